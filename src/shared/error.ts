@@ -1,0 +1,34 @@
+/** Why an operation failed. The codes are stable; `docs/errors.md` explains each. */
+export type ErrorCode =
+  | "INVALID_CONFIG"
+  | "INVALID_TARGET"
+  | "INVALID_MESSAGE"
+  | "INVALID_ARGUMENT"
+  | "UNSAFE_ID"
+  | "LIMIT_EXCEEDED"
+  | "MESSAGE_TOO_LARGE"
+  | "CONTEXT_OVERFLOW"
+  | "COMPACTION_FAILED"
+  | "SESSION_BUSY"
+  | "SESSION_LOST"
+  | "TURN_DEADLOCK"
+  | "STORE_CORRUPT"
+  | "STORAGE_FAILED"
+  | "TRANSCRIPT_VERSION"
+  | "MANAGER_CLOSED";
+
+/** The one error class. Branch on `code`; the message is for people and says what to do. */
+export class ThreadkeepError extends Error {
+  override readonly name: string = "ThreadkeepError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The message of whatever was thrown. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,16 @@
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A deep copy of JSON data. Unlike `structuredClone`, it shares the strings, which are most of a conversation. */
+export function copyJson<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  const copy: JsonObject = { ...(value as JsonObject) };
+  for (const name in copy) {
+    if (typeof copy[name] === "object") copy[name] = copyJson(copy[name]);
+  }
+  return copy as T;
+}

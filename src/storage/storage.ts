@@ -1,0 +1,85 @@
+import type { SessionEntry } from "../store/session-entry.js";
+
+/** An exclusive hold on a session key, across every process that uses the storage. */
+export interface Lock {
+  /** Lets go. It may be called twice, and never frees a lock that someone else has taken since. */
+  release(): Promise<void>;
+}
+
+export interface LockOptions {
+  /** How long to wait before failing with `SESSION_BUSY`. With 0 it tries once. */
+  acquireTimeoutMs: number;
+  /** A lock that has not been renewed for this long may be taken over. */
+  staleMs: number;
+  signal?: AbortSignal;
+}
+
+export interface WriteOptions {
+  /** The write renews this lock, or fails with `SESSION_LOST` and changes nothing if it is no longer held. */
+  lock?: Lock;
+}
+
+export interface RowWriteOptions extends WriteOptions {
+  /** Resolve only once the change would survive a power cut. */
+  durable?: boolean;
+  signal?: AbortSignal;
+}
+
+/**
+ * Gives the new row, or `undefined` to delete it. It runs inside the store's lock, on the current row, which it must
+ * not change in place. Returning the same object writes nothing; throwing writes nothing and rejects the update.
+ */
+export type RowChange = (row: SessionEntry | undefined) => SessionEntry | undefined;
+
+export interface LogInfo {
+  name: string;
+  bytes: number;
+  /** Epoch milliseconds. */
+  modifiedAt: number;
+  /** Opaque. It differs after any change to the log. */
+  version: string;
+}
+
+export interface LogLine {
+  /** Without its line ending or a byte order mark. */
+  text: string;
+  /** Grows along the log, and stays the same when more lines are appended. */
+  position: number;
+}
+
+/**
+ * Rows, logs of lines, and locks. It knows no policy and does not parse the lines. A write that has resolved survives
+ * the death of the process. Reading creates and changes nothing. Callers do not change the rows that they are given.
+ */
+export interface Storage {
+  /** For people: where the store is or, given a name, where that log is. */
+  locate(log?: string): string;
+
+  getRow(key: string): Promise<SessionEntry | undefined>;
+  listRows(): Promise<Array<[key: string, row: SessionEntry]>>;
+  /** Reads, changes and writes one row, atomically across processes. */
+  updateRow(key: string, change: RowChange, options?: RowWriteOptions): Promise<SessionEntry | undefined>;
+
+  statLog(name: string): Promise<LogInfo | undefined>;
+  listLogs(): Promise<LogInfo[]>;
+  /** The lines that are not blank, first to last, in batches that start small. A missing log has none. */
+  readLog(name: string): AsyncIterable<LogLine[]>;
+  /** The same, last to first, starting with the line before the position `before`, or at the end. */
+  readLogBackward(name: string, before?: number): AsyncIterable<LogLine[]>;
+  /** Adds lines, creating the log if need be. They start on a line of their own, even after a torn write. */
+  appendLog(name: string, lines: readonly string[], options?: WriteOptions): Promise<LogInfo>;
+  /** Resolves once all that was appended, and the log's name, would survive a power cut. */
+  syncLog(name: string): Promise<void>;
+  /** Creates or replaces a whole log, atomically and durably. */
+  writeLog(name: string, lines: Iterable<string> | AsyncIterable<string>, options?: WriteOptions): Promise<LogInfo>;
+  /** Does nothing if the log is missing. Never replaces another log: that is `STORAGE_FAILED`. */
+  renameLog(name: string, newName: string, options?: WriteOptions): Promise<void>;
+  /** Does nothing if the log is missing. */
+  deleteLog(name: string, options?: WriteOptions): Promise<void>;
+
+  /** Waits for the key's lock. It is not re-entrant. A dead holder's lock is taken at once. */
+  lock(key: string, options: LockOptions): Promise<Lock>;
+
+  /** Flushes and frees what it holds. A storage that is used again afterwards reopens. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,61 @@
+export type ChatType = "direct" | "group" | "channel" | "room";
+
+/** Where replies go. */
+export interface DeliveryContext {
+  channel?: string;
+  to?: string;
+  accountId?: string;
+  threadId?: string | number;
+}
+
+/** Where the conversation came from. */
+export interface Origin {
+  label?: string;
+  provider?: string;
+  surface?: string;
+  chatType?: string;
+  from?: string;
+  to?: string;
+  nativeChannelId?: string;
+  nativeDirectUserId?: string;
+  accountId?: string;
+  threadId?: string | number;
+}
+
+/** One row of the store. Times are epoch milliseconds. Fields that are not listed here are kept as they are. */
+export interface SessionEntry {
+  sessionId: string;
+  updatedAt: number;
+  sessionFile?: string;
+  sessionStartedAt?: number;
+  lastInteractionAt?: number;
+  chatType?: ChatType;
+  channel?: string;
+  groupId?: string;
+  label?: string;
+  displayName?: string;
+  thinkingLevel?: string;
+  verboseLevel?: string;
+  reasoningLevel?: string;
+  sendPolicy?: "allow" | "deny";
+  providerOverride?: string;
+  modelOverride?: string;
+  modelOverrideSource?: "user" | "auto";
+  modelProvider?: string;
+  model?: string;
+  /** Of the last turn. Like the other token counters, it is for display. */
+  inputTokens?: number;
+  outputTokens?: number;
+  /** The size of the latest prompt, not a running total. */
+  totalTokens?: number;
+  totalTokensFresh?: boolean;
+  /** The size of the window. */
+  contextTokens?: number;
+  compactionCount?: number;
+  memoryFlushAt?: number;
+  memoryFlushCompactionCount?: number;
+  origin?: Origin;
+  deliveryContext?: DeliveryContext;
+  parentSessionKey?: string;
+  [field: string]: unknown;
+}

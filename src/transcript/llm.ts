@@ -1,0 +1,23 @@
+import type { AssistantMessage, ModelMessage } from "./message.js";
+
+export interface Tool {
+  name: string;
+  description?: string;
+  /** A JSON Schema. */
+  parameters?: Record<string, unknown>;
+}
+
+export interface LlmRequest {
+  /** The model's id as configured, such as `anthropic/claude-sonnet-4-5`. */
+  model: string;
+  system?: string;
+  tools?: Tool[];
+  /** A copy, which the callee may change. */
+  messages: ModelMessage[];
+  maxTokens?: number;
+  purpose: "reply" | "summary" | "memory";
+  signal: AbortSignal;
+}
+
+/** The one model port. It throws the provider's errors as they are. A streaming host streams inside it. */
+export type Llm = (request: LlmRequest) => Promise<AssistantMessage>;

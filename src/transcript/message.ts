@@ -1,0 +1,152 @@
+export interface TextBlock {
+  type: "text";
+  text: string;
+  textSignature?: string;
+}
+
+export interface ImageBlock {
+  type: "image";
+  /** Base64. */
+  data: string;
+  mimeType: string;
+}
+
+export interface ThinkingBlock {
+  type: "thinking";
+  thinking: string;
+  thinkingSignature?: string;
+  redacted?: boolean;
+}
+
+export interface ToolCallBlock {
+  type: "toolCall";
+  id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+  thoughtSignature?: string;
+  /** The call waits for someone's approval, so a missing result does not mean that it was interrupted. */
+  awaitingApproval?: boolean;
+}
+
+/** A block that Threadkeep does not interpret, such as a file. It comes back unchanged. */
+export interface OtherBlock {
+  type: string;
+  [field: string]: unknown;
+}
+
+export type Block = TextBlock | ImageBlock | ThinkingBlock | ToolCallBlock | OtherBlock;
+
+/** Token counts of one call. `input` excludes cached tokens: the prompt is `input + cacheRead + cacheWrite`. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** The part of `output` that was spent on reasoning. */
+  reasoning?: number;
+  totalTokens?: number;
+  cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
+}
+
+export type StopReason = "stop" | "length" | "toolUse" | "error" | "aborted" | "deferred";
+
+export interface UserMessage {
+  role: "user";
+  content: string | Block[];
+  timestamp?: number;
+  /** The `messageId` of the turn that stored it. */
+  idempotencyKey?: string;
+  provenance?: { kind: "external_user" | "inter_session" | "internal_system"; [field: string]: unknown };
+}
+
+/** A model's answer. Only `role` and `content` are required; the rest is filled in when it is stored. */
+export interface AssistantMessage {
+  role: "assistant";
+  content: Block[];
+  stopReason?: StopReason;
+  /** The provider's own word for why it stopped. */
+  rawStopReason?: string;
+  usage?: Usage;
+  api?: string;
+  provider?: string;
+  model?: string;
+  responseId?: string;
+  errorMessage?: string;
+  timestamp?: number;
+}
+
+export interface ToolResultMessage {
+  role: "toolResult";
+  toolCallId: string;
+  toolName?: string;
+  content: Block[];
+  isError?: boolean;
+  /** Stored, but never sent to the model. */
+  details?: unknown;
+  timestamp?: number;
+}
+
+/** A shell command that the user ran. The model sees it as a user message. */
+export interface BashExecutionMessage {
+  role: "bashExecution";
+  command: string;
+  output: string;
+  exitCode?: number;
+  cancelled?: boolean;
+  truncated?: boolean;
+  excludeFromContext?: boolean;
+  timestamp?: number;
+}
+
+/** Text from the host. The model sees it as a user message. */
+export interface CustomMessage {
+  role: "custom";
+  customType: string;
+  content: string | Block[];
+  display?: boolean;
+  details?: unknown;
+  timestamp?: number;
+}
+
+/** What a model can be sent. */
+export type ModelMessage = UserMessage | AssistantMessage | ToolResultMessage;
+
+/** What a transcript can store. */
+export type Message = ModelMessage | BashExecutionMessage | CustomMessage;
+
+export const isText = (block: Block): block is TextBlock => block.type === "text" && typeof block.text === "string";
+export const isImage = (block: Block): block is ImageBlock => block.type === "image";
+export const isToolCall = (block: Block): block is ToolCallBlock => block.type === "toolCall";
+export const isThinking = (block: Block): block is ThinkingBlock => block.type === "thinking";
+
+export function blocksOf({ content }: { content: string | Block[] }): Block[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+/** The text blocks of a message, joined by newlines. */
+export function textOf(message: { content: string | Block[] }): string {
+  return blocksOf(message)
+    .filter(isText)
+    .map((block) => block.text)
+    .join("\n");
+}
+
+/** The tool calls of a message. */
+export function toolCallsOf(message: { content: string | Block[] }): ToolCallBlock[] {
+  return blocksOf(message).filter(isToolCall);
+}
+
+/** The call was cut off, so its tool calls may be half written and its usage incomplete. */
+export function wasInterrupted({ stopReason }: AssistantMessage): boolean {
+  return stopReason === "aborted" || stopReason === "error";
+}
+
+/** The model has finished its reply: it waits for no tool and was not cut off. */
+export function isFinalAnswer(message: ModelMessage): boolean {
+  return message.role === "assistant" && !wasInterrupted(message) && !message.content.some(isToolCall);
+}
+
+/** The whole prompt of a call. Cached tokens take room in the window like any others. */
+export function promptTokens(usage: Usage | undefined): number {
+  return usage ? (usage.input || 0) + (usage.cacheRead || 0) + (usage.cacheWrite || 0) : 0;
+}
