@@ -1,0 +1,9 @@
+export { textAnswer, toolCall, toolCallAnswer } from "./answers.js";
+export { type Script, type ScriptedAnswer, type ScriptedLlm, type ScriptStep, scriptedLlm } from "./scripted-llm.js";
+export {
+  type StrictProvider,
+  type StrictProviderOptions,
+  type StrictProviderStats,
+  strictProvider,
+} from "./strict-provider.js";
+export { type TestClock, testClock } from "./test-clock.js";

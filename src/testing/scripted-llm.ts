@@ -1,0 +1,83 @@
+import { ThreadkeepError } from "../shared/error.js";
+import { copyJson } from "../shared/json.js";
+import type { Llm, LlmRequest } from "../transcript/llm.js";
+import { type AssistantMessage, isToolCall } from "../transcript/message.js";
+import { textAnswer } from "./answers.js";
+
+/** Text to answer with, a whole answer, or an error to throw. */
+export type ScriptedAnswer = string | AssistantMessage | Error;
+
+/** `index` counts the calls from 0. */
+export type ScriptStep =
+  ScriptedAnswer | ((request: LlmRequest, index: number) => ScriptedAnswer | Promise<ScriptedAnswer>);
+
+/** One step for each call, or one function for all of them. */
+export type Script = readonly ScriptStep[] | Exclude<ScriptStep, ScriptedAnswer>;
+
+export interface ScriptedLlm extends Llm {
+  /** Every request, as it was when it arrived. */
+  readonly requests: LlmRequest[];
+}
+
+/** An `Llm` that answers from a script and records what it was asked. */
+export function scriptedLlm(script: Script): ScriptedLlm {
+  const play = playScript(script);
+  const requests: LlmRequest[] = [];
+  async function llm(request: LlmRequest): Promise<AssistantMessage> {
+    request.signal?.throwIfAborted();
+    const { signal, ...data } = request;
+    requests.push({ ...copyJson(data), signal });
+    return play(request);
+  }
+  return Object.assign(llm, { requests });
+}
+
+/** Plays a script without recording, so that a long run holds on to no requests. */
+export function playScript(script: Script): Llm {
+  if (typeof script !== "function" && !Array.isArray(script)) {
+    throw new ThreadkeepError("INVALID_ARGUMENT", 'A script is a list of answers, such as ["Hello"], or a function.');
+  }
+  let calls = 0;
+  return async (request: LlmRequest): Promise<AssistantMessage> => {
+    const index = calls++;
+    const step = typeof script === "function" ? script : script[index];
+    if (step === undefined) {
+      throw new ThreadkeepError(
+        "INVALID_ARGUMENT",
+        `The script ran out: it has ${script.length} step(s), and this is call ${calls} (purpose "${request.purpose}"). Add a step, or use a function.`,
+      );
+    }
+    return toMessage(
+      typeof step === "function" ? await unlessAborted(() => step(request, index), request.signal) : step,
+    );
+  };
+}
+
+function toMessage(answer: ScriptedAnswer): AssistantMessage {
+  if (answer instanceof Error) throw answer;
+  if (typeof answer === "string") return textAnswer(answer);
+  if (!Array.isArray(answer?.content)) {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      "A script's step must give a string, an assistant message or an Error.",
+    );
+  }
+  return {
+    ...copyJson(answer),
+    stopReason: answer.stopReason ?? (answer.content.some(isToolCall) ? "toolUse" : "stop"),
+  };
+}
+
+/** Like a real client, gives up on abort even if the step never settles. */
+async function unlessAborted<T>(run: () => T | Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  let onAbort = (): void => {};
+  try {
+    return await new Promise<T>((resolve, reject) => {
+      onAbort = (): void => reject(signal?.reason);
+      signal?.addEventListener("abort", onAbort);
+      Promise.resolve(run()).then(resolve, reject);
+    });
+  } finally {
+    signal?.removeEventListener("abort", onAbort);
+  }
+}

@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { countTokens, type TokenCounter } from "../budget/counter.js";
+import { validate } from "../shared/validate.js";
+import type { Llm, LlmRequest } from "../transcript/llm.js";
+import type { AssistantMessage } from "../transcript/message.js";
+import { imageCount, requestBytes, requestMeter } from "./request-meter.js";
+import { COMMON_RULES } from "./request-rules.js";
+import { playScript, type Script } from "./scripted-llm.js";
+
+export interface StrictProviderOptions {
+  /** The most tokens that the prompt and `maxTokens` may take together. */
+  contextWindow: number;
+  /** Answers the accepted requests: an `Llm` or a script. By default every answer is "OK.". */
+  reply?: Script;
+  /** Multiplies the count of text, as a model with another tokenizer would. Default 1. */
+  tokenRatio?: number;
+  /** Default: the `o200k_base` count. */
+  countTokens?: TokenCounter;
+  maxRequestBytes?: number;
+  maxImages?: number;
+}
+
+export interface StrictProviderStats {
+  accepted: number;
+  /** Too many tokens, bytes or images. */
+  refusedForSize: number;
+  invalid: number;
+}
+
+export interface StrictProvider extends Llm {
+  readonly stats: StrictProviderStats;
+}
+
+const limitsSchema = z.object({
+  contextWindow: z.int().positive(),
+  tokenRatio: z.number().positive().default(1),
+  maxRequestBytes: z.int().positive().optional(),
+  maxImages: z.int().nonnegative().optional(),
+});
+
+/** An `Llm` that refuses what a real provider would: requests that are too large or not valid. */
+export function strictProvider(options: StrictProviderOptions): StrictProvider {
+  const limits = validate(limitsSchema, options, "INVALID_ARGUMENT", "strictProvider options");
+  const meter = requestMeter(options.countTokens ?? countTokens, limits.tokenRatio);
+  const reply = playScript(options.reply ?? ((): string => "OK."));
+  const stats: StrictProviderStats = { accepted: 0, refusedForSize: 0, invalid: 0 };
+
+  async function llm(request: LlmRequest): Promise<AssistantMessage> {
+    request.signal?.throwIfAborted();
+    for (const rule of COMMON_RULES) {
+      const complaint = rule(request);
+      if (complaint === undefined) continue;
+      stats.invalid++;
+      throw apiError(400, complaint);
+    }
+    const input = meter.prompt(request);
+    const refusal = payloadRefusal(request, limits) ?? windowRefusal(input, request.maxTokens, limits.contextWindow);
+    if (refusal) {
+      stats.refusedForSize++;
+      throw refusal;
+    }
+    stats.accepted++;
+    const answer = await reply(request);
+    const output = meter.answer(answer.content);
+    return { ...answer, usage: { input, output, cacheRead: 0, cacheWrite: 0, totalTokens: input + output } };
+  }
+  return Object.assign(llm, { stats });
+}
+
+function payloadRefusal(request: LlmRequest, { maxRequestBytes, maxImages }: StrictProviderOptions): Error | undefined {
+  if (maxRequestBytes !== undefined && requestBytes(request) > maxRequestBytes) {
+    return apiError(413, `Request exceeds the maximum size of ${maxRequestBytes} bytes`, "request_too_large");
+  }
+  if (maxImages !== undefined && imageCount(request) > maxImages) {
+    return apiError(400, `too many images: ${imageCount(request)} > ${maxImages}`);
+  }
+  return undefined;
+}
+
+function windowRefusal(input: number, maxTokens: number | undefined, window: number): Error | undefined {
+  if (input + (maxTokens ?? 0) <= window) return undefined;
+  return maxTokens
+    ? apiError(400, `input length and max_tokens exceed context limit: ${input} + ${maxTokens} > ${window}`)
+    : apiError(400, `prompt is too long: ${input} tokens > ${window} maximum`);
+}
+
+/** Shaped like an SDK's error rather than a `ThreadkeepError`, since it stands for one. */
+function apiError(status: number, message: string, type: string = "invalid_request_error"): Error {
+  return Object.assign(new Error(`${status} ${message}`), { status, error: { type, message } });
+}
