@@ -1,0 +1,96 @@
+import { z } from "zod";
+import type { Config, ConfigInput } from "./config.js";
+import { sessionSchema } from "./session-schema.js";
+import {
+  byteSize,
+  count,
+  dictionary,
+  duration,
+  LONGEST_TIMER_MS,
+  name,
+  orFalse,
+  positiveCount,
+  ratio,
+} from "./values.js";
+
+const enabled = z.boolean().default(true);
+const text = z.string().optional();
+const names = z.array(name).prefault([]);
+
+const cron = z.object({
+  sessionRetention: orFalse(duration).prefault("24h"),
+  runLog: z.object({ keepLines: positiveCount.default(2000), maxBytes: byteSize.default(2_000_000) }).prefault({}),
+});
+
+const memoryFlush = z.object({
+  enabled,
+  softThresholdTokens: count.optional(),
+  model: name.optional(),
+  prompt: text,
+  systemPrompt: text,
+  workspaceAccess: z.enum(["rw", "ro", "none"]).default("rw"),
+});
+
+const compaction = z
+  .object({
+    enabled,
+    mode: z.enum(["default", "safeguard"]).default("safeguard"),
+    reserveTokens: count.optional(),
+    reserveTokensFloor: count.optional(),
+    keepRecentTokens: count.optional(),
+    thresholdRatio: ratio.positive().optional(),
+    midTurnPrecheck: z.object({ enabled }).prefault({}),
+    maxActiveTranscriptBytes: byteSize.default(0),
+    truncateAfterCompaction: z.boolean().default(false),
+    model: name.optional(),
+    provider: name.optional(),
+    timeoutSeconds: z
+      .number()
+      .positive()
+      .max(Math.floor(LONGEST_TIMER_MS / 1000))
+      .default(180),
+    identifierPolicy: z.enum(["strict", "off", "custom"]).default("strict"),
+    identifierInstructions: text,
+    customInstructions: text,
+    qualityGuard: z.object({ enabled, maxRetries: count.default(1) }).prefault({}),
+    recentTurnsPreserve: count.default(3),
+    postCompactionSections: names,
+    notifyUser: z.boolean().default(false),
+    memoryFlush: memoryFlush.prefault({}),
+  })
+  .refine((section) => section.identifierPolicy !== "custom" || section.identifierInstructions?.trim(), {
+    path: ["identifierInstructions"],
+    error: 'is needed when identifierPolicy is "custom"',
+  })
+  .transform((section) => (section.provider ? { ...section, mode: "safeguard" as const } : section));
+
+const contextPruning = z.object({
+  mode: z.enum(["off", "cache-ttl"]).optional(),
+  ttl: duration.optional(),
+  keepLastAssistants: count.default(3),
+  softTrimRatio: ratio.default(0.3),
+  hardClearRatio: ratio.default(0.5),
+  minPrunableToolChars: count.default(50_000),
+  softTrim: z
+    .object({ maxChars: count.default(4000), headChars: count.default(1500), tailChars: count.default(1500) })
+    .prefault({}),
+  hardClear: z.object({ enabled, placeholder: name.default("[Old tool result content cleared]") }).prefault({}),
+  tools: z.object({ allow: names, deny: names }).prefault({}),
+});
+
+const model = z.object({
+  alias: name.optional(),
+  contextWindow: positiveCount.optional(),
+  maxOutputTokens: positiveCount.optional(),
+  api: name.optional(),
+});
+
+export const configSchema = z.object({
+  session: sessionSchema.prefault({}),
+  cron: cron.prefault({}),
+  compaction: compaction.prefault({}),
+  contextPruning: contextPruning.prefault({}),
+  models: dictionary(model),
+  heartbeat: z.object({ every: duration.optional() }).prefault({}),
+  contextTokens: positiveCount.optional(),
+}) satisfies z.ZodType<Config, ConfigInput>;

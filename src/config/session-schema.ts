@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { age, byteSize, count, dictionary, LONGEST_TIMER_MS, name, orFalse, positiveCount } from "./values.js";
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const idleMinutes = z.number().positive().optional();
+const action = z.enum(["allow", "deny"]);
+
+const reset = z.object({
+  mode: z
+    .enum(["daily", "idle", "off", "none"])
+    .transform((mode) => (mode === "none" ? "off" : mode))
+    .optional(),
+  atHour: count.max(23).optional(),
+  idleMinutes,
+  timeZone: name.refine(isTimeZone, 'expected an IANA time zone, such as "Europe/Paris"').optional(),
+});
+
+const resetByType = z
+  .object({ direct: reset.optional(), dm: reset.optional(), group: reset.optional(), thread: reset.optional() })
+  .transform(({ dm, ...types }) => (dm && !types.direct ? { ...types, direct: dm } : types));
+
+const sendRule = z.object({
+  action,
+  match: z
+    .object({
+      channel: name.toLowerCase().optional(),
+      chatType: z
+        .enum(["direct", "dm", "group", "channel", "room"])
+        .transform((type) => (type === "dm" ? "direct" : type))
+        .optional(),
+      keyPrefix: name.optional(),
+      rawKeyPrefix: name.optional(),
+    })
+    .prefault({}),
+});
+
+export const writeLockSchema = z.object({
+  acquireTimeoutMs: count.max(LONGEST_TIMER_MS).default(60_000),
+  staleMs: positiveCount.default(1_800_000),
+  maxHoldMs: positiveCount.max(LONGEST_TIMER_MS).default(300_000),
+});
+
+const diskSize = byteSize.refine((bytes) => bytes !== 0, "0 would delete every session; leave it out for no limit");
+
+const maintenance = z
+  .object({
+    mode: z.enum(["enforce", "warn"]).default("enforce"),
+    pruneAfter: age.prefault("30d"),
+    maxEntries: positiveCount.default(500),
+    resetArchiveRetention: orFalse(age).default(false),
+    maxDiskBytes: diskSize.optional(),
+    highWaterBytes: diskSize.optional(),
+  })
+  .refine(({ maxDiskBytes = Infinity, highWaterBytes = 0 }) => !(highWaterBytes > maxDiskBytes), {
+    path: ["highWaterBytes"],
+    error: "must not be more than maxDiskBytes",
+  })
+  .transform((limits) =>
+    limits.maxDiskBytes === undefined
+      ? limits
+      : { ...limits, highWaterBytes: limits.highWaterBytes ?? Math.floor(limits.maxDiskBytes * 0.8) },
+  );
+
+export const sessionSchema = z
+  .object({
+    mainKey: name.toLowerCase().default("main"),
+    dmScope: z.enum(["main", "per-peer", "per-channel-peer", "per-account-channel-peer"]).default("per-channel-peer"),
+    identityLinks: dictionary(z.array(name)),
+    store: name.optional(),
+    resetTriggers: z.array(name).prefault(["/new", "/reset"]),
+    reset: reset.optional(),
+    resetByType: resetByType.prefault({}),
+    resetByChannel: dictionary(reset, (channel) => channel.trim().toLowerCase()),
+    idleMinutes,
+    sendPolicy: z.object({ default: action.default("allow"), rules: z.array(sendRule).prefault([]) }).prefault({}),
+    writeLock: writeLockSchema.prefault({}),
+    maintenance: maintenance.prefault({}),
+  })
+  .transform(({ idleMinutes, ...session }) => {
+    if (idleMinutes === undefined) return session;
+    // A file from before `reset` existed knows no daily reset.
+    const alone = !session.reset && Object.keys(session.resetByType).length === 0;
+    const policy = alone ? { mode: "idle" as const } : session.reset;
+    return { ...session, reset: { ...policy, idleMinutes: session.reset?.idleMinutes ?? idleMinutes } };
+  });
