@@ -1,0 +1,1 @@
+export { type OpenaiClient, type OpenaiLlmOptions, openaiLlm } from "./openai-llm.js";
