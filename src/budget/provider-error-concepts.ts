@@ -5,7 +5,7 @@ function anyOf(...patterns: RegExp[]): RegExp {
 }
 
 export const EXCESS = anyOf(
-  /exceed|too (?:long|large|big|many|much)|(?:long|larg|bigg|great|high)er than|more than|overflow|overlong|oversize/,
+  /exceed|surpass|(?:insufficient|not enough) (?:context|room|space)|too (?:long|lengthy|large|big|many|much)|(?:long|larg|bigg|great|high)er than|more than|overflow|overlong|oversize/,
   /(?:\bover|above|beyond|past|outside) (?:the|this|its|max|limit)|(?:not|nt|unable to) fit|out of (?:room|context|space)/,
   /\bis full|(?:limit|max\w*|window|length) (?:\w+ ){0,2}reached|(?:reached|hit) (?:\w+ ){0,3}(?:limit|max|context)/,
   /at most|up to \d|maximum of|(?:less|fewer) than|must be (?:<|below|under)|\d(?: tokens)? ?> ?\d|range of .{0,30}should be/,
@@ -21,7 +21,7 @@ export const WINDOW = anyOf(
 );
 
 export const INPUT = anyOf(
-  /prompt|\binputs?\b|\bmessages?\b|conversation|history/,
+  /prompt|\binputs?\b|\bmessages?\b|conversation|history|\bchat is|\btext\b/,
   /输入|輸入|提示|对话|對話|消息|入力|プロンプト|입력|프롬프트|промпт|запрос|сообщени|eingabe|nachricht|entrée|entrada|mensaje|đầu vào/,
 );
 
@@ -39,6 +39,7 @@ export const PAYLOAD = anyOf(
 /** A limit on something that a shorter history would still contain, or that is no size at all. */
 export const OTHER_LIMIT = anyOf(
   /(?:[. ]id|name|description|\btools|\bstop|metadata\S*|schema|\bkey|\buser):? (?:string |array |is )?(?:too long|exceeds|must)/,
+  /too (?:small|short|few)|(?:less|fewer) than the min|(?:match|against|violates) (?:the |its )?(?:json )?schema/,
   /cache control|call stack|temperature|top [pk]\b|(?:number of|too many) (?:tools|functions|retries)|retries exceeded/,
 );
 
@@ -48,6 +49,7 @@ export const THINKING = anyOf(
 
 export const RATE = anyOf(
   /rate.?limit|throttl|too many requests|\b[tr]p[mdh]\b|(?:\bper[ -]|tokens ?\/ ?)(?:sec|min|hour|day|week|month)|concurren/,
+  /\bthis (?:hour|week|month)|\btoday\b|for (?:this|your) (?:api key|account|organi[sz]ation)/,
   /quota|usage limit|resource.{0,10}exhausted|\b(?:hourly|daily|weekly|monthly)\b|please wait|slow down|(?:retry|try again) (?:in|after) \d/,
   /速率|频率|頻率|并发|限流|配额|每分|每天|レート|毎分|분당|속도 제한|в минуту|квот|pro minute|par minute|por minuto|cuota|kontingent/,
 );
@@ -60,6 +62,10 @@ export const OUTAGE = anyOf(
   /overloaded|unavailable|at capacity|bad gateway|server error|internal error|\bapi error$/,
   /connection (?:error|reset|refused|closed)|network error|fetch failed|socket|\beconn|enotfound|eai again|epipe|^terminated/,
 );
+
+/** Names the window beyond doubt, whatever advice about plans and billing follows. */
+export const NAMED_WINDOW = /context (?:length|window|size)/;
+export const BYTE_UNIT = /\d ?(?:[kmg]i?b|bytes)\b/;
 
 export const WINDOW_CODE =
   /context (?:length|window|size) (?:exceeded|overflow)|exceed context|tokens limit reached|prompt too long/;

@@ -10,7 +10,7 @@ export interface Counts {
 type Role = "limit" | "total" | "input" | "output";
 
 /** A number that stands alone, unlike those in model names, versions and paths. */
-const NUMBER = /(?<![\w.[/-])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(k?)(?![\w/-]|\.\d)/g;
+const NUMBER = /(?<![\w.[/-])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(k?)(?![\w/]|-(?!token)|\.\d)/g;
 const SUM = /\b(\d{1,12})(?: tokens)? ?\+ ?(\d{1,12})(?: tokens)? ?> ?(\d{1,12})/;
 const RANGE = /\[\d{1,2}, ?(\d{1,12})\]/;
 const CLAUSE_BREAK = /[.,;，。]|\b(?:but|however|while|whereas|and your?)\b/;
@@ -19,12 +19,16 @@ const CONTEXT_LENGTH = 80;
 /** The words right after a number name it most surely; failing that, its clause does. The first match wins. */
 const ROLE_AFTER: [RegExp, Role][] = [
   [/^ (?:tokens )?(?:(?:in|for|of) (?:the |your )?)?(?:output|completion|max (?:new )?tokens)/, "output"],
-  [/^ (?:tokens? )?(?:maximum|limit|context)/, "limit"],
+  [/^[ -](?:tokens? )?(?:maximum|limit|context)/, "limit"],
 ];
 const ROLE_BEFORE: [RegExp, Role][] = [
-  [/input and|requested\W*(?:about |a total of )?$|\b(?:got|received|given)\W*$/, "total"],
+  [/input and|requested\W*(?:about |a total of )?$|\b(?:got|received|given|needs|requires)\W*$/, "total"],
   [new RegExp(`(?:${OUTPUT.source})(?: tokens| is| of| too large|[ :=(])*$`), "output"],
-  [/\bmax|limit|exceed|than|allowed|up to|at most|context (?:len|size|win)|n ctx|[<>]|上限|最大|限制/, "limit"],
+  [/: (?:input|prompt)\W*$/, "input"],
+  [
+    /\bmax|limit|exceed|than|\bonly\b|context\W*$|allowed|up to|at most|context (?:len|size|win)|n ctx|[<>]|上限|最大|限制/,
+    "limit",
+  ],
   [/input|prompt|messages|request|token|length|输入|入力/, "input"],
 ];
 

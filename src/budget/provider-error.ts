@@ -44,7 +44,8 @@ function classify(reading: ErrorReading): ProviderError {
   if (says(codes, concept.WINDOW_CODE)) return overflow(reading, texts);
   const words = [...codes, ...texts];
   if (statuses.some((status) => NEVER_ABOUT_SIZE.includes(status))) return { kind: "other" };
-  if (says(words, concept.RATE) || says(words, concept.BILLING)) return { kind: "other" };
+  if (says(words, concept.RATE)) return { kind: "other" };
+  if (says(words, concept.BILLING) && !says(texts, concept.NAMED_WINDOW)) return { kind: "other" };
 
   // Each text is judged alone, so that a wrapper's words never combine with those of its cause.
   const aboutTokens = texts.filter((text) => excessIn(text) === "tokens");
@@ -57,7 +58,7 @@ function classify(reading: ErrorReading): ProviderError {
 function excessIn(text: string): "tokens" | "bytes" | undefined {
   if (concept.NO_ROOM_LEFT.test(text)) return "tokens";
   if (concept.OTHER_LIMIT.test(text)) return undefined;
-  const aboutWindow = concept.WINDOW.test(text);
+  const aboutWindow = concept.WINDOW.test(text) && (text.includes("token") || !concept.BYTE_UNIT.test(text));
   const { attempted = 0, limit = Infinity } = countsIn(text);
   if (aboutWindow && attempted > limit && !isAboutOutputAlone(text)) return "tokens";
   if (!concept.EXCESS.test(text) || isAboutOutputAlone(text)) return undefined;
