@@ -1,0 +1,118 @@
+import { ThreadkeepError } from "../../shared/error.js";
+import type { Lock, LockOptions } from "../storage.js";
+import type { Folder } from "./folder.js";
+import { HEARTBEAT_MS, LockFile } from "./lock-file.js";
+import { pause, pollDelay, type Sleeper } from "./pause.js";
+
+/** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
+const CLAIM_STALE_MS = 1000;
+
+export interface HeldLock extends Lock {
+  readonly options: LockOptions;
+  /** Extends the lease, or throws `SESSION_LOST`. */
+  renew(): void;
+}
+
+/** The lock that a write was given, checked to be of this kind of storage. */
+export function heldLock(lock: Lock | undefined): HeldLock | undefined {
+  if (lock === undefined || "renew" in lock) return lock as HeldLock | undefined;
+  throw new ThreadkeepError("INVALID_ARGUMENT", "This lock is from another storage. Pass the one that lock() gave.");
+}
+
+/**
+ * Waiting for lock files, fairly. Our own waiters stand in line, and only the first looks at the disk. Between
+ * storages, a waiter claims the next turn with a second lock file, so that a busy holder cannot take the lock straight back.
+ */
+export class Locks {
+  readonly #folder: Folder;
+  readonly #lines = new Map<string, Set<Sleeper>>();
+  readonly #held = new Map<string, LockFile>();
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(folder: Folder) {
+    this.#folder = folder;
+  }
+
+  /** `subject` names what is locked, for errors. */
+  async acquire(name: string, subject: string, options: LockOptions): Promise<HeldLock> {
+    options.signal?.throwIfAborted();
+    const free = !this.#lines.has(name) && !this.#held.has(name);
+    const file = (free && this.#take(name, options.staleMs)) || (await this.#wait(name, subject, options));
+    return {
+      options,
+      renew(): void {
+        if (file.renew()) return;
+        throw new ThreadkeepError(
+          "SESSION_LOST",
+          `The lock on ${subject} was released or taken over, so nothing was written. Take it again and retry.`,
+        );
+      },
+      release: async (): Promise<void> => {
+        file.release();
+        if (this.#held.get(name) === file) this.#held.delete(name);
+        this.#first(name)?.wake?.();
+      },
+    };
+  }
+
+  #first(name: string): Sleeper | undefined {
+    return this.#lines.get(name)?.values().next().value;
+  }
+
+  /** Without a claim of our own, we give way to anyone else's. */
+  #take(name: string, staleMs: number, claim?: LockFile): LockFile | undefined {
+    if (!claim && !LockFile.clear(this.#folder, `${name}.next`, CLAIM_STALE_MS)) return undefined;
+    const file = LockFile.take(this.#folder, name, staleMs);
+    if (!file) return undefined;
+    this.#held.set(name, file);
+    this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+    return file;
+  }
+
+  async #wait(name: string, subject: string, { acquireTimeoutMs, staleMs, signal }: LockOptions): Promise<LockFile> {
+    const me: Sleeper = {};
+    const line = this.#lines.get(name) ?? new Set();
+    this.#lines.set(name, line.add(me));
+    const startedAt = performance.now();
+    let claim: LockFile | undefined;
+    try {
+      // Our own holder wakes us, which is cheaper than asking the disk.
+      if (this.#held.has(name) && acquireTimeoutMs > 0) await pause(1, signal, me);
+      for (;;) {
+        const first = this.#first(name) === me;
+        if (first) {
+          if (claim && !claim.renew()) {
+            claim.release();
+            claim = undefined;
+          }
+          const file = this.#take(name, staleMs, claim);
+          if (file) return file;
+        }
+        const waited = performance.now() - startedAt;
+        if (!(waited < acquireTimeoutMs)) throw busy(subject, this.#folder.path(name), acquireTimeoutMs);
+        if (first) claim ??= LockFile.take(this.#folder, `${name}.next`, CLAIM_STALE_MS);
+        await pause(Math.min(acquireTimeoutMs - waited, first ? pollDelay(waited) : Infinity), signal, me);
+      }
+    } finally {
+      claim?.release();
+      line.delete(me);
+      if (line.size === 0) this.#lines.delete(name);
+      // The next in line starts to poll only if the lock is not back by then.
+      else setTimeout(() => this.#first(name)?.wake?.(), 1);
+    }
+  }
+
+  #beat(): void {
+    for (const file of this.#held.values()) file.heartbeat();
+    if (this.#held.size > 0) return;
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
+  }
+}
+
+export function busy(subject: string, lockPath: string, timeoutMs: number): ThreadkeepError {
+  return new ThreadkeepError(
+    "SESSION_BUSY",
+    `Another writer still holds ${subject} after ${timeoutMs} ms; ${lockPath} names it. Try again when it has finished.`,
+  );
+}

@@ -1,0 +1,94 @@
+import { setImmediate } from "node:timers/promises";
+import type { LogLine } from "../storage.js";
+import type { Folder } from "./folder.js";
+
+export const NEWLINE = 0x0a;
+export const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const FIRST_CHUNK_BYTES = 64 * 1024;
+const MAX_CHUNK_BYTES = 1024 * 1024;
+
+/** A stretch of an open file. */
+class Chunk {
+  readonly bytes: Buffer;
+
+  constructor(
+    readonly folder: Folder,
+    readonly file: number,
+    readonly start: number,
+    readonly end: number,
+  ) {
+    this.bytes = folder.read(file, start, end);
+  }
+
+  /** Adds the line between two positions of the file, unless it is blank. */
+  collect(lines: LogLine[], from: number, to: number): void {
+    let text = this.#text(from, to);
+    if (text.startsWith("\uFEFF")) text = text.slice(1);
+    if (text.endsWith("\r")) text = text.slice(0, -1);
+    if (/\S/.test(text)) lines.push({ text, position: from });
+  }
+
+  /** A line that reaches beyond the chunk is read again in one piece, so none is buffered before its size is known. */
+  #text(from: number, to: number): string {
+    if (to - from > MAX_LINE_BYTES) return `<a line of ${to - from} bytes, too long to read>`;
+    if (from < this.start || to > this.end) return this.folder.read(this.file, from, to).toString();
+    return this.bytes.toString("utf8", from - this.start, to - this.start);
+  }
+}
+
+/** Scans an open file of the given size, giving one batch for each chunk. */
+type Scan = (folder: Folder, file: number, bytes: number) => Iterable<LogLine[]>;
+
+const grow = (size: number): number => Math.min(size * 2, MAX_CHUNK_BYTES);
+
+function* scanForward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
+  let lineStart = 0;
+  for (let start = 0, size = FIRST_CHUNK_BYTES; start < bytes; start += size, size = grow(size)) {
+    const chunk = new Chunk(folder, file, start, Math.min(bytes, start + size));
+    const lines: LogLine[] = [];
+    for (let at = chunk.bytes.indexOf(NEWLINE); at >= 0; at = chunk.bytes.indexOf(NEWLINE, at + 1)) {
+      chunk.collect(lines, lineStart, start + at);
+      lineStart = start + at + 1;
+    }
+    if (chunk.end === bytes) chunk.collect(lines, lineStart, bytes);
+    yield lines;
+  }
+}
+
+function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
+  let lineEnd = bytes;
+  for (let end = bytes, size = FIRST_CHUNK_BYTES; end > 0; end -= size, size = grow(size)) {
+    const chunk = new Chunk(folder, file, Math.max(0, end - size), end);
+    const lines: LogLine[] = [];
+    for (let at = chunk.bytes.lastIndexOf(NEWLINE); at >= 0; ) {
+      chunk.collect(lines, chunk.start + at + 1, lineEnd);
+      lineEnd = chunk.start + at;
+      at = at === 0 ? -1 : chunk.bytes.lastIndexOf(NEWLINE, at - 1);
+    }
+    if (chunk.start === 0) chunk.collect(lines, 0, lineEnd);
+    yield lines;
+  }
+}
+
+async function* batches(folder: Folder, name: string, scan: Scan, limit: number): AsyncIterable<LogLine[]> {
+  const file = folder.openToRead(name);
+  if (file === undefined) return;
+  try {
+    let chunks = 0;
+    for (const lines of scan(folder, file, Math.min(limit, folder.fs.statOpen(file).bytes))) {
+      if (lines.length > 0) yield lines;
+      // A resume reads a few small chunks, and need not wait for a turn of the event loop.
+      if (++chunks > 2) await setImmediate();
+    }
+  } finally {
+    folder.fs.close(file);
+  }
+}
+
+export function readForward(folder: Folder, name: string): AsyncIterable<LogLine[]> {
+  return batches(folder, name, scanForward, Infinity);
+}
+
+export function readBackward(folder: Folder, name: string, before: number = Infinity): AsyncIterable<LogLine[]> {
+  return batches(folder, name, scanBackward, before);
+}

@@ -1,0 +1,25 @@
+const MAX_POLL_MS = 25;
+
+/** Most waits are short, so polling starts quick and slows down. */
+export const pollDelay = (waitedMs: number): number => Math.min(MAX_POLL_MS, 1 + waitedMs / 8);
+
+export interface Sleeper {
+  /** Ends the present pause early. */
+  wake?: () => void;
+}
+
+/** Rejects with `signal.reason` on abort. */
+export async function pause(ms: number, signal: AbortSignal | undefined, sleeper: Sleeper = {}): Promise<void> {
+  signal?.throwIfAborted();
+  await new Promise<void>((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, Math.min(ms, 2 ** 31 - 1));
+    signal?.addEventListener("abort", wake);
+    sleeper.wake = wake;
+  });
+  signal?.throwIfAborted();
+}

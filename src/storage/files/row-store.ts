@@ -1,0 +1,168 @@
+import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { RowChange, RowWriteOptions } from "../storage.js";
+import { fold } from "./fold.js";
+import type { Folder } from "./folder.js";
+import { Journal } from "./journal.js";
+import { type HeldLock, heldLock, type Locks } from "./locks.js";
+import { JOURNAL, STORE, STORE_LOCK } from "./names.js";
+import { diffRows, isRow } from "./row-patch.js";
+import { StoreView } from "./store-view.js";
+
+const LOCK_LIMITS = { acquireTimeoutMs: 60_000, staleMs: 30_000 };
+const STALL_MS = 500;
+const FOLD_DELAY_MS = 1000;
+const MAX_FOLD_DELAY_MS = 60_000;
+/** A second more for each megabyte keeps folding a small share of the time, whatever the store's size. */
+const STORE_BYTES_PER_MS = 1000;
+const JOURNAL_ALLOWANCE_BYTES = 8 * 1024 * 1024;
+
+function journalLine(key: string, before: SessionEntry | undefined, after: unknown): string | undefined {
+  try {
+    if (after !== undefined && !isRow(after)) throw new Error("it must be an object with a sessionId");
+    const patch = diffRows(key, before, after);
+    return patch && JSON.stringify(patch);
+  } catch (cause) {
+    const message = `The new row for ${JSON.stringify(key)} cannot be stored as JSON: ${messageOf(cause)}`;
+    throw new ThreadkeepError("INVALID_ARGUMENT", message, { cause });
+  }
+}
+
+/** The row half of the storage: each change is one line of the journal, which is folded in soon after. */
+export class RowStore {
+  readonly #folder: Folder;
+  readonly #locks: Locks;
+  readonly #view: StoreView;
+  /** Updates and folds under way, for `close` to wait on. */
+  readonly #running = new Set<Promise<unknown>>();
+  /** Only a storage that has written folds, since reading changes no file. */
+  #owesFold = false;
+  #foldTimer: NodeJS.Timeout | undefined;
+  #swept = false;
+
+  constructor(folder: Folder, locks: Locks) {
+    this.#folder = folder;
+    this.#locks = locks;
+    this.#view = new StoreView(folder);
+  }
+
+  get(key: string): SessionEntry | undefined {
+    this.#view.refresh();
+    return this.#rowAt(key);
+  }
+
+  list(): Array<[string, SessionEntry]> {
+    this.#view.refresh();
+    return [...this.#view.rows].filter((entry): entry is [string, SessionEntry] => isRow(entry[1]));
+  }
+
+  async update(key: string, change: RowChange, options: RowWriteOptions = {}): Promise<SessionEntry | undefined> {
+    const row = await this.#locked(options.signal, async (storeLock) => {
+      const lockedAt = Date.now();
+      this.#view.refresh();
+      while (this.#mustFoldFirst()) {
+        await fold(this.#folder, this.#view, storeLock);
+        this.#view.refresh();
+      }
+      heldLock(options.lock)?.renew();
+      const before = this.#rowAt(key);
+      const line = journalLine(key, before, change(before));
+      // Checking costs a read, and only a process that was stalled can have lost so young a lock.
+      if (Date.now() - lockedAt > STALL_MS) storeLock.renew();
+      if (line !== undefined) this.#append(line);
+      return this.#rowAt(key);
+    });
+    if (options.durable) await this.#sync();
+    return row;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#running);
+    clearTimeout(this.#foldTimer);
+    this.#foldTimer = undefined;
+    try {
+      if (this.#owesFold) await this.#fold();
+    } finally {
+      if (this.#running.size === 0) this.#view.reset();
+    }
+  }
+
+  #rowAt(key: string): SessionEntry | undefined {
+    const row = this.#view.rows.get(key);
+    if (row === undefined || isRow(row)) return row;
+    throw new ThreadkeepError(
+      "STORE_CORRUPT",
+      `The row ${JSON.stringify(key)} in ${this.#folder.path(STORE)} is not an object with a sessionId. Repair or delete it.`,
+    );
+  }
+
+  #locked<T>(signal: AbortSignal | undefined, work: (lock: HeldLock) => Promise<T>): Promise<T> {
+    const run = async (): Promise<T> => {
+      const lock = await this.#locks.acquire(STORE_LOCK, "the store", { ...LOCK_LIMITS, signal });
+      try {
+        return await work(lock);
+      } finally {
+        await lock.release();
+      }
+    };
+    const running = run().finally(() => this.#running.delete(running));
+    this.#running.add(running);
+    return running;
+  }
+
+  /** A journal holds whole lines, all made against one version of the file. That is what makes merging an edit exact. */
+  #mustFoldFirst(): boolean {
+    const { journal, version, bytes } = this.#view;
+    if (!journal) return false;
+    return journal.base !== version || journal.isTorn || journal.bytes > JOURNAL_ALLOWANCE_BYTES + 2 * bytes;
+  }
+
+  #append(line: string): void {
+    const view = this.#view;
+    this.#owesFold = true;
+    this.#foldLater(FOLD_DELAY_MS + view.bytes / STORE_BYTES_PER_MS);
+    if (!view.journal) {
+      view.journal = Journal.create(this.#folder, String(view.version));
+      view.journal.readNew();
+    }
+    view.journal.append(line);
+    // Parsed back, the row shares nothing with the caller's objects and is just what other processes will see.
+    view.apply(JSON.parse(line));
+  }
+
+  /** A journal that has gone was folded, and a fold is durable. */
+  async #sync(): Promise<void> {
+    const { journal } = this.#view;
+    if (!journal && !this.#folder.stat(JOURNAL)) return;
+    await Promise.all([this.#folder.syncContent(JOURNAL), journal?.nameIsDurable || this.#folder.syncNames()]);
+    if (journal) journal.nameIsDurable = true;
+  }
+
+  /** A failure leaves the journal in place for the next attempt; `close` reports one that lasts. */
+  #foldLater(delayMs: number): void {
+    this.#foldTimer ??= setTimeout(
+      () => {
+        this.#foldTimer = undefined;
+        this.#fold().catch(() => this.#foldLater(delayMs * 2));
+      },
+      Math.min(delayMs, MAX_FOLD_DELAY_MS),
+    ).unref();
+  }
+
+  async #fold(): Promise<void> {
+    // The lock would bring back a folder that has been removed.
+    if (!this.#folder.stat(JOURNAL)) {
+      if (this.#view.journal) this.#view.reset();
+      return;
+    }
+    await this.#locked(undefined, async (lock) => {
+      await fold(this.#folder, this.#view, lock);
+      this.#owesFold = false;
+    });
+    if (this.#swept) return;
+    this.#swept = true;
+    await this.#folder.sweep().catch(() => {
+      this.#swept = false;
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import JSON5 from "json5";
+import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import { isObject } from "../../shared/json.js";
+import { parseObject } from "./parse-object.js";
+
+/** Every value of `sessions.json` by key, valid row or not. */
+export type Rows = Map<string, unknown>;
+
+function corrupt(path: string, line: number, column: number, fault: string, cause?: unknown): ThreadkeepError {
+  return new ThreadkeepError(
+    "STORE_CORRUPT",
+    `${path} cannot be read at line ${line}, column ${column}: ${fault}. It has been left as it is. ` +
+      "Repair it, restore a copy, or move it aside to start with an empty store.",
+    { cause },
+  );
+}
+
+/** Much slower than `JSON.parse`, but takes what people write by hand, and says where a fault is. */
+function parseByHand(text: string, path: string): unknown {
+  try {
+    return JSON5.parse(text);
+  } catch (error) {
+    const { lineNumber = 1, columnNumber = 1 } = error as { lineNumber?: number; columnNumber?: number };
+    throw corrupt(path, lineNumber, columnNumber, messageOf(error).replace(/^JSON5: | at \d+:\d+$/g, ""), error);
+  }
+}
+
+export function parseStore(text: string, path: string): Rows {
+  const store = parseObject(text.replace(/^\uFEFF/, "")) ?? parseByHand(text, path);
+  if (!isObject(store)) throw corrupt(path, 1, 1, "it must be one object that maps keys to rows");
+  const rows: Rows = new Map();
+  for (const key of Object.keys(store)) rows.set(key, store[key]);
+  return rows;
+}
+
+/** What `JSON.stringify(store, null, 2)` gives, a row at a time. */
+export function* formatStore(rows: Rows): Iterable<string> {
+  let separator = "{";
+  for (const [key, row] of rows) {
+    // The array indents the row by one level; its brackets are cut off.
+    yield `${separator}\n  ${JSON.stringify(key)}: ${JSON.stringify([row], null, 2).slice(4, -2)}`;
+    separator = ",";
+  }
+  yield separator === "{" ? "{}" : "\n}";
+}
