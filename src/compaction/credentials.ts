@@ -15,7 +15,7 @@ const KNOWN_KEY = new RegExp(`(?<![\\w-])(?:${KEY_SHAPES.map((shape) => shape.so
 const AUTH_SCHEME = /\b(bearer|basic|authorization["']?: {0,3}["']?token) {1,3}([\w.~+/=-]{6,8192})/gi;
 const CURL_USER = /((?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]{1,64}:)(?!\d{1,5}\s)[^\s"']{1,256}/g;
 
-const USERINFO = /(?<=:\/\/)(?:[\w.%+~-]{0,256}:(?!\d{1,5}[/?])[^\s"<>]{1,256}|[\w.%+~-]{1,256})@(?=[\w[])/g;
+const USERINFO = /(?<=:\/\/)(?:[\w.%+~-]{0,256}:(?!\d{1,5}[/?,;)])[!#-;=?-~]{1,256}|[\w.%+~-]{1,256})@(?=[\w[])/g;
 const WEBHOOK = /(hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/[\w/-]{1,256}/g;
 const SECRET_PARAMETER =
   /[?&#](?:[\w.-]{0,40}(?:token|secret|passw(?:or)?d|signature|credential|(?:api|access|subscription)[_-]?key)|key|sig|pwd|pass|auth|jwt|code(?==[\w%/.-]{16}))=[\w.~%+/=:!*$@-]{1,8192}/

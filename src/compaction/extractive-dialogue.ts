@@ -1,4 +1,4 @@
-import { type ModelMessage, textOf } from "../transcript/message.js";
+import { type ModelMessage, textOf, toolCallsOf, wasInterrupted } from "../transcript/message.js";
 import { isQuestion, outcomeWeight, standingWeight } from "./extractive-cues.js";
 import { sizeOf } from "./extractive-fit.js";
 import { ANSWER, ASSISTANT, type Notes, USER } from "./extractive-format.js";
@@ -7,11 +7,15 @@ import { clip, excerpt, proseShare, sentencesOf } from "./extractive-text.js";
 const OPENING_SENTENCES = 4;
 /** So that one pasted contract does not fill the section with its "must"s. */
 const MAX_STANDING_PER_MESSAGE = 12;
+/** An answer of fewer bytes than this, with no tool call, only acknowledges. */
+const ACKNOWLEDGEMENT_SIZE = 32;
 
 interface Exchange {
   request: string[];
   /** The last thing that the assistant said before the user spoke again. */
   answer: string;
+  usedTools?: boolean;
+  interrupted?: boolean;
 }
 
 type DialogueNotes = Pick<Notes, "standing" | "exchanges" | "latest">;
@@ -23,9 +27,10 @@ export function dialogueNotes(messages: readonly ModelMessage[], isOpening: bool
   // In any language, the first real message tends to set the task and its terms.
   const opening = isOpening ? exchanges.find(({ request }) => sizeOf(request.join(" ")) >= 24) : undefined;
   for (const exchange of exchanges) {
+    const acknowledged = isAcknowledged(exchange);
     const standing = exchange.request
       .filter((sentence, index) => {
-        const setsTerms = exchange === opening && index < OPENING_SENTENCES && sizeOf(sentence) >= 16;
+        const setsTerms = (exchange === opening || acknowledged) && index < OPENING_SENTENCES && sizeOf(sentence) >= 16;
         return standingWeight(sentence) > 0 || (setsTerms && !isQuestion(sentence) && proseShare(sentence) > 0.5);
       })
       .slice(0, MAX_STANDING_PER_MESSAGE);
@@ -34,12 +39,20 @@ export function dialogueNotes(messages: readonly ModelMessage[], isOpening: bool
     const isLast = exchange === exchanges.at(-1);
     const room = isLast ? size * 1.5 : size;
     const rest = exchange.request.filter((sentence) => !standing.includes(sentence));
+    if (acknowledged && rest.length === 0 && !isLast) continue;
     const request = excerpt(rest.length > 0 ? rest : exchange.request, room, (text) => (isQuestion(text) ? 0.5 : 0));
-    const answer = excerpt(sentencesOf(exchange.answer), room, outcomeWeight);
+    const said = excerpt(sentencesOf(exchange.answer), room, outcomeWeight);
+    const answer = exchange.interrupted ? `${said} [interrupted]`.trim() : said;
     const text = request ? USER + request + (answer && ANSWER + answer) : answer && ASSISTANT + answer;
     if (text) notes[isLast ? "latest" : "exchanges"].push(text);
   }
   return notes;
+}
+
+/** A statement that needed neither work nor an answer was a fact or an instruction, whatever its language. */
+function isAcknowledged({ request, answer, usedTools, interrupted }: Exchange): boolean {
+  if (usedTools || interrupted || request.some(isQuestion)) return false;
+  return answer !== "" && sizeOf(answer) < ACKNOWLEDGEMENT_SIZE && !/\d/.test(answer);
 }
 
 function exchangesOf(messages: readonly ModelMessage[]): Exchange[] {
@@ -47,15 +60,25 @@ function exchangesOf(messages: readonly ModelMessage[]): Exchange[] {
   for (const message of messages) {
     if (message.role === "toolResult") continue;
     const text = textOf(message);
-    const current = exchanges.at(-1);
     if (message.role === "user") {
       // A notice from the host is not the user's word, but the answer to it may be news.
       const request = message.provenance?.kind === "internal_system" ? [] : sentencesOf(text);
       exchanges.push({ request, answer: "" });
-    } else if (!/^\s*(?:NO_REPLY\s*)?$/.test(text)) {
-      if (current) current.answer = text;
-      else exchanges.push({ request: [], answer: text });
+      continue;
     }
+    const current = exchanges.pop() ?? { request: [], answer: "" };
+    const interrupted = wasInterrupted(message);
+    const hasText = !/^\s*(?:NO_REPLY\s*)?$/.test(text);
+    exchanges.push({
+      request: current.request,
+      answer: hasText && !(interrupted && current.answer) ? text : current.answer,
+      usedTools: current.usedTools || toolCallsOf(message).length > 0,
+      interrupted,
+    });
   }
-  return exchanges.filter(({ request, answer }) => request.length > 0 || answer !== "");
+  // An unanswered word or two, such as a mistyped command, says nothing unless it is the last.
+  return exchanges.filter(
+    ({ request, answer }, index) =>
+      answer !== "" || sizeOf(request.join("")) > (index === exchanges.length - 1 ? 0 : 8),
+  );
 }

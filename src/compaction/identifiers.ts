@@ -4,7 +4,8 @@ export const MAX_IDENTIFIER_LENGTH = 400;
 const LETTER = "A-Za-zÀ-ÖØ-öø-ɏ\\u0300-\\u036fΆ-ώЀ-ӿ";
 const WORD_PART = `[${LETTER}\\d_./\\\\:@#~+%-]`;
 /** Thai, Chinese, Japanese and Korean touch an identifier with no space, so they count only inside a path. */
-const UNSPACED_NAME = /(?<=\w[/\\])[\u0e01-\u0e5b\u3041-\u9fff\uac00-\ud7a3]{1,40}(?=[\w-]{0,40}(?:[/\\]|\.[a-z]))/;
+const UNSPACED_NAME =
+  /(?<=(?:[\w~.:]|[/\\][^\s/\\]{1,40})[/\\])[\u0e01-\u0e5b\u3041-\u9fff\uac00-\ud7a3]{1,40}(?=[\w-]{0,40}(?:[/\\]|\.[a-z]))/;
 const REPEAT = `{1,${MAX_IDENTIFIER_LENGTH + 8}}`;
 const URL_SHAPE = `(?<![A-Za-z])(?:[A-Za-z][A-Za-z\\d+]{1,15}://|www\\.)(?:[${LETTER}!#-;=?@[\\]_~]|${UNSPACED_NAME.source})${REPEAT}`;
 const WITH_SPACES = [
