@@ -49,6 +49,12 @@ it("counts an error across rounds and notes when the call succeeds", () => {
   expect(third).toContain("bash ×3");
 });
 
+it("joins a turn that was cut in two", () => {
+  const first = extractiveSummary({ messages: [user("Ship it?"), answer("Building.")], maxTokens: 200 });
+  const second = extractiveSummary({ messages: [answer("Shipped.")], previousSummary: first, maxTokens: 200 });
+  expect(second).toBe("## Last exchange\n- User: Ship it?\n  Assistant: Shipped.");
+});
+
 it("keeps a model's summary", () => {
   const previousSummary = "## Goal\nMove billing to the new queue.\n\n## Decisions\n- Retries stop after five tries.";
   const summary = extractiveSummary({ messages: chatter(1), previousSummary, maxTokens: 200 });

@@ -4,7 +4,16 @@ import { type ModelMessage, textOf } from "../transcript/message.js";
 import { standingWeight } from "./extractive-cues.js";
 import { dialogueNotes } from "./extractive-dialogue.js";
 import { renderBest, sizeOf } from "./extractive-fit.js";
-import { ANSWER, formatNotes, type Notes, parseNotes, SECTIONS, type Section } from "./extractive-format.js";
+import {
+  ANSWER,
+  ASSISTANT,
+  formatNotes,
+  type Notes,
+  parseNotes,
+  SECTIONS,
+  type Section,
+  USER,
+} from "./extractive-format.js";
 import { clip, holdsIdentifier, novelty, sentencesOf } from "./extractive-text.js";
 import { TALLY, toolNotes } from "./extractive-tools.js";
 
@@ -60,6 +69,11 @@ function collectNotes(messages: readonly ModelMessage[], previousSummary: string
   const said = dialogueNotes(messages, previousSummary.trim() === "", size);
   const { actions, errors, lastStep } = toolNotes(messages, previous, Math.min(size, 200));
   const lastExchange = previous.latest.filter((note) => !note.startsWith(LAST_STEP));
+  // Messages that begin in the middle of a turn answer the request that the previous summary ended on.
+  const opening = said.exchanges.length > 0 ? said.exchanges : said.latest;
+  if (messages[0]?.role !== "user" && opening[0]?.startsWith(ASSISTANT) && lastExchange.at(-1)?.startsWith(USER)) {
+    opening[0] = lastExchange.pop()?.split(ANSWER)[0] + ANSWER + opening[0].slice(ASSISTANT.length);
+  }
   const movedOn = said.latest.length > 0;
   const latest = movedOn ? said.latest : lastStep ? lastExchange : previous.latest;
   return {
