@@ -47,7 +47,7 @@ export function orFalse<Input>(schema: z.ZodType<number, Input>): z.ZodType<numb
 export function dictionary<Output, Input>(
   value: z.ZodType<Output, Input>,
   normalise: (key: string) => string = (key) => key,
-): z.ZodType<Record<string, Output>, Record<string, Input> | undefined> {
+): z.ZodPrefault<z.ZodType<Record<string, Output>, Record<string, Input>>> {
   return z
     .custom<Record<string, Input>>(isObject, "expected an object")
     .transform((record) => new Map(Object.entries(record).filter(([key]) => !isComment(key))))

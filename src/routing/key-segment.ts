@@ -1,0 +1,30 @@
+/** An escape that stands for nothing. It keeps a segment apart from another with the same text. */
+export const APART = "%_";
+
+/** The words that give a key its structure. */
+export const KEYWORDS: ReadonlySet<string> = new Set(
+  "chat cron hook subagent acp explicit direct dm group channel room thread topic heartbeat".split(" "),
+);
+
+// The separator, the escape sign, and what a database, a terminal or a trim would damage.
+const UNSAFE = /[%:\p{Cc}\p{Cs}]|^\s|\s$/gu;
+
+/** An id as one segment of a key. Ordinary ids stay as they are. */
+export function escapeId(id: string): string {
+  return id.replace(UNSAFE, (character) => {
+    const hex = character.charCodeAt(0).toString(16).toUpperCase();
+    return hex.length <= 2 ? `%${hex.padStart(2, "0")}` : `%u${hex.padStart(4, "0")}`;
+  });
+}
+
+/** A channel, an account or the main key, which stand where a keyword could. */
+export function escapeName(name: string): string {
+  return KEYWORDS.has(name) ? APART + name : escapeId(name);
+}
+
+export function unescapeSegment(segment: string): string {
+  return segment.replace(/%(?:_|([0-9A-F]{2})|u([0-9A-F]{4}))/g, (_escape, short?: string, long?: string) => {
+    const hex = short ?? long;
+    return hex ? String.fromCharCode(Number.parseInt(hex, 16)) : "";
+  });
+}

@@ -1,0 +1,35 @@
+import type { SessionEntry } from "../store/session-entry.js";
+import type { Address } from "./target.js";
+
+/**
+ * The row fields that a real inbound message sets. The delivery target has three copies, which OpenClaw reconciles,
+ * so all are replaced together; a field that is `undefined` clears the last route's value.
+ */
+export function routeFields({ route }: Address): Partial<SessionEntry> {
+  if (!route) return {};
+  const { channel, account: accountId, chatType, id, label, to = id } = route;
+  const threadId = route.thread ?? route.topic;
+  const isDirect = chatType === "direct";
+  return {
+    chatType,
+    channel,
+    groupId: isDirect ? undefined : id,
+    origin: {
+      label,
+      provider: channel,
+      surface: channel,
+      chatType,
+      from: isDirect ? `${channel}:${id}` : `${channel}:${chatType}:${id}`,
+      to,
+      [isDirect ? "nativeDirectUserId" : "nativeChannelId"]: id,
+      accountId,
+      threadId,
+    },
+    deliveryContext: { channel, to, accountId, threadId },
+    lastChannel: channel,
+    lastTo: to,
+    lastAccountId: accountId,
+    lastThreadId: threadId,
+    route: { channel, accountId, target: { to }, thread: threadId === undefined ? undefined : { id: threadId } },
+  };
+}
