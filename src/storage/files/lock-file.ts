@@ -11,11 +11,19 @@ const MISSED_HEARTBEATS_MS = 5 * HEARTBEAT_MS;
 /** A lock file is empty for microseconds after it is made; one that stays so lost its maker. */
 const UNSIGNED_MS = 1000;
 const TAKEOVER_STALE_MS = 10_000;
+const RELEASE_RETRY_MS = 1000;
 
 /** Tells this copy of the module from others in the process, such as a worker thread's. */
 const INSTANCE = randomUUID();
 const heldTokens = new Set<string>();
 let tokenCount = 0;
+let ownerFields: string | undefined;
+
+/** One line of JSON. It is put together by hand because every row update needs one. */
+function signature(token: string): string {
+  ownerFields ??= JSON.stringify(thisProcess()).slice(1, -1);
+  return `{${ownerFields},"token":"${token}"}\n`;
+}
 
 function isAbandoned(text: string, stat: FileStat, staleMs: number): boolean {
   const age = Date.now() - stat.modifiedAt;
@@ -37,7 +45,7 @@ export class LockFile {
   readonly #folder: Folder;
   readonly #name: string;
   readonly #token = `${INSTANCE}.${++tokenCount}`;
-  readonly #text = `${JSON.stringify({ ...thisProcess(), token: this.#token })}\n`;
+  readonly #text = signature(this.#token);
   #renewedAt = Date.now();
 
   private constructor(folder: Folder, name: string) {
@@ -91,7 +99,7 @@ export class LockFile {
   }
 
   #isOnDisk(): boolean {
-    return this.#folder.readText(this.#name, this.#text.length * 3) === this.#text;
+    return this.#folder.readText(this.#name, Buffer.byteLength(this.#text)) === this.#text;
   }
 
   #isHeld(): boolean {
@@ -112,9 +120,13 @@ export class LockFile {
     tryTo(() => this.#isHeld() && this.#folder.fs.touch(this.#folder.path(this.#name), this.#renewedAt));
   }
 
-  /** Never fails: a file left behind is abandoned, to this process at once and to others when its lease ends. */
+  /** Never fails: a file left behind counts as abandoned in this process, and is cleared for the others shortly. */
   release(): void {
-    tryTo(() => this.#isHeld() && this.#folder.remove(this.#name));
+    try {
+      if (this.#isHeld()) this.#folder.remove(this.#name);
+    } catch {
+      setTimeout(() => tryTo(() => LockFile.clear(this.#folder, this.#name, Infinity)), RELEASE_RETRY_MS).unref();
+    }
     heldTokens.delete(this.#token);
   }
 }
