@@ -32,3 +32,7 @@ export class ThreadkeepError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function hasCode(error: unknown, code: ErrorCode): boolean {
+  return error instanceof ThreadkeepError && error.code === code;
+}

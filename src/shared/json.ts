@@ -14,3 +14,9 @@ export function copyJson<T>(value: T): T {
   }
   return copy as T;
 }
+
+/** Whether `value` holds containers more than `levels` deep. A cycle always does. */
+export function nestsDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsDeeper(inner, levels - 1));
+}

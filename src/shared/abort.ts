@@ -1,0 +1,66 @@
+/** Settles like `work`, or rejects with the signal's reason as soon as it aborts, even if `work` never settles. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const stop = onAbort([signal], reject);
+    work.then(resolve, reject).finally(stop);
+  });
+}
+
+/** Calls `listener` when one of the signals aborts, or now if one has. Gives a function that stops listening. */
+export function onAbort(
+  signals: ReadonlyArray<AbortSignal | undefined>,
+  listener: (reason: unknown) => void,
+): () => void {
+  const notify = (): void => {
+    const aborted = signals.find((signal) => signal?.aborted);
+    if (aborted) listener(aborted.reason);
+  };
+  for (const signal of signals) signal?.addEventListener("abort", notify, { once: true });
+  notify();
+  return () => {
+    for (const signal of signals) signal?.removeEventListener("abort", notify);
+  };
+}
+
+/**
+ * Runs `work` with one signal that follows `signals` and an optional deadline, and stops waiting when it aborts.
+ * `AbortSignal.any` would leak on a signal that outlives many calls.
+ */
+export async function withSignal<T>(
+  signals: ReadonlyArray<AbortSignal | undefined>,
+  work: (signal: AbortSignal) => Promise<T>,
+  timeoutMs?: number,
+): Promise<T> {
+  const controller = new AbortController();
+  const stop = onAbort(signals, (reason) => controller.abort(reason));
+  const expire = (): void =>
+    controller.abort(new DOMException(`The call timed out after ${timeoutMs} ms`, "TimeoutError"));
+  const timer = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
+  try {
+    controller.signal.throwIfAborted();
+    return await abortable(Promise.resolve(work(controller.signal)), controller.signal);
+  } finally {
+    clearTimeout(timer);
+    stop();
+  }
+}
+
+/** Waits for a resource. If the signal aborts first, the resource is given back as soon as it arrives. */
+export async function acquire<T>(
+  arriving: Promise<T>,
+  signal: AbortSignal | undefined,
+  giveBack: (resource: T) => unknown,
+): Promise<T> {
+  try {
+    return await abortable(arriving, signal);
+  } catch (error) {
+    arriving.then(giveBack).catch(() => {});
+    throw error;
+  }
+}
+
+/** A signal that aborts when either does. */
+export function eitherSignal(a: AbortSignal | undefined, b: AbortSignal | undefined): AbortSignal | undefined {
+  return a && b && a !== b ? AbortSignal.any([a, b]) : (a ?? b);
+}

@@ -1,0 +1,41 @@
+import { type ErrorCode, ThreadkeepError } from "./error.js";
+import { MAX_NESTING } from "./limits.js";
+
+/** A copy of `value` as JSON would give it back. What JSON would mangle, such as bytes or a `Map`, is refused. */
+export function storableCopy(value: unknown, code: ErrorCode, subject: string): unknown {
+  const path: string[] = [];
+  const copy = (item: unknown): unknown => {
+    if (typeof item === "bigint" || item instanceof Map || item instanceof Set || isBinary(item)) {
+      const fault = `${path.join(".")}: a ${item.constructor.name} cannot be stored as JSON`;
+      throw new ThreadkeepError(
+        code,
+        `Invalid ${subject}. ${fault}. Give bytes as base64, and the rest as plain data.`,
+      );
+    }
+    if (typeof item === "function" || typeof item === "symbol") return undefined;
+    if (typeof item === "number") return Number.isFinite(item) ? item + 0 : null;
+    if (typeof item !== "object" || item === null) return item;
+    if (path.length >= MAX_NESTING) {
+      const fault = `refers to itself or is nested more than ${MAX_NESTING} levels deep`;
+      throw new ThreadkeepError(
+        "LIMIT_EXCEEDED",
+        `The ${subject} ${fault}, at ${path.slice(0, 6).join(".")}. Flatten it.`,
+      );
+    }
+    if ("toJSON" in item && typeof item.toJSON === "function") return copyField("toJSON", item.toJSON());
+    if (Array.isArray(item)) return Array.from(item, (inner, index) => copyField(String(index), inner) ?? null);
+    const fields = Object.entries(item).map(([name, inner]) => [name, copyField(name, inner)]);
+    return Object.fromEntries(fields.filter(([, inner]) => inner !== undefined));
+  };
+  const copyField = (name: string, item: unknown): unknown => {
+    path.push(name);
+    const result = copy(item);
+    path.pop();
+    return result;
+  };
+  return copy(value);
+}
+
+function isBinary(value: unknown): value is object {
+  return ArrayBuffer.isView(value) || value instanceof ArrayBuffer || value instanceof Blob;
+}

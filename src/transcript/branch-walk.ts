@@ -1,0 +1,133 @@
+import { type Entry, isBoundary, isUnknownType } from "./entry.js";
+
+/** The entry that comes next on the way to the root, when it is not simply whatever was the leaf at that point. */
+interface Sought {
+  id: string | null;
+  /** The position of the record that asked for it. */
+  from: number;
+  /** A parent that was the append cursor stands for the leaf. Only the record just before can tell. */
+  mayBeCursor: boolean;
+  /** A `leaf` record with a missing target is ignored; a missing parent is damage. */
+  isParent: boolean;
+}
+
+const idOrNull = (value: unknown): string | null => (typeof value === "string" ? value : null);
+
+function cursorAfter(entry: Entry): string | null {
+  if (entry.type !== "leaf") return entry.id;
+  return idOrNull("appendParentId" in entry ? entry.appendParentId : entry.targetId);
+}
+
+/**
+ * Finds the active branch from a transcript's entries, given last to first, and says when it has seen enough.
+ * It keeps only what is on the branch and only ever moves towards the start, so cycles cannot trap it.
+ */
+export class BranchWalk {
+  done = false;
+  /** Parents that were missing. The branch goes on with the entry stored before each gap. */
+  readonly gaps: string[] = [];
+  private readonly taken: Entry[] = [];
+  private readonly stopsAt: (boundary: Entry) => boolean;
+  private sought: Sought | undefined;
+  private boundary: { keptId: unknown; length: number; keepOneMore: boolean } | undefined;
+  private passedIds = new Set<string>();
+  /** Known once one search has reached the start, so that further gaps need no search. */
+  private earlierIds: Set<string> | undefined;
+
+  /** The walk ends at the first kept entry of the newest compaction that `stopsAt` accepts. */
+  constructor(stopsAt: (boundary: Entry) => boolean = () => true) {
+    this.stopsAt = stopsAt;
+  }
+
+  /** The branch, oldest first. */
+  get branch(): Entry[] {
+    return this.taken.toReversed();
+  }
+
+  visit(entry: Entry, position: number): void {
+    if (this.sought?.mayBeCursor && cursorAfter(entry) === this.sought.id) this.sought = undefined;
+    if (this.sought) this.sought.mayBeCursor = false;
+    if (this.sought?.id && this.earlierIds?.has(this.sought.id) === false) this.bridge();
+    if (this.done || this.sought?.id === null) {
+      this.finish();
+      return;
+    }
+    const named = this.sought?.id === entry.id;
+    if (this.sought && !named) this.pass(entry);
+    else if (entry.type === "leaf") this.seek(entry.targetId, position, { isParent: false, mayBeCursor: false });
+    else if (!isUnknownType(entry) && (named || entry.appendMode !== "side")) this.take(entry, position);
+    else {
+      this.pass(entry);
+      if (named) this.seek(entry.parentId, position, { isParent: true, mayBeCursor: false });
+    }
+  }
+
+  /** A line that would not parse. If it was plainly the entry sought, there is no need to search further. */
+  visitDamaged(text: string): void {
+    if (this.sought?.id && text.includes(`"id":${JSON.stringify(this.sought.id)}`)) this.bridge();
+  }
+
+  /** Call when the entries run out. If one was missing, gives the position before which to read again. */
+  reachedStart(): number | undefined {
+    if (!this.sought?.id) {
+      this.finish();
+      return undefined;
+    }
+    const { from } = this.sought;
+    this.earlierIds ??= this.passedIds;
+    this.passedIds = new Set();
+    this.bridge();
+    return from;
+  }
+
+  private take(entry: Entry, position: number): void {
+    this.taken.push(entry);
+    if (this.boundary) {
+      this.done = this.boundary.keepOneMore || entry.id === this.boundary.keptId;
+    } else if (isBoundary(entry) && this.stopsAt(entry)) {
+      const keptId = "firstKeptEntryId" in entry ? entry.firstKeptEntryId : undefined;
+      this.boundary = { keptId, length: this.taken.length, keepOneMore: false };
+      this.done = typeof keptId !== "string" || keptId === entry.id;
+    }
+    if (entry.parentId === undefined) this.sought = undefined;
+    else this.seek(entry.parentId, position, { isParent: true, mayBeCursor: entry.appendMode !== "side" });
+  }
+
+  private pass(entry: Entry): void {
+    if (!this.earlierIds) this.passedIds.add(entry.id);
+    if (entry.id !== this.boundary?.keptId) return;
+    // For an entry of unknown type its nearest ancestor stands in. Any other is off the branch.
+    if (isUnknownType(entry)) this.boundary.keepOneMore = true;
+    else this.finish();
+  }
+
+  private seek(id: unknown, from: number, how: Pick<Sought, "isParent" | "mayBeCursor">): void {
+    this.sought = { id: idOrNull(id), from, ...how };
+    if (this.passedIds.size > 0) this.passedIds.clear();
+  }
+
+  private bridge(): void {
+    if (this.sought?.id && this.sought.isParent) {
+      this.gaps.push(this.sought.id);
+      this.done = this.sought.id === this.boundary?.keptId;
+    }
+    this.sought = undefined;
+  }
+
+  /** A compaction whose first kept entry never turned up keeps nothing. */
+  private finish(): void {
+    if (!this.done && this.boundary && !this.boundary.keepOneMore) this.taken.length = this.boundary.length;
+    this.done = true;
+  }
+}
+
+/** The entries that make up the context: the active branch, from the last compaction's first kept entry on. */
+export function liveBranch(entries: readonly Entry[]): Entry[] {
+  const walk = new BranchWalk();
+  for (let before: number | undefined = entries.length; before !== undefined && !walk.done; ) {
+    const entry: Entry | undefined = entries[--before];
+    if (entry) walk.visit(entry, before);
+    else before = walk.reachedStart();
+  }
+  return walk.branch;
+}

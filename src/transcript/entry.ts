@@ -1,0 +1,132 @@
+import { randomUUID } from "node:crypto";
+import type { Block, Message } from "./message.js";
+
+export const TRANSCRIPT_VERSION = 3;
+
+/** The first line of a transcript. */
+export interface Header {
+  type: "session";
+  version?: number;
+  id: string;
+  timestamp: string;
+  cwd: string;
+  /** The path of the transcript that this one was forked from or succeeds. */
+  parentSession?: string;
+  /** Enough to rebuild the row if the store is lost. */
+  threadkeep?: { key: string; previousSessionId?: string };
+}
+
+/** What was sent to get an answer. Sizes are in the counter's tokens, before calibration. */
+export interface RequestRecord {
+  model: string;
+  counted: number;
+  /** The share of the system prompt and the tools. */
+  frame: number;
+  frameHash: string;
+  /** The last entry that the request saw, if others were stored while the model was answering. */
+  after?: string;
+}
+
+export interface EntryBase {
+  id: string;
+  parentId?: string | null;
+  /** ISO 8601. */
+  timestamp: string;
+  /** A side entry is stored, but is not part of the conversation. */
+  appendMode?: "side";
+  threadkeep?: {
+    /** The input of a turn. */
+    startsTurn?: boolean;
+    /** Appended from outside while a turn was running. */
+    interjected?: boolean;
+    request?: RequestRecord;
+  };
+}
+
+export interface MessageEntry extends EntryBase {
+  type: "message";
+  message: Message;
+}
+
+export interface CustomMessageEntry extends EntryBase {
+  type: "custom_message";
+  customType: string;
+  content: string | Block[];
+  display: boolean;
+  details?: unknown;
+}
+
+export interface CustomEntry extends EntryBase {
+  type: "custom";
+  customType: string;
+  data?: unknown;
+}
+
+export interface CompactionEntry extends EntryBase {
+  type: "compaction";
+  summary: string;
+  /** Its own id when nothing before it is kept. */
+  firstKeptEntryId: string;
+  tokensBefore: number;
+  details?: unknown;
+  fromHook?: boolean;
+  /** pi's system prompt as of this entry. */
+  systemMessage?: unknown;
+}
+
+export interface BranchSummaryEntry extends EntryBase {
+  type: "branch_summary";
+  fromId: string;
+  summary: string;
+}
+
+/** Bookkeeping of OpenClaw or pi. At run time `type` can also be one that this version has never heard of. */
+export interface OtherEntry extends EntryBase {
+  type:
+    | "model_change"
+    | "thinking_level_change"
+    | "label"
+    | "session_info"
+    | "leaf"
+    | "context_edit"
+    | "usage"
+    | "reset";
+  [field: string]: unknown;
+}
+
+/** A line of a transcript after the header. */
+export type Entry = MessageEntry | CustomMessageEntry | CustomEntry | CompactionEntry | BranchSummaryEntry | OtherEntry;
+
+/** An entry that has no place in a transcript yet. */
+export type Draft<E = Entry> = E extends Entry
+  ? { [Field in keyof E as Exclude<Field, "id" | "parentId" | "timestamp">]: E[Field] } & Partial<EntryBase>
+  : never;
+
+const ORDINARY_TYPES: ReadonlySet<string> = new Set<Entry["type"]>([
+  "message",
+  "custom_message",
+  "custom",
+  "compaction",
+  "branch_summary",
+  "model_change",
+  "thinking_level_change",
+  "label",
+  "session_info",
+  "context_edit",
+  "usage",
+  "reset",
+]);
+
+export function isUnknownType(entry: Entry): boolean {
+  return entry.type !== "leaf" && !ORDINARY_TYPES.has(entry.type);
+}
+
+/** The context restarts here: at a compaction, or at newer OpenClaw's `reset`, which is one without a summary. */
+export function isBoundary(entry: Entry): boolean {
+  return entry.type === "compaction" || entry.type === "reset";
+}
+
+/** Long enough to need no check against the ids that a transcript already has. */
+export function newEntryId(): string {
+  return randomUUID();
+}

@@ -1,0 +1,37 @@
+import { ThreadkeepError } from "../shared/error.js";
+import type { SessionEntry } from "../store/session-entry.js";
+
+const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
+const NOT_A_TRANSCRIPT = /\.(checkpoint\.[0-9a-f-]{36}|trajectory)$/i;
+
+export function checkSessionId(sessionId: unknown): void {
+  if (typeof sessionId === "string" && SESSION_ID.test(sessionId) && !NOT_A_TRANSCRIPT.test(sessionId)) return;
+  throw new ThreadkeepError(
+    "UNSAFE_ID",
+    `The session id ${JSON.stringify(sessionId)} cannot name a transcript in the store's folder. ` +
+      "Use up to 128 letters, digits, dots, dashes and underscores, or reset the session.",
+  );
+}
+
+/**
+ * The log that a row names, if it names one, and the log that its id gives. Of `sessionFile` only the last part counts, so that a copied folder
+ * uses its own files and never those of the original.
+ */
+export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessionId" | "sessionFile">): {
+  named?: string;
+  derived: string;
+} {
+  checkSessionId(sessionId);
+  const derived = `${sessionId}.jsonl`;
+  if (typeof sessionFile !== "string") return { derived };
+  const named = sessionFile.split(/[/\\]/).at(-1) ?? "";
+  const isOwn =
+    named === sessionFile ||
+    named.includes(sessionId) ||
+    /agents[/\\][^/\\]+[/\\]sessions[/\\][^/\\]+$/.test(sessionFile);
+  return isOwn && named !== derived && /^[^.\0][^\0]*\.jsonl$/.test(named) ? { named, derived } : { derived };
+}
+
+export function archiveName(log: string, reason: "reset" | "deleted" | "bak", now: number): string {
+  return `${log}.${reason}.${new Date(now).toISOString().replaceAll(":", "-")}`;
+}

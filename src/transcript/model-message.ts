@@ -1,0 +1,96 @@
+import { isObject, type JsonObject } from "../shared/json.js";
+import { memoByIdentity } from "../shared/memo.js";
+import type { Entry } from "./entry.js";
+import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
+
+export const SUMMARY_INTRODUCTION = "Earlier messages in this conversation were replaced by this summary:";
+const BRANCH_INTRODUCTION = "The conversation took another path for a while and came back. That path, in summary:";
+
+export function summaryMessage(introduction: string, summary: string, entry: Entry): UserMessage {
+  return userText(`${introduction}\n<summary>\n${summary}\n</summary>`, timeOf(entry));
+}
+
+/** What the model sees of an entry, or `null` for nothing. It accepts whatever a file may hold. */
+export const modelMessageOf: (entry: Entry) => ModelMessage | null = memoByIdentity((entry: Entry) => {
+  switch (entry.type) {
+    case "message":
+      return fromStored(entry.message as unknown as JsonObject);
+    case "custom_message":
+      return { role: "user", content: contentBlocks(entry.content), timestamp: timeOf(entry) };
+    case "branch_summary":
+      return entry.summary && typeof entry.summary === "string"
+        ? summaryMessage(BRANCH_INTRODUCTION, entry.summary, entry)
+        : null;
+    default:
+      return null;
+  }
+});
+
+function fromStored(stored: JsonObject): ModelMessage | null {
+  const timestamp = stored.timestamp as number | undefined;
+  switch (stored.role) {
+    case "user":
+      return typeof stored.content === "string" ? (stored as unknown as UserMessage) : withBlocks(stored);
+    case "assistant":
+      return isDisplayRecord(stored) ? null : withBlocks(stored);
+    case "toolResult": {
+      const { details: _notForTheModel, ...result } = stored;
+      return withBlocks(result);
+    }
+    case "custom":
+    case "hookMessage":
+      return { role: "user", content: contentBlocks(stored.content), timestamp };
+    case "bashExecution":
+      return stored.excludeFromContext ? null : userText(describeCommand(stored), timestamp);
+    default:
+      return null;
+  }
+}
+
+/** Content as a list of well-formed blocks. */
+export function contentBlocks(content: unknown): Block[] {
+  if (typeof content === "string") return [{ type: "text", text: content }];
+  return Array.isArray(content) ? content.filter(isBlock).map(inUsualSpelling) : [];
+}
+
+function isBlock(value: unknown): value is Block & JsonObject {
+  if (!isObject(value) || typeof value.type !== "string") return false;
+  if (value.type === "text") return typeof value.text === "string";
+  if (value.type === "thinking") return typeof value.thinking === "string";
+  return value.type !== "image" || typeof value.data === "string";
+}
+
+function inUsualSpelling(block: Block & JsonObject): Block {
+  if (block.type === "toolCall" && block.arguments === undefined) return { ...block, arguments: block.input };
+  if (block.type !== "toolResult") return block;
+  const text = typeof block.text === "string" ? block.text : textOf({ content: contentBlocks(block.content) });
+  return { type: "text", text };
+}
+
+function withBlocks(stored: JsonObject): ModelMessage {
+  return { ...stored, content: contentBlocks(stored.content) } as ModelMessage;
+}
+
+/** OpenClaw stores copies of what it delivered as assistant messages that no model wrote. */
+function isDisplayRecord({ provider, model }: JsonObject): boolean {
+  return provider === "openclaw" && (model === "delivery-mirror" || model === "gateway-injected");
+}
+
+function describeCommand({ command, output, exitCode, cancelled, truncated }: JsonObject): string {
+  return [
+    `I ran a shell command: ${typeof command === "string" ? command : ""}`,
+    output && typeof output === "string"
+      ? `Its output${truncated ? ", cut short" : ""}:\n${output}`
+      : "It printed nothing.",
+    ...(cancelled ? ["It was cancelled."] : []),
+    ...(typeof exitCode === "number" && exitCode !== 0 ? [`Its exit code was ${exitCode}.`] : []),
+  ].join("\n");
+}
+
+function userText(text: string, timestamp: number | undefined): UserMessage {
+  return { role: "user", content: [{ type: "text", text }], timestamp };
+}
+
+function timeOf({ timestamp }: Entry): number {
+  return (typeof timestamp === "string" && Date.parse(timestamp)) || 0;
+}

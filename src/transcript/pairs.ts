@@ -1,0 +1,65 @@
+import { isObject } from "../shared/json.js";
+import { memoByIdentity } from "../shared/memo.js";
+import {
+  type AssistantMessage,
+  type ModelMessage,
+  type ToolCallBlock,
+  toolCallsOf,
+  wasInterrupted,
+} from "./message.js";
+
+/** The calls that can have a result: not those of an answer that was cut off, nor half-written ones. */
+export const completeCallsOf: (message: AssistantMessage) => ToolCallBlock[] = memoByIdentity(
+  (message: AssistantMessage) => (wasInterrupted(message) ? [] : toolCallsOf(message).filter(isWritten)),
+);
+
+function isWritten({ id, name, arguments: args }: ToolCallBlock): boolean {
+  return typeof id === "string" && typeof name === "string" && name !== "" && isObject(args);
+}
+
+export interface Pair {
+  call: ToolCallBlock;
+  /** The index of the message that holds the call. */
+  callAt: number;
+  resultAt?: number;
+}
+
+/** Every complete call, in order, with its result. An id that is used again names the newest message that has it. */
+export function pairCalls(messages: readonly ModelMessage[]): Pair[] {
+  const pairs: Pair[] = [];
+  const waiting = new Map<string, Pair[]>();
+  messages.forEach((message, index) => {
+    if (message.role === "toolResult") {
+      const pair = waiting.get(message.toolCallId)?.shift();
+      if (pair) pair.resultAt = index;
+    } else if (message.role === "assistant") {
+      if (wasInterrupted(message)) for (const { id } of toolCallsOf(message)) waiting.delete(id);
+      for (const call of completeCallsOf(message)) {
+        const pair = { call, callAt: index };
+        const sameId = waiting.get(call.id);
+        if (sameId?.[0]?.callAt === index) sameId.push(pair);
+        else waiting.set(call.id, [pair]);
+        pairs.push(pair);
+      }
+    }
+  });
+  return pairs;
+}
+
+/** For each index up to the length, whether a boundary before that message leaves every call with its result. */
+export function pairSafeBoundaries(messages: readonly ModelMessage[]): boolean[] {
+  const spans = pairCalls(messages).map(({ callAt, resultAt = callAt }) => [callAt, resultAt] as const);
+  return boundariesOutside(spans, messages.length);
+}
+
+/** For each index up to `length`, whether a boundary before it falls inside none of the inclusive spans. */
+export function boundariesOutside(spans: Iterable<readonly [number, number]>, length: number): boolean[] {
+  const reach: number[] = new Array(length + 1).fill(-1);
+  for (const [first, last] of spans) reach[first] = Math.max(reach[first] ?? -1, last);
+  let furthest = -1;
+  return reach.map((last, index) => {
+    const safe = furthest < index;
+    furthest = Math.max(furthest, last);
+    return safe;
+  });
+}
