@@ -1,0 +1,131 @@
+import type { Item, View } from "../context/view.js";
+import { sumOf } from "../shared/numbers.js";
+import { type AssistantMessage, isThinking, promptTokens, textOf, wasInterrupted } from "../transcript/message.js";
+import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "./calibration.js";
+import type { Sizer } from "./sizer.js";
+
+/** The size of a view as a request to one model. */
+export interface Measure {
+  /** In the model's tokens. */
+  tokens: number;
+  calibration: Calibration;
+  /** The system prompt and tools, in the counter's tokens. */
+  frame: number;
+  /** The whole request in the counter's tokens. It may have to count every message, so it waits to be asked. */
+  counted(): number;
+  /** An item's share of `tokens`. */
+  sizeOf(item: Item): number;
+}
+
+export interface MeasureOptions {
+  model: string;
+  sizer: Sizer;
+  /** The counted size of the system prompt and tools. Unset, they are taken to be those of the last request. */
+  frame?: number;
+  /** What other sessions have learned of this model, for one that has learned nothing yet. */
+  hearsay?: Calibration;
+  /** The provider's count of a request that it has just refused. */
+  refusal?: Observation;
+}
+
+/** An answer whose usage tells the size of its prompt. */
+interface Report {
+  /** Its index in the view's items. */
+  at: number;
+  item: Item;
+  message: AssistantMessage;
+  prompt: number;
+}
+
+const REPORTS_STUDIED = 32;
+const STAND_IN_TOKENS = 30;
+/** No tokenizer packs ordinary text this tightly, so a figure that implies it is not a real one. */
+const MOST_CHARS_PER_TOKEN = 16;
+
+/** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
+export function measure(view: View, options: MeasureOptions): Measure {
+  const { items, summary, carried } = view;
+  const { model, sizer } = options;
+  const countOf = (item: Item): number => sizer.message(item.message) + item.unanswered * STAND_IN_TOKENS;
+  const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
+  const frame = options.frame ?? lastRequest?.frame ?? carried.measure?.frame ?? 0;
+  const countAll = (): number => frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
+
+  const reports = latestReports(items, model);
+  const last = reports.at(-1);
+  const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
+  const prior = own ?? (last ? undefined : options.hearsay) ?? UNCALIBRATED;
+  const calibration = calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
+  const sizeOf = (item: Item): number => Math.ceil(countOf(item) * calibration.whole);
+
+  if (!last || !isAnchor(view, last)) {
+    const counted = countAll();
+    const tokens = counted === 0 ? 0 : Math.ceil(counted * calibration.whole + calibration.overhead);
+    return { tokens, calibration, frame, counted: () => counted, sizeOf };
+  }
+  const request = last.item.entry.threadkeep?.request;
+  // Where nobody recorded the frame of that request, it is safer to assume that it had none.
+  const since =
+    frame - (request?.frame ?? 0) + sumOf(items.slice(last.at + 1), countOf) + last.item.unanswered * STAND_IN_TOKENS;
+  const answer = replayedTokens(last.message) ?? sizer.message(last.message) * calibration.added;
+  return {
+    tokens: Math.ceil(last.prompt + answer + since * calibration.added),
+    calibration,
+    frame,
+    counted: () => (request ? request.counted + sizer.message(last.message) + since : countAll()),
+    sizeOf,
+  };
+}
+
+/** The newest run of reports from this model, oldest first. */
+function latestReports(items: readonly Item[], model: string): Report[] {
+  const reports: Report[] = [];
+  for (let at = items.length - 1; at >= 0 && reports.length < REPORTS_STUDIED; at--) {
+    const item = items[at];
+    if (item?.message.role !== "assistant" || wasInterrupted(item.message)) continue;
+    const { message } = item;
+    const prompt = promptTokens(message.usage);
+    const author = item.entry.threadkeep?.request?.model ?? `${message.provider}/${message.model}`;
+    if (prompt > 0 && (author === model || author.endsWith(`/${model}`))) reports.push({ at, item, message, prompt });
+  }
+  return reports.reverse();
+}
+
+function isAnchor({ items, edits }: View, { at, item, prompt }: Report): boolean {
+  if ((edits.at(-1) ?? -1) > item.follows) return false;
+  const request = item.entry.threadkeep?.request;
+  // A report may be higher than we can explain, since a host can add to a request. It cannot be much lower.
+  if (request) return prompt > request.counted || isBelievable({ counted: request.counted, reported: prompt });
+  return prompt * MOST_CHARS_PER_TOKEN >= sumOf(items.slice(0, at), ({ message }) => textOf(message).length);
+}
+
+/** What an answer adds to the next prompt, by the provider's count, if it gave a real one. */
+function replayedTokens(message: AssistantMessage): number | undefined {
+  const { output = 0, reasoning = 0 } = message.usage ?? {};
+  const tokens = message.content.some(isThinking) ? output : output - reasoning;
+  return tokens > 0 && tokens * MOST_CHARS_PER_TOKEN >= JSON.stringify(message.content).length - 200
+    ? tokens
+    : undefined;
+}
+
+/** What was added between each two reports, by both counts. */
+function growthOf({ items, edits }: View, reports: readonly Report[], countOf: (item: Item) => number): Observation[] {
+  return reports.flatMap((later, index) => {
+    const earlier = reports[index - 1];
+    const answer = earlier && replayedTokens(earlier.message);
+    if (!earlier || answer === undefined) return [];
+    const between = items.slice(earlier.at + 1, later.at);
+    const comparable =
+      earlier.item.entry.threadkeep?.request?.frameHash === later.item.entry.threadkeep?.request?.frameHash &&
+      !edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows) &&
+      [earlier.item, ...between].every((item) => item.message === item.stored && item.unanswered === 0);
+    return comparable ? [{ counted: sumOf(between, countOf), reported: later.prompt - earlier.prompt - answer }] : [];
+  });
+}
+
+/** The last request by both counts, unless a compaction has taken it into account already. */
+function wholeRequest({ branch, compaction }: View, last: Report | undefined): Observation | undefined {
+  const request = last?.item.entry.threadkeep?.request;
+  if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
+  return { counted: request.counted, reported: last.prompt };
+}

@@ -1,0 +1,83 @@
+import { LRUCache } from "lru-cache";
+import { hashOf } from "../shared/hash.js";
+import { memoByIdentity } from "../shared/memo.js";
+import { sumOf } from "../shared/numbers.js";
+import type { Tool } from "../transcript/llm.js";
+import {
+  type Block,
+  blocksOf,
+  isImage,
+  isText,
+  isThinking,
+  isToolCall,
+  type ModelMessage,
+  wasInterrupted,
+} from "../transcript/message.js";
+import type { TokenCounter } from "./counter.js";
+
+/** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
+const WRAPPER_TOKENS = { user: 6, assistant: 6, toolResult: 12 };
+const CALL_WRAPPER_TOKENS = 20;
+/** Providers scale images down, so their cost has little to do with their bytes. This is near the usual ceiling. */
+const MEDIA_TOKENS = 1600;
+
+/** The part of a request that is not conversation. */
+export interface Frame {
+  system?: string;
+  tools?: Tool[];
+}
+
+export interface FrameSize {
+  system: number;
+  tools: number;
+  bytes: number;
+  hash: string;
+}
+
+/** An image, or another block that carries a file. */
+export function isMedia(block: Block): boolean {
+  return (
+    isImage(block) ||
+    ("data" in block && typeof block.data === "string" && ("mimeType" in block || "mediaType" in block))
+  );
+}
+
+export const bytesOf: (message: ModelMessage) => number = memoByIdentity((message: ModelMessage) =>
+  Buffer.byteLength(JSON.stringify(message.content)),
+);
+
+/** Counts the parts of requests with one counter, each part once. Its figures are not calibrated. */
+export class Sizer {
+  readonly text: TokenCounter;
+  readonly message: (message: ModelMessage) => number;
+  private readonly frames = new LRUCache<string, FrameSize>({ max: 256 });
+
+  constructor(counter: TokenCounter) {
+    this.text = (text) => (text === "" ? 0 : counter(text));
+    this.message = memoByIdentity((message: ModelMessage) => {
+      const dropsCalls = message.role === "assistant" && wasInterrupted(message);
+      const sent = blocksOf(message).filter((block) => !(dropsCalls && isToolCall(block)));
+      return WRAPPER_TOKENS[message.role] + sumOf(sent, (block) => this.block(block));
+    });
+  }
+
+  frame({ system = "", tools = [] }: Frame): FrameSize {
+    const schemas = tools.length > 0 ? JSON.stringify(tools) : "";
+    const hash = hashOf(`${system}\0${schemas}`, 16);
+    const size = this.frames.get(hash) ?? {
+      system: this.text(system),
+      tools: this.text(schemas),
+      bytes: Buffer.byteLength(system) + Buffer.byteLength(schemas),
+      hash,
+    };
+    this.frames.set(hash, size);
+    return size;
+  }
+
+  private block(block: Block): number {
+    if (isText(block)) return this.text(block.text);
+    if (isThinking(block)) return this.text(block.thinking);
+    if (isToolCall(block)) return CALL_WRAPPER_TOKENS + this.text(JSON.stringify([block.name, block.arguments]));
+    return isMedia(block) ? MEDIA_TOKENS : this.text(JSON.stringify(block));
+  }
+}

@@ -1,0 +1,63 @@
+import { z } from "zod";
+import type { Calibration } from "../budget/calibration.js";
+import { isObject } from "../shared/json.js";
+import { memoByIdentity } from "../shared/memo.js";
+import type { CompactionEntry, Entry } from "../transcript/entry.js";
+import { emptyLedger, type Ledger } from "./ledger.js";
+
+/** What a compaction entry hands on, so that nothing before its first kept entry needs to be read. */
+export interface Carried {
+  /** What the summariser wrote. */
+  notes: string;
+  ledger: Ledger;
+  /** The user's words, when the cut fell inside a turn that was still going on. */
+  openRequest?: string;
+  /** The notes are a stopgap. The next good compaction redoes their span from the originals. */
+  provisional?: boolean;
+  /** The ids of the latest inbound messages that were summarised, and whether each had been answered. */
+  messageIds: Array<[id: string, answered: boolean]>;
+  /** The last request's model, the size of its system prompt and tools, and what was learned of its counts. */
+  measure?: { model: string; frame: number; calibration: Calibration };
+}
+
+const strings = z.array(z.string());
+const ratio = z.number().positive();
+const storedSchema = z.object({
+  notesLength: z.number(),
+  ledger: z.object({ fromUser: strings, other: strings, readFiles: strings, modifiedFiles: strings }),
+  openRequest: z.string().optional(),
+  provisional: z.boolean().optional(),
+  messageIds: z.array(z.tuple([z.string(), z.boolean()])),
+  measure: z
+    .object({
+      model: z.string(),
+      frame: z.number(),
+      calibration: z.object({ added: ratio, whole: ratio, overhead: z.number() }),
+    })
+    .optional(),
+});
+
+export const NOTHING_CARRIED: Carried = { notes: "", ledger: emptyLedger(), messageIds: [] };
+
+/** The entry's `details`. The notes open its summary, so only their length is stored. */
+export function detailsFor({ notes, ...rest }: Carried): unknown {
+  const { readFiles, modifiedFiles } = rest.ledger;
+  return { readFiles, modifiedFiles, threadkeep: { notesLength: notes.length, ...rest } };
+}
+
+/** Of another program's compaction, the whole summary is the notes. */
+export const carriedBy: (entry: CompactionEntry) => Carried = memoByIdentity((entry: CompactionEntry) => {
+  const details = isObject(entry.details) ? entry.details : {};
+  const stored = details.threadkeep === undefined ? undefined : storedSchema.safeParse(details.threadkeep).data;
+  if (stored) {
+    const { notesLength, ...rest } = stored;
+    return { ...rest, notes: entry.summary.slice(0, notesLength) };
+  }
+  const files = (list: unknown): string[] => strings.safeParse(list).data ?? [];
+  const ledger = { ...emptyLedger(), readFiles: files(details.readFiles), modifiedFiles: files(details.modifiedFiles) };
+  return { ...NOTHING_CARRIED, notes: entry.summary, ledger };
+});
+
+export function isProvisional(entry: Entry): boolean {
+  return entry.type === "compaction" && carriedBy(entry).provisional === true;
+}

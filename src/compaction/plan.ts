@@ -1,0 +1,65 @@
+import { openRequestOf } from "../context/open-request.js";
+import { essentialsOf, type Survey } from "../context/survey.js";
+import type { Item } from "../context/view.js";
+import { clamp, sumOf } from "../shared/numbers.js";
+import { findCut, safeCuts } from "./cut.js";
+
+/** How much to keep: the usual recent tail, only what the model has yet to answer, or nothing. */
+export type Keep = "recent" | "unanswered" | "nothing";
+
+export interface CompactionPlan {
+  survey: Survey;
+  /** The items that the summary replaces. */
+  removed: Item[];
+  /** The open request, if the cut passes it. */
+  openRequest?: Item | string;
+  /** The most that notes and ledger may take together, in the counter's tokens. */
+  summaryTokens: number;
+  /** A large request leaves the summary much less room than usual, so it should be redone later. */
+  squeezed: boolean;
+  /** The least that the request will shrink by, in the model's tokens. */
+  saving: number;
+}
+
+const SUMMARY_SHARE = 0.3;
+const MOST_SUMMARY_TOKENS = 20_000;
+const LEAST_SUMMARY_TOKENS = 80;
+/** The summary's introduction, tags and headings. */
+const WRAPPING_TOKENS = 60;
+
+/** Plans a compaction that leaves the request well under `target` tokens. */
+export function planCompaction(survey: Survey, keep: Keep, target: number): CompactionPlan {
+  const { view, budget, calibration, sizer } = survey;
+  const essentials = essentialsOf(survey);
+  const room = Math.max(0, target - essentials.total);
+  const open = openRequestOf(view);
+  const safe = safeCuts(view);
+
+  let cut = safe.lastIndexOf(true);
+  if (keep === "recent") {
+    // The open request is in the context on either side of the cut, so it costs the tail nothing.
+    const sizes = view.items.map((item) => (item === open ? 0 : survey.sizeOf(item)));
+    const most = room * 0.55;
+    cut = findCut(sizes, safe, Math.min(budget.keepRecent, room * 0.45), most);
+  } else if (keep === "unanswered") {
+    const lastAnswer = view.items.findLastIndex(({ message }) => message.role === "assistant");
+    const waiting = typeof open === "object" ? view.items.indexOf(open) : -1;
+    if (waiting > lastAnswer) cut = safe.lastIndexOf(true, waiting);
+  }
+
+  const removed = view.items.slice(0, cut);
+  const share = (tokens: number): number => Math.min(MOST_SUMMARY_TOKENS, (tokens * SUMMARY_SHARE) / calibration.whole);
+  const spare = (budget.limit - essentials.total) / calibration.whole - WRAPPING_TOKENS;
+  const usual = Math.max(LEAST_SUMMARY_TOKENS, share(target - essentials.total + essentials.request));
+  const summaryTokens = Math.floor(clamp(Math.min(usual, spare * 0.6), 1, MOST_SUMMARY_TOKENS));
+  const before = (view.summary ? sizer.message(view.summary) * calibration.whole : 0) + sumOf(removed, survey.sizeOf);
+  const carriesRequest = typeof open === "string" || (open !== undefined && removed.includes(open));
+  return {
+    survey,
+    removed,
+    openRequest: carriesRequest ? open : undefined,
+    summaryTokens,
+    squeezed: summaryTokens < usual / 2 && spare + essentials.request / calibration.whole > usual,
+    saving: before - (summaryTokens + WRAPPING_TOKENS) * calibration.whole - (carriesRequest ? essentials.request : 0),
+  };
+}

@@ -1,0 +1,168 @@
+import PQueue from "p-queue";
+import type { Calibration } from "../budget/calibration.js";
+import type { TokenCounter } from "../budget/counter.js";
+import type { ModelSpec } from "../budget/model.js";
+import type { ProviderError } from "../budget/provider-error.js";
+import { withSignal } from "../shared/abort.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { hashOf } from "../shared/hash.js";
+import { sumOf } from "../shared/numbers.js";
+import type { Llm } from "../transcript/llm.js";
+import { type AssistantMessage, type ModelMessage, textOf, wasInterrupted } from "../transcript/message.js";
+import { chunkGroups, type Group, groupMessages, passage } from "./chunks.js";
+import { clipToTokens } from "./clip.js";
+import { type Prompt, summaryPrompt } from "./prompt.js";
+
+/** What is to be summarised. */
+export interface SummaryJob {
+  messages: ModelMessage[];
+  previousSummary?: string;
+  /** The most that the summary should take, in the counter's tokens. */
+  maxTokens: number;
+  instructions: string[];
+  signal?: AbortSignal;
+}
+
+/** The model that summarises, and how to call it. */
+export interface Summariser {
+  llm: Llm;
+  model: ModelSpec;
+  calibration: Calibration;
+  count: TokenCounter;
+  refusalIn(error: unknown): ProviderError | undefined;
+  /** For each call. */
+  timeoutMs: number;
+  /** Summaries of chunks, by their prompt. A second attempt pays only for what the first did not finish. */
+  finished: Map<string, string>;
+}
+
+const PARALLEL_CALLS = 4;
+const LEAST_CHUNK_TOKENS = 48;
+/** Room for an answer beyond its asked length, which a reasoning model also thinks in. */
+const ANSWER_SLACK_TOKENS = 4096;
+
+/** Summarises any amount of history in calls that fit the summariser's window. It covers all of it, or throws. */
+export function summariseInStages(job: SummaryJob, summariser: Summariser): Promise<string> {
+  return new StagedSummary(job, summariser).run();
+}
+
+class StagedSummary {
+  private readonly calls = new PQueue({ concurrency: PARALLEL_CALLS });
+  private window: number;
+  private ratio: number;
+  private failure: { error: unknown } | undefined;
+
+  constructor(
+    private readonly job: SummaryJob,
+    private readonly summariser: Summariser,
+  ) {
+    this.window = summariser.model.contextWindow;
+    this.ratio = summariser.calibration.whole;
+  }
+
+  async run(): Promise<string> {
+    const { messages, previousSummary } = this.job;
+    const { count } = this.summariser;
+    const earlier = previousSummary ? [[passage("earlier summary", previousSummary, count)]] : [];
+    let groups = [...earlier, ...groupMessages(messages, count)];
+    for (let stage = 0; ; stage++) {
+      const summaries = await this.summariseAll(groups);
+      if (summaries.length <= 1) return summaries[0] ?? "";
+      // Each is held to under half a chunk, so that every stage at least halves their number.
+      const most = Math.floor(this.chunkTokens / 2) - 16;
+      groups = summaries.map((text) => [passage("summary of one part", clipToTokens(text, most, count), count)]);
+      if (stage > 32) throw new ThreadkeepError("COMPACTION_FAILED", "The summaries of the parts could not be merged.");
+    }
+  }
+
+  /** In the summariser's tokens. */
+  private get answerTokens(): number {
+    const wanted = this.job.maxTokens * this.ratio + ANSWER_SLACK_TOKENS;
+    return Math.floor(Math.min(wanted, this.window / 4, this.summariser.model.maxOutputTokens ?? Infinity));
+  }
+
+  /** In the counter's tokens. */
+  private get chunkTokens(): number {
+    const { system, user } = this.promptFor([], 1);
+    const room = ((this.window - this.answerTokens) * 0.9) / this.ratio;
+    return Math.floor(room - this.summariser.count(system + user));
+  }
+
+  private promptFor(chunk: readonly Group[], lengthShare: number): Prompt {
+    const tokens = Math.min(this.job.maxTokens, (this.answerTokens * 0.8) / this.ratio) * lengthShare;
+    return summaryPrompt(chunk.flat(), { tokens, instructions: this.job.instructions });
+  }
+
+  private async summariseAll(groups: readonly Group[], refusal?: unknown): Promise<string[]> {
+    if (this.chunkTokens < LEAST_CHUNK_TOKENS) {
+      const fault = `The window of ${this.summariser.model.id} has no room for a conversation beside the instructions.`;
+      throw refusal ?? new ThreadkeepError("COMPACTION_FAILED", fault);
+    }
+    const chunks = chunkGroups(groups, this.chunkTokens, this.summariser.count);
+    // Calls that are under way finish even after a failure, so that the next attempt can use their work.
+    const outcomes = await Promise.allSettled(chunks.map((chunk) => this.summariseChunk(chunk)));
+    if (this.failure) throw this.failure.error;
+    return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
+  }
+
+  private async summariseChunk(chunk: readonly Group[]): Promise<string[]> {
+    const tokens = sumOf(chunk.flat(), (part) => part.tokens);
+    try {
+      try {
+        // While this chunk waited its turn, another may have shown that chunks must be smaller.
+        const text = await this.calls.add(async () => (tokens > this.chunkTokens ? undefined : this.ask(chunk)));
+        if (text !== undefined) return [text];
+      } catch (error) {
+        if (!this.shrinkAfter(error, tokens)) throw error;
+        return await this.summariseAll(chunk, error);
+      }
+      return await this.summariseAll(chunk);
+    } catch (error) {
+      this.failure ??= { error };
+      throw error;
+    }
+  }
+
+  /** Learns from a refusal for size, so that the chunk that was refused no longer fits. */
+  private shrinkAfter(error: unknown, tokens: number): boolean {
+    const { kind, limit } = this.summariser.refusalIn(error) ?? {};
+    if (kind !== "tokens" && kind !== "bytes") return false;
+    if (kind === "tokens" && limit) this.window = Math.min(this.window, limit);
+    // Without figures, a refusal cannot tell a small window from a dense tokenizer, so both estimates give way.
+    while (this.chunkTokens > tokens * 0.65) {
+      this.window = Math.floor(this.window * 0.95);
+      this.ratio = Math.min(this.ratio * 1.05, Math.max(this.ratio, 6));
+    }
+    return true;
+  }
+
+  private async ask(chunk: readonly Group[]): Promise<string> {
+    const { finished, model } = this.summariser;
+    const prompt = this.promptFor(chunk, 1);
+    const key = hashOf(`${model.id}\0${prompt.system}\0${prompt.user}`);
+    const known = finished.get(key);
+    if (known !== undefined) return known;
+    let answer = await this.call(prompt);
+    if (faultOf(answer)) answer = await this.call(this.promptFor(chunk, 0.5));
+    const fault = faultOf(answer);
+    if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The summary from ${model.id} ${fault}.`);
+    const text = textOf(answer).trim();
+    finished.set(key, text);
+    return text;
+  }
+
+  private async call({ system, user }: Prompt): Promise<AssistantMessage> {
+    if (this.failure) throw this.failure.error;
+    const { llm, model, timeoutMs } = this.summariser;
+    const messages: ModelMessage[] = [{ role: "user", content: [{ type: "text", text: user }] }];
+    const request = { model: model.id, system, messages, maxTokens: this.answerTokens, purpose: "summary" as const };
+    const answer = await withSignal([this.job.signal], (signal) => llm({ ...request, signal }), timeoutMs);
+    if (answer.stopReason === "error") throw new Error(answer.errorMessage ?? "The model reported an error.");
+    return answer;
+  }
+}
+
+function faultOf(answer: AssistantMessage): string | undefined {
+  if (answer.stopReason === "length" || wasInterrupted(answer)) return "was cut off";
+  return textOf(answer).trim() === "" ? "was blank" : undefined;
+}

@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { isMedia } from "../budget/sizer.js";
+import { isObject } from "../shared/json.js";
+import { memoByIdentity } from "../shared/memo.js";
+import { headOf, tailOf } from "../shared/text.js";
+import type { Draft, Entry } from "../transcript/entry.js";
+import { type Block, blocksOf, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
+
+/**
+ * A change to what the model sees of one entry. It is stored and replayed, so it holds its own wording:
+ * the same record must give the same bytes in every release.
+ */
+export type Change =
+  /** Long text, and each long string in a call's arguments, keeps its two ends with `gap` between. */
+  | { op: "shorten"; id: string; head: number; tail: number; gap: string }
+  /** Images and files become `text`. */
+  | { op: "dropMedia"; id: string; text: string };
+
+/** One batch of changes. */
+export interface Edit {
+  reason: string;
+  changes: Change[];
+  /** All thinking from before the edit is left out from here on. */
+  dropThinking?: boolean;
+}
+
+const EDIT_TYPE = "threadkeep.edit";
+
+const length = z.number().int().nonnegative();
+const editSchema: z.ZodType<Edit> = z.object({
+  reason: z.string(),
+  dropThinking: z.boolean().optional(),
+  changes: z.array(
+    z.discriminatedUnion("op", [
+      z.object({ op: z.literal("shorten"), id: z.string(), head: length, tail: length, gap: z.string() }),
+      z.object({ op: z.literal("dropMedia"), id: z.string(), text: z.string() }),
+    ]),
+  ),
+});
+
+export function editDraft(edit: Edit): Draft {
+  return { type: "custom", customType: EDIT_TYPE, data: edit };
+}
+
+export const editOf: (entry: Entry) => Edit | null = memoByIdentity((entry: Entry) =>
+  entry.type === "custom" && entry.customType === EDIT_TYPE ? (editSchema.safeParse(entry.data).data ?? null) : null,
+);
+
+const applierOf = memoByIdentity((change: Change) =>
+  memoByIdentity(
+    (message: ModelMessage): ModelMessage => ({ ...message, content: changedBlocks(blocksOf(message), change) }),
+  ),
+);
+
+/** The changed message: the same object each time, so that it is counted once. */
+export function applyChange(message: ModelMessage, change: Change): ModelMessage {
+  return applierOf(change)(message);
+}
+
+function changedBlocks(blocks: Block[], change: Change): Block[] {
+  switch (change.op) {
+    case "dropMedia":
+      return blocks.map((block) => (isMedia(block) ? { type: "text", text: change.text } : block));
+    case "shorten": {
+      const shorten = (text: string): string => shortenText(text, change);
+      return shortenTextBlocks(blocks, shorten).map((block) =>
+        isToolCall(block) ? { ...block, arguments: mapStrings(block.arguments, shorten) } : block,
+      );
+    }
+  }
+}
+
+export function shortenText(text: string, { head, tail, gap }: { head: number; tail: number; gap: string }): string {
+  return text.length > head + tail + gap.length ? headOf(text, head) + gap + tailOf(text, tail) : text;
+}
+
+/** The text blocks count as one text, or a result of many small blocks could not be shortened. */
+function shortenTextBlocks(blocks: Block[], shorten: (text: string) => string): Block[] {
+  const whole = textOf({ content: blocks });
+  const text = shorten(whole);
+  if (text === whole) return blocks;
+  const first = blocks.findIndex(isText);
+  return blocks.flatMap((block, index) => (index === first ? { type: "text", text } : isText(block) ? [] : block));
+}
+
+function mapStrings<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === "string") return change(value) as T;
+  if (Array.isArray(value)) return value.map((inner) => mapStrings(inner, change)) as T;
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, mapStrings(inner, change)])) as T;
+}

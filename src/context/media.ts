@@ -1,0 +1,43 @@
+import { bytesOf, isMedia } from "../budget/sizer.js";
+import { sumOf } from "../shared/numbers.js";
+import { blocksOf, type ModelMessage } from "../transcript/message.js";
+import { applyChange, type Change } from "./edit.js";
+import { openRequestOf } from "./open-request.js";
+import type { View } from "./view.js";
+
+/** What a request weighs apart from its tokens. */
+export interface Load {
+  bytes: number;
+  images: number;
+}
+
+const DROPPED = "[image or file left out to keep the request within the provider's limits]";
+
+const mediaCount = (message: ModelMessage): number => blocksOf(message).filter(isMedia).length;
+
+export function loadOf({ items }: View): Load {
+  return {
+    bytes: sumOf(items, ({ message }) => bytesOf(message)),
+    images: sumOf(items, ({ message }) => mediaCount(message)),
+  };
+}
+
+export function exceeds(load: Load, most: Load): boolean {
+  return load.bytes > most.bytes || load.images > most.images;
+}
+
+/** Drops media, oldest first and never from the open request, until the load is within `most`. */
+export function dropOldMedia(view: View, most: Load): Change[] {
+  const load = loadOf(view);
+  const open = openRequestOf(view);
+  const changes: Change[] = [];
+  for (const item of view.items) {
+    if (!exceeds(load, most)) break;
+    if (item === open || mediaCount(item.message) === 0) continue;
+    const change: Change = { op: "dropMedia", id: item.entry.id, text: DROPPED };
+    load.bytes -= bytesOf(item.message) - bytesOf(applyChange(item.message, change));
+    load.images -= mediaCount(item.message);
+    changes.push(change);
+  }
+  return changes;
+}

@@ -1,0 +1,91 @@
+import { bytesOf } from "../budget/sizer.js";
+import { sumOf } from "../shared/numbers.js";
+import { applyChange, type Change } from "./edit.js";
+import { isUserInput, openRequestOf } from "./open-request.js";
+import { essentialsOf, type Survey } from "./survey.js";
+import type { Item } from "./view.js";
+
+export interface Shortening {
+  changes: Change[];
+  /** The size of the request once they are made. */
+  tokens: number;
+}
+
+const GAP = "\n[... the middle was left out to fit the context window ...]\n";
+/** A result that takes more than this share of the threshold is oversized, once the model has read it. */
+const OVERSIZED_SHARE = 0.2;
+/** What is kept of something unread that could never fit. */
+const UNREAD_SHARE = 0.4;
+/** In the counter's tokens. Anything shorter says too little to be worth sending. */
+const LEAST_USEFUL = 60;
+
+/**
+ * Shortens the oversized results that the model has read. An unread one, or an earlier user message that was refused,
+ * is shortened only if it could not fit even with the history out of its way.
+ */
+export function shortenOversized(survey: Survey): Shortening {
+  const { view, budget } = survey;
+  const room = budget.limit - essentialsOf(survey).total;
+  const lastAnswer = view.items.findLastIndex(({ message }) => message.role === "assistant");
+  const open = openRequestOf(view);
+  const caps = view.items.flatMap((item, at): Array<[Item, number]> => {
+    const isResult = item.message.role === "toolResult";
+    const oversized = budget.threshold * OVERSIZED_SHARE;
+    if (isResult && at < lastAnswer) return survey.sizeOf(item) > oversized ? [[item, oversized / 2]] : [];
+    const unread = isResult || (isUserInput(item) && item !== open && at > lastAnswer);
+    return unread && survey.sizeOf(item) > room ? [[item, budget.threshold * UNREAD_SHARE]] : [];
+  });
+  return shorten(survey, caps);
+}
+
+/** Shortens the largest results, and if that is not enough the largest answers too, until `target` is met. */
+export function shortenToFit(survey: Survey, target: number): Shortening {
+  const least = LEAST_USEFUL * survey.calibration.whole;
+  const attempt = (roles: string[]): Shortening => {
+    const items = survey.view.items.filter(({ message }) => roles.includes(message.role));
+    const sizes = items.map(survey.sizeOf);
+    const cap = Math.max(least, levelThatSaves(sizes, wholeEstimate(survey) - target));
+    return shorten(
+      survey,
+      items.map((item) => [item, cap]),
+    );
+  };
+  const resultsOnly = attempt(["toolResult"]);
+  return resultsOnly.tokens <= target ? resultsOnly : attempt(["toolResult", "assistant"]);
+}
+
+/** After an edit the provider's last report no longer applies, so the request is judged by its count. */
+function wholeEstimate({ calibration, counted }: Survey): number {
+  return counted() * calibration.whole + calibration.overhead;
+}
+
+/** The highest cap on `sizes` that takes `saving` off their sum. */
+function levelThatSaves(sizes: readonly number[], saving: number): number {
+  const descending = sizes.toSorted((a, b) => b - a);
+  let total = 0;
+  for (const [index, size] of descending.entries()) {
+    total += size;
+    const level = Math.floor((total - saving) / (index + 1)) - 1;
+    if (level >= (descending[index + 1] ?? 0)) return level;
+  }
+  return 0;
+}
+
+function shorten(survey: Survey, caps: Array<[item: Item, cap: number]>): Shortening {
+  const cuts = caps.flatMap(([item, cap]) => shortenItem(survey, item, cap) ?? []);
+  const tokens = cuts.length === 0 ? survey.tokens : wholeEstimate(survey) - sumOf(cuts, ({ saved }) => saved);
+  return { changes: cuts.map(({ change }) => change), tokens };
+}
+
+function shortenItem(survey: Survey, item: Item, cap: number): { change: Change; saved: number } | undefined {
+  const before = survey.sizeOf(item);
+  if (before <= cap) return undefined;
+  // Tokens are spread unevenly, so guess from the average and correct the guess by counting.
+  for (let kept = (bytesOf(item.message) * cap) / before; ; ) {
+    const [head, tail] = [Math.floor(kept * 0.6), Math.floor(kept * 0.4)];
+    const change: Change = { op: "shorten", id: item.entry.id, head, tail, gap: GAP };
+    const after = survey.sizeOf({ ...item, message: applyChange(item.message, change) });
+    if (after <= cap || head === 0) return after < before ? { change, saved: before - after } : undefined;
+    kept *= Math.min(0.85, cap / after);
+  }
+}
