@@ -1,7 +1,37 @@
+export { type Budget, budgetFor } from "./budget/budget.js";
 export { countTokens, type TokenCounter } from "./budget/counter.js";
+export type { ModelSpec } from "./budget/model.js";
+export { classifyProviderError, type ProviderError } from "./budget/provider-error.js";
+export { chunkGroups, type Group, groupMessages, type Passage } from "./compaction/chunks.js";
+export { findCut } from "./compaction/cut.js";
+export { extractiveSummary } from "./compaction/extractive.js";
+export { emptyLedger, type Ledger, renderLedger, updateLedger } from "./compaction/ledger.js";
+export * from "./config/index.js";
+export { makeValid } from "./context/hygiene.js";
+export type { CompactionResult } from "./manager/compact.js";
+export type { CompactionTrigger, FitRoute, Listener, SessionEvents } from "./manager/events.js";
+export type { Logger, SessionManagerOptions } from "./manager/options.js";
+export type * from "./manager/session.js";
+export { createSessionManager, type SessionManager } from "./manager/session-manager.js";
+export type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./manager/turn.js";
+export * from "./routing/index.js";
 export { type ErrorCode, ThreadkeepError } from "./shared/error.js";
+export * from "./storage/index.js";
 export type * from "./storage/storage.js";
 export type * from "./store/session-entry.js";
+export type { MessageInput } from "./transcript/accept-message.js";
+export { liveBranch } from "./transcript/branch-walk.js";
+export type {
+  BranchSummaryEntry,
+  CompactionEntry,
+  CustomEntry,
+  CustomMessageEntry,
+  Entry,
+  EntryBase,
+  MessageEntry,
+  OtherEntry,
+  RequestRecord,
+} from "./transcript/entry.js";
 export type * from "./transcript/llm.js";
 export {
   type AssistantMessage,
@@ -23,3 +53,4 @@ export {
   type Usage,
   type UserMessage,
 } from "./transcript/message.js";
+export { pairSafeBoundaries } from "./transcript/pairs.js";

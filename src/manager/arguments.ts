@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { validate } from "../shared/validate.js";
+import { modelSchema } from "./options.js";
+
+const signal = z.instanceof(AbortSignal).optional();
+const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
+
+const SCHEMAS = {
+  step: z.strictObject({
+    signal,
+    system: z.string().optional(),
+    tools: z.array(tool).optional(),
+    model: z.union([z.string().min(1), modelSchema]).optional(),
+  }),
+  turn: z.strictObject({
+    signal,
+    source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
+    messageId: z.string().min(1).max(1024).optional(),
+  }),
+  compact: z.strictObject({ signal, instructions: z.string().optional() }),
+  history: z.strictObject({
+    signal,
+    limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
+    before: z.string().optional(),
+  }),
+};
+
+/** Refuses options that are of the wrong type or misspelt. */
+export function checkArguments(method: keyof typeof SCHEMAS, options: unknown): void {
+  validate<unknown>(SCHEMAS[method], options, "INVALID_ARGUMENT", `options for ${method}`);
+}

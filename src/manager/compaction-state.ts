@@ -1,0 +1,37 @@
+import PQueue from "p-queue";
+
+const FIRST_PAUSE_MS = 30_000;
+const LONGEST_PAUSE_MS = 30 * 60_000;
+const CHUNKS_REMEMBERED = 512;
+
+/** What one conversation remembers between attempts to compact. */
+export class CompactionState {
+  readonly queue = new PQueue({ concurrency: 1 });
+  /** Summaries of chunks from attempts that failed. */
+  readonly finished = new Map<string, string>();
+  private failures = 0;
+  private pausedUntil = 0;
+  private wasSlow = false;
+
+  get isRunning(): boolean {
+    return this.queue.pending > 0;
+  }
+
+  /** After a failure the summariser gets a rest. A request that cannot wait still tries it, unless it keeps timing out. */
+  mayAsk(now: number, urgent: boolean): boolean {
+    return now >= this.pausedUntil || (urgent && !(this.wasSlow && this.failures > 1));
+  }
+
+  failed(now: number, timedOut: boolean): void {
+    this.pausedUntil = now + Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** this.failures);
+    this.failures += 1;
+    this.wasSlow = timedOut;
+    if (this.finished.size > CHUNKS_REMEMBERED) this.finished.clear();
+  }
+
+  succeeded(): void {
+    this.failures = 0;
+    this.pausedUntil = 0;
+    this.finished.clear();
+  }
+}

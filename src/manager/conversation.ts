@@ -1,0 +1,117 @@
+import PQueue from "p-queue";
+import type { ModelSpec } from "../budget/model.js";
+import { buildView, type View } from "../context/view.js";
+import { hasCode } from "../shared/error.js";
+import type { Lock } from "../storage/storage.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../transcript/entry.js";
+import { CompactionState } from "./compaction-state.js";
+import { findLog } from "./find-log.js";
+import { KeyLock } from "./key-lock.js";
+import { updateRow } from "./rows.js";
+import type { Runtime } from "./runtime.js";
+import { TranscriptLog } from "./transcript-log.js";
+import type { Waiter } from "./waiter.js";
+
+const EMPTY_VIEW = buildView([]);
+
+/** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
+export class Conversation {
+  row: SessionEntry | undefined;
+  log: TranscriptLog | undefined;
+  /** The model of the latest request in this process. */
+  lastModel: ModelSpec | undefined;
+  /** The turn that is running. */
+  holder: Waiter | undefined;
+  readonly turns = new PQueue({ concurrency: 1 });
+  readonly compaction = new CompactionState();
+  readonly keyLock: KeyLock;
+  /** Reloads and writes take turns, so that each finds the cache as the last one left it. */
+  private readonly io = new PQueue({ concurrency: 1 });
+  /** A write failed, so the file may hold more than the cache does. */
+  private inDoubt = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly key: string,
+  ) {
+    const { acquireTimeoutMs, staleMs } = runtime.config.session.writeLock;
+    this.keyLock = new KeyLock(
+      (signal) => runtime.storage.lock(key, { acquireTimeoutMs, staleMs, signal }),
+      () => this.io.add(() => this.reload()),
+    );
+  }
+
+  get view(): View {
+    return this.log?.view ?? EMPTY_VIEW;
+  }
+
+  /** Catches up with other processes. While the lock is held there is nothing to catch up with. */
+  refresh(): Promise<void> {
+    return this.io.add(async () => {
+      if (!this.keyLock.isHeld || this.inDoubt) await this.reload();
+    });
+  }
+
+  /** Runs `work` when no other write or reload is under way. */
+  write<T>(lock: Lock, work: () => Promise<T>): Promise<T> {
+    return this.io.add(async () => {
+      try {
+        if (this.inDoubt) await this.reload();
+        return await work();
+      } catch (error) {
+        this.inDoubt = true;
+        if (hasCode(error, "SESSION_LOST")) this.keyLock.forget(lock);
+        throw error;
+      }
+    });
+  }
+
+  /** Call inside `write`. It starts the session if this is its first entry. */
+  async append(drafts: readonly Draft[], lock: Lock): Promise<Entry[]> {
+    if (drafts.length === 0) return [];
+    if (!this.log) {
+      await updateRow(this.runtime, this.key, (row) => row);
+      await this.reload();
+    }
+    const { log, row } = this;
+    // The row was deleted by hand in the instant since it was made.
+    if (!log || !row) return this.append(drafts, lock);
+    return log.append(drafts, () => this.headerFor(row), lock);
+  }
+
+  /** Changes the row only if it still belongs to the session that is loaded. */
+  async noteOnRow(change: (row: SessionEntry) => Partial<SessionEntry>): Promise<SessionEntry | undefined> {
+    const { storage, now } = this.runtime;
+    const sessionId = this.row?.sessionId;
+    return storage.updateRow(this.key, (row) =>
+      row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row,
+    );
+  }
+
+  headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
+    const { workspace = process.cwd(), now } = this.runtime;
+    const timestamp = new Date(now()).toISOString();
+    return {
+      type: "session",
+      version: TRANSCRIPT_VERSION,
+      id: sessionId,
+      timestamp,
+      cwd: workspace,
+      threadkeep: { key: this.key },
+    };
+  }
+
+  private async reload(): Promise<void> {
+    const row = await this.runtime.storage.getRow(this.key);
+    this.log = row && (await this.logOf(row));
+    this.row = row;
+    this.inDoubt = false;
+  }
+
+  private async logOf(row: SessionEntry): Promise<TranscriptLog> {
+    const { name, info } = await findLog(this.runtime.storage, row);
+    if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
+    return TranscriptLog.load(this.runtime, this.key, name, info);
+  }
+}

@@ -1,0 +1,104 @@
+import { EventEmitter, once } from "node:events";
+import { LRUCache } from "lru-cache";
+import { findStoredKey } from "../routing/stored-key.js";
+import type { Address } from "../routing/target.js";
+import { abortable } from "../shared/abort.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { Conversation } from "./conversation.js";
+import type { Runtime } from "./runtime.js";
+import { Waiter } from "./waiter.js";
+
+const CACHE_BYTES = 64 * 1024 * 1024;
+/** The queues and the rest that even an empty conversation has. */
+const EMPTY_BYTES = 8192;
+
+/** A conversation that stays the only one for its key until it is returned. */
+export interface Loan {
+  conversation: Conversation;
+  giveBack(): void;
+}
+
+/** Lends out one `Conversation` for each key, and keeps idle ones in a cache bounded by bytes. */
+export class Conversations {
+  private readonly inUse = new Map<string, { conversation: Conversation; users: number }>();
+  private readonly idle = new LRUCache<string, Conversation>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ log }) => EMPTY_BYTES + (log?.weight ?? 0),
+  });
+  /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
+  private readonly lookUps = new Map<string, Promise<string>>();
+  private readonly quiet = new EventEmitter().setMaxListeners(0);
+  private busy = 0;
+  private isClosed = false;
+
+  constructor(private readonly runtime: Runtime) {}
+
+  /** Whether this code was called from inside one of these conversations' turns. */
+  get isInOwnTurn(): boolean {
+    const waiter = Waiter.current();
+    return (
+      waiter !== undefined && [...this.inUse.values()].some(({ conversation }) => conversation.holder?.waitsFor(waiter))
+    );
+  }
+
+  async borrow(address: Address): Promise<Loan> {
+    const done = this.startWork();
+    try {
+      return this.lend(await this.storedKeyOf(address));
+    } finally {
+      done();
+    }
+  }
+
+  /** For work that has begun already, and so goes on even if the manager is closing. */
+  lend(key: string): Loan {
+    const use = this.inUse.get(key) ?? {
+      conversation: this.idle.get(key) ?? new Conversation(this.runtime, key),
+      users: 0,
+    };
+    this.inUse.set(key, use);
+    this.idle.delete(key);
+    use.users += 1;
+    this.busy += 1;
+    return {
+      conversation: use.conversation,
+      giveBack: () => {
+        use.users -= 1;
+        if (use.users === 0) {
+          this.inUse.delete(key);
+          this.idle.set(key, use.conversation);
+        }
+        this.endWork();
+      },
+    };
+  }
+
+  /** Counts as running work until the function that it gives is called. */
+  startWork(): () => void {
+    if (this.isClosed && !this.isInOwnTurn) {
+      throw new ThreadkeepError("MANAGER_CLOSED", "This session manager is closed. Create a new one.");
+    }
+    this.busy += 1;
+    return () => this.endWork();
+  }
+
+  /** Refuses new work, and waits for what is running or queued. */
+  async close(signal: AbortSignal | undefined): Promise<void> {
+    this.isClosed = true;
+    while (this.busy > 0) await abortable(once(this.quiet, "quiet"), signal);
+    this.idle.clear();
+  }
+
+  private endWork(): void {
+    this.busy -= 1;
+    if (this.busy === 0) this.quiet.emit("quiet");
+  }
+
+  private storedKeyOf(address: Address): Promise<string> {
+    const lookUp =
+      this.lookUps.get(address.key) ??
+      findStoredKey(address, (key) => this.runtime.storage.getRow(key)).finally(() => this.lookUps.delete(address.key));
+    this.lookUps.set(address.key, lookUp);
+    return lookUp;
+  }
+}

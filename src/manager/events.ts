@@ -1,0 +1,68 @@
+import type { ProviderError } from "../budget/provider-error.js";
+import { messageOf, ThreadkeepError } from "../shared/error.js";
+import type { Logger } from "./options.js";
+
+/** What set a compaction off. */
+export type CompactionTrigger = "manual" | "threshold" | "precheck" | "overflow";
+
+/** A means of making a request fit. */
+export type FitRoute = "drop-media" | "shorten" | "compact" | "shorten-newest" | "summarise-newest";
+
+/** Each event by name, with what its listeners get. */
+export interface SessionEvents {
+  /** A request was too large, and this was done about it. */
+  fit: { key: string; route: FitRoute; trigger: CompactionTrigger; tokensBefore: number; tokensAfter: number };
+  /** The provider refused a request, and recovery number `attempt` begins. */
+  overflow: ProviderError & { key: string; attempt: number; error: unknown };
+  before_compaction: { key: string; trigger: CompactionTrigger; messageCount: number; tokensBefore: number };
+  after_compaction: {
+    key: string;
+    trigger: CompactionTrigger;
+    messageCount: number;
+    tokensBefore: number;
+    tokensAfter: number;
+    summary: string;
+    provisional: boolean;
+    compactionCount: number;
+  };
+  /** The summariser failed. If the context no longer fits, a provisional summary follows. */
+  compaction_failed: { key: string; trigger: CompactionTrigger; error: unknown };
+  /** A transcript has a line that cannot be read, or lacks an entry. The rest of it is used. */
+  damage: { key: string; transcript: string; problem: string };
+}
+
+export type Listener<Name extends keyof SessionEvents> = (event: SessionEvents[Name]) => unknown;
+
+export class Events {
+  private readonly listeners: { [Name in keyof SessionEvents]: Set<Listener<Name>> } = {
+    fit: new Set(),
+    overflow: new Set(),
+    before_compaction: new Set(),
+    after_compaction: new Set(),
+    compaction_failed: new Set(),
+    damage: new Set(),
+  };
+
+  constructor(private readonly logger: Logger) {}
+
+  on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
+    if (!Object.hasOwn(this.listeners, name) || typeof listener !== "function") {
+      const names = Object.keys(this.listeners).join(", ");
+      throw new ThreadkeepError(
+        "INVALID_ARGUMENT",
+        `Cannot listen to "${name}". Give a function and one of: ${names}.`,
+      );
+    }
+    this.listeners[name].add(listener);
+    return () => void this.listeners[name].delete(listener);
+  }
+
+  /** Listeners only observe: they are not waited for, and their errors go to the logger. */
+  emit<Name extends keyof SessionEvents>(name: Name, event: SessionEvents[Name]): void {
+    for (const listener of this.listeners[name]) {
+      (async () => listener(event))().catch((error) =>
+        this.logger.warn?.(`A listener for ${name} failed: ${messageOf(error)}`),
+      );
+    }
+  }
+}

@@ -1,0 +1,213 @@
+import PQueue from "p-queue";
+import { acquire } from "../shared/abort.js";
+import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
+import { MAX_QUEUED_TURNS } from "../shared/limits.js";
+import type { Lock } from "../storage/storage.js";
+import type { Entry } from "../transcript/entry.js";
+import type { Access, Compose } from "./access.js";
+import type { Conversation } from "./conversation.js";
+import type { Conversations, Loan } from "./conversations.js";
+import type { Runtime } from "./runtime.js";
+import { TranscriptLog } from "./transcript-log.js";
+import { Waiter } from "./waiter.js";
+
+/** The head of a key's queue, together with its lock. */
+interface Seat {
+  conversation: Conversation;
+  lock: Lock;
+  leave(): Promise<void>;
+}
+
+/** Where a turn left off. */
+interface Place {
+  sessionId: string;
+  log: string;
+  tip: string | null;
+}
+
+/**
+ * A turn's right to write. A watchdog lets go of it when the turn has been quiet for too long. The next write takes it
+ * back, unless another turn has run meanwhile: then the turn is lost, and what it writes goes to a side branch.
+ */
+export class Lease implements Access {
+  readonly inTurn = true;
+  readonly waiter = new Waiter();
+  /** The first write that failed, which the turn reports even if its caller swallowed it. */
+  failure: unknown;
+  onWritten: ((entries: Entry[]) => void) | undefined;
+  private seat: Seat | undefined;
+  private place: Place | undefined;
+  private isLost = false;
+  private watchdog: NodeJS.Timeout | undefined;
+  private readonly operations = new PQueue({ concurrency: 1 });
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly conversations: Conversations,
+    readonly key: string,
+    readonly signal: AbortSignal | undefined,
+  ) {}
+
+  async begin(loan: Loan): Promise<Conversation> {
+    return (await this.sit(loan, this.signal, 0)).conversation;
+  }
+
+  current(signal: AbortSignal | undefined): Promise<Conversation> {
+    return this.operations.add(async () => {
+      const { conversation } = await this.seated(signal);
+      if (this.isLost) await this.failAsLost();
+      await conversation.refresh();
+      return conversation;
+    });
+  }
+
+  append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+    return this.operations.add(async () => {
+      try {
+        return await this.write(compose, signal).catch(async (error) => {
+          if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
+          await this.stand();
+          return this.write(compose, signal);
+        });
+      } catch (error) {
+        if (!hasCode(error, "LIMIT_EXCEEDED") && !signal?.aborted) this.failure ??= error;
+        throw error;
+      }
+    });
+  }
+
+  /** Waits for the writes that are under way. */
+  settle(): Promise<void> {
+    return this.operations.onIdle();
+  }
+
+  end(): Promise<void> {
+    this.waiter.finish();
+    return this.operations.add(() => this.stand());
+  }
+
+  private async write(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+    const { conversation, lock } = await this.seated(signal);
+    if (this.isLost) {
+      await conversation.write(lock, () => this.writeAside(conversation, compose, lock));
+      await this.failAsLost();
+    }
+    this.watchdog?.refresh();
+    const entries = await conversation.write(lock, () => conversation.append(compose(conversation), lock));
+    const { row, log } = conversation;
+    this.place = row && log && { sessionId: row.sessionId, log: log.name, tip: log.tip };
+    this.onWritten?.(entries);
+    return entries;
+  }
+
+  private async writeAside(conversation: Conversation, compose: Compose, lock: Lock): Promise<void> {
+    const { place, runtime } = this;
+    const [first, ...rest] = compose(conversation)
+      .filter((draft) => draft.type === "message" || draft.type === "custom_message")
+      .map((draft) => ({ ...draft, appendMode: "side" as const }));
+    if (!place || !first) return;
+    const log =
+      conversation.log?.name === place.log
+        ? conversation.log
+        : await TranscriptLog.load(runtime, this.key, place.log, await runtime.storage.statLog(place.log));
+    const entries = await log.append(
+      [{ ...first, parentId: place.tip }, ...rest],
+      () => conversation.headerFor(place),
+      lock,
+    );
+    place.tip = entries.at(-1)?.id ?? place.tip;
+  }
+
+  private async failAsLost(): Promise<never> {
+    await this.stand();
+    this.failure ??= new ThreadkeepError(
+      "SESSION_LOST",
+      `This turn lost its hold on ${this.key}, and the conversation has moved on without it. What it wrote since is ` +
+        "kept on a side branch. If tools can be this slow, raise session.writeLock.maxHoldMs.",
+    );
+    throw this.failure;
+  }
+
+  private async seated(signal: AbortSignal | undefined): Promise<Seat> {
+    signal?.throwIfAborted();
+    if (this.seat) return this.seat;
+    const seat = await this.sit(this.conversations.lend(this.key), signal, 1);
+    this.isLost ||= this.place !== undefined && hasMovedOn(seat.conversation, this.place);
+    return seat;
+  }
+
+  private async sit(
+    { conversation, giveBack }: Loan,
+    signal: AbortSignal | undefined,
+    priority: number,
+  ): Promise<Seat> {
+    let leaveQueue = (): void => {};
+    const vacate = (): void => {
+      if (conversation.holder === this.waiter) conversation.holder = undefined;
+      leaveQueue();
+      giveBack();
+    };
+    try {
+      leaveQueue = await this.queueFor(conversation, signal, priority);
+      conversation.holder = this.waiter;
+      const { lock, release } = await conversation.keyLock.hold(signal);
+      this.seat = { conversation, lock, leave: () => release().finally(vacate) };
+    } catch (error) {
+      vacate();
+      throw error;
+    }
+    this.watchdog = setTimeout(() => this.letGo(), this.runtime.config.session.writeLock.maxHoldMs).unref();
+    return this.seat;
+  }
+
+  private async queueFor(
+    conversation: Conversation,
+    signal: AbortSignal | undefined,
+    priority: number,
+  ): Promise<() => void> {
+    const { turns, holder, key } = conversation;
+    if (holder?.waitsFor(this.waiter)) {
+      throw new ThreadkeepError(
+        "TURN_DEADLOCK",
+        `A turn on ${key} was started from inside a turn that it would have to wait for. Use the session that the ` +
+          "running turn was given, or start the new turn after that one has ended.",
+      );
+    }
+    if (turns.size >= MAX_QUEUED_TURNS) {
+      throw new ThreadkeepError(
+        "LIMIT_EXCEEDED",
+        `${MAX_QUEUED_TURNS} turns are waiting on ${key} already. Try again later.`,
+      );
+    }
+    const atHead = new Promise<() => void>((arrive) => void turns.add(() => new Promise<void>(arrive), { priority }));
+    this.waiter.blockedBy = () => conversation.holder;
+    try {
+      return await acquire(atHead, signal, (leave) => leave());
+    } finally {
+      this.waiter.blockedBy = undefined;
+    }
+  }
+
+  private letGo(): void {
+    this.operations
+      .add(() => this.stand())
+      .catch((error) =>
+        this.runtime.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`),
+      );
+  }
+
+  private async stand(): Promise<void> {
+    const { seat } = this;
+    this.seat = undefined;
+    clearTimeout(this.watchdog);
+    await seat?.leave();
+  }
+}
+
+/** Appends from outside a turn do not count: only another turn, or a reset, takes the conversation away. */
+function hasMovedOn({ row, log }: Conversation, place: Place): boolean {
+  if (!log || row?.sessionId !== place.sessionId) return true;
+  const at = log.branch.findLastIndex(({ id }) => id === place.tip);
+  if (at < 0) return log.tip !== place.tip;
+  return log.branch.slice(at + 1).some(({ threadkeep }) => threadkeep?.startsTurn || threadkeep?.request);
+}

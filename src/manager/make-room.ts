@@ -1,0 +1,107 @@
+import { type CompactionPlan, type Keep, planCompaction } from "../compaction/plan.js";
+import type { Change } from "../context/edit.js";
+import { dropOldMedia, type Load } from "../context/media.js";
+import { shortenOversized, shortenToFit } from "../context/shorten.js";
+import { essentialsOf, type Survey } from "../context/survey.js";
+import { compact } from "./compact.js";
+import type { CompactionTrigger, FitRoute } from "./events.js";
+import { cannotFit } from "./overflow-errors.js";
+import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
+
+/** An edit aims this far below its target, or the very next step would need another. */
+const HEADROOM = 0.85;
+/** A compaction that is not urgent has to free at least this share of the window. */
+const WORTHWHILE = 0.05;
+
+/** The means of making a request smaller. Each is applied to the latest survey, and replaces it. */
+export class RoomMaker {
+  constructor(
+    private readonly bench: Workbench,
+    private readonly trigger: CompactionTrigger,
+    public survey: Survey,
+  ) {}
+
+  /**
+   * Tries the means in order of the harm that they do, and throws if the request still exceeds the limit.
+   * After a refusal, `ceiling` is a lower size to reach if at all possible.
+   */
+  async fit(ceiling?: number): Promise<void> {
+    const { threshold, limit } = this.survey.budget;
+    if (ceiling === undefined && this.survey.tokens <= threshold) return;
+    if (this.survey.tokens > limit && essentialsOf(this.survey).total > limit) throw cannotFit(this.bench, this.survey);
+    const target = ceiling ?? this.target;
+    const most = Math.min(ceiling ?? limit, limit);
+    const original = this.survey.view;
+
+    const oversized = shortenOversized(this.survey);
+    if (oversized.tokens <= target * HEADROOM || this.survey.tokens > most)
+      await this.edit("shorten", oversized.changes);
+    if (this.survey.tokens <= Math.min(target, threshold) && this.survey.view !== original) return;
+
+    await this.compactRecent(target);
+    if (this.survey.tokens <= most) return;
+
+    const shortened = shortenToFit(this.survey, target * HEADROOM);
+    if (shortened.tokens <= most) await this.edit("shorten-newest", shortened.changes);
+    if (this.survey.tokens <= limit && this.survey.view !== original) return;
+
+    await this.compact("summarise-newest", "unanswered", target);
+    if (this.survey.tokens > most)
+      await this.edit("shorten-newest", shortenToFit(this.survey, target * HEADROOM).changes);
+    if (this.survey.tokens > limit) throw cannotFit(this.bench, this.survey);
+  }
+
+  /** Compacts all but the recent tail. Unless it must, it neither waits for another compaction nor works for little gain. */
+  async compactRecent(target: number = this.target): Promise<void> {
+    const { compaction } = await this.bench.access.current(this.bench.signal);
+    if (compaction.isRunning && !this.isUrgent(this.survey)) return;
+    await this.compact("compact", "recent", target);
+  }
+
+  async dropMedia(most: Load): Promise<boolean> {
+    const changes = dropOldMedia(this.survey.view, most);
+    await this.edit("drop-media", changes);
+    return changes.length > 0;
+  }
+
+  /** The threshold, unless what cannot shrink leaves too little room under it. */
+  private get target(): number {
+    const { threshold, limit } = this.survey.budget;
+    const { total } = essentialsOf(this.survey);
+    return total < threshold * 0.7 ? threshold : Math.max(threshold, (total + limit) / 2);
+  }
+
+  private isUrgent({ tokens, budget }: Survey): boolean {
+    return this.trigger === "overflow" || tokens > budget.limit;
+  }
+
+  private async compact(route: FitRoute, keep: Keep, target: number): Promise<void> {
+    if (!this.bench.runtime.config.compaction.enabled) return;
+    const plan = (survey: Survey): CompactionPlan | undefined => {
+      const planned = planCompaction(survey, keep, target);
+      const { removed, openRequest, saving } = planned;
+      if (this.isUrgent(survey))
+        return saving > 0 || removed.some((item) => item !== openRequest) ? planned : undefined;
+      return survey.tokens > survey.budget.threshold && saving > survey.budget.window * WORTHWHILE
+        ? planned
+        : undefined;
+    };
+    const { compacted } = await compact(this.bench, { trigger: this.trigger, plan });
+    await this.resurvey(compacted ? route : undefined);
+  }
+
+  private async edit(route: FitRoute, changes: Change[]): Promise<void> {
+    if (changes.length === 0) return;
+    await recordEdit(this.bench, { reason: route, changes });
+    await this.resurvey(route);
+  }
+
+  private async resurvey(route: FitRoute | undefined): Promise<void> {
+    const { bench, trigger } = this;
+    const tokensBefore = this.survey.tokens;
+    this.survey = await takeSurvey(bench);
+    if (!route || trigger === "threshold") return;
+    const { key } = bench.access;
+    bench.runtime.events.emit("fit", { key, route, trigger, tokensBefore, tokensAfter: this.survey.tokens });
+  }
+}

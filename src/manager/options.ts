@@ -1,0 +1,76 @@
+import { z } from "zod";
+import type { TokenCounter } from "../budget/counter.js";
+import type { ModelSpec } from "../budget/model.js";
+import type { ProviderError } from "../budget/provider-error.js";
+import type { ConfigInput } from "../config/config.js";
+import { isObject } from "../shared/json.js";
+import { validate } from "../shared/validate.js";
+import type { Storage } from "../storage/storage.js";
+import type { Llm } from "../transcript/llm.js";
+
+/** `console` and most logging libraries fit. */
+export interface Logger {
+  info?(message: string): void;
+  warn?(message: string): void;
+}
+
+export interface SessionManagerOptions {
+  /** The folder that holds `sessions.json` and the transcripts. Give this or `storage`. */
+  dir?: string;
+  storage?: Storage;
+  /** The model that answers, unless a step names another. */
+  model: ModelSpec;
+  /** Writes summaries. `"offline"` picks the built-in extractive summariser. */
+  llm: Llm | "offline";
+  /** The agent's id, which is part of its keys. The default is `main`. */
+  agent?: string;
+  config?: ConfigInput;
+  /** The agent's working folder. */
+  workspace?: string;
+  /** Replaces tiktoken. Its counts are calibrated against the provider's in the same way. */
+  tokenCounter?: TokenCounter;
+  /** Asked before `classifyProviderError`, for wordings that it does not know. `undefined` leaves the error to it. */
+  classifyError?: (error: unknown) => ProviderError | undefined;
+  logger?: Logger;
+  /** The time in epoch milliseconds. */
+  now?: () => number;
+}
+
+const count = z.number().int().positive();
+export const aFunction: z.ZodType = z.custom((value) => typeof value === "function", "expected a function");
+
+export const modelSchema: z.ZodType = z.strictObject({
+  id: z.string().min(1),
+  contextWindow: count,
+  fallbacks: z.array(z.union([z.string().min(1), z.lazy(() => modelSchema)])).optional(),
+  maxOutputTokens: count.optional(),
+  api: z.string().optional(),
+  auth: z.enum(["api-key", "oauth", "token", "claude-cli"]).optional(),
+  maxRequestBytes: count.optional(),
+  maxImages: count.optional(),
+});
+
+const optionsSchema = z
+  .strictObject({
+    dir: z.string().min(1).optional(),
+    storage: z
+      .custom((value) => isObject(value) && typeof value.updateRow === "function", "expected a Storage")
+      .optional(),
+    model: modelSchema,
+    llm: z.custom((value) => value === "offline" || typeof value === "function", 'expected a function or "offline"'),
+    agent: z
+      .string()
+      .regex(/^[a-z0-9][\w-]{0,63}$/i, "expected up to 64 letters, digits, dashes and underscores")
+      .optional(),
+    config: z.unknown().optional(),
+    workspace: z.string().min(1).optional(),
+    tokenCounter: aFunction.optional(),
+    logger: z.object({ info: aFunction.optional(), warn: aFunction.optional() }).optional(),
+    classifyError: aFunction.optional(),
+    now: aFunction.optional(),
+  })
+  .refine(({ dir, storage }) => (dir === undefined) !== (storage === undefined), "Give either dir or storage.");
+
+export function checkOptions(options: SessionManagerOptions): void {
+  validate(optionsSchema, options, "INVALID_CONFIG", "options for createSessionManager");
+}

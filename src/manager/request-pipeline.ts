@@ -1,0 +1,107 @@
+import { isBelievable } from "../budget/calibration.js";
+import type { ProviderError } from "../budget/provider-error.js";
+import type { Frame } from "../budget/sizer.js";
+import { makeAnswerable, makeValid, wellFormed } from "../context/hygiene.js";
+import { exceeds, loadOf } from "../context/media.js";
+import { essentialsOf, type Survey } from "../context/survey.js";
+import { messagesOf } from "../context/view.js";
+import { copyJson } from "../shared/json.js";
+import type { RequestRecord } from "../transcript/entry.js";
+import type { LlmRequest } from "../transcript/llm.js";
+import { RoomMaker } from "./make-room.js";
+import { stillRefused } from "./overflow-errors.js";
+import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
+
+/** A request that has been built, and what must be remembered until its answer or its error comes. */
+export interface Outstanding {
+  request: LlmRequest;
+  frame: Frame;
+  record: RequestRecord;
+  bench: Workbench;
+}
+
+const MOST_RECOVERIES = 3;
+/** The share of what can shrink that is kept by the first, second and third recovery. */
+const KEPT_BY_RECOVERY = [0.7, 0.45, 0.2];
+const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
+const USUAL_MAX_BYTES = 20 * 1024 * 1024;
+const USUAL_MAX_IMAGES = 100;
+
+/** The one pipeline: active branch, recorded edits, new edits, hygiene. */
+export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outstanding> {
+  const room = new RoomMaker(bench, "precheck", await takeSurvey(bench));
+  const { maxRequestBytes = USUAL_MAX_BYTES, maxImages = USUAL_MAX_IMAGES } = bench.model;
+  const most = { bytes: maxRequestBytes * 0.95 - (bench.frame?.bytes ?? 0), images: maxImages };
+  // Dropping well below the limit spares the cache another edit at the next image.
+  if (exceeds(loadOf(room.survey.view), most))
+    await room.dropMedia({ bytes: most.bytes * 0.7, images: Math.ceil(most.images * 0.7) });
+  const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
+  if (!midTurn || bench.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
+  return outstandingFor(bench, frame, room.survey);
+}
+
+/** Builds the request again after a refusal. `attempt` counts from 1. */
+export async function rebuildRequest(
+  sent: Outstanding,
+  on: Pick<Workbench, "access" | "signal">,
+  { error, refusal, attempt }: { error: unknown; refusal: ProviderError; attempt: number },
+): Promise<Outstanding> {
+  if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);
+  const bench = learnFrom({ ...sent.bench, ...on }, refusal, sent.record.counted);
+  const { key } = bench.access;
+  bench.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
+  if (refusal.kind === "thinking") {
+    await recordEdit(bench, { reason: "thinking-refused", changes: [], dropThinking: true });
+    return buildRequest(bench, sent.frame);
+  }
+  const room = new RoomMaker(bench, "overflow", await takeSurvey(bench));
+  const { view, tokens, budget } = room.survey;
+  const load = loadOf(view);
+  const mediaKept = MEDIA_KEPT_BY_RECOVERY[attempt - 1] ?? 0;
+  if (
+    refusal.kind !== "bytes" ||
+    !(await room.dropMedia({ bytes: load.bytes * mediaKept, images: load.images * mediaKept }))
+  ) {
+    const { total } = essentialsOf(room.survey);
+    const counted = bench.refusal && tokens > budget.limit && attempt === 1;
+    const shrinkable = Math.max(0, Math.min(tokens, budget.limit) - total);
+    await room.fit(total + shrinkable * (counted ? 0.85 : (KEPT_BY_RECOVERY[attempt - 1] ?? 0)));
+  }
+  return outstandingFor(bench, sent.frame, room.survey);
+}
+
+/** Takes the error's counts, where they can be about this request, as the truth about the tokenizer and the window. */
+function learnFrom(bench: Workbench, { kind, attempted, limit }: ProviderError, counted: number): Workbench {
+  const { models } = bench.runtime;
+  const reported = attempted ?? (limit ?? models.budgetOf(bench.model).window) + 1;
+  if (kind !== "tokens" || !isBelievable({ counted, reported })) return bench;
+  if (limit) models.noteWindow(bench.model, limit);
+  // With no count of the request, the tokenizer and the window are equally suspect, and shrinking serves for both.
+  const refusal = attempted || limit ? { counted, reported } : bench.refusal;
+  return { ...bench, model: models.find(bench.model), refusal };
+}
+
+function outstandingFor(bench: Workbench, frame: Frame, survey: Survey): Outstanding {
+  const { model, runtime, signal = new AbortController().signal } = bench;
+  const { view, budget, tokens, calibration } = survey;
+  runtime.models.calibrations.set(model.id, calibration);
+  const answerRoom = Math.max(budget.window - budget.limit, Math.floor((budget.window - tokens) * 0.9), 1);
+  const request: LlmRequest = {
+    model: model.id,
+    ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
+    ...(frame.tools && { tools: wellFormed(frame.tools) }),
+    messages: copyJson(makeAnswerable(makeValid(messagesOf(view)))),
+    ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
+    purpose: "reply",
+    signal,
+  };
+  const after = view.branch.at(-1)?.id;
+  const record = {
+    model: model.id,
+    counted: survey.counted(),
+    frame: survey.frame,
+    frameHash: bench.frame?.hash ?? "",
+    after,
+  };
+  return { request, frame, record, bench };
+}

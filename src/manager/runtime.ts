@@ -1,0 +1,53 @@
+import { resolve } from "node:path";
+import { countTokens } from "../budget/counter.js";
+import { classifyProviderError, type ProviderError } from "../budget/provider-error.js";
+import { Sizer } from "../budget/sizer.js";
+import type { Config } from "../config/config.js";
+import { resolveConfig } from "../config/resolve-config.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { fileStorage } from "../storage/files/file-storage.js";
+import type { Storage } from "../storage/storage.js";
+import type { Llm } from "../transcript/llm.js";
+import { Events } from "./events.js";
+import { Models } from "./models.js";
+import { checkOptions, type Logger, type SessionManagerOptions } from "./options.js";
+
+/** What all of a manager's sessions share. */
+export interface Runtime {
+  agentId: string;
+  storage: Storage;
+  config: Config;
+  models: Models;
+  llm: Llm | "offline";
+  sizer: Sizer;
+  workspace: string | undefined;
+  events: Events;
+  logger: Logger;
+  now(): number;
+  /** What a refusal was about, if a smaller or cleaner request could get past it. */
+  refusalIn(error: unknown): ProviderError | undefined;
+}
+
+export function createRuntime(options: SessionManagerOptions): Runtime {
+  checkOptions(options);
+  const { logger = {}, workspace } = options;
+  const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
+  if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
+  return {
+    agentId: (options.agent ?? "main").toLowerCase(),
+    storage: options.storage ?? fileStorage({ dir: options.dir ?? "" }),
+    config,
+    models: new Models(options.model, config),
+    llm: options.llm,
+    sizer: new Sizer(options.tokenCounter ?? countTokens),
+    workspace: workspace && resolve(workspace),
+    events: new Events(logger),
+    logger,
+    now: options.now ?? (() => Date.now()),
+    refusalIn(error) {
+      if (error instanceof ThreadkeepError) return undefined;
+      const refusal = options.classifyError?.(error) ?? classifyProviderError(error);
+      return refusal.kind === "other" ? undefined : refusal;
+    },
+  };
+}

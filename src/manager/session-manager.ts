@@ -1,0 +1,99 @@
+import { resolveTarget } from "../routing/resolve-target.js";
+import type { Address, Target } from "../routing/target.js";
+import { abortable } from "../shared/abort.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { copyJson } from "../shared/json.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import { checkArguments } from "./arguments.js";
+import { Conversations } from "./conversations.js";
+import type { Listener, SessionEvents } from "./events.js";
+import { enterFromOutside } from "./open-session.js";
+import type { SessionManagerOptions } from "./options.js";
+import { createRuntime } from "./runtime.js";
+import type { Abortable, Session } from "./session.js";
+import { SessionHandle } from "./session-handle.js";
+import { type OpenTurn, Turn, type TurnInput, type TurnOptions, type TurnResult } from "./turn.js";
+
+export interface SessionManager {
+  /**
+   * Routes a message, waits for the key's earlier turns, stores the message once, and calls `run`.
+   * When it resolves, the turn would survive a power cut.
+   */
+  turn(
+    target: Target,
+    input: TurnInput,
+    run: (session: Session) => unknown,
+    options?: TurnOptions,
+  ): Promise<TurnResult>;
+  /** The same turn in two halves, for streams and frameworks. */
+  begin(target: Target, input: TurnInput, options?: TurnOptions): Promise<OpenTurn>;
+  /** A session outside any turn. Nothing is created until its first write. */
+  open(target: Target): Session;
+  /** Every row with its key, the most recently updated first. */
+  list(options?: Abortable): Promise<Array<SessionEntry & { key: string }>>;
+  /** Listens to an event. Gives a function that stops listening. */
+  on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void;
+  /** Refuses new work, lets running and queued work finish, and flushes. */
+  close(options?: Abortable): Promise<void>;
+}
+
+/** Creates the manager of one agent's sessions. It does no I/O. */
+export function createSessionManager(options: SessionManagerOptions): SessionManager {
+  const runtime = createRuntime(options);
+  const conversations = new Conversations(runtime);
+  const { mainKey, dmScope, identityLinks } = runtime.config.session;
+  const routing = { agentId: runtime.agentId, mainKey, dmScope, identityLinks };
+  const addressOf = (target: Target): Address => resolveTarget(target, routing);
+  const begin = (target: Target, input: TurnInput, turnOptions: TurnOptions = {}): Promise<Turn> => {
+    checkArguments("turn", turnOptions);
+    return Turn.begin(runtime, conversations, addressOf(target), input, turnOptions);
+  };
+
+  return {
+    async turn(target, input, run, turnOptions) {
+      if (typeof run !== "function")
+        throw new ThreadkeepError("INVALID_ARGUMENT", "turn needs a function to run with the session.");
+      const turn = await begin(target, input, turnOptions);
+      try {
+        if (!turn.outcome)
+          await abortable(
+            turn.lease.waiter.run(async () => run(turn.session)),
+            turnOptions?.signal,
+          );
+      } catch (error) {
+        await turn.end(false).catch(() => {});
+        throw error;
+      }
+      return turn.end(true);
+    },
+
+    async begin(target, input, turnOptions) {
+      const turn = await begin(target, input, turnOptions);
+      return { session: turn.session, handled: turn.outcome !== undefined, end: () => turn.end(true) };
+    },
+
+    open(target) {
+      const address = addressOf(target);
+      return new SessionHandle(runtime, address.key, enterFromOutside(conversations, address));
+    },
+
+    async list({ signal } = {}) {
+      const done = conversations.startWork();
+      const rows = await abortable(runtime.storage.listRows(), signal).finally(done);
+      return rows.map(([key, row]) => ({ ...copyJson(row), key })).sort((a, b) => b.updatedAt - a.updatedAt);
+    },
+
+    on: (name, listener) => runtime.events.on(name, listener),
+
+    async close({ signal } = {}) {
+      if (conversations.isInOwnTurn) {
+        throw new ThreadkeepError(
+          "TURN_DEADLOCK",
+          "close waits for running turns, so it cannot be called from inside one.",
+        );
+      }
+      await conversations.close(signal);
+      await runtime.storage.close();
+    },
+  };
+}

@@ -1,0 +1,82 @@
+import type { ModelSpec } from "../budget/model.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import type { MessageInput } from "../transcript/accept-message.js";
+import type { Entry } from "../transcript/entry.js";
+import type { Llm, LlmRequest, Tool } from "../transcript/llm.js";
+import type { AssistantMessage, ModelMessage } from "../transcript/message.js";
+import type { CompactionResult } from "./compact.js";
+
+/** An aborted wait rejects with the signal's reason. */
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface StepOptions extends Abortable {
+  system?: string;
+  tools?: Tool[];
+  /** Another model for this step: in full, or by an id or alias from the `models` configuration. */
+  model?: ModelSpec | string;
+}
+
+export interface SessionContext {
+  messages: ModelMessage[];
+  /** The size of the request that these messages would make, in the model's tokens. */
+  tokens: number;
+  /** The system prompt that was given or, failing that, one that pi stored in the transcript. */
+  system?: string;
+}
+
+export interface SessionStatus {
+  key: string;
+  /** `undefined` until the first write. */
+  sessionId: string | undefined;
+  row: SessionEntry | undefined;
+  /** Where the transcript is. */
+  transcript: string | undefined;
+  model: string;
+  /** The size of the context. */
+  tokens: number;
+  /** The effective window. */
+  contextWindow: number;
+  /** The size above which the history is compacted. */
+  threshold: number;
+  /** How many stored messages are in the context, not counting the summary. */
+  messageCount: number;
+  compactionCount: number;
+  /** Whether the summary is a stopgap. */
+  provisional: boolean;
+}
+
+/** Fields to set, where `undefined` removes one, or a function from a copy of the row to such fields. */
+export type RowUpdate = Partial<SessionEntry> | ((row: SessionEntry) => Partial<SessionEntry>);
+
+/** One conversation. A turn's session goes on working after the turn, like one from `open`. */
+export interface Session {
+  readonly key: string;
+
+  /** Builds a request that fits, calls the model, recovers from overflow, stores the answer and returns it. */
+  step(llm: Llm, options?: StepOptions): Promise<AssistantMessage>;
+  /** The first part of `step`: a request that fits. It may shorten results or compact to get there. */
+  prepare(options?: StepOptions): Promise<LlmRequest>;
+  /** Stores the answer to the prepared request, and returns it as stored. */
+  record(answer: Extract<MessageInput, { role: "assistant" }>, options?: Abortable): Promise<AssistantMessage>;
+  /**
+   * Given the provider's error for the prepared request, makes room and gives the request to try next. It rethrows an
+   * error that a retry would not cure, and throws `CONTEXT_OVERFLOW` after three recoveries in a row.
+   */
+  recover(error: unknown, options?: Abortable): Promise<LlmRequest>;
+  /** Says that some of the current answer has reached the user, so that the call is not retried if it fails. */
+  markDelivered(): void;
+
+  /** The present view, as `step` would send it if it fits. No model call, no write. */
+  context(options?: StepOptions): Promise<SessionContext>;
+  /** Stores messages: all of them or, if one is malformed, none. Resolves to their entries' ids. */
+  append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]>;
+  /** Summarises the history now. It keeps a recent tail only if `compaction.keepRecentTokens` is set. */
+  compact(options?: Abortable & { instructions?: string }): Promise<CompactionResult>;
+  /** The last `limit` (100) stored entries, or those just before the entry `before`, oldest first. */
+  history(options?: Abortable & { limit?: number; before?: string }): Promise<Entry[]>;
+  status(options?: Abortable): Promise<SessionStatus>;
+  /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
+  update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
+}

@@ -1,0 +1,123 @@
+import { buildView, type View } from "../context/view.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { MAX_LINE_BYTES } from "../shared/limits.js";
+import { memoByIdentity } from "../shared/memo.js";
+import { sumOf } from "../shared/numbers.js";
+import type { Lock, LogInfo, Storage } from "../storage/storage.js";
+import {
+  type Draft,
+  type Entry,
+  type Header,
+  isUnknownType,
+  newEntryId,
+  TRANSCRIPT_VERSION,
+} from "../transcript/entry.js";
+import { archiveName } from "../transcript/log-name.js";
+import type { Runtime } from "./runtime.js";
+import { TranscriptReader } from "./transcript-reader.js";
+
+/** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
+export class TranscriptLog {
+  private cachedView: View | undefined;
+
+  private constructor(
+    private readonly runtime: Runtime,
+    public reader: TranscriptReader,
+    private readonly reopen: () => Promise<TranscriptReader>,
+    /** As of the last read or write. `undefined` while the file does not exist. */
+    public info: LogInfo | undefined,
+    /** From the last compaction's first kept entry to the leaf. Each append makes a new array. */
+    public branch: readonly Entry[],
+    /** The parent of the next entry. */
+    public tip: string | null,
+  ) {}
+
+  /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
+  static async load(runtime: Runtime, key: string, name: string, info: LogInfo | undefined): Promise<TranscriptLog> {
+    const { storage, events, logger } = runtime;
+    const open = (): Promise<TranscriptReader> =>
+      TranscriptReader.open(storage, name, (problem) => {
+        logger.warn?.(`The transcript ${storage.locate(name)} is damaged. ${problem}`);
+        events.emit("damage", { key, transcript: storage.locate(name), problem });
+      });
+    const reader = await open();
+    const { entries, lastStored } = await reader.branch();
+    // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
+    const isLink =
+      lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
+    return new TranscriptLog(runtime, reader, open, info, entries, (isLink ? lastStored : entries.at(-1))?.id ?? null);
+  }
+
+  get name(): string {
+    return this.reader.name;
+  }
+
+  get view(): View {
+    if (this.cachedView?.branch !== this.branch) this.cachedView = buildView(this.branch);
+    return this.cachedView;
+  }
+
+  /** Roughly the memory that it holds, in bytes. */
+  get weight(): number {
+    const source = this.reader.upgraded ? (this.info?.bytes ?? 0) : 0;
+    return 2 * (source + sumOf(this.branch, weightOf));
+  }
+
+  /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
+  async append(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
+    const { storage, now } = this.runtime;
+    const timestamp = new Date(now()).toISOString();
+    let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
+    const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
+      const entry = { type, id, parentId, timestamp, ...fields } as Entry;
+      parentId = id;
+      return entry;
+    });
+    const lines = entries.map(lineOf);
+    await this.makeWritable(lock);
+    if (!this.info?.bytes) lines.unshift(JSON.stringify(header()));
+    this.info = await storage.appendLog(this.name, lines, { lock });
+    for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
+    this.branch = [...this.branch, ...entries.filter((entry) => entry.appendMode !== "side")];
+    const compaction = entries.findLast((entry) => entry.type === "compaction");
+    if (compaction)
+      this.branch = this.branch.slice(this.branch.findIndex(({ id }) => id === compaction.firstKeptEntryId));
+    return entries;
+  }
+
+  private async makeWritable(lock: Lock): Promise<void> {
+    const { storage, now } = this.runtime;
+    const { header, upgraded } = this.reader;
+    if (upgraded) {
+      await storage.writeLog(archiveName(this.name, "bak", now()), textsOf(storage, this.name), { lock });
+      this.info = await storage.writeLog(this.name, upgraded, { lock });
+      this.reader = await this.reopen();
+    } else if (header && header.version !== 2 && header.version !== TRANSCRIPT_VERSION) {
+      throw new ThreadkeepError(
+        "TRANSCRIPT_VERSION",
+        `${storage.locate(this.name)} has format version ${JSON.stringify(header.version)}, which this release can read ` +
+          "but not add to. Reset the session, or go on with the program that wrote it.",
+      );
+    }
+  }
+}
+
+const weightOf = memoByIdentity((entry: Entry): number => textLength(entry));
+
+function textLength(value: unknown): number {
+  if (typeof value === "string") return value.length + 8;
+  return typeof value === "object" && value !== null ? 32 + sumOf(Object.values(value), textLength) : 8;
+}
+
+function lineOf(entry: Entry): string {
+  const line = JSON.stringify(entry);
+  if (line.length * 3 < MAX_LINE_BYTES || Buffer.byteLength(line) < MAX_LINE_BYTES) return line;
+  throw new ThreadkeepError(
+    "LIMIT_EXCEEDED",
+    `A message of ${Buffer.byteLength(line)} bytes is over the limit of ${MAX_LINE_BYTES}. Store it elsewhere and send a reference.`,
+  );
+}
+
+async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
+  for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
+}

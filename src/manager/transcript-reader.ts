@@ -1,0 +1,100 @@
+import type { LogLine, Storage } from "../storage/storage.js";
+import { BranchWalk } from "../transcript/branch-walk.js";
+import type { Entry, Header } from "../transcript/entry.js";
+import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
+import { upgradeVersion1 } from "../transcript/upgrade.js";
+
+export interface Branch {
+  entries: Entry[];
+  /** The newest record in the file, whether or not it is on the branch. */
+  lastStored: Entry | undefined;
+}
+
+/** Reads one transcript from its end. It never writes. */
+export class TranscriptReader {
+  /** Where the latest pages of history began, so that the next page need not search for its start. */
+  private readonly pageStarts = new Map<string, number>();
+
+  private constructor(
+    private readonly storage: Storage,
+    readonly name: string,
+    readonly header: Header | undefined,
+    /** A version 1 file has no ids, so it is read whole and served from these lines. */
+    readonly upgraded: string[] | undefined,
+    private readonly report: (problem: string) => void,
+  ) {}
+
+  static async open(storage: Storage, name: string, report: (problem: string) => void): Promise<TranscriptReader> {
+    let header: Header | undefined;
+    const lines: string[] = [];
+    for await (const batch of storage.readLog(name)) {
+      header ??= asHeader(parseRecord(batch[0]?.text ?? ""));
+      if (!header) report("Its header is missing or damaged.");
+      if (!header || (header.version ?? 1) !== 1) break;
+      for (const { text } of batch) lines.push(text);
+    }
+    return new TranscriptReader(storage, name, header, lines.length > 0 ? upgradeVersion1(lines) : undefined, report);
+  }
+
+  /** The active branch, back to the first kept entry of the newest compaction that `stopsAt` accepts. */
+  async branch(stopsAt?: (boundary: Entry) => boolean): Promise<Branch> {
+    const walk = new BranchWalk(stopsAt);
+    const damaged = new Set<number>();
+    let lastStored: Entry | undefined;
+    let before: number | undefined;
+    do {
+      scan: for await (const batch of this.backward(before)) {
+        for (const { text, position } of batch) {
+          const record = parseRecord(text);
+          const entry = asEntry(record, position);
+          lastStored ??= entry;
+          if (entry) walk.visit(entry, position);
+          else if (!asHeader(record)) {
+            damaged.add(position);
+            walk.visitDamaged(text);
+          }
+          if (walk.done) break scan;
+        }
+      }
+      before = walk.done ? undefined : walk.reachedStart();
+    } while (before !== undefined && !walk.done);
+    if (damaged.size > 0) this.report(`Lines that cannot be read were skipped, at: ${listed([...damaged])}.`);
+    if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
+    return { entries: walk.branch, lastStored };
+  }
+
+  /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */
+  async page(limit: number, beforeId: string | undefined): Promise<Entry[] | undefined> {
+    const start = beforeId === undefined ? undefined : this.pageStarts.get(beforeId);
+    let searching = beforeId !== undefined && start === undefined;
+    const page: Entry[] = [];
+    for await (const batch of this.backward(start)) {
+      for (const { text, position } of batch) {
+        if (searching && !text.includes(beforeId ?? "") && beforeId !== `line-${position}`) continue;
+        const entry = asEntry(parseRecord(text), position);
+        if (searching) searching = entry?.id !== beforeId;
+        else if (entry && page.push(entry) === limit) {
+          if (this.pageStarts.size >= 16) this.pageStarts.clear();
+          this.pageStarts.set(entry.id, position);
+          return page.reverse();
+        }
+      }
+    }
+    return searching ? undefined : page.reverse();
+  }
+
+  private backward(before: number | undefined): AsyncIterable<LogLine[]> | Iterable<LogLine[]> {
+    if (!this.upgraded) return this.storage.readLogBackward(this.name, before);
+    return [
+      this.upgraded
+        .slice(0, before)
+        .map((text, position) => ({ text, position }))
+        .reverse(),
+    ];
+  }
+}
+
+function listed(items: ReadonlyArray<string | number>): string {
+  const shown = items.slice(0, 5).map((item) => JSON.stringify(item));
+  return shown.join(", ") + (items.length > shown.length ? ` and ${items.length - shown.length} more` : "");
+}

@@ -1,0 +1,42 @@
+import { splitModelId } from "../budget/model.js";
+import type { Survey } from "../context/survey.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import type { Entry } from "../transcript/entry.js";
+import { type AssistantMessage, promptTokens, textOf } from "../transcript/message.js";
+
+/** Adds up the answers of one turn. */
+export class TurnTally {
+  lastAnswer: AssistantMessage | undefined;
+  private readonly billed = { inputTokens: 0, outputTokens: 0, cacheRead: 0, cacheWrite: 0 };
+
+  add(entries: readonly Entry[]): void {
+    for (const entry of entries) {
+      if (entry.type !== "message" || entry.message.role !== "assistant") continue;
+      const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = entry.message.usage ?? {};
+      this.lastAnswer = entry.message;
+      this.billed.inputTokens += input;
+      this.billed.outputTokens += output;
+      this.billed.cacheRead += cacheRead;
+      this.billed.cacheWrite += cacheWrite;
+    }
+  }
+
+  get outcome(): { kind: "reply" | "empty"; text: string } {
+    const text = this.lastAnswer ? textOf(this.lastAnswer) : "";
+    return text.trim() === "" ? { kind: "empty", text: "" } : { kind: "reply", text };
+  }
+
+  /** Billing is summed over the turn. The context's size is that of the last call alone. */
+  rowFields({ model, budget, tokens }: Survey): Partial<SessionEntry> {
+    const { provider, name } = splitModelId(model.id);
+    const totalTokens = promptTokens(this.lastAnswer?.usage) || tokens;
+    return {
+      ...this.billed,
+      totalTokens,
+      totalTokensFresh: true,
+      contextTokens: budget.window,
+      modelProvider: provider,
+      model: name,
+    };
+  }
+}

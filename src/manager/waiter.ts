@@ -1,0 +1,39 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+
+const running = new AsyncLocalStorage<Waiter>();
+
+/** A turn's place in the graph of who waits for whom, which is how a deadlock is seen before it happens. */
+export class Waiter {
+  /** While it is queued: the turn that it is queued behind. */
+  blockedBy: (() => Waiter | undefined) | undefined;
+  private readonly parent = Waiter.current();
+  private readonly children = new Set<Waiter>();
+  private isOver = false;
+
+  constructor() {
+    this.parent?.children.add(this);
+  }
+
+  /** The unfinished turn whose callback is running this code. */
+  static current(): Waiter | undefined {
+    const waiter = running.getStore();
+    return waiter?.isOver ? undefined : waiter;
+  }
+
+  run<T>(work: () => T): T {
+    return running.run(this, work);
+  }
+
+  /** Whether this turn cannot finish before `other` does. A turn is taken to wait for those that it starts. */
+  waitsFor(other: Waiter, seen: Set<Waiter> = new Set()): boolean {
+    if (this === other) return true;
+    if (seen.has(this)) return false;
+    seen.add(this);
+    return [...this.children, this.blockedBy?.()].some((next) => next?.waitsFor(other, seen));
+  }
+
+  finish(): void {
+    this.isOver = true;
+    this.parent?.children.delete(this);
+  }
+}

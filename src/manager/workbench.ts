@@ -1,0 +1,42 @@
+import type { Observation } from "../budget/calibration.js";
+import { measure } from "../budget/measure.js";
+import type { ModelSpec } from "../budget/model.js";
+import type { FrameSize } from "../budget/sizer.js";
+import { type Edit, editDraft } from "../context/edit.js";
+import type { Survey } from "../context/survey.js";
+import type { Access } from "./access.js";
+import type { Conversation } from "./conversation.js";
+import type { Runtime } from "./runtime.js";
+
+/** All that is fixed while one request is being built. */
+export interface Workbench {
+  runtime: Runtime;
+  access: Access;
+  model: ModelSpec;
+  /** Unset, the system prompt and tools are taken to be those of the last request. */
+  frame?: FrameSize;
+  refusal?: Observation;
+  signal: AbortSignal | undefined;
+}
+
+/** Measures the conversation as it is in memory. */
+export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }: Conversation): Survey {
+  const { sizer, models } = runtime;
+  const hearsay = models.calibrations.get(model.id);
+  const measured = measure(view, {
+    model: model.id,
+    sizer,
+    frame: frame && frame.system + frame.tools,
+    hearsay,
+    refusal,
+  });
+  return { ...measured, view, model, budget: models.budgetOf(model), sizer };
+}
+
+export async function takeSurvey(bench: Workbench): Promise<Survey> {
+  return surveyOf(bench, await bench.access.current(bench.signal));
+}
+
+export async function recordEdit({ access, signal }: Workbench, edit: Edit): Promise<void> {
+  await access.append(() => [editDraft(edit)], signal);
+}
