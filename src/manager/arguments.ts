@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { validate } from "../shared/validate.js";
 import { modelSchema } from "./options.js";
+import type { Abortable } from "./session.js";
 
 const signal = z.instanceof(AbortSignal).optional();
 const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
 
 const SCHEMAS = {
+  "this call": z.strictObject({ signal }),
   step: z.strictObject({
     signal,
     system: z.string().optional(),
@@ -25,7 +27,13 @@ const SCHEMAS = {
   }),
 };
 
-/** Refuses options that are of the wrong type or misspelt. */
-export function checkArguments(method: keyof typeof SCHEMAS, options: unknown): void {
+/** Refuses options that are of the wrong type or misspelt. Gives a copy, since the host may reuse its object. */
+export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, options: T): T {
   validate<unknown>(SCHEMAS[method], options, "INVALID_ARGUMENT", `options for ${method}`);
+  return { ...options };
+}
+
+/** The signal of a call that has no other option. */
+export function signalOf(options: Abortable = {}): AbortSignal | undefined {
+  return checkArguments("this call", options).signal;
 }

@@ -41,10 +41,10 @@ export class Conversations {
     );
   }
 
-  async borrow(address: Address): Promise<Loan> {
+  async borrow(address: Address, signal: AbortSignal | undefined): Promise<Loan> {
     const done = this.startWork();
     try {
-      return this.lend(await this.storedKeyOf(address));
+      return this.lend(await abortable(this.storedKeyOf(address), signal));
     } finally {
       done();
     }

@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { acquire } from "../shared/abort.js";
+import { abortable, acquire } from "../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
 import type { Lock } from "../storage/storage.js";
@@ -38,6 +38,7 @@ export class Lease implements Access {
   private seat: Seat | undefined;
   private place: Place | undefined;
   private isLost = false;
+  private isOver = false;
   private watchdog: NodeJS.Timeout | undefined;
   private readonly operations = new PQueue({ concurrency: 1 });
 
@@ -53,16 +54,17 @@ export class Lease implements Access {
   }
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
-    return this.operations.add(async () => {
+    const refreshed = this.enqueue(async () => {
       const { conversation } = await this.seated(signal);
       if (this.isLost) await this.failAsLost();
       await conversation.refresh();
       return conversation;
     });
+    return abortable(refreshed, signal);
   }
 
   append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
-    return this.operations.add(async () => {
+    return this.enqueue(async () => {
       try {
         return await this.write(compose, signal).catch(async (error) => {
           if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
@@ -81,9 +83,20 @@ export class Lease implements Access {
     return this.operations.onIdle();
   }
 
+  /** Makes what the turn wrote durable. It needs no seat, so it serves an aborted turn too. */
+  async sync(): Promise<void> {
+    if (this.place) await this.runtime.storage.syncLog(this.place.log);
+  }
+
   end(): Promise<void> {
+    this.isOver = true;
     this.waiter.finish();
     return this.operations.add(() => this.stand());
+  }
+
+  /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
+  private enqueue<T>(operation: () => Promise<T>): Promise<T> {
+    return this.operations.add(() => operation().finally(() => (this.isOver ? this.stand() : undefined)));
   }
 
   private async write(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {

@@ -7,7 +7,7 @@ import type { Enter } from "./session-handle.js";
 export function enterFromOutside(conversations: Conversations, address: Address): Enter {
   return async (signal, work) => {
     signal?.throwIfAborted();
-    const { conversation, giveBack } = await conversations.borrow(address);
+    const { conversation, giveBack } = await conversations.borrow(address, signal);
     try {
       return await work({ access: outsideAccess(conversation), signal });
     } finally {

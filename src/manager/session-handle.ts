@@ -6,14 +6,14 @@ import { messagesOf } from "../context/view.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
-import { patchRow } from "../store/row-update.js";
+import { rowChanger } from "../store/row-update.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { checkMessage, type MessageInput } from "../transcript/accept-message.js";
 import type { Entry, MessageEntry } from "../transcript/entry.js";
 import type { Llm, LlmRequest } from "../transcript/llm.js";
 import type { AssistantMessage } from "../transcript/message.js";
 import { storedSystemPrompt, systemPromptText } from "../transcript/system-prompt.js";
-import { checkArguments } from "./arguments.js";
+import { checkArguments, signalOf } from "./arguments.js";
 import { type CompactionResult, compact } from "./compact.js";
 import type { Conversation } from "./conversation.js";
 import { messageDrafts } from "./drafts.js";
@@ -40,8 +40,8 @@ export class SessionHandle implements Session {
     private readonly enter: Enter,
   ) {}
 
-  async step(llm: Llm, options: StepOptions = {}): Promise<AssistantMessage> {
-    checkArguments("step", options);
+  async step(llm: Llm, given: StepOptions = {}): Promise<AssistantMessage> {
+    const options = checkArguments("step", given);
     if (typeof llm !== "function")
       throw new ThreadkeepError("INVALID_ARGUMENT", "step needs an Llm: a function from a request to an answer.");
     this.refusals = [];
@@ -57,30 +57,31 @@ export class SessionHandle implements Session {
           request = await this.recoverIn(scope, error);
           continue;
         }
-        return this.recordIn(scope, answer);
+        return this.recordIn(scope, checkMessage(answer));
       }
     });
   }
 
-  async prepare(options: StepOptions = {}): Promise<LlmRequest> {
-    checkArguments("step", options);
+  async prepare(given: StepOptions = {}): Promise<LlmRequest> {
+    const options = checkArguments("step", given);
     return this.enter(options.signal, (scope) => this.prepareIn(scope, options));
   }
 
-  record(answer: MessageInput, { signal }: Abortable = {}): Promise<AssistantMessage> {
-    return this.enter(signal, (scope) => this.recordIn(scope, answer));
+  async record(answer: MessageInput, options?: Abortable): Promise<AssistantMessage> {
+    const checked = checkMessage(answer);
+    return this.enter(signalOf(options), (scope) => this.recordIn(scope, checked));
   }
 
-  recover(error: unknown, { signal = this.outstanding?.bench.signal }: Abortable = {}): Promise<LlmRequest> {
-    return this.enter(signal, (scope) => this.recoverIn(scope, error));
+  async recover(error: unknown, options?: Abortable): Promise<LlmRequest> {
+    return this.enter(signalOf(options) ?? this.outstanding?.bench.signal, (scope) => this.recoverIn(scope, error));
   }
 
   markDelivered(): void {
     this.delivered = true;
   }
 
-  async context(options: StepOptions = {}): Promise<SessionContext> {
-    checkArguments("step", options);
+  async context(given: StepOptions = {}): Promise<SessionContext> {
+    const options = checkArguments("step", given);
     return this.enter(options.signal, async (scope) => {
       const conversation = await scope.access.current(scope.signal);
       const frame = frameOf(options, conversation);
@@ -95,9 +96,9 @@ export class SessionHandle implements Session {
     });
   }
 
-  async append(messages: MessageInput | readonly MessageInput[], { signal }: Abortable = {}): Promise<string[]> {
-    const checked = (Array.isArray(messages) ? messages : [messages]).map(checkMessage);
-    return this.enter(signal, async ({ access, signal }) => {
+  async append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]> {
+    const checked = Array.from(Array.isArray(messages) ? messages : [messages], checkMessage);
+    return this.enter(signalOf(options), async ({ access, signal }) => {
       const entries = await access.append((conversation) => {
         const drafts = messageDrafts(this.runtime, conversation, checked);
         const interjected = !access.inTurn && conversation.holder !== undefined;
@@ -108,15 +109,15 @@ export class SessionHandle implements Session {
   }
 
   async compact(options: Abortable & { instructions?: string } = {}): Promise<CompactionResult> {
-    checkArguments("compact", options);
+    const { signal, instructions } = checkArguments("compact", options);
     const keep = this.runtime.config.compaction.keepRecentTokens === undefined ? "nothing" : "recent";
     const plan = (survey: Survey): CompactionPlan | undefined => {
       const planned = planCompaction(survey, keep, survey.budget.threshold);
       return planned.removed.length > 0 || survey.view.carried.provisional ? planned : undefined;
     };
-    return this.enter(options.signal, async (scope) => {
+    return this.enter(signal, async (scope) => {
       const bench = this.benchAtRest(scope, await scope.access.current(scope.signal));
-      return compact(bench, { trigger: "manual", instructions: options.instructions, plan });
+      return compact(bench, { trigger: "manual", instructions, plan });
     });
   }
 
@@ -134,8 +135,8 @@ export class SessionHandle implements Session {
     });
   }
 
-  status({ signal }: Abortable = {}): Promise<SessionStatus> {
-    return this.enter(signal, async (scope) => {
+  async status(options?: Abortable): Promise<SessionStatus> {
+    return this.enter(signalOf(options), async (scope) => {
       const conversation = await scope.access.current(scope.signal);
       const { key, log } = conversation;
       const { model, tokens, budget, view } = surveyOf(this.benchAtRest(scope, conversation), conversation);
@@ -156,11 +157,10 @@ export class SessionHandle implements Session {
     });
   }
 
-  update(change: RowUpdate, { signal }: Abortable = {}): Promise<SessionEntry> {
-    const patchFor = (row: SessionEntry): Partial<SessionEntry> =>
-      typeof change === "function" ? change(copyJson(row)) : change;
-    return this.enter(signal, async ({ access, signal }) =>
-      copyJson(await updateRow(this.runtime, access.key, (row) => patchRow(row, patchFor(row)), signal)),
+  async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
+    const apply = rowChanger(change);
+    return this.enter(signalOf(options), async ({ access, signal }) =>
+      copyJson(await updateRow(this.runtime, access.key, apply, signal)),
     );
   }
 
@@ -185,8 +185,7 @@ export class SessionHandle implements Session {
     return this.outstanding.request;
   }
 
-  private async recordIn({ access, signal }: Scope, input: MessageInput): Promise<AssistantMessage> {
-    const answer = checkMessage(input);
+  private async recordIn({ access, signal }: Scope, answer: MessageInput): Promise<AssistantMessage> {
     if (answer.role !== "assistant") {
       throw new ThreadkeepError("INVALID_MESSAGE", `An answer must have the role assistant, not ${answer.role}.`);
     }

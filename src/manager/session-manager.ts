@@ -4,7 +4,7 @@ import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { checkArguments } from "./arguments.js";
+import { checkArguments, signalOf } from "./arguments.js";
 import { Conversations } from "./conversations.js";
 import type { Listener, SessionEvents } from "./events.js";
 import { enterFromOutside } from "./open-session.js";
@@ -45,8 +45,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const routing = { agentId: runtime.agentId, mainKey, dmScope, identityLinks };
   const addressOf = (target: Target): Address => resolveTarget(target, routing);
   const begin = (target: Target, input: TurnInput, turnOptions: TurnOptions = {}): Promise<Turn> => {
-    checkArguments("turn", turnOptions);
-    return Turn.begin(runtime, conversations, addressOf(target), input, turnOptions);
+    return Turn.begin(runtime, conversations, addressOf(target), input, checkArguments("turn", turnOptions));
   };
 
   return {
@@ -58,7 +57,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
         if (!turn.outcome)
           await abortable(
             turn.lease.waiter.run(async () => run(turn.session)),
-            turnOptions?.signal,
+            turn.lease.signal,
           );
       } catch (error) {
         await turn.end(false).catch(() => {});
@@ -77,7 +76,9 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
       return new SessionHandle(runtime, address.key, enterFromOutside(conversations, address));
     },
 
-    async list({ signal } = {}) {
+    async list(listOptions) {
+      const signal = signalOf(listOptions);
+      signal?.throwIfAborted();
       const done = conversations.startWork();
       const rows = await abortable(runtime.storage.listRows(), signal).finally(done);
       return rows.map(([key, row]) => ({ ...copyJson(row), key })).sort((a, b) => b.updatedAt - a.updatedAt);
@@ -85,7 +86,8 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     on: (name, listener) => runtime.events.on(name, listener),
 
-    async close({ signal } = {}) {
+    async close(closeOptions) {
+      const signal = signalOf(closeOptions);
       if (conversations.isInOwnTurn) {
         throw new ThreadkeepError(
           "TURN_DEADLOCK",

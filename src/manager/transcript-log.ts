@@ -19,6 +19,7 @@ import { TranscriptReader } from "./transcript-reader.js";
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
 export class TranscriptLog {
   private cachedView: View | undefined;
+  private hasAppended = false;
 
   private constructor(
     private readonly runtime: Runtime,
@@ -75,8 +76,9 @@ export class TranscriptLog {
     });
     const lines = entries.map(lineOf);
     await this.makeWritable(lock);
-    if (!this.info?.bytes) lines.unshift(JSON.stringify(header()));
+    if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await storage.appendLog(this.name, lines, { lock });
+    this.hasAppended = true;
     for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
     this.branch = [...this.branch, ...entries.filter((entry) => entry.appendMode !== "side")];
     const compaction = entries.findLast((entry) => entry.type === "compaction");

@@ -21,19 +21,24 @@ export class TranscriptReader {
     readonly header: Header | undefined,
     /** A version 1 file has no ids, so it is read whole and served from these lines. */
     readonly upgraded: string[] | undefined,
+    /** The file was missing, or held nothing but blank lines. */
+    readonly wasBlank: boolean,
     private readonly report: (problem: string) => void,
   ) {}
 
   static async open(storage: Storage, name: string, report: (problem: string) => void): Promise<TranscriptReader> {
     let header: Header | undefined;
+    let wasBlank = true;
     const lines: string[] = [];
     for await (const batch of storage.readLog(name)) {
+      wasBlank = false;
       header ??= asHeader(parseRecord(batch[0]?.text ?? ""));
       if (!header) report("Its header is missing or damaged.");
       if (!header || (header.version ?? 1) !== 1) break;
       for (const { text } of batch) lines.push(text);
     }
-    return new TranscriptReader(storage, name, header, lines.length > 0 ? upgradeVersion1(lines) : undefined, report);
+    const upgraded = lines.length > 0 ? upgradeVersion1(lines) : undefined;
+    return new TranscriptReader(storage, name, header, upgraded, wasBlank, report);
   }
 
   /** The active branch, back to the first kept entry of the newest compaction that `stopsAt` accepts. */
@@ -67,10 +72,11 @@ export class TranscriptReader {
   async page(limit: number, beforeId: string | undefined): Promise<Entry[] | undefined> {
     const start = beforeId === undefined ? undefined : this.pageStarts.get(beforeId);
     let searching = beforeId !== undefined && start === undefined;
+    const written = JSON.stringify(beforeId ?? "");
     const page: Entry[] = [];
     for await (const batch of this.backward(start)) {
       for (const { text, position } of batch) {
-        if (searching && !text.includes(beforeId ?? "") && beforeId !== `line-${position}`) continue;
+        if (searching && !text.includes(written) && beforeId !== `line-${position}`) continue;
         const entry = asEntry(parseRecord(text), position);
         if (searching) searching = entry?.id !== beforeId;
         else if (entry && page.push(entry) === limit) {

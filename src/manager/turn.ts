@@ -88,7 +88,7 @@ export class Turn {
   ): Promise<Turn> {
     const message = inputMessage(input, options);
     options.signal?.throwIfAborted();
-    const loan = await conversations.borrow(address);
+    const loan = await conversations.borrow(address, options.signal);
     const turn = new Turn(runtime, conversations, address, loan.conversation.key, options);
     try {
       await turn.admit(await turn.lease.begin(loan), message);
@@ -118,7 +118,7 @@ export class Turn {
       if (source === "user")
         await conversation.noteOnRow(() => ({ ...inbound, lastInteractionAt: this.runtime.now() }));
     }
-    this.route = inbound.deliveryContext ?? conversation.row?.deliveryContext;
+    this.route = inbound.deliveryContext ?? (await this.runtime.storage.getRow(conversation.key))?.deliveryContext;
     this.sessionId = conversation.row?.sessionId ?? "";
   }
 
@@ -128,8 +128,8 @@ export class Turn {
     this.stopListening();
     await lease.settle();
     if (lease.failure) throw lease.failure;
+    await lease.sync();
     const conversation = await lease.current(signal);
-    if (conversation.log) await runtime.storage.syncLog(conversation.log.name);
     const bench: Workbench = { runtime, access: lease, model: runtime.models.find(conversation.lastModel), signal };
     if (tally.lastAnswer) {
       const survey = surveyOf(bench, conversation);

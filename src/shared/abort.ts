@@ -1,6 +1,8 @@
-/** Settles like `work`, or rejects with the signal's reason as soon as it aborts, even if `work` never settles. */
+/**
+ * Settles like `work`, or rejects with the signal's reason as soon as it aborts, even if `work` never settles.
+ * It takes as many ticks with a signal as without, so those who wait for the same work keep their order.
+ */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
   return new Promise((resolve, reject) => {
     const stop = onAbort([signal], reject);
     work.then(resolve, reject).finally(stop);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ThreadkeepError } from "../shared/error.js";
+import { copyJson } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import { checkSessionId } from "../transcript/log-name.js";
@@ -14,15 +15,30 @@ const patchSchema = z.object({
   chatType: z.enum(["direct", "group", "channel", "room"]).optional(),
 });
 
-/** The row with a host's patch applied, where `undefined` removes a field. */
-export function patchRow(row: SessionEntry, patch: Partial<SessionEntry>): SessionEntry {
+type Patch = Partial<SessionEntry>;
+
+/** A host's update as a function from row to row. A patch is copied at once, since the host may reuse it. */
+export function rowChanger(change: Patch | ((row: SessionEntry) => Patch)): (row: SessionEntry) => SessionEntry {
+  if (typeof change === "function") return (row) => patchRow(row, copyPatch(change(copyJson(row))));
+  const patch = copyPatch(change);
+  return (row) => patchRow(row, patch);
+}
+
+/** A field that is `undefined` stays so, which removes it from the row. */
+function copyPatch(patch: Patch): Patch {
   if (patch instanceof Promise) {
+    patch.catch(() => {});
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
       "The function given to update runs under a lock, so it cannot be async.",
     );
   }
   validate(anyObject, patch, "INVALID_ARGUMENT", "row update");
+  const cleared = Object.fromEntries(Object.keys(patch).map((field) => [field, undefined]));
+  return { ...cleared, ...(storableCopy(patch, "INVALID_ARGUMENT", "row update") as Patch) };
+}
+
+function patchRow(row: SessionEntry, patch: Patch): SessionEntry {
   const changed = Object.fromEntries(Object.entries(patch).filter(([field, value]) => value !== row[field]));
   validate(patchSchema, changed, "INVALID_ARGUMENT", "row update");
   if ("sessionId" in changed) checkSessionId(changed.sessionId);
@@ -32,9 +48,6 @@ export function patchRow(row: SessionEntry, patch: Partial<SessionEntry>): Sessi
       "update cannot point a key at another transcript: leave out sessionId and sessionFile.",
     );
   }
-  const kept = Object.entries(row).filter(([field]) => !Object.hasOwn(changed, field));
-  return {
-    ...Object.fromEntries(kept),
-    ...(storableCopy(changed, "INVALID_ARGUMENT", "row update") as object),
-  } as SessionEntry;
+  const fields = Object.entries({ ...row, ...changed });
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as SessionEntry;
 }

@@ -35,6 +35,8 @@ const content = z.preprocess(
 );
 const tokens = z.number().nonnegative().optional();
 const timestamp = z.number().optional();
+const name = z.string().optional();
+const flag = z.boolean().optional();
 
 const messageSchema = z.discriminatedUnion(
   "role",
@@ -44,12 +46,29 @@ const messageSchema = z.discriminatedUnion(
       role: z.literal("assistant"),
       content,
       timestamp,
+      api: name,
+      provider: name,
+      model: name,
       stopReason: z.enum(["stop", "length", "toolUse", "error", "aborted", "deferred"]).optional(),
       usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }).optional(),
     }),
-    z.object({ role: z.literal("toolResult"), content, timestamp, toolCallId: z.string() }),
-    z.object({ role: z.literal("custom"), content, timestamp, customType: z.string() }),
-    z.object({ role: z.literal("bashExecution"), timestamp, command: z.string(), output: z.string() }),
+    z.object({
+      role: z.literal("toolResult"),
+      content,
+      timestamp,
+      toolCallId: z.string(),
+      toolName: name,
+      isError: flag,
+    }),
+    z.object({ role: z.literal("custom"), content, timestamp, customType: z.string(), display: flag }),
+    z.object({
+      role: z.literal("bashExecution"),
+      timestamp,
+      command: z.string(),
+      output: z.string(),
+      cancelled: flag,
+      truncated: flag,
+    }),
   ],
   { error: "expected a message whose role is user, assistant, toolResult, custom or bashExecution" },
 );
@@ -110,6 +129,6 @@ function completeUsage(given: Partial<Usage> | undefined): Usage {
   return {
     ...usage,
     totalTokens: usage.totalTokens ?? promptTokens(usage) + usage.output,
-    cost: usage.cost ?? { ...none, total: 0 },
+    cost: { ...none, total: 0, ...usage.cost },
   };
 }

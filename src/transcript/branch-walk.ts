@@ -13,6 +13,8 @@ interface Sought {
 
 const idOrNull = (value: unknown): string | null => (typeof value === "string" ? value : null);
 
+const movesCursor = (entry: Entry): boolean => !isUnknownType(entry) || entry.parentId !== undefined;
+
 function cursorAfter(entry: Entry): string | null {
   if (entry.type !== "leaf") return entry.id;
   return idOrNull("appendParentId" in entry ? entry.appendParentId : entry.targetId);
@@ -29,7 +31,7 @@ export class BranchWalk {
   private readonly taken: Entry[] = [];
   private readonly stopsAt: (boundary: Entry) => boolean;
   private sought: Sought | undefined;
-  private boundary: { keptId: unknown; length: number; keepOneMore: boolean } | undefined;
+  private boundary: { keptId: unknown; length: number } | undefined;
   private passedIds = new Set<string>();
   /** Known once one search has reached the start, so that further gaps need no search. */
   private earlierIds: Set<string> | undefined;
@@ -45,20 +47,24 @@ export class BranchWalk {
   }
 
   visit(entry: Entry, position: number): void {
-    if (this.sought?.mayBeCursor && cursorAfter(entry) === this.sought.id) this.sought = undefined;
-    if (this.sought) this.sought.mayBeCursor = false;
+    if (this.sought?.mayBeCursor && movesCursor(entry)) {
+      this.sought.mayBeCursor = false;
+      if (cursorAfter(entry) === this.sought.id) this.sought = undefined;
+    }
     if (this.sought?.id && this.earlierIds?.has(this.sought.id) === false) this.bridge();
     if (this.done || this.sought?.id === null) {
       this.finish();
       return;
     }
+    this.replaceKeptLink(entry);
+    if (this.done) return;
     const named = this.sought?.id === entry.id;
     if (this.sought && !named) this.pass(entry);
     else if (entry.type === "leaf") this.seek(entry.targetId, position, { isParent: false, mayBeCursor: false });
     else if (!isUnknownType(entry) && (named || entry.appendMode !== "side")) this.take(entry, position);
     else {
       this.pass(entry);
-      if (named) this.seek(entry.parentId, position, { isParent: true, mayBeCursor: false });
+      if (named) this.seekParent(entry, position);
     }
   }
 
@@ -83,22 +89,29 @@ export class BranchWalk {
   private take(entry: Entry, position: number): void {
     this.taken.push(entry);
     if (this.boundary) {
-      this.done = this.boundary.keepOneMore || entry.id === this.boundary.keptId;
+      this.done = entry.id === this.boundary.keptId;
     } else if (isBoundary(entry) && this.stopsAt(entry)) {
       const keptId = "firstKeptEntryId" in entry ? entry.firstKeptEntryId : undefined;
-      this.boundary = { keptId, length: this.taken.length, keepOneMore: false };
+      this.boundary = { keptId, length: this.taken.length };
       this.done = typeof keptId !== "string" || keptId === entry.id;
     }
+    this.seekParent(entry, position);
+  }
+
+  private seekParent(entry: Entry, position: number): void {
     if (entry.parentId === undefined) this.sought = undefined;
     else this.seek(entry.parentId, position, { isParent: true, mayBeCursor: entry.appendMode !== "side" });
   }
 
   private pass(entry: Entry): void {
     if (!this.earlierIds) this.passedIds.add(entry.id);
-    if (entry.id !== this.boundary?.keptId) return;
-    // For an entry of unknown type its nearest ancestor stands in. Any other is off the branch.
-    if (isUnknownType(entry)) this.boundary.keepOneMore = true;
-    else this.finish();
+  }
+
+  /** When the first kept entry is only a link, its nearest ancestor stands in. With none, all after it is kept. */
+  private replaceKeptLink(entry: Entry): void {
+    if (entry.id !== this.boundary?.keptId || (entry.type !== "leaf" && !isUnknownType(entry))) return;
+    this.boundary.keptId = entry.type === "leaf" ? entry.targetId : entry.parentId;
+    this.done = typeof this.boundary.keptId !== "string";
   }
 
   private seek(id: unknown, from: number, how: Pick<Sought, "isParent" | "mayBeCursor">): void {
@@ -116,7 +129,7 @@ export class BranchWalk {
 
   /** A compaction whose first kept entry never turned up keeps nothing. */
   private finish(): void {
-    if (!this.done && this.boundary && !this.boundary.keepOneMore) this.taken.length = this.boundary.length;
+    if (!this.done && this.boundary) this.taken.length = this.boundary.length;
     this.done = true;
   }
 }
