@@ -102,7 +102,7 @@ export type Draft<E = Entry> = E extends Entry
   ? { [Field in keyof E as Exclude<Field, "id" | "parentId" | "timestamp">]: E[Field] } & Partial<EntryBase>
   : never;
 
-const ORDINARY_TYPES: ReadonlySet<string> = new Set<Entry["type"]>([
+export const ORDINARY_TYPES: ReadonlySet<string> = new Set<Entry["type"]>([
   "message",
   "custom_message",
   "custom",

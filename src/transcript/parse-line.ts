@@ -1,14 +1,34 @@
+import JSON5 from "json5";
 import { isObject, type JsonObject, nestsDeeper } from "../shared/json.js";
 import { MAX_NESTING } from "../shared/limits.js";
-import type { Entry, Header } from "./entry.js";
+import { type Entry, type Header, ORDINARY_TYPES } from "./entry.js";
+
+const ROLES = ["user", "assistant", "toolResult", "custom", "bashExecution", "hookMessage", "system"];
+const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((word) => [word.toLowerCase(), word]));
+
+/** A type or role that was typed by hand in another case would otherwise count as unknown, and be left out. */
+const usualSpelling = (word: string): string => KEYWORDS.get(word.trim().toLowerCase()) ?? word;
+
+/** JSON5 takes the trailing commas of a hand edit. It is slow, so it gets only whole lines that JSON refuses. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const line = text.trimEnd().replace(/,$/, "");
+    return line.endsWith("}") ? JSON5.parse(line) : undefined;
+  }
+}
 
 /** The record on a line, or `undefined` if the line is damaged. */
 export function parseRecord(text: string): JsonObject | undefined {
   try {
-    const record: unknown = JSON.parse(text);
-    return isObject(record) && typeof record.type === "string" && !nestsDeeper(record, MAX_NESTING + 1)
-      ? record
-      : undefined;
+    const record: unknown = parseJson(text);
+    if (!isObject(record) || typeof record.type !== "string" || nestsDeeper(record, MAX_NESTING + 1)) return undefined;
+    record.type = usualSpelling(record.type);
+    const { type, message } = record;
+    if (type === "message" && isObject(message) && typeof message.role === "string")
+      message.role = usualSpelling(message.role);
+    return record;
   } catch {
     return undefined;
   }

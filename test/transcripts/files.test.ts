@@ -65,6 +65,18 @@ describe("versions", () => {
     expect((await open().status()).row?.acp).toEqual({ mode: "x" });
   });
 
+  it("reads a file that was edited by hand like a clean one", async () => {
+    const [a, b, c] = [said("a", null), said("b", "a"), said("c", "b")].map((record) => JSON.stringify(record));
+    const { open } = folder([
+      `\uFEFF${JSON.stringify(header(3))}\r`,
+      a?.replace('"message"', '"Message"').replace('"user"', '"USER"'),
+      "",
+      b?.replace(/}$/, ",}"),
+      `${c},`,
+    ]);
+    expect(await shown(open())).toEqual(["a", "b", "c"]);
+  });
+
   it("applies pi's edits and system messages", async () => {
     const system = (content: string, sections = {}) => ({ role: "system", content, sections });
     const { open } = folder([
