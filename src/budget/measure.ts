@@ -2,7 +2,7 @@ import type { Item, View } from "../context/view.js";
 import { sumOf } from "../shared/numbers.js";
 import { type AssistantMessage, isThinking, promptTokens, textOf, wasInterrupted } from "../transcript/message.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "./calibration.js";
-import type { Sizer } from "./sizer.js";
+import { mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
@@ -11,7 +11,7 @@ export interface Measure {
   calibration: Calibration;
   /** The system prompt and tools, in the counter's tokens. */
   frame: number;
-  /** The whole request in the counter's tokens. It may have to count every message, so it waits to be asked. */
+  /** The request's text in the counter's tokens. It may have to count every message, so it waits to be asked. */
   counted(): number;
   /** An item's share of `tokens`. */
   sizeOf(item: Item): number;
@@ -56,11 +56,11 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
   const prior = own ?? (last ? undefined : options.hearsay) ?? UNCALIBRATED;
   const calibration = calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
-  const sizeOf = (item: Item): number => Math.ceil(countOf(item) * calibration.whole);
+  const sizeOf = (item: Item): number => Math.ceil(countOf(item) * calibration.whole) + mediaTokensOf(item.message);
 
   if (!last || !isAnchor(view, last)) {
     const counted = countAll();
-    const tokens = counted === 0 ? 0 : Math.ceil(counted * calibration.whole + calibration.overhead);
+    const tokens = counted === 0 ? 0 : Math.ceil(counted * calibration.whole + calibration.overhead) + mediaIn(items);
     return { tokens, calibration, frame, counted: () => counted, sizeOf };
   }
   const request = last.item.entry.threadkeep?.request;
@@ -69,12 +69,17 @@ export function measure(view: View, options: MeasureOptions): Measure {
     frame - (request?.frame ?? 0) + sumOf(items.slice(last.at + 1), countOf) + last.item.unanswered * STAND_IN_TOKENS;
   const answer = replayedTokens(last.message) ?? sizer.message(last.message) * calibration.added;
   return {
-    tokens: Math.ceil(last.prompt + answer + since * calibration.added),
+    tokens: Math.ceil(last.prompt + answer + since * calibration.added) + mediaIn(items.slice(last.at + 1)),
     calibration,
     frame,
     counted: () => (request ? request.counted + sizer.message(last.message) + since : countAll()),
     sizeOf,
   };
+}
+
+/** The tokens that images and files take. */
+export function mediaIn(items: readonly Item[]): number {
+  return sumOf(items, ({ message }) => mediaTokensOf(message));
 }
 
 /** The newest run of reports from this model, oldest first. */
@@ -118,14 +123,18 @@ function growthOf({ items, edits }: View, reports: readonly Report[], countOf: (
     const comparable =
       earlier.item.entry.threadkeep?.request?.frameHash === later.item.entry.threadkeep?.request?.frameHash &&
       !edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows) &&
-      [earlier.item, ...between].every((item) => item.message === item.stored && item.unanswered === 0);
+      [earlier.item, ...between].every(
+        (item) => item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0,
+      );
     return comparable ? [{ counted: sumOf(between, countOf), reported: later.prompt - earlier.prompt - answer }] : [];
   });
 }
 
 /** The last request by both counts, unless a compaction has taken it into account already. */
-function wholeRequest({ branch, compaction }: View, last: Report | undefined): Observation | undefined {
+function wholeRequest({ branch, compaction, items }: View, last: Report | undefined): Observation | undefined {
   const request = last?.item.entry.threadkeep?.request;
   if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
-  return { counted: request.counted, reported: last.prompt };
+  // Media that has been dropped since may have been in that request.
+  const media = sumOf(items.slice(0, last.at), ({ stored }) => mediaTokensOf(stored));
+  return { counted: request.counted, reported: last.prompt - media };
 }

@@ -35,6 +35,15 @@ export function isTransientError(error: unknown): boolean {
   );
 }
 
+/** The counts of a refusal that names the room asked for the answer. */
+export function answerCountsIn(error: unknown): Counts {
+  return (
+    readError(error)
+      .texts.map(countsIn)
+      .find(({ output, limit }) => output && limit) ?? {}
+  );
+}
+
 function says(texts: string[], pattern: RegExp): boolean {
   return texts.some((text) => pattern.test(text));
 }

@@ -42,11 +42,16 @@ export function isMedia(block: Block): boolean {
   );
 }
 
+export const mediaCount = (message: ModelMessage): number => blocksOf(message).filter(isMedia).length;
+
+/** In any model's tokens: what a tokenizer does to text says nothing about the cost of an image. */
+export const mediaTokensOf = (message: ModelMessage): number => mediaCount(message) * MEDIA_TOKENS;
+
 export const bytesOf: (message: ModelMessage) => number = memoByIdentity((message: ModelMessage) =>
   Buffer.byteLength(JSON.stringify(message.content)),
 );
 
-/** Counts the parts of requests with one counter, each part once. Its figures are not calibrated. */
+/** Counts the parts of requests with one counter, each part once. Its figures are not calibrated, and leave out media. */
 export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
@@ -78,6 +83,6 @@ export class Sizer {
     if (isText(block)) return this.text(block.text);
     if (isThinking(block)) return this.text(block.thinking);
     if (isToolCall(block)) return CALL_WRAPPER_TOKENS + this.text(JSON.stringify([block.name, block.arguments]));
-    return isMedia(block) ? MEDIA_TOKENS : this.text(JSON.stringify(block));
+    return isMedia(block) ? 0 : this.text(JSON.stringify(block));
   }
 }

@@ -25,14 +25,17 @@ export function findCut(
   return cut;
 }
 
-/** For each index of a view's items, and for their end, whether the history may be cut before it. */
-export function safeCuts({ items, pairs }: View): boolean[] {
+/**
+ * For each index of a view's items, and for their end, whether the history may be cut before it.
+ * The newest calls wait for their results, unless they are `givenUp`: the model is about to be told that none will come.
+ */
+export function safeCuts({ items, pairs }: View, givenUp: boolean): boolean[] {
   const spans: Array<[number, number]> = [];
   const lastSpoken = items.findLastIndex(
     (item) => (isUserInput(item) || item.message.role === "assistant") && !item.entry.threadkeep?.interjected,
   );
-  for (const { callAt, resultAt } of pairs) {
-    const stillRunning = resultAt === undefined && callAt === lastSpoken;
+  for (const { call, callAt, resultAt } of pairs) {
+    const stillRunning = resultAt === undefined && callAt === lastSpoken && (!givenUp || call.awaitingApproval);
     spans.push([callAt, stillRunning ? items.length : (resultAt ?? callAt)]);
   }
   // A transcript is cut in stored order, so an answer stays with the messages that it was moved ahead of.

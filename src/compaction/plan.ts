@@ -33,7 +33,7 @@ export function planCompaction(survey: Survey, keep: Keep, target: number): Comp
   const essentials = essentialsOf(survey);
   const room = Math.max(0, target - essentials.total);
   const open = openRequestOf(view);
-  const safe = safeCuts(view);
+  const safe = safeCuts(view, keep === "unanswered");
 
   let cut = safe.lastIndexOf(true);
   if (keep === "recent") {

@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import type { Calibration } from "../budget/calibration.js";
 import type { TokenCounter } from "../budget/counter.js";
 import type { ModelSpec } from "../budget/model.js";
-import type { ProviderError } from "../budget/provider-error.js";
+import { answerCountsIn, type ProviderError } from "../budget/provider-error.js";
 import { withSignal } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { hashOf } from "../shared/hash.js";
@@ -125,7 +125,7 @@ class StagedSummary {
 
   /** Learns from a refusal for size, so that the chunk that was refused no longer fits. */
   private shrinkAfter(error: unknown, tokens: number): boolean {
-    const { kind, limit } = this.summariser.refusalIn(error) ?? {};
+    const { kind, limit } = this.summariser.refusalIn(error) ?? this.answerRefusalIn(error) ?? {};
     if (kind !== "tokens" && kind !== "bytes") return false;
     if (kind === "tokens" && limit) this.window = Math.min(this.window, limit);
     // Without figures, a refusal cannot tell a small window from a dense tokenizer, so both estimates give way.
@@ -134,6 +134,12 @@ class StagedSummary {
       this.ratio = Math.min(this.ratio * 1.05, Math.max(this.ratio, 6));
     }
     return true;
+  }
+
+  /** An answer that would fill the window is no fault of the input, but here its length is ours to choose. */
+  private answerRefusalIn(error: unknown): ProviderError | undefined {
+    const { attempted = 0, output = 0, limit = Infinity } = answerCountsIn(error);
+    return output >= limit && attempted > output ? { kind: "tokens", limit } : undefined;
   }
 
   private async ask(chunk: readonly Group[]): Promise<string> {

@@ -1,6 +1,5 @@
-import { bytesOf, isMedia } from "../budget/sizer.js";
+import { bytesOf, mediaCount } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
-import { blocksOf, type ModelMessage } from "../transcript/message.js";
 import { applyChange, type Change } from "./edit.js";
 import { openRequestOf } from "./open-request.js";
 import type { View } from "./view.js";
@@ -12,8 +11,6 @@ export interface Load {
 }
 
 const DROPPED = "[image or file left out to keep the request within the provider's limits]";
-
-const mediaCount = (message: ModelMessage): number => blocksOf(message).filter(isMedia).length;
 
 export function loadOf({ items }: View): Load {
   return {

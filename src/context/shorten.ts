@@ -1,9 +1,10 @@
-import { bytesOf } from "../budget/sizer.js";
+import { mediaIn } from "../budget/measure.js";
+import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { applyChange, type Change } from "./edit.js";
 import { isUserInput, openRequestOf } from "./open-request.js";
 import { essentialsOf, type Survey } from "./survey.js";
-import type { Item } from "./view.js";
+import type { Item, View } from "./view.js";
 
 export interface Shortening {
   changes: Change[];
@@ -26,24 +27,30 @@ const LEAST_USEFUL = 60;
 export function shortenOversized(survey: Survey): Shortening {
   const { view, budget } = survey;
   const room = budget.limit - essentialsOf(survey).total;
-  const lastAnswer = view.items.findLastIndex(({ message }) => message.role === "assistant");
-  const open = openRequestOf(view);
-  const caps = view.items.flatMap((item, at): Array<[Item, number]> => {
-    const isResult = item.message.role === "toolResult";
-    const oversized = budget.threshold * OVERSIZED_SHARE;
-    if (isResult && at < lastAnswer) return survey.sizeOf(item) > oversized ? [[item, oversized / 2]] : [];
-    const unread = isResult || (isUserInput(item) && item !== open && at > lastAnswer);
-    return unread && survey.sizeOf(item) > room ? [[item, budget.threshold * UNREAD_SHARE]] : [];
+  const oversized = budget.threshold * OVERSIZED_SHARE;
+  const unread = unreadIn(view);
+  const caps = view.items.flatMap((item): Array<[Item, number]> => {
+    if (unread.has(item)) return survey.sizeOf(item) > room ? [[item, budget.threshold * UNREAD_SHARE]] : [];
+    return item.message.role === "toolResult" && survey.sizeOf(item) > oversized ? [[item, oversized / 2]] : [];
   });
   return shorten(survey, caps);
 }
 
-/** Shortens the largest results, and if that is not enough the largest answers too, until `target` is met. */
+/** The results and user messages since the last answer, but for the open request. */
+function unreadIn(view: View): Set<Item> {
+  const lastAnswer = view.items.findLastIndex(({ message }) => message.role === "assistant");
+  const open = openRequestOf(view);
+  const since = view.items.slice(lastAnswer + 1);
+  return new Set(since.filter((item) => item.message.role === "toolResult" || (isUserInput(item) && item !== open)));
+}
+
+/** Shortens the largest results and unread messages, and if need be the largest answers, until `target` is met. */
 export function shortenToFit(survey: Survey, target: number): Shortening {
   const least = LEAST_USEFUL * survey.calibration.whole;
+  const unread = unreadIn(survey.view);
   const attempt = (roles: string[]): Shortening => {
-    const items = survey.view.items.filter(({ message }) => roles.includes(message.role));
-    const sizes = items.map(survey.sizeOf);
+    const items = survey.view.items.filter((item) => unread.has(item) || roles.includes(item.message.role));
+    const sizes = items.map((item) => textSizeOf(survey, item));
     const cap = Math.max(least, levelThatSaves(sizes, wholeEstimate(survey) - target));
     return shorten(
       survey,
@@ -55,8 +62,8 @@ export function shortenToFit(survey: Survey, target: number): Shortening {
 }
 
 /** After an edit the provider's last report no longer applies, so the request is judged by its count. */
-function wholeEstimate({ calibration, counted }: Survey): number {
-  return counted() * calibration.whole + calibration.overhead;
+function wholeEstimate({ calibration, counted, view }: Survey): number {
+  return counted() * calibration.whole + calibration.overhead + mediaIn(view.items);
 }
 
 /** The highest cap on `sizes` that takes `saving` off their sum. */
@@ -77,14 +84,19 @@ function shorten(survey: Survey, caps: Array<[item: Item, cap: number]>): Shorte
   return { changes: cuts.map(({ change }) => change), tokens };
 }
 
+/** Shortening does nothing for an image, so caps apply to the text beside it. */
+function textSizeOf(survey: Survey, item: Item): number {
+  return survey.sizeOf(item) - mediaTokensOf(item.message);
+}
+
 function shortenItem(survey: Survey, item: Item, cap: number): { change: Change; saved: number } | undefined {
-  const before = survey.sizeOf(item);
+  const before = textSizeOf(survey, item);
   if (before <= cap) return undefined;
   // Tokens are spread unevenly, so guess from the average and correct the guess by counting.
   for (let kept = (bytesOf(item.message) * cap) / before; ; ) {
     const [head, tail] = [Math.floor(kept * 0.6), Math.floor(kept * 0.4)];
     const change: Change = { op: "shorten", id: item.entry.id, head, tail, gap: GAP };
-    const after = survey.sizeOf({ ...item, message: applyChange(item.message, change) });
+    const after = textSizeOf(survey, { ...item, message: applyChange(item.message, change) });
     if (after <= cap || head === 0) return after < before ? { change, saved: before - after } : undefined;
     kept *= Math.min(0.85, cap / after);
   }

@@ -62,17 +62,20 @@ async function compactNow(bench: Workbench, order: CompactionOrder): Promise<Com
     instructions: [runtime.config.compaction.customInstructions, order.instructions].flatMap((text) => text || []),
     signal,
   };
+  const noteFailure = (error: unknown): void => {
+    state.failed(runtime.now(), error instanceof Error && error.name === "TimeoutError");
+    runtime.logger.warn?.(`The summariser failed for ${key}: ${messageOf(error)}`);
+    runtime.events.emit("compaction_failed", { key, trigger, error });
+  };
   let notes: Notes | undefined;
   try {
     if (mayAsk) {
-      notes = await writeNotes(bench, conversation, plan, job);
+      notes = await writeNotes(bench, conversation, plan, job, noteFailure);
       if (!notes.provisional) state.succeeded();
     }
   } catch (error) {
     signal?.throwIfAborted();
-    state.failed(runtime.now(), error instanceof Error && error.name === "TimeoutError");
-    runtime.logger.warn?.(`The summariser failed for ${key}: ${messageOf(error)}`);
-    runtime.events.emit("compaction_failed", { key, trigger, error });
+    noteFailure(error);
     if (!urgent && trigger !== "manual") return unchanged;
     if (!urgent) {
       const text = `The summariser failed, so the conversation is unchanged: ${messageOf(error)}`;

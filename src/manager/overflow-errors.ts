@@ -9,8 +9,8 @@ export function cannotFit({ runtime, frame: given }: Workbench, survey: Survey):
   const room = `${model.id} has room for ${budget.limit} (a window of ${budget.window}, less room for the answer)`;
   const scaled = (counted = 0): number => Math.ceil(counted * calibration.whole);
   const parts = `system prompt (${scaled(given?.system)}) and tools (${scaled(given?.tools)})`;
-  if (total <= budget.limit && !runtime.config.compaction.enabled) {
-    const advice = "Set compaction.enabled, or use /compact or /new.";
+  if (total <= budget.limit) {
+    const advice = `${runtime.config.compaction.enabled ? "Try again" : "Set compaction.enabled"}, or use /compact or /new.`;
     return new ThreadkeepError("CONTEXT_OVERFLOW", `The history takes about ${tokens} tokens, but ${room}. ${advice}`);
   }
   if (frame > budget.limit || frame > request * 10) {

@@ -1,5 +1,6 @@
 import { isBelievable } from "../budget/calibration.js";
-import type { ProviderError } from "../budget/provider-error.js";
+import { mediaIn } from "../budget/measure.js";
+import { answerCountsIn, type ProviderError } from "../budget/provider-error.js";
 import type { Frame } from "../budget/sizer.js";
 import { makeAnswerable, makeValid, wellFormed } from "../context/hygiene.js";
 import { exceeds, loadOf } from "../context/media.js";
@@ -17,6 +18,8 @@ export interface Outstanding {
   request: LlmRequest;
   frame: Frame;
   record: RequestRecord;
+  /** The tokens that its images and files are thought to take. */
+  media: number;
   bench: Workbench;
 }
 
@@ -37,7 +40,7 @@ export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outs
     await room.dropMedia({ bytes: most.bytes * 0.7, images: Math.ceil(most.images * 0.7) });
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || bench.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
-  return outstandingFor(bench, frame, room.survey);
+  return outstandingFor(bench, frame, room.survey, { refused: false });
 }
 
 /** Builds the request again after a refusal. `attempt` counts from 1. */
@@ -47,7 +50,7 @@ export async function rebuildRequest(
   { error, refusal, attempt }: { error: unknown; refusal: ProviderError; attempt: number },
 ): Promise<Outstanding> {
   if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);
-  const bench = learnFrom({ ...sent.bench, ...on }, refusal, sent.record.counted);
+  const bench = learnFrom({ ...sent.bench, ...on }, sent, refusal, error);
   const { key } = bench.access;
   bench.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
   if (refusal.kind === "thinking") {
@@ -67,25 +70,40 @@ export async function rebuildRequest(
     const shrinkable = Math.max(0, Math.min(tokens, budget.limit) - total);
     await room.fit(total + shrinkable * (counted ? 0.85 : (KEPT_BY_RECOVERY[attempt - 1] ?? 0)));
   }
-  return outstandingFor(bench, sent.frame, room.survey);
+  return outstandingFor(bench, sent.frame, room.survey, { refused: true });
 }
 
 /** Takes the error's counts, where they can be about this request, as the truth about the tokenizer and the window. */
-function learnFrom(bench: Workbench, { kind, attempted, limit }: ProviderError, counted: number): Workbench {
+function learnFrom(
+  bench: Workbench,
+  { request, record: { counted }, media }: Outstanding,
+  { kind, attempted, limit }: ProviderError,
+  error: unknown,
+): Workbench {
   const { models } = bench.runtime;
-  const reported = attempted ?? (limit ?? models.budgetOf(bench.model).window) + 1;
-  if (kind !== "tokens" || !isBelievable({ counted, reported })) return bench;
+  // The room asked for the answer is no part of the prompt.
+  const reported = attempted
+    ? attempted - (answerCountsIn(error).output ?? 0)
+    : (limit ?? models.budgetOf(bench.model).window) + 1 - (request.maxTokens ?? 0);
+  if (kind !== "tokens" || !isBelievable({ counted: counted + media, reported })) return bench;
   if (limit) models.noteWindow(bench.model, limit);
   // With no count of the request, the tokenizer and the window are equally suspect, and shrinking serves for both.
-  const refusal = attempted || limit ? { counted, reported } : bench.refusal;
+  const refusal = attempted || limit ? { counted, reported: reported - media } : bench.refusal;
   return { ...bench, model: models.find(bench.model), refusal };
 }
 
-function outstandingFor(bench: Workbench, frame: Frame, survey: Survey): Outstanding {
+function outstandingFor(
+  bench: Workbench,
+  frame: Frame,
+  survey: Survey,
+  { refused }: { refused: boolean },
+): Outstanding {
   const { model, runtime, signal = new AbortController().signal } = bench;
   const { view, budget, tokens, calibration } = survey;
   runtime.models.calibrations.set(model.id, calibration);
-  const answerRoom = Math.max(budget.window - budget.limit, Math.floor((budget.window - tokens) * 0.9), 1);
+  // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
+  const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
+  const answerRoom = Math.max(budget.window - budget.limit, free, 1);
   const request: LlmRequest = {
     model: model.id,
     ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
@@ -103,5 +121,5 @@ function outstandingFor(bench: Workbench, frame: Frame, survey: Survey): Outstan
     frameHash: bench.frame?.hash ?? "",
     after,
   };
-  return { request, frame, record, bench };
+  return { request, frame, record, media: mediaIn(view.items), bench };
 }

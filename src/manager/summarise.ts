@@ -8,12 +8,16 @@ import { buildView } from "../context/view.js";
 import type { Conversation } from "./conversation.js";
 import type { Workbench } from "./workbench.js";
 
-/** The summariser's notes on all that the plan removes, and on whatever a provisional summary stands for. */
+/**
+ * The summariser's notes on all that the plan removes, and on whatever a provisional summary stands for.
+ * If only the latter fails, `onFailure` is told and the notes stay provisional.
+ */
 export async function writeNotes(
   bench: Workbench,
   conversation: Conversation,
   plan: CompactionPlan,
   job: SummaryJob,
+  onFailure: (error: unknown) => void,
 ): Promise<Notes> {
   const summarise = (work: SummaryJob): Promise<string> => summariseWith(bench, conversation, plan, work);
   // The new messages go first: a summariser that is still down then fails before the older span has been read.
@@ -21,8 +25,9 @@ export async function writeNotes(
   if (!plan.survey.view.carried.provisional) return { text, provisional: false };
   try {
     return { text: await summarise({ ...job, ...(await originalsOf(conversation, plan)) }), provisional: false };
-  } catch {
+  } catch (error) {
     job.signal?.throwIfAborted();
+    onFailure(error);
     return { text, provisional: true };
   }
 }
