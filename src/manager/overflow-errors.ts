@@ -4,13 +4,16 @@ import type { Workbench } from "./workbench.js";
 
 /** Names the part of a request that is too large. */
 export function cannotFit({ runtime, frame: given }: Workbench, survey: Survey): ThreadkeepError {
-  const { budget, model, calibration, tokens } = survey;
+  const { budget, model, calibration, tokens, view, sizer } = survey;
   const { frame, request, total } = essentialsOf(survey);
   const room = `${model.id} has room for ${budget.limit} (a window of ${budget.window}, less room for the answer)`;
   const scaled = (counted = 0): number => Math.ceil(counted * calibration.whole);
   const parts = `system prompt (${scaled(given?.system)}) and tools (${scaled(given?.tools)})`;
-  if (total <= budget.limit) {
-    const advice = `${runtime.config.compaction.enabled ? "Try again" : "Set compaction.enabled"}, or use /compact or /new.`;
+  const { enabled } = runtime.config.compaction;
+  // By now compaction has made the summary as small as it can be, so a message that leaves it no room is at fault.
+  const summary = enabled && view.summary ? scaled(sizer.message(view.summary)) : 0;
+  if (total + summary <= budget.limit) {
+    const advice = `${enabled ? "Try again" : "Set compaction.enabled"}, or use /compact or /new.`;
     return new ThreadkeepError("CONTEXT_OVERFLOW", `The history takes about ${tokens} tokens, but ${room}. ${advice}`);
   }
   if (frame > budget.limit || frame > request * 10) {
