@@ -12,5 +12,5 @@ export default defineConfig({
       { find: /^threadkeep\/(.+)$/, replacement: source("adapters/$1/index.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000, maxWorkers: "100%" },
 });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { validate } from "../shared/validate.js";
 import { modelSchema } from "./options.js";
-import type { Abortable } from "./session.js";
+import type { Abortable } from "./session/session.js";
 
 const signal = z.instanceof(AbortSignal).optional();
 const tool = z.object({ name: z.string().min(1), description: z.string().optional() });

@@ -5,14 +5,14 @@ import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { checkArguments, signalOf } from "./arguments.js";
-import { Conversations } from "./conversations.js";
 import type { Listener, SessionEvents } from "./events.js";
-import { enterFromOutside } from "./open-session.js";
 import type { SessionManagerOptions } from "./options.js";
 import { createRuntime } from "./runtime.js";
-import type { Abortable, Session } from "./session.js";
-import { SessionHandle } from "./session-handle.js";
-import { type OpenTurn, Turn, type TurnInput, type TurnOptions, type TurnResult } from "./turn.js";
+import { enterFromOutside } from "./session/open-session.js";
+import type { Abortable, Session } from "./session/session.js";
+import { SessionHandle } from "./session/session-handle.js";
+import { Conversations } from "./state/conversations.js";
+import { type OpenTurn, Turn, type TurnInput, type TurnOptions, type TurnResult } from "./turn/turn.js";
 
 export interface SessionManager {
   /**

@@ -1,10 +1,10 @@
-import { type CompactionPlan, type Keep, planCompaction } from "../compaction/plan.js";
-import type { Change } from "../context/edit.js";
-import { dropOldMedia, type Load } from "../context/media.js";
-import { shortenOversized, shortenToFit } from "../context/shorten.js";
-import { essentialsOf, type Survey } from "../context/survey.js";
-import { compact } from "./compact.js";
-import type { CompactionTrigger, FitRoute } from "./events.js";
+import { type CompactionPlan, type Keep, planCompaction } from "../../compaction/plan.js";
+import type { Change } from "../../context/edit.js";
+import { dropOldMedia, type Load } from "../../context/media.js";
+import { shortenOversized, shortenToFit } from "../../context/shorten.js";
+import { essentialsOf, type Survey } from "../../context/survey.js";
+import { compact } from "../compact/compact.js";
+import type { CompactionTrigger, FitRoute } from "../events.js";
 import { cannotFit } from "./overflow-errors.js";
 import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
 

@@ -1,15 +1,16 @@
 import PQueue from "p-queue";
-import type { ModelSpec } from "../budget/model.js";
-import { buildView, type View } from "../context/view.js";
-import { hasCode } from "../shared/error.js";
-import type { Lock } from "../storage/storage.js";
-import type { SessionEntry } from "../store/session-entry.js";
-import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../transcript/entry.js";
+import type { ModelSpec } from "../../budget/model.js";
+import type { Frame } from "../../budget/sizer.js";
+import { buildView, type View } from "../../context/view.js";
+import { hasCode } from "../../shared/error.js";
+import type { Lock } from "../../storage/storage.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import type { Runtime } from "../runtime.js";
 import { CompactionState } from "./compaction-state.js";
 import { findLog } from "./find-log.js";
 import { KeyLock } from "./key-lock.js";
 import { updateRow } from "./rows.js";
-import type { Runtime } from "./runtime.js";
 import { TranscriptLog } from "./transcript-log.js";
 import type { Waiter } from "./waiter.js";
 
@@ -21,6 +22,8 @@ export class Conversation {
   log: TranscriptLog | undefined;
   /** The model of the latest request in this process. */
   lastModel: ModelSpec | undefined;
+  /** Its system prompt and tools. */
+  lastFrame: Frame | undefined;
   /** The turn that is running. */
   holder: Waiter | undefined;
   readonly turns = new PQueue({ concurrency: 1 });

@@ -1,6 +1,6 @@
-import type { LogInfo, Storage } from "../storage/storage.js";
-import type { SessionEntry } from "../store/session-entry.js";
-import { logNamesOf } from "../transcript/log-name.js";
+import type { LogInfo, Storage } from "../../storage/storage.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { logNamesOf } from "../../transcript/log-name.js";
 
 /** A row's transcript: the one that it names if that exists, or else the one that its id gives. */
 export async function findLog(storage: Storage, row: SessionEntry): Promise<{ name: string; info?: LogInfo }> {

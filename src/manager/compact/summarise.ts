@@ -1,12 +1,12 @@
-import { UNCALIBRATED } from "../budget/calibration.js";
-import { isProvisional } from "../compaction/carried.js";
-import type { Notes } from "../compaction/compose.js";
-import { extractiveSummary } from "../compaction/extractive.js";
-import type { CompactionPlan } from "../compaction/plan.js";
-import { type SummaryJob, summariseInStages } from "../compaction/stages.js";
-import { buildView } from "../context/view.js";
-import type { Conversation } from "./conversation.js";
-import type { Workbench } from "./workbench.js";
+import { UNCALIBRATED } from "../../budget/calibration.js";
+import { isProvisional } from "../../compaction/carried.js";
+import type { Notes } from "../../compaction/compose.js";
+import { extractiveSummary } from "../../compaction/extractive.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
+import { type SummaryJob, summariseInStages } from "../../compaction/stages.js";
+import { buildView } from "../../context/view.js";
+import type { Workbench } from "../request/workbench.js";
+import type { Conversation } from "../state/conversation.js";
 
 /**
  * The summariser's notes on all that the plan removes, and on whatever a provisional summary stands for.

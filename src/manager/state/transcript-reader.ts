@@ -1,8 +1,8 @@
-import type { LogLine, Storage } from "../storage/storage.js";
-import { BranchWalk } from "../transcript/branch-walk.js";
-import type { Entry, Header } from "../transcript/entry.js";
-import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
-import { upgradeVersion1 } from "../transcript/upgrade.js";
+import type { LogLine, Storage } from "../../storage/storage.js";
+import { BranchWalk } from "../../transcript/branch-walk.js";
+import type { Entry, Header } from "../../transcript/entry.js";
+import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
+import { upgradeVersion1 } from "../../transcript/upgrade.js";
 
 export interface Branch {
   entries: Entry[];

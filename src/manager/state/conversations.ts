@@ -1,11 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { LRUCache } from "lru-cache";
-import { findStoredKey } from "../routing/stored-key.js";
-import type { Address } from "../routing/target.js";
-import { abortable } from "../shared/abort.js";
-import { ThreadkeepError } from "../shared/error.js";
+import { findStoredKey } from "../../routing/stored-key.js";
+import type { Address } from "../../routing/target.js";
+import { abortable } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import type { Runtime } from "../runtime.js";
 import { Conversation } from "./conversation.js";
-import type { Runtime } from "./runtime.js";
 import { Waiter } from "./waiter.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;

@@ -1,15 +1,15 @@
 import PQueue from "p-queue";
-import { abortable, acquire } from "../shared/abort.js";
-import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
-import { MAX_QUEUED_TURNS } from "../shared/limits.js";
-import type { Lock } from "../storage/storage.js";
-import type { Entry } from "../transcript/entry.js";
-import type { Access, Compose } from "./access.js";
-import type { Conversation } from "./conversation.js";
-import type { Conversations, Loan } from "./conversations.js";
-import type { Runtime } from "./runtime.js";
-import { TranscriptLog } from "./transcript-log.js";
-import { Waiter } from "./waiter.js";
+import { abortable, acquire } from "../../shared/abort.js";
+import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { MAX_QUEUED_TURNS } from "../../shared/limits.js";
+import type { Lock } from "../../storage/storage.js";
+import type { Entry } from "../../transcript/entry.js";
+import type { Runtime } from "../runtime.js";
+import type { Access, Compose } from "../state/access.js";
+import type { Conversation } from "../state/conversation.js";
+import type { Conversations, Loan } from "../state/conversations.js";
+import { TranscriptLog } from "../state/transcript-log.js";
+import { Waiter } from "../state/waiter.js";
 
 /** The head of a key's queue, together with its lock. */
 interface Seat {

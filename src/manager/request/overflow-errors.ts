@@ -1,5 +1,5 @@
-import { essentialsOf, type Survey } from "../context/survey.js";
-import { messageOf, ThreadkeepError } from "../shared/error.js";
+import { essentialsOf, type Survey } from "../../context/survey.js";
+import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import type { Workbench } from "./workbench.js";
 
 /** Names the part of a request that is too large. */

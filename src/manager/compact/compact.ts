@@ -1,16 +1,16 @@
-import { composeCompaction, layOut, type Notes } from "../compaction/compose.js";
-import type { CompactionPlan } from "../compaction/plan.js";
-import type { SummaryJob } from "../compaction/stages.js";
-import type { Survey } from "../context/survey.js";
-import type { View } from "../context/view.js";
-import { abortable } from "../shared/abort.js";
-import { messageOf, ThreadkeepError } from "../shared/error.js";
-import { type Entry, isBoundary, newEntryId } from "../transcript/entry.js";
-import { modelMessageOf } from "../transcript/model-message.js";
-import type { Conversation } from "./conversation.js";
-import type { CompactionTrigger } from "./events.js";
+import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
+import type { SummaryJob } from "../../compaction/stages.js";
+import type { Survey } from "../../context/survey.js";
+import type { View } from "../../context/view.js";
+import { abortable } from "../../shared/abort.js";
+import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import type { CompactionTrigger } from "../events.js";
+import { surveyOf, takeSurvey, type Workbench } from "../request/workbench.js";
+import type { Conversation } from "../state/conversation.js";
 import { extractNotes, writeNotes } from "./summarise.js";
-import { surveyOf, takeSurvey, type Workbench } from "./workbench.js";
 
 export interface CompactionResult {
   /** False if there was nothing to summarise, or the conversation changed under the summariser. */

@@ -1,12 +1,12 @@
-import type { Observation } from "../budget/calibration.js";
-import { measure } from "../budget/measure.js";
-import type { ModelSpec } from "../budget/model.js";
-import type { FrameSize } from "../budget/sizer.js";
-import { type Edit, editDraft } from "../context/edit.js";
-import type { Survey } from "../context/survey.js";
-import type { Access } from "./access.js";
-import type { Conversation } from "./conversation.js";
-import type { Runtime } from "./runtime.js";
+import type { Observation } from "../../budget/calibration.js";
+import { measure } from "../../budget/measure.js";
+import type { ModelSpec } from "../../budget/model.js";
+import type { FrameSize } from "../../budget/sizer.js";
+import { type Edit, editDraft } from "../../context/edit.js";
+import type { Survey } from "../../context/survey.js";
+import type { Runtime } from "../runtime.js";
+import type { Access } from "../state/access.js";
+import type { Conversation } from "../state/conversation.js";
 
 /** All that is fixed while one request is being built. */
 export interface Workbench {
@@ -18,6 +18,9 @@ export interface Workbench {
   refusal?: Observation;
   signal: AbortSignal | undefined;
 }
+
+/** What one call of a session's method works with. */
+export type Scope = Pick<Workbench, "access" | "signal">;
 
 /** Measures the conversation as it is in memory. */
 export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }: Conversation): Survey {

@@ -1,6 +1,6 @@
-import type { Address } from "../routing/target.js";
-import { outsideAccess } from "./access.js";
-import type { Conversations } from "./conversations.js";
+import type { Address } from "../../routing/target.js";
+import { outsideAccess } from "../state/access.js";
+import type { Conversations } from "../state/conversations.js";
 import type { Enter } from "./session-handle.js";
 
 /** Borrows the conversation for the length of each call, so that an idle session holds nothing. */

@@ -1,22 +1,22 @@
-import { answeredIds } from "../context/redelivery.js";
-import { routeFields } from "../routing/route-fields.js";
-import type { Address } from "../routing/target.js";
-import { eitherSignal, onAbort } from "../shared/abort.js";
-import { ThreadkeepError } from "../shared/error.js";
-import type { DeliveryContext } from "../store/session-entry.js";
-import { checkMessage, type MessageInput } from "../transcript/accept-message.js";
-import { blocksOf, isText } from "../transcript/message.js";
-import type { Conversation } from "./conversation.js";
-import type { Conversations } from "./conversations.js";
-import { messageDrafts } from "./drafts.js";
+import { answeredIds } from "../../context/redelivery.js";
+import { routeFields } from "../../routing/route-fields.js";
+import type { Address } from "../../routing/target.js";
+import { eitherSignal, onAbort } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import type { DeliveryContext } from "../../store/session-entry.js";
+import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { blocksOf, isText } from "../../transcript/message.js";
+import { RoomMaker } from "../request/make-room.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
+import type { Runtime } from "../runtime.js";
+import { messageDrafts } from "../session/drafts.js";
+import { enterFromOutside } from "../session/open-session.js";
+import type { Abortable, Session } from "../session/session.js";
+import { type Enter, SessionHandle } from "../session/session-handle.js";
+import type { Conversation } from "../state/conversation.js";
+import type { Conversations } from "../state/conversations.js";
 import { Lease } from "./lease.js";
-import { RoomMaker } from "./make-room.js";
-import { enterFromOutside } from "./open-session.js";
-import type { Runtime } from "./runtime.js";
-import type { Abortable, Session } from "./session.js";
-import { type Enter, SessionHandle } from "./session-handle.js";
 import { TurnTally } from "./turn-tally.js";
-import { surveyOf, type Workbench } from "./workbench.js";
 
 export interface TurnOptions extends Abortable {
   /** Who is speaking. Only a `user` turn counts as activity or changes where replies go. The default is `user`. */

@@ -1,5 +1,5 @@
-import { abortable } from "../shared/abort.js";
-import type { Draft, Entry } from "../transcript/entry.js";
+import { abortable } from "../../shared/abort.js";
+import type { Draft, Entry } from "../../transcript/entry.js";
 import type { Conversation } from "./conversation.js";
 
 /** Gives the entries to append. It runs under the lock, on the conversation as it is at that moment. */

@@ -1,10 +1,10 @@
-import type { ModelSpec } from "../budget/model.js";
-import type { SessionEntry } from "../store/session-entry.js";
-import type { MessageInput } from "../transcript/accept-message.js";
-import type { Entry } from "../transcript/entry.js";
-import type { Llm, LlmRequest, Tool } from "../transcript/llm.js";
-import type { AssistantMessage, ModelMessage } from "../transcript/message.js";
-import type { CompactionResult } from "./compact.js";
+import type { ModelSpec } from "../../budget/model.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { MessageInput } from "../../transcript/accept-message.js";
+import type { Entry } from "../../transcript/entry.js";
+import type { Llm, LlmRequest, Tool } from "../../transcript/llm.js";
+import type { AssistantMessage, ModelMessage } from "../../transcript/message.js";
+import type { CompactionResult } from "../compact/compact.js";
 
 /** An aborted wait rejects with the signal's reason. */
 export interface Abortable {

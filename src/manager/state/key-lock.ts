@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
-import { acquire } from "../shared/abort.js";
-import type { Lock } from "../storage/storage.js";
+import { acquire } from "../../shared/abort.js";
+import type { Lock } from "../../storage/storage.js";
 
 /** One user's share of a key's lock. */
 export interface Hold {

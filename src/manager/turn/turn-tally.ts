@@ -1,8 +1,8 @@
-import { splitModelId } from "../budget/model.js";
-import type { Survey } from "../context/survey.js";
-import type { SessionEntry } from "../store/session-entry.js";
-import type { Entry } from "../transcript/entry.js";
-import { type AssistantMessage, promptTokens, textOf } from "../transcript/message.js";
+import { splitModelId } from "../../budget/model.js";
+import type { Survey } from "../../context/survey.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { Entry } from "../../transcript/entry.js";
+import { type AssistantMessage, promptTokens, textOf } from "../../transcript/message.js";
 
 /** Adds up the answers of one turn. */
 export class TurnTally {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { SessionEntry } from "../store/session-entry.js";
-import type { Runtime } from "./runtime.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { Runtime } from "../runtime.js";
 
 /** Changes a key's row, starting a session first if it has none. */
 export async function updateRow(

@@ -1,17 +1,17 @@
-import { isBelievable } from "../budget/calibration.js";
-import { mediaIn } from "../budget/measure.js";
-import { answerCountsIn, type ProviderError } from "../budget/provider-error.js";
-import type { Frame } from "../budget/sizer.js";
-import { makeAnswerable, makeValid, wellFormed } from "../context/hygiene.js";
-import { exceeds, loadOf } from "../context/media.js";
-import { essentialsOf, type Survey } from "../context/survey.js";
-import { messagesOf } from "../context/view.js";
-import { copyJson } from "../shared/json.js";
-import type { RequestRecord } from "../transcript/entry.js";
-import type { LlmRequest } from "../transcript/llm.js";
+import { isBelievable } from "../../budget/calibration.js";
+import { mediaIn } from "../../budget/measure.js";
+import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
+import type { Frame } from "../../budget/sizer.js";
+import { makeAnswerable, makeValid, wellFormed } from "../../context/hygiene.js";
+import { exceeds, loadOf } from "../../context/media.js";
+import { essentialsOf, type Survey } from "../../context/survey.js";
+import { messagesOf } from "../../context/view.js";
+import { copyJson } from "../../shared/json.js";
+import type { RequestRecord } from "../../transcript/entry.js";
+import type { LlmRequest } from "../../transcript/llm.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
-import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
+import { recordEdit, type Scope, takeSurvey, type Workbench } from "./workbench.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
 export interface Outstanding {
@@ -46,7 +46,7 @@ export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outs
 /** Builds the request again after a refusal. `attempt` counts from 1. */
 export async function rebuildRequest(
   sent: Outstanding,
-  on: Pick<Workbench, "access" | "signal">,
+  on: Scope,
   { error, refusal, attempt }: { error: unknown; refusal: ProviderError; attempt: number },
 ): Promise<Outstanding> {
   if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);

@@ -1,10 +1,10 @@
-import { type ModelSpec, splitModelId } from "../budget/model.js";
-import type { View } from "../context/view.js";
-import { completeMessage, type MessageInput } from "../transcript/accept-message.js";
-import type { Draft, MessageEntry } from "../transcript/entry.js";
-import { toolCallsOf } from "../transcript/message.js";
-import type { Conversation } from "./conversation.js";
-import type { Runtime } from "./runtime.js";
+import { type ModelSpec, splitModelId } from "../../budget/model.js";
+import type { View } from "../../context/view.js";
+import { completeMessage, type MessageInput } from "../../transcript/accept-message.js";
+import type { Draft, MessageEntry } from "../../transcript/entry.js";
+import { toolCallsOf } from "../../transcript/message.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "../state/conversation.js";
 
 /** Entries for checked messages, with their bookkeeping filled in. */
 export function messageDrafts(

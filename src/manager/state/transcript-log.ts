@@ -1,9 +1,9 @@
-import { buildView, type View } from "../context/view.js";
-import { ThreadkeepError } from "../shared/error.js";
-import { MAX_LINE_BYTES } from "../shared/limits.js";
-import { memoByIdentity } from "../shared/memo.js";
-import { sumOf } from "../shared/numbers.js";
-import type { Lock, LogInfo, Storage } from "../storage/storage.js";
+import { buildView, type View } from "../../context/view.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { MAX_LINE_BYTES } from "../../shared/limits.js";
+import { memoByIdentity } from "../../shared/memo.js";
+import { sumOf } from "../../shared/numbers.js";
+import type { Lock, LogInfo, Storage } from "../../storage/storage.js";
 import {
   type Draft,
   type Entry,
@@ -11,9 +11,9 @@ import {
   isUnknownType,
   newEntryId,
   TRANSCRIPT_VERSION,
-} from "../transcript/entry.js";
-import { archiveName } from "../transcript/log-name.js";
-import type { Runtime } from "./runtime.js";
+} from "../../transcript/entry.js";
+import { archiveName } from "../../transcript/log-name.js";
+import type { Runtime } from "../runtime.js";
 import { TranscriptReader } from "./transcript-reader.js";
 
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
