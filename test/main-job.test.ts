@@ -1,15 +1,13 @@
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { runExample } from "./support/run-example.js";
 import { tempDir } from "./support/temp-dir.js";
 
-const demo = (...args: string[]) =>
-  promisify(execFile)(process.execPath, ["--import", "tsx", "examples/main-job/index.ts", ...args]);
+const demo = (...args: string[]) => runExample("main-job/index.ts", ...args);
 
 test("the main job compacts, restarts, and ends with its first identifier in the context", async () => {
-  const { stdout } = await demo();
+  const stdout = await demo();
   expect(stdout).toMatch(/compacted \d+ messages[\s\S]*Restart[\s\S]*compacted \d+ messages/);
   expect(stdout).toContain("80 requests, 0 refused for size, 0 invalid");
   expect(stdout).toMatch(/still in the context:\n.*INC-7731-QX/);
@@ -26,7 +24,7 @@ test("given a transcript, it replays the file and leaves it as it was", async ()
   }));
   const text = `\uFEFF${[{ type: "session", id: "a" }, ...messages].map((line) => JSON.stringify(line)).join("\r\n")}`;
   writeFileSync(path, text);
-  const { stdout } = await demo(path, "--window", "4096");
+  const stdout = await demo(path, "--window", "4096");
   expect(stdout).toMatch(/30 requests, 0 refused for size, 0 invalid, [1-9]\d* compactions/);
   expect(readFileSync(path, "utf8")).toBe(text);
 });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Calibration } from "../budget/calibration.js";
+import type { Pin } from "../context/pins.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import type { CompactionEntry, Entry } from "../transcript/entry.js";
@@ -9,6 +10,9 @@ import { emptyLedger, type Ledger } from "./ledger.js";
 export interface Carried {
   /** What the summariser wrote. */
   notes: string;
+  /** The summary up to its pins. It begins with the notes. */
+  body: string;
+  pins: Pin[];
   ledger: Ledger;
   /** The user's words, when the cut fell inside a turn that was still going on. */
   openRequest?: string;
@@ -24,6 +28,8 @@ const strings = z.array(z.string());
 const ratio = z.number().positive();
 const storedSchema = z.object({
   notesLength: z.number(),
+  bodyLength: z.number(),
+  pins: z.array(z.object({ name: z.string().optional(), text: z.string() })),
   ledger: z.object({ fromUser: strings, other: strings, readFiles: strings, modifiedFiles: strings }),
   openRequest: z.string().optional(),
   provisional: z.boolean().optional(),
@@ -37,12 +43,12 @@ const storedSchema = z.object({
     .optional(),
 });
 
-export const NOTHING_CARRIED: Carried = { notes: "", ledger: emptyLedger(), messageIds: [] };
+export const NOTHING_CARRIED: Carried = { notes: "", body: "", pins: [], ledger: emptyLedger(), messageIds: [] };
 
-/** The entry's `details`. The notes open its summary, so only their length is stored. */
-export function detailsFor({ notes, ...rest }: Carried): unknown {
+/** The entry's `details`. The notes and the body open its summary, so only their lengths are stored. */
+export function detailsFor({ notes, body, ...rest }: Carried): unknown {
   const { readFiles, modifiedFiles } = rest.ledger;
-  return { readFiles, modifiedFiles, threadkeep: { notesLength: notes.length, ...rest } };
+  return { readFiles, modifiedFiles, threadkeep: { notesLength: notes.length, bodyLength: body.length, ...rest } };
 }
 
 /** Of another program's compaction, the whole summary is the notes. */
@@ -50,12 +56,12 @@ export const carriedBy: (entry: CompactionEntry) => Carried = memoByIdentity((en
   const details = isObject(entry.details) ? entry.details : {};
   const stored = details.threadkeep === undefined ? undefined : storedSchema.safeParse(details.threadkeep).data;
   if (stored) {
-    const { notesLength, ...rest } = stored;
-    return { ...rest, notes: entry.summary.slice(0, notesLength) };
+    const { notesLength, bodyLength, ...rest } = stored;
+    return { ...rest, notes: entry.summary.slice(0, notesLength), body: entry.summary.slice(0, bodyLength) };
   }
   const files = (list: unknown): string[] => strings.safeParse(list).data ?? [];
   const ledger = { ...emptyLedger(), readFiles: files(details.readFiles), modifiedFiles: files(details.modifiedFiles) };
-  return { ...NOTHING_CARRIED, notes: entry.summary, ledger };
+  return { ...NOTHING_CARRIED, notes: entry.summary, body: entry.summary, ledger };
 });
 
 export function isProvisional(entry: Entry): boolean {

@@ -1,71 +1,117 @@
+import type { CompactionConfig } from "../config/config.js";
+import { isUserInput } from "../context/open-request.js";
+import { pinChangeOf, withPins } from "../context/pins.js";
 import { answeredIds } from "../context/redelivery.js";
+import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
+import { isFinalAnswer } from "../transcript/message.js";
 import { storedSystemPrompt } from "../transcript/system-prompt.js";
 import { type Carried, detailsFor } from "./carried.js";
 import { plainText } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
-import { type Ledger, renderLedger, updateLedger } from "./ledger.js";
+import { emptyLedger, type Ledger, renderLedger, updateLedger } from "./ledger.js";
 import type { CompactionPlan } from "./plan.js";
+import { quote, recentTurns } from "./safeguard.js";
 
 /** A summariser's work. */
 export interface Notes {
   text: string;
   provisional: boolean;
+  /** A hook or a plugin wrote it. */
+  fromHook?: boolean;
 }
 
-const MOST_NOTES_TOKENS = 4000;
-const MESSAGE_IDS_CARRIED = 200;
-
-/** How the room in a summary is shared between what the summariser writes and what code carries. */
+/** The parts of a summary that code writes, and the room that they leave for the summariser's. */
 export interface Layout {
   ledger: Ledger;
+  quotation: string;
+  /** Text from the workspace that follows the summary. */
+  appendix: string;
   /** In the counter's tokens. */
   notesTokens: number;
 }
 
-/** The users' own identifiers get their room first, up to two thirds of the summary. */
-export function layOut({ survey, removed, summaryTokens }: CompactionPlan): Layout {
+export type CompactionDraft = Omit<Draft<CompactionEntry>, "firstKeptEntryId">;
+
+const MOST_NOTES_TOKENS = 4000;
+const MOST_QUOTED_TOKENS = 2000;
+const MESSAGE_IDS_CARRIED = 200;
+
+/** Pins are left out: code carries them, and a summariser would keep one alive after it had been replaced. */
+export function toSummarise(items: readonly Item[]): Item[] {
+  return items.filter(({ entry }) => !pinChangeOf(entry));
+}
+
+/** Shares out the summary's room: the users' identifiers first, then the appendix, the quotation and the notes. */
+export function layOut(plan: CompactionPlan, config: CompactionConfig, fullAppendix: string): Layout {
+  const { survey, summaryTokens, openRequest } = plan;
   const { text: count } = survey.sizer;
-  const ledger = updateLedger(
+  const removed = toSummarise(plan.removed);
+  const found = updateLedger(
     survey.view.carried.ledger,
     removed.map(({ stored }) => stored),
   );
-  const usersOnly = { fromUser: ledger.fromUser, other: [], readFiles: [], modifiedFiles: [] };
-  const reserved = Math.max(
-    count(renderLedger(usersOnly, Math.floor(summaryTokens * 0.67), count)),
-    summaryTokens * 0.25,
+  const ledger = config.identifierPolicy === "off" ? { ...found, fromUser: [], other: [] } : found;
+  const fromUsers = renderLedger(
+    { ...emptyLedger(), fromUser: ledger.fromUser },
+    Math.floor(summaryTokens * 0.67),
+    count,
   );
-  return { ledger, notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, summaryTokens - reserved))) };
+  let room = summaryTokens - Math.max(count(fromUsers) + 8, summaryTokens * 0.2);
+
+  const appendix = room < 40 ? "" : clipToTokens(fullAppendix, room / 2, count);
+  room -= count(appendix);
+
+  const [last, next] = [removed.at(-1), toSummarise(survey.view.items.slice(plan.removed.length))[0]];
+  const dividesTurn = next ? !isUserInput(next) : last !== undefined && !isFinalAnswer(last.stored);
+  const recent = config.mode === "safeguard" ? recentTurns(removed, config.recentTurnsPreserve, dividesTurn) : [];
+  const quotation = quote(
+    recent.filter((item) => item !== openRequest),
+    Math.min(MOST_QUOTED_TOKENS, room * 0.3),
+    count,
+  );
+  room -= count(quotation);
+  return { ledger, quotation, appendix, notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, room))) };
 }
 
 /** The compaction entry, but for where its kept tail begins. */
-export function composeCompaction(
-  plan: CompactionPlan,
-  { ledger, notesTokens }: Layout,
-  notes: Notes,
-): Omit<Draft<CompactionEntry>, "firstKeptEntryId"> {
-  const { survey, removed, openRequest, summaryTokens } = plan;
+export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: Notes): CompactionDraft {
+  const { survey, removed, summaryTokens } = plan;
   const { view, calibration, frame, model } = survey;
+  const { ledger, quotation, appendix, notesTokens } = layout;
   const { text: count } = survey.sizer;
+  const text = clipToTokens(defused(notes.text), notesTokens, count);
+  const openRequest = typeof plan.openRequest === "object" ? plainText(plan.openRequest.stored) : plan.openRequest;
+  const body = [
+    text,
+    renderLedger(ledger, summaryTokens - count(text) - count(quotation) - count(appendix), count),
+    defused(quotation),
+    appendix,
+    openRequest && `The user's latest request, word for word:\n${openRequest}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
   const carried: Carried = {
-    // Notes can repeat what a tool returned, which must not be able to close the summary's tag.
-    notes: clipToTokens(notes.text.replace(/<(?=\/?summary\s*>)/gi, "&lt;"), notesTokens, count),
+    notes: text,
+    body,
     ledger,
-    openRequest: typeof openRequest === "object" ? plainText(openRequest.stored) : openRequest,
+    pins: [...view.pins.carried, ...removed.flatMap(({ entry }) => view.pins.set.get(entry) ?? [])],
+    openRequest,
     provisional: notes.provisional || plan.squeezed || undefined,
     messageIds: [...answeredIds(view.carried, removed)].slice(-MESSAGE_IDS_CARRIED),
     measure: { model: model.id, frame, calibration },
   };
-  const sections = [
-    carried.notes,
-    renderLedger(ledger, summaryTokens - count(carried.notes), count),
-    carried.openRequest && `The user's latest request, word for word:\n${carried.openRequest}`,
-  ];
   return {
     type: "compaction",
-    summary: sections.filter(Boolean).join("\n\n"),
+    summary: withPins(body, carried.pins),
     tokensBefore: survey.tokens,
     details: detailsFor(carried),
+    fromHook: notes.fromHook,
     systemMessage: storedSystemPrompt(view.branch),
   };
+}
+
+/** Notes and quotations can repeat what a tool returned, which must not be able to close the summary's tag. */
+function defused(text: string): string {
+  return text.replace(/<(?=\/?summary\s*>)/gi, "&lt;");
 }

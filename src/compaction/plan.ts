@@ -1,5 +1,6 @@
+import { bytesOf } from "../budget/sizer.js";
 import { openRequestOf } from "../context/open-request.js";
-import { essentialsOf, type Survey } from "../context/survey.js";
+import { essentialsOf, pinTokens, type Survey } from "../context/survey.js";
 import type { Item } from "../context/view.js";
 import { clamp, sumOf } from "../shared/numbers.js";
 import { findCut, safeCuts } from "./cut.js";
@@ -26,9 +27,16 @@ const MOST_SUMMARY_TOKENS = 20_000;
 const LEAST_SUMMARY_TOKENS = 80;
 /** The summary's introduction, tags and headings. */
 const WRAPPING_TOKENS = 60;
+/** What a stored message takes beside its content. */
+const ENTRY_BYTES = 400;
 
-/** Plans a compaction that leaves the request well under `target` tokens. */
-export function planCompaction(survey: Survey, keep: Keep, target: number): CompactionPlan {
+/** Plans a compaction that leaves the request well under `target` tokens, and a tail of about `keepBytes` at most. */
+export function planCompaction(
+  survey: Survey,
+  keep: Keep,
+  target: number,
+  keepBytes: number = Infinity,
+): CompactionPlan {
   const { view, budget, calibration, sizer } = survey;
   const essentials = essentialsOf(survey);
   const room = Math.max(0, target - essentials.total);
@@ -37,10 +45,20 @@ export function planCompaction(survey: Survey, keep: Keep, target: number): Comp
 
   let cut = safe.lastIndexOf(true);
   if (keep === "recent") {
-    // The open request is in the context on either side of the cut, so it costs the tail nothing.
-    const sizes = view.items.map((item) => (item === open ? 0 : survey.sizeOf(item)));
+    // The open request and the pins are in the context on either side of the cut, so they cost the tail nothing.
+    const sizes = view.items.map((item) => (item === open || view.pins.set.has(item.entry) ? 0 : survey.sizeOf(item)));
     const most = room * 0.55;
     cut = findCut(sizes, safe, Math.min(budget.keepRecent, room * 0.45), most);
+    if (keepBytes < Infinity)
+      cut = Math.max(
+        cut,
+        findCut(
+          view.items.map(({ stored }) => bytesOf(stored) + ENTRY_BYTES),
+          safe,
+          keepBytes,
+          keepBytes,
+        ),
+      );
   } else if (keep === "unanswered") {
     const lastAnswer = view.items.findLastIndex(({ message }) => message.role === "assistant");
     const waiting = typeof open === "object" ? view.items.indexOf(open) : -1;
@@ -54,12 +72,17 @@ export function planCompaction(survey: Survey, keep: Keep, target: number): Comp
   const summaryTokens = Math.floor(clamp(Math.min(usual, spare * 0.6), 1, MOST_SUMMARY_TOKENS));
   const before = (view.summary ? sizer.message(view.summary) * calibration.whole : 0) + sumOf(removed, survey.sizeOf);
   const carriesRequest = typeof open === "string" || (open !== undefined && removed.includes(open));
+  const pins = pinTokens(survey, [
+    ...view.pins.carried,
+    ...removed.flatMap(({ entry }) => view.pins.set.get(entry) ?? []),
+  ]);
   return {
     survey,
     removed,
     openRequest: carriesRequest ? open : undefined,
     summaryTokens,
     squeezed: summaryTokens < usual / 2 && spare + essentials.request / calibration.whole > usual,
-    saving: before - (summaryTokens + WRAPPING_TOKENS) * calibration.whole - (carriesRequest ? essentials.request : 0),
+    saving:
+      before - pins - (summaryTokens + WRAPPING_TOKENS) * calibration.whole - (carriesRequest ? essentials.request : 0),
   };
 }

@@ -14,12 +14,17 @@ import { clipToTokens } from "./clip.js";
 import { type Prompt, summaryPrompt } from "./prompt.js";
 
 /** What is to be summarised. */
-export interface SummaryJob {
+export interface Span {
   messages: ModelMessage[];
   previousSummary?: string;
+}
+
+export interface SummaryJob extends Span {
   /** The most that the summary should take, in the counter's tokens. */
   maxTokens: number;
   instructions: string[];
+  /** What was wrong with the last attempt. Only the final call hears it, so the summaries of the parts are reused. */
+  feedback?: string;
   signal?: AbortSignal;
 }
 
@@ -38,6 +43,7 @@ export interface Summariser {
 
 const PARALLEL_CALLS = 4;
 const LEAST_CHUNK_TOKENS = 48;
+const FEEDBACK_TOKENS = 25;
 /** Room for an answer beyond its asked length, which a reasoning model also thinks in. */
 const ANSWER_SLACK_TOKENS = 4096;
 
@@ -50,6 +56,8 @@ class StagedSummary {
   private readonly calls = new PQueue({ concurrency: PARALLEL_CALLS });
   private window: number;
   private ratio: number;
+  /** The groups of the present stage. A chunk that holds them all makes the final call. */
+  private groups: readonly Group[] = [];
   private failure: { error: unknown } | undefined;
 
   constructor(
@@ -66,6 +74,7 @@ class StagedSummary {
     const earlier = previousSummary ? [[passage("earlier summary", previousSummary, count)]] : [];
     let groups = [...earlier, ...groupMessages(messages, count)];
     for (let stage = 0; ; stage++) {
+      this.groups = groups;
       const summaries = await this.summariseAll(groups);
       if (summaries.length <= 1) return summaries[0] ?? "";
       // Each is held to under half a chunk, so that every stage at least halves their number.
@@ -85,12 +94,17 @@ class StagedSummary {
   private get chunkTokens(): number {
     const { system, user } = this.promptFor([], 1);
     const room = ((this.window - this.answerTokens) * 0.9) / this.ratio;
-    return Math.floor(room - this.summariser.count(system + user));
+    return Math.floor(room - this.summariser.count(system + user) - FEEDBACK_TOKENS);
   }
 
   private promptFor(chunk: readonly Group[], lengthShare: number): Prompt {
     const tokens = Math.min(this.job.maxTokens, (this.answerTokens * 0.8) / this.ratio) * lengthShare;
-    return summaryPrompt(chunk.flat(), { tokens, instructions: this.job.instructions });
+    const { instructions, feedback } = this.job;
+    const isFinal = chunk.length > 0 && chunk[0] === this.groups[0] && chunk.at(-1) === this.groups.at(-1);
+    return summaryPrompt(chunk.flat(), {
+      tokens,
+      instructions: feedback && isFinal ? [...instructions, feedback] : instructions,
+    });
   }
 
   private async summariseAll(groups: readonly Group[], refusal?: unknown): Promise<string[]> {

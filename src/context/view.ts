@@ -6,6 +6,7 @@ import { isThinking, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
 import { type Pair, pairCalls } from "../transcript/pairs.js";
 import { applyChange, editOf } from "./edit.js";
+import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
 
 /** One message of the context. */
 export interface Item {
@@ -26,6 +27,7 @@ export interface View {
   branch: readonly Entry[];
   compaction?: CompactionEntry;
   carried: Carried;
+  pins: PinsInForce;
   summary?: ModelMessage;
   /** In the order in which the model sees them. */
   items: Item[];
@@ -62,16 +64,21 @@ export function buildView(branch: readonly Entry[]): View {
     if (edit || entry.type === "context_edit" || isBoundary(entry)) edits.push(index);
   });
 
-  const shown = items.filter((item) => item.message !== OMITTED);
+  const compaction = boundary?.type === "compaction" ? boundary : undefined;
+  const carried = compaction ? carriedBy(compaction) : NOTHING_CARRIED;
+  const pins = pinsInForce(carried.pins, branch);
+  const shown = items.filter(
+    ({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)),
+  );
   for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
   const pairs = pairCalls(shown.map((item) => item.message));
-  edits.push(...notePairing(shown, pairs));
-  const compaction = boundary?.type === "compaction" ? boundary : undefined;
+  edits.push(...pins.edits, ...notePairing(shown, pairs));
   return {
     branch,
     compaction,
-    carried: compaction ? carriedBy(compaction) : NOTHING_CARRIED,
-    summary: compaction && summaryOf(compaction),
+    carried,
+    pins,
+    summary: compaction && summaryOf(compaction, pins.carried),
     items: shown,
     pairs,
     edits: edits.sort((a, b) => a - b),
@@ -84,9 +91,17 @@ export function messagesOf({ summary, items }: View): ModelMessage[] {
   return summary ? [summary, ...messages] : messages;
 }
 
-const summaryOf = memoByIdentity((entry: CompactionEntry) =>
-  summaryMessage(SUMMARY_INTRODUCTION, entry.summary, entry),
-);
+const summariesOf = memoByIdentity((_: CompactionEntry) => new Map<number, ModelMessage>());
+
+/** The summary without the pins that were replaced since: the same object each time, so that it is counted once. */
+function summaryOf(entry: CompactionEntry, pins: readonly Pin[]): ModelMessage {
+  const { body, pins: all } = carriedBy(entry);
+  const text = (): string => (pins.length === all.length ? entry.summary : withPins(body, pins));
+  // Along one branch pins only ever leave a summary, so their number tells its versions apart.
+  const message = summariesOf(entry).get(pins.length) ?? summaryMessage(SUMMARY_INTRODUCTION, text(), entry);
+  summariesOf(entry).set(pins.length, message);
+  return message;
+}
 
 function lastSeenBy(branch: readonly Entry[], index: number): number {
   const after = branch[index]?.threadkeep?.request?.after;

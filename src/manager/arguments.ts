@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { validate } from "../shared/validate.js";
-import { modelSchema } from "./options.js";
+import { aFunction, modelSchema } from "./options.js";
 import type { Abortable } from "./session/session.js";
 
 const signal = z.instanceof(AbortSignal).optional();
@@ -19,6 +19,9 @@ const SCHEMAS = {
     source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
     messageId: z.string().min(1).max(1024).optional(),
   }),
+  pin: z.strictObject({ signal, name: z.string().min(1).max(200).optional() }),
+  fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
+  registerCompactionProvider: z.object({ id: z.string().min(1), summarize: aFunction }),
   compact: z.strictObject({ signal, instructions: z.string().optional() }),
   history: z.strictObject({
     signal,
@@ -36,4 +39,10 @@ export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, o
 /** The signal of a call that has no other option. */
 export function signalOf(options: Abortable = {}): AbortSignal | undefined {
   return checkArguments("this call", options).signal;
+}
+
+const text = z.string().regex(/\S/, "expected some text");
+
+export function checkText(value: string, subject: string): string {
+  return validate(text, value, "INVALID_ARGUMENT", subject);
 }

@@ -1,9 +1,11 @@
 import type { ProviderError } from "../budget/provider-error.js";
+import type { Span } from "../compaction/stages.js";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
+import type { MemoryFlushEvent } from "./compact/memory-flush-types.js";
 import type { Logger } from "./options.js";
 
 /** What set a compaction off. */
-export type CompactionTrigger = "manual" | "threshold" | "precheck" | "overflow";
+export type CompactionTrigger = "manual" | "threshold" | "precheck" | "overflow" | "size";
 
 /** A means of making a request fit. */
 export type FitRoute = "drop-media" | "shorten" | "compact" | "shorten-newest" | "summarise-newest";
@@ -14,6 +16,14 @@ export interface SessionEvents {
   fit: { key: string; route: FitRoute; trigger: CompactionTrigger; tokensBefore: number; tokensAfter: number };
   /** The provider refused a request, and recovery number `attempt` begins. */
   overflow: ProviderError & { key: string; attempt: number; error: unknown };
+  /** The one hook that is waited for. It may return a `BeforeCompactVerdict`. If it throws, it is passed over. */
+  session_before_compact: Span & {
+    key: string;
+    trigger: CompactionTrigger;
+    tokensBefore: number;
+    instructions?: string;
+    signal: AbortSignal;
+  };
   before_compaction: { key: string; trigger: CompactionTrigger; messageCount: number; tokensBefore: number };
   after_compaction: {
     key: string;
@@ -27,8 +37,20 @@ export interface SessionEvents {
   };
   /** The summariser failed. If the context no longer fits, a provisional summary follows. */
   compaction_failed: { key: string; trigger: CompactionTrigger; error: unknown };
+  /** Old tool results or images were taken out of the model's view. */
+  prune: { key: string; reason: string; changed: number; tokensBefore: number; tokensAfter: number };
+  /** A memory flush ran, failed or was skipped. */
+  memory_flush: MemoryFlushEvent;
+  /** Something to tell the user, under `compaction.notifyUser` or in a verbose session. */
+  notice: { key: string; text: string };
   /** A transcript has a line that cannot be read, or lacks an entry. The rest of it is used. */
   damage: { key: string; transcript: string; problem: string };
+}
+
+export interface BeforeCompactVerdict {
+  cancel?: boolean;
+  /** Takes the place of the summariser's notes. Pins, the ledger and the open request are still added. */
+  summary?: string;
 }
 
 export type Listener<Name extends keyof SessionEvents> = (event: SessionEvents[Name]) => unknown;
@@ -37,13 +59,21 @@ export class Events {
   private readonly listeners: { [Name in keyof SessionEvents]: Set<Listener<Name>> } = {
     fit: new Set(),
     overflow: new Set(),
+    session_before_compact: new Set(),
     before_compaction: new Set(),
     after_compaction: new Set(),
     compaction_failed: new Set(),
+    prune: new Set(),
+    memory_flush: new Set(),
+    notice: new Set(),
     damage: new Set(),
   };
 
   constructor(private readonly logger: Logger) {}
+
+  get hooks(): Iterable<Listener<"session_before_compact">> {
+    return this.listeners.session_before_compact;
+  }
 
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {
     if (!Object.hasOwn(this.listeners, name) || typeof listener !== "function") {

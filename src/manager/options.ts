@@ -7,6 +7,8 @@ import { isObject } from "../shared/json.js";
 import { validate } from "../shared/validate.js";
 import type { Storage } from "../storage/storage.js";
 import type { Llm } from "../transcript/llm.js";
+import type { MemoryFlush } from "./compact/memory-flush-types.js";
+import type { CommandOptions } from "./turn/commands.js";
 
 /** `console` and most logging libraries fit. */
 export interface Logger {
@@ -27,6 +29,10 @@ export interface SessionManagerOptions {
   config?: ConfigInput;
   /** The agent's working folder. */
   workspace?: string;
+  /** Runs the memory flush in place of the default. `false` says that a CLI back end owns the sessions' memory. */
+  memoryFlush?: MemoryFlush | false;
+  /** Renames or limits the chat commands. `false` turns them all off, the resets too. */
+  commands?: CommandOptions | false;
   /** Replaces tiktoken. Its counts are calibrated against the provider's in the same way. */
   tokenCounter?: TokenCounter;
   /** Asked before `classifyProviderError`, for wordings that it does not know. `undefined` leaves the error to it. */
@@ -50,6 +56,9 @@ export const modelSchema: z.ZodType = z.strictObject({
   maxImages: count.optional(),
 });
 
+const word = z.string().trim().min(1);
+const words = z.union([word, z.array(word), z.literal(false)]).optional();
+
 const optionsSchema = z
   .strictObject({
     dir: z.string().min(1).optional(),
@@ -64,6 +73,11 @@ const optionsSchema = z
       .optional(),
     config: z.unknown().optional(),
     workspace: z.string().min(1).optional(),
+    memoryFlush: z.union([aFunction, z.literal(false)]).optional(),
+    commands: z.preprocess(
+      (value) => (value === false ? {} : value),
+      z.strictObject({ compact: words, status: words, allow: aFunction.optional() }).optional(),
+    ),
     tokenCounter: aFunction.optional(),
     logger: z.object({ info: aFunction.optional(), warn: aFunction.optional() }).optional(),
     classifyError: aFunction.optional(),

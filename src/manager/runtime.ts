@@ -2,25 +2,35 @@ import { resolve } from "node:path";
 import { countTokens } from "../budget/counter.js";
 import { classifyProviderError, type ProviderError } from "../budget/provider-error.js";
 import { Sizer } from "../budget/sizer.js";
+import type { CompactionProvider } from "../compaction/provider.js";
 import type { Config } from "../config/config.js";
 import { resolveConfig } from "../config/resolve-config.js";
+import { resolveTarget } from "../routing/resolve-target.js";
+import type { Address, Target } from "../routing/target.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { fileStorage } from "../storage/files/file-storage.js";
 import type { Storage } from "../storage/storage.js";
 import type { Llm } from "../transcript/llm.js";
+import type { MemoryFlush } from "./compact/memory-flush-types.js";
 import { Events } from "./events.js";
 import { Models } from "./models.js";
 import { checkOptions, type Logger, type SessionManagerOptions } from "./options.js";
+import { type CommandOptions, type Triggers, triggersFor } from "./turn/commands.js";
 
 /** What all of a manager's sessions share. */
 export interface Runtime {
-  agentId: string;
+  addressOf(target: Target): Address;
   storage: Storage;
   config: Config;
   models: Models;
   llm: Llm | "offline";
   sizer: Sizer;
   workspace: string | undefined;
+  memoryFlush: MemoryFlush | false | undefined;
+  /** The compaction plugins, by id. */
+  providers: Map<string, CompactionProvider>;
+  triggers: Triggers;
+  allowCommand: CommandOptions["allow"];
   events: Events;
   logger: Logger;
   now(): number;
@@ -30,17 +40,23 @@ export interface Runtime {
 
 export function createRuntime(options: SessionManagerOptions): Runtime {
   checkOptions(options);
-  const { logger = {}, workspace } = options;
+  const { logger = {}, workspace, commands = {} } = options;
   const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
   if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
+  const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
+  const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
   return {
-    agentId: (options.agent ?? "main").toLowerCase(),
+    addressOf: (target) => resolveTarget(target, routing),
     storage: options.storage ?? fileStorage({ dir: options.dir ?? "" }),
     config,
     models: new Models(options.model, config),
     llm: options.llm,
     sizer: new Sizer(options.tokenCounter ?? countTokens),
     workspace: workspace && resolve(workspace),
+    memoryFlush: options.memoryFlush,
+    providers: new Map(),
+    triggers: triggersFor(commands, resetTriggers),
+    allowCommand: commands ? commands.allow : undefined,
     events: new Events(logger),
     logger,
     now: options.now ?? (() => Date.now()),

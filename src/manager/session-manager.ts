@@ -1,5 +1,6 @@
-import { resolveTarget } from "../routing/resolve-target.js";
-import type { Address, Target } from "../routing/target.js";
+import type { CompactionProvider } from "../compaction/provider.js";
+import { heartbeatEvery } from "../config/model-defaults.js";
+import type { Target } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
@@ -8,11 +9,12 @@ import { checkArguments, signalOf } from "./arguments.js";
 import type { Listener, SessionEvents } from "./events.js";
 import type { SessionManagerOptions } from "./options.js";
 import { createRuntime } from "./runtime.js";
-import { enterFromOutside } from "./session/open-session.js";
 import type { Abortable, Session } from "./session/session.js";
-import { SessionHandle } from "./session/session-handle.js";
+import { openSession } from "./session/session-handle.js";
 import { Conversations } from "./state/conversations.js";
-import { type OpenTurn, Turn, type TurnInput, type TurnOptions, type TurnResult } from "./turn/turn.js";
+import { checkInbound } from "./turn/admit.js";
+import { Turn } from "./turn/turn.js";
+import type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./turn/turn-types.js";
 
 export interface SessionManager {
   /**
@@ -31,6 +33,10 @@ export interface SessionManager {
   open(target: Target): Session;
   /** Every row with its key, the most recently updated first. */
   list(options?: Abortable): Promise<Array<SessionEntry & { key: string }>>;
+  /** Makes a plugin available to `compaction.provider`. It replaces an earlier one with the same id. */
+  registerCompactionProvider(provider: CompactionProvider): void;
+  /** How often the host should send heartbeats, in milliseconds, if the configuration or the model's defaults say. */
+  readonly heartbeatEvery: number | undefined;
   /** Listens to an event. Gives a function that stops listening. */
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void;
   /** Refuses new work, lets running and queued work finish, and flushes. */
@@ -41,12 +47,12 @@ export interface SessionManager {
 export function createSessionManager(options: SessionManagerOptions): SessionManager {
   const runtime = createRuntime(options);
   const conversations = new Conversations(runtime);
-  const { mainKey, dmScope, identityLinks } = runtime.config.session;
-  const routing = { agentId: runtime.agentId, mainKey, dmScope, identityLinks };
-  const addressOf = (target: Target): Address => resolveTarget(target, routing);
-  const begin = (target: Target, input: TurnInput, turnOptions: TurnOptions = {}): Promise<Turn> => {
-    return Turn.begin(runtime, conversations, addressOf(target), input, checkArguments("turn", turnOptions));
-  };
+  const begin = (target: Target, input: TurnInput, given: TurnOptions = {}): Promise<Turn> =>
+    Turn.begin(
+      runtime,
+      conversations,
+      checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given)),
+    );
 
   return {
     async turn(target, input, run, turnOptions) {
@@ -71,9 +77,13 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
       return { session: turn.session, handled: turn.outcome !== undefined, end: () => turn.end(true) };
     },
 
-    open(target) {
-      const address = addressOf(target);
-      return new SessionHandle(runtime, address.key, enterFromOutside(conversations, address));
+    heartbeatEvery: heartbeatEvery(runtime.config, options.model),
+
+    open: (target) => openSession(runtime, conversations, target),
+
+    registerCompactionProvider(provider) {
+      checkArguments("registerCompactionProvider", provider);
+      runtime.providers.set(provider.id, provider);
     },
 
     async list(listOptions) {

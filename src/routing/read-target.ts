@@ -42,6 +42,7 @@ export function readRoute(target: JsonObject): InboundRoute {
 
   const [idField, chatType] = chat ?? (["peer", "direct"] as const);
   const route: InboundRoute = { channel, chatType, id: readId(target[idField], idField) };
+  if (chat && isGiven(target.peer)) route.sender = readId(target.peer, "peer");
   if (isGiven(target.account)) route.account = readName(target.account, "account");
   for (const field of ["thread", "topic", "to"] as const) {
     if (isGiven(target[field])) route[field] = readId(target[field], field);

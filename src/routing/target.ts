@@ -59,6 +59,8 @@ export interface InboundRoute {
   chatType: ChatType;
   /** The peer of a direct chat, or else the group, channel or room. */
   id: string;
+  /** Who wrote in a group, channel or room. */
+  sender?: string;
   thread?: string;
   topic?: string;
   to?: string;

@@ -11,6 +11,17 @@ interface Sought {
   isParent: boolean;
 }
 
+export interface WalkOptions {
+  /** The entry to start from, if not the active leaf. */
+  leaf?: string;
+  /** The walk ends at the first kept entry of the newest compaction that this accepts. By default any will do. */
+  stopsAt?: (boundary: Entry) => boolean;
+  /** Which entries of the branch to hold on to. It is asked newest first. */
+  keeps?: (entry: Entry) => boolean;
+}
+
+const FROM_THE_END = Infinity;
+
 const idOrNull = (value: unknown): string | null => (typeof value === "string" ? value : null);
 
 const movesCursor = (entry: Entry): boolean => !isUnknownType(entry) || entry.parentId !== undefined;
@@ -29,16 +40,14 @@ export class BranchWalk {
   /** Parents that were missing. The branch goes on with the entry stored before each gap. */
   readonly gaps: string[] = [];
   private readonly taken: Entry[] = [];
-  private readonly stopsAt: (boundary: Entry) => boolean;
   private sought: Sought | undefined;
   private boundary: { keptId: unknown; length: number } | undefined;
   private passedIds = new Set<string>();
   /** Known once one search has reached the start, so that further gaps need no search. */
   private earlierIds: Set<string> | undefined;
 
-  /** The walk ends at the first kept entry of the newest compaction that `stopsAt` accepts. */
-  constructor(stopsAt: (boundary: Entry) => boolean = () => true) {
-    this.stopsAt = stopsAt;
+  constructor(private readonly options: WalkOptions = {}) {
+    if (options.leaf !== undefined) this.seek(options.leaf, FROM_THE_END, { isParent: false, mayBeCursor: false });
   }
 
   /** The branch, oldest first. */
@@ -75,7 +84,8 @@ export class BranchWalk {
 
   /** Call when the entries run out. If one was missing, gives the position before which to read again. */
   reachedStart(): number | undefined {
-    if (!this.sought?.id) {
+    // A walk whose starting entry is missing has nothing to bridge to.
+    if (!this.sought?.id || this.sought.from === FROM_THE_END) {
       this.finish();
       return undefined;
     }
@@ -87,10 +97,10 @@ export class BranchWalk {
   }
 
   private take(entry: Entry, position: number): void {
-    this.taken.push(entry);
+    if (this.options.keeps?.(entry) ?? true) this.taken.push(entry);
     if (this.boundary) {
       this.done = entry.id === this.boundary.keptId;
-    } else if (isBoundary(entry) && this.stopsAt(entry)) {
+    } else if (isBoundary(entry) && (this.options.stopsAt?.(entry) ?? true)) {
       const keptId = "firstKeptEntryId" in entry ? entry.firstKeptEntryId : undefined;
       this.boundary = { keptId, length: this.taken.length };
       this.done = typeof keptId !== "string" || keptId === entry.id;

@@ -35,3 +35,8 @@ export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessi
 export function archiveName(log: string, reason: "reset" | "deleted" | "bak", now: number): string {
   return `${log}.${reason}.${new Date(now).toISOString().replaceAll(":", "-")}`;
 }
+
+/** The name of a transcript that begins as a copy: a fork or a successor. */
+export function copyName(sessionId: string, now: number): string {
+  return `${new Date(now).toISOString().replace(/[:.]/g, "-")}_${sessionId}.jsonl`;
+}

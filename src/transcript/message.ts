@@ -54,6 +54,8 @@ export interface UserMessage {
   role: "user";
   content: string | Block[];
   timestamp?: number;
+  /** Who wrote it, where several people share a session. */
+  senderId?: string;
   /** The `messageId` of the turn that stored it. */
   idempotencyKey?: string;
   provenance?: { kind: "external_user" | "inter_session" | "internal_system"; [field: string]: unknown };

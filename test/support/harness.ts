@@ -66,7 +66,8 @@ export function harness(options: HarnessOptions = {}) {
     llm: summariser,
     tokenCounter: cheapCount,
     now: clock.now,
-    config: { compaction, ...config },
+    // Safeguard quotes old messages and retries, which would blur what most tests count.
+    config: { compaction: { mode: "default", ...compaction }, ...config },
     ...rest,
     storage,
   });

@@ -1,19 +1,20 @@
 import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
-import type { CompactionPlan } from "../../compaction/plan.js";
-import type { SummaryJob } from "../../compaction/stages.js";
+import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
-import type { View } from "../../context/view.js";
-import { abortable } from "../../shared/abort.js";
+import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
-import { modelMessageOf } from "../../transcript/model-message.js";
-import type { CompactionTrigger } from "../events.js";
-import { surveyOf, takeSurvey, type Workbench } from "../request/workbench.js";
+import { copyJson } from "../../shared/json.js";
+import type { BeforeCompactVerdict, CompactionTrigger } from "../events.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
 import type { Conversation } from "../state/conversation.js";
-import { extractNotes, writeNotes } from "./summarise.js";
+import { readAppendix } from "./appendix.js";
+import { type Committed, commit } from "./commit.js";
+import { flushMemory } from "./memory-flush.js";
+import { newSpanOf, originalsOf } from "./originals.js";
+import { extract, type NoteTaking, summarise } from "./summarise.js";
 
 export interface CompactionResult {
-  /** False if there was nothing to summarise, or the conversation changed under the summariser. */
+  /** False if there was nothing to summarise, a hook cancelled it, or the conversation changed under the summariser. */
   compacted: boolean;
   tokensBefore: number;
   tokensAfter: number;
@@ -39,86 +40,156 @@ export async function compact(bench: Workbench, order: CompactionOrder): Promise
   );
 }
 
+/** Without a configured tail it is a hard checkpoint: the summary covers everything. */
+export function compactByHand(bench: Workbench, instructions: string | undefined): Promise<CompactionResult> {
+  const keep = bench.runtime.config.compaction.keepRecentTokens === undefined ? "nothing" : "recent";
+  const plan = (survey: Survey): CompactionPlan | undefined => {
+    const planned = planCompaction(survey, keep, survey.budget.threshold);
+    return newSpanOf(planned).messages.length > 0 || survey.view.carried.provisional ? planned : undefined;
+  };
+  return compact(bench, { trigger: "manual", instructions, plan });
+}
+
 async function compactNow(bench: Workbench, order: CompactionOrder): Promise<CompactionResult> {
-  const { runtime, access, signal } = bench;
-  const { trigger } = order;
-  const conversation = await access.current(signal);
-  const { key, compaction: state } = conversation;
+  const conversation = await bench.access.current(bench.signal);
   const survey = surveyOf(bench, conversation);
-  const tokensBefore = survey.tokens;
-  const unchanged = { compacted: false, tokensBefore, tokensAfter: tokensBefore };
-  const urgent = trigger === "overflow" || tokensBefore > survey.budget.limit;
-  const mayAsk = trigger === "manual" || state.mayAsk(runtime.now(), urgent);
+  const urgent = order.trigger === "overflow" || survey.tokens > survey.budget.limit;
+  const mayAsk = order.trigger === "manual" || conversation.compaction.mayAsk(bench.runtime.now(), urgent);
   const plan = (mayAsk || urgent) && order.plan(survey);
-  if (!plan) return unchanged;
+  const result = plan && (await new Compaction(bench, conversation, order, plan, { urgent, mayAsk }).run());
+  return result || { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
+}
 
-  const messageCount = plan.removed.length;
-  runtime.events.emit("before_compaction", { key, trigger, messageCount, tokensBefore });
-  const layout = layOut(plan);
-  const job: SummaryJob = {
-    messages: plan.removed.map(({ stored }) => stored),
-    previousSummary: survey.view.carried.notes || undefined,
-    maxTokens: layout.notesTokens,
-    instructions: [runtime.config.compaction.customInstructions, order.instructions].flatMap((text) => text || []),
-    signal,
-  };
-  const noteFailure = (error: unknown): void => {
-    state.failed(runtime.now(), error instanceof Error && error.name === "TimeoutError");
-    runtime.logger.warn?.(`The summariser failed for ${key}: ${messageOf(error)}`);
-    runtime.events.emit("compaction_failed", { key, trigger, error });
-  };
-  let notes: Notes | undefined;
-  try {
-    if (mayAsk) {
-      notes = await writeNotes(bench, conversation, plan, job, noteFailure);
-      if (!notes.provisional) state.succeeded();
-    }
-  } catch (error) {
-    signal?.throwIfAborted();
-    noteFailure(error);
-    if (!urgent && trigger !== "manual") return unchanged;
-    if (!urgent) {
-      const text = `The summariser failed, so the conversation is unchanged: ${messageOf(error)}`;
-      throw new ThreadkeepError("COMPACTION_FAILED", text, { cause: error });
-    }
+/** One planned compaction, from the hook to the notice. */
+class Compaction {
+  constructor(
+    private readonly bench: Workbench,
+    private readonly conversation: Conversation,
+    private readonly order: CompactionOrder,
+    private readonly plan: CompactionPlan,
+    /** `urgent`: the context no longer fits. `mayAsk`: the summariser is not being given a rest. */
+    private readonly state: { urgent: boolean; mayAsk: boolean },
+  ) {}
+
+  async run(): Promise<CompactionResult | undefined> {
+    const { bench, conversation, order, plan } = this;
+    const { events, logger, config } = bench.runtime;
+    const { cancel, summary } = await this.askHooks();
+    if (cancel) return undefined;
+    await flushMemory(bench);
+
+    const facts = {
+      key: conversation.key,
+      trigger: order.trigger,
+      messageCount: plan.removed.length,
+      tokensBefore: plan.survey.tokens,
+    };
+    logger.info?.(`embedded run auto-compaction start: key=${facts.key} trigger=${facts.trigger}`);
+    if (config.compaction.notifyUser) this.notify("🧹 Compacting the conversation…");
+    events.emit("before_compaction", facts);
+
+    const layout = layOut(plan, config.compaction, await readAppendix(bench.runtime));
+    const taking = {
+      bench,
+      survey: plan.survey,
+      maxTokens: layout.notesTokens,
+      focus: order.instructions,
+      finished: conversation.compaction.finished,
+    };
+    const notes = summary ? { text: summary, provisional: false, fromHook: true } : await this.takeNotes(taking);
+    const draft = notes && composeCompaction(plan, layout, notes);
+    const committed = draft && (await commit(bench, plan, draft, order.trigger));
+    this.announce(committed);
+    if (!draft || !committed) return undefined;
+
+    const { tokensAfter, provisional, row } = committed;
+    const outcome = { tokensBefore: facts.tokensBefore, tokensAfter, summary: draft.summary, provisional };
+    events.emit("after_compaction", { ...facts, ...outcome, compactionCount: row?.compactionCount ?? 1 });
+    return { compacted: true, ...outcome };
   }
-  const draft = composeCompaction(plan, layout, notes ?? { text: extractNotes(bench, job), provisional: true });
 
-  const id = newEntryId();
-  const [entry] = await access.append(({ view }) => {
-    const firstKeptEntryId = firstKeptAfter(plan, view, id);
-    return firstKeptEntryId ? [{ ...draft, id, firstKeptEntryId }] : [];
-  }, signal);
-  if (!entry) return unchanged;
-  const after = await takeSurvey(bench);
-  const compactionCount = await settle(bench, await access.current(signal), after.tokens);
-  const outcome = {
-    tokensBefore,
-    tokensAfter: after.tokens,
-    summary: draft.summary,
-    provisional: after.view.carried.provisional === true,
-  };
-  runtime.events.emit("after_compaction", { key, trigger, messageCount, compactionCount, ...outcome });
-  return { compacted: true, ...outcome };
-}
+  /** The first hook that cancels or supplies a summary decides. One that fails is passed over. */
+  private async askHooks(): Promise<BeforeCompactVerdict> {
+    const { bench, conversation, order, plan } = this;
+    const { events, logger, config } = bench.runtime;
+    for (const hook of events.hooks) {
+      try {
+        const span = plan.survey.view.carried.provisional ? await originalsOf(conversation, plan) : newSpanOf(plan);
+        const event = {
+          ...copyJson(span),
+          key: conversation.key,
+          trigger: order.trigger,
+          tokensBefore: plan.survey.tokens,
+          instructions: order.instructions,
+        };
+        const verdict = await withSignal(
+          [bench.signal],
+          async (signal) => hook({ ...event, signal }),
+          config.compaction.timeoutSeconds * 1000,
+        );
+        const { cancel, summary } = (verdict ?? {}) as BeforeCompactVerdict;
+        if (cancel || summary?.trim()) return { cancel, summary: summary?.trim() };
+      } catch (error) {
+        bench.signal?.throwIfAborted();
+        logger.warn?.(`A session_before_compact hook failed: ${messageOf(error)}`);
+      }
+    }
+    return {};
+  }
 
-/** Where the kept tail begins now that more may have been appended, or `undefined` if the snapshot is out of date. */
-function firstKeptAfter({ survey, removed }: CompactionPlan, { branch }: View, ownId: string): string | undefined {
-  const snapshot = survey.view.branch;
-  const length = removed.reduce((most, { index }) => Math.max(most, index + 1), 0);
-  const boundaryOf = (entries: readonly Entry[]): string | undefined => entries.findLast(isBoundary)?.id;
-  const samePrefix = snapshot.slice(0, length).every(({ id }, index) => branch[index]?.id === id);
-  if (!samePrefix || boundaryOf(snapshot) !== boundaryOf(branch)) return undefined;
-  return branch.slice(length).find((entry) => modelMessageOf(entry))?.id ?? ownId;
-}
+  /** Gives nothing if the summariser failed and the context can do without. */
+  private async takeNotes(taking: NoteTaking): Promise<Notes | undefined> {
+    const { bench, conversation, order, plan } = this;
+    const { urgent, mayAsk } = this.state;
+    const span = newSpanOf(plan);
+    let stopgap: Notes | undefined;
+    try {
+      if (mayAsk) {
+        // The new messages go first: a summariser that is still down then fails before the older span has been read.
+        let notes = await summarise(span, taking);
+        if (plan.survey.view.carried.provisional) {
+          stopgap = { ...notes, provisional: true };
+          notes = await summarise(await originalsOf(conversation, plan), taking);
+        }
+        conversation.compaction.succeeded();
+        return notes;
+      }
+    } catch (error) {
+      bench.signal?.throwIfAborted();
+      this.noteFailure(error);
+      if (order.trigger === "manual" && !urgent && !stopgap) {
+        this.announce(undefined);
+        if (isAbortOrTimeout(error) && bench.runtime.config.compaction.provider) throw error;
+        const text = `The summariser failed, so the conversation is unchanged: ${messageOf(error)}`;
+        throw new ThreadkeepError("COMPACTION_FAILED", text, { cause: error });
+      }
+    }
+    return stopgap ?? (urgent ? { text: extract(span, taking), provisional: true } : undefined);
+  }
 
-/** Makes the compaction safe from a power cut, and counts it. */
-async function settle({ runtime }: Workbench, conversation: Conversation, totalTokens: number): Promise<number> {
-  if (conversation.log) await runtime.storage.syncLog(conversation.log.name);
-  const row = await conversation.noteOnRow(({ compactionCount }) => ({
-    compactionCount: (Number(compactionCount) || 0) + 1,
-    totalTokens,
-    totalTokensFresh: true,
-  }));
-  return row?.compactionCount ?? 1;
+  private noteFailure(error: unknown): void {
+    const { events, logger, now } = this.bench.runtime;
+    const { key, compaction } = this.conversation;
+    compaction.failed(now(), isAbortOrTimeout(error));
+    logger.warn?.(`The summariser failed for ${key}: ${messageOf(error)}`);
+    events.emit("compaction_failed", { key, trigger: this.order.trigger, error });
+  }
+
+  private announce(committed: Committed | undefined): void {
+    const { logger, config } = this.bench.runtime;
+    const { notifyUser } = config.compaction;
+    const { verboseLevel = "off", compactionCount = 1 } = committed?.row ?? {};
+    logger.info?.(
+      `embedded run auto-compaction ${committed ? "complete" : "incomplete"}: key=${this.conversation.key}`,
+    );
+    if (verboseLevel !== "off" && this.order.trigger !== "manual")
+      this.notify(`🧹 Auto-compaction complete (count ${compactionCount})`);
+    else if (notifyUser)
+      this.notify(committed ? "🧹 Compaction complete" : "🧹 Compaction did not finish. Nothing was changed.");
+  }
+
+  private notify(text: string): void {
+    this.bench.access.notices?.push(text);
+    this.bench.runtime.events.emit("notice", { key: this.conversation.key, text });
+  }
 }

@@ -1,70 +1,128 @@
 import { UNCALIBRATED } from "../../budget/calibration.js";
-import { isProvisional } from "../../compaction/carried.js";
+import type { ModelSpec } from "../../budget/model.js";
+import { isTransientError } from "../../budget/provider-error.js";
 import type { Notes } from "../../compaction/compose.js";
 import { extractiveSummary } from "../../compaction/extractive.js";
-import type { CompactionPlan } from "../../compaction/plan.js";
-import { type SummaryJob, summariseInStages } from "../../compaction/stages.js";
-import { buildView } from "../../context/view.js";
+import { hostInstructions, promptInstructions } from "../../compaction/instructions.js";
+import { auditSummary } from "../../compaction/safeguard.js";
+import { type Span, type SummaryJob, summariseInStages } from "../../compaction/stages.js";
+import type { Survey } from "../../context/survey.js";
+import { isAbortOrTimeout, withSignal } from "../../shared/abort.js";
+import { messageOf } from "../../shared/error.js";
+import { copyJson } from "../../shared/json.js";
+import type { Llm } from "../../transcript/llm.js";
 import type { Workbench } from "../request/workbench.js";
-import type { Conversation } from "../state/conversation.js";
 
-/**
- * The summariser's notes on all that the plan removes, and on whatever a provisional summary stands for.
- * If only the latter fails, `onFailure` is told and the notes stay provisional.
- */
-export async function writeNotes(
-  bench: Workbench,
-  conversation: Conversation,
-  plan: CompactionPlan,
-  job: SummaryJob,
-  onFailure: (error: unknown) => void,
-): Promise<Notes> {
-  const summarise = (work: SummaryJob): Promise<string> => summariseWith(bench, conversation, plan, work);
-  // The new messages go first: a summariser that is still down then fails before the older span has been read.
-  const text = await summarise(job);
-  if (!plan.survey.view.carried.provisional) return { text, provisional: false };
+export interface NoteTaking {
+  bench: Workbench;
+  survey: Survey;
+  /** In the counter's tokens. */
+  maxTokens: number;
+  /** Of a manual compaction. */
+  focus: string | undefined;
+  /** Summaries of chunks, kept between attempts. */
+  finished: Map<string, string>;
+}
+
+/** Notes on a span, from the configured plugin or else from the built-in summariser. */
+export async function summarise(span: Span, taking: NoteTaking): Promise<Notes> {
+  const fromPlugin = await askPlugin(span, taking);
+  if (fromPlugin) return { text: fromPlugin, provisional: false, fromHook: true };
+  const { llm } = taking.bench.runtime;
+  return { text: llm === "offline" ? extract(span, taking) : await askModels(llm, span, taking), provisional: false };
+}
+
+export function extract(span: Span, { bench, maxTokens }: NoteTaking): string {
+  return extractiveSummary({ ...span, maxTokens, count: bench.runtime.sizer.text });
+}
+
+async function askPlugin(span: Span, { bench, focus }: NoteTaking): Promise<string | undefined> {
+  const {
+    config: { compaction },
+    providers,
+    logger,
+  } = bench.runtime;
+  const { provider: id, identifierPolicy, identifierInstructions, timeoutSeconds } = compaction;
+  if (id === undefined) return undefined;
   try {
-    return { text: await summarise({ ...job, ...(await originalsOf(conversation, plan)) }), provisional: false };
+    const provider = providers.get(id);
+    if (!provider) throw new Error("it is not registered");
+    const params = {
+      ...copyJson(span),
+      customInstructions: hostInstructions(compaction, focus),
+      summarizationInstructions: {
+        identifierPolicy,
+        ...(identifierInstructions !== undefined && { identifierInstructions }),
+      },
+    };
+    const text = await withSignal(
+      [bench.signal],
+      async (signal) => provider.summarize({ ...params, signal }),
+      timeoutSeconds * 1000,
+    );
+    if (typeof text !== "string" || text.trim() === "") throw new Error("it returned no text");
+    return text.trim();
   } catch (error) {
-    job.signal?.throwIfAborted();
-    onFailure(error);
-    return { text, provisional: true };
+    bench.signal?.throwIfAborted();
+    if (isAbortOrTimeout(error)) throw error;
+    logger.warn?.(`The compaction provider "${id}" failed, so the built-in summariser takes over: ${messageOf(error)}`);
+    return undefined;
   }
 }
 
-export function extractNotes({ runtime }: Workbench, job: SummaryJob): string {
-  return extractiveSummary({ ...job, count: runtime.sizer.text });
+/** A configured model is exact. The session's own gives way to its fallbacks, for this attempt only. */
+async function askModels(llm: Llm, span: Span, taking: NoteTaking): Promise<string> {
+  const { runtime, model: own, signal } = taking.bench;
+  const { model: exact } = runtime.config.compaction;
+  let failure: unknown;
+  for (const name of exact === undefined ? [own, ...(own.fallbacks ?? [])] : [exact]) {
+    try {
+      return await askModel(llm, runtime.models.find(name, own), span, taking);
+    } catch (error) {
+      if (signal?.aborted || !isTransientError(error)) throw error;
+      failure = error;
+    }
+  }
+  throw failure;
 }
 
-async function summariseWith(
-  bench: Workbench,
-  conversation: Conversation,
-  { survey }: CompactionPlan,
-  job: SummaryJob,
-): Promise<string> {
-  const { llm, models, config, sizer } = bench.runtime;
-  if (llm === "offline") return extractNotes(bench, job);
-  const model = models.find(config.compaction.model ?? bench.model, bench.model);
-  return summariseInStages(job, {
+async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaking): Promise<string> {
+  const { bench, survey, maxTokens, focus, finished } = taking;
+  const {
+    models,
+    sizer,
+    refusalIn,
+    logger,
+    config: { compaction },
+  } = bench.runtime;
+  const job: SummaryJob = {
+    ...span,
+    maxTokens,
+    instructions: promptInstructions(compaction, focus, maxTokens),
+    signal: bench.signal,
+  };
+  const summariser = {
     llm,
     model: { ...model, contextWindow: models.budgetOf(model).window },
     calibration: model.id === bench.model.id ? survey.calibration : (models.calibrations.get(model.id) ?? UNCALIBRATED),
     count: sizer.text,
-    refusalIn: bench.runtime.refusalIn,
-    timeoutMs: config.compaction.timeoutSeconds * 1000,
-    finished: conversation.compaction.finished,
-  });
-}
+    refusalIn,
+    timeoutMs: compaction.timeoutSeconds * 1000,
+    finished,
+  };
+  let best = await summariseInStages(job, summariser);
+  if (compaction.mode !== "safeguard" || !compaction.qualityGuard.enabled) return best;
 
-/** The last good summary, and the stored messages from there to the plan's cut. */
-async function originalsOf(
-  { log }: Conversation,
-  { survey, removed }: CompactionPlan,
-): Promise<Pick<SummaryJob, "messages" | "previousSummary">> {
-  const { entries = [] } = (await log?.reader.branch((boundary) => !isProvisional(boundary))) ?? {};
-  const firstLive = entries.findIndex(({ id }) => id === survey.view.branch[0]?.id);
-  if (firstLive < 0) throw new Error("The conversation changed while it was being summarised.");
-  const { carried } = buildView(entries.filter((entry) => entry.type === "compaction" && !isProvisional(entry)));
-  const older = buildView(entries).items.filter(({ index }) => index < firstLive);
-  return { messages: [...older, ...removed].map(({ stored }) => stored), previousSummary: carried.notes || undefined };
+  let faults = auditSummary(best, maxTokens, sizer.text);
+  for (let retry = 1; faults.length > 0 && retry <= compaction.qualityGuard.maxRetries; retry++) {
+    const feedback = `Attempt ${retry} ${faults.join(" and ")}.`;
+    // A flawed summary still covers the history, so a retry that fails is no reason to throw it away.
+    const text = await summariseInStages({ ...job, feedback }, summariser).catch(() => bench.signal?.throwIfAborted());
+    if (text === undefined) break;
+    const found = auditSummary(text, maxTokens, sizer.text);
+    if (found.join().length <= faults.join().length) [best, faults] = [text, found];
+  }
+  if (faults.length > 0)
+    logger.warn?.(`The summary for ${bench.access.key} ${faults.join(" and ")}, and is used as it is.`);
+  return best;
 }

@@ -1,3 +1,4 @@
+import { toSummarise } from "../../compaction/compose.js";
 import { type CompactionPlan, type Keep, planCompaction } from "../../compaction/plan.js";
 import type { Change } from "../../context/edit.js";
 import { dropOldMedia, type Load } from "../../context/media.js";
@@ -81,7 +82,7 @@ export class RoomMaker {
       const planned = planCompaction(survey, keep, target);
       const { removed, openRequest, saving } = planned;
       if (this.isUrgent(survey))
-        return saving > 0 || removed.some((item) => item !== openRequest) ? planned : undefined;
+        return saving > 0 || toSummarise(removed).some((item) => item !== openRequest) ? planned : undefined;
       return survey.tokens > survey.budget.threshold && saving > survey.budget.window * WORTHWHILE
         ? planned
         : undefined;

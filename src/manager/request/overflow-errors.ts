@@ -5,20 +5,23 @@ import type { Workbench } from "./workbench.js";
 /** Names the part of a request that is too large. */
 export function cannotFit({ runtime, frame: given }: Workbench, survey: Survey): ThreadkeepError {
   const { budget, model, calibration, tokens, view, sizer } = survey;
-  const { frame, request, total } = essentialsOf(survey);
+  const { frame, pins, request, total } = essentialsOf(survey);
   const room = `${model.id} has room for ${budget.limit} (a window of ${budget.window}, less room for the answer)`;
   const scaled = (counted = 0): number => Math.ceil(counted * calibration.whole);
-  const parts = `system prompt (${scaled(given?.system)}) and tools (${scaled(given?.tools)})`;
+  const parts = `system prompt (${scaled(given?.system)}), tools (${scaled(given?.tools)}) and pins (${pins})`;
   const { enabled } = runtime.config.compaction;
   // By now compaction has made the summary as small as it can be, so a message that leaves it no room is at fault.
-  const summary = enabled && view.summary ? scaled(sizer.message(view.summary)) : 0;
+  const summary = enabled && view.summary ? scaled(sizer.text(view.carried.body)) : 0;
   if (total + summary <= budget.limit) {
     const advice = `${enabled ? "Try again" : "Set compaction.enabled"}, or use /compact or /new.`;
     return new ThreadkeepError("CONTEXT_OVERFLOW", `The history takes about ${tokens} tokens, but ${room}. ${advice}`);
   }
-  if (frame > budget.limit || frame > request * 10) {
+  if (frame + pins > Math.min(budget.limit, request * 10)) {
     const advice = "Shorten them, or use a model with a larger window.";
-    return new ThreadkeepError("CONTEXT_OVERFLOW", `The ${parts} take about ${frame} tokens, and ${room}. ${advice}`);
+    return new ThreadkeepError(
+      "CONTEXT_OVERFLOW",
+      `The ${parts} take about ${frame + pins} tokens, and ${room}. ${advice}`,
+    );
   }
   return new ThreadkeepError(
     "MESSAGE_TOO_LARGE",

@@ -1,57 +1,67 @@
-import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
-import type { Survey } from "../../context/survey.js";
+import type { Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
+import { type Checkpoint, checkpointsOf } from "../../store/checkpoint.js";
 import { rowChanger } from "../../store/row-update.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
-import { checkArguments, signalOf } from "../arguments.js";
-import { type CompactionResult, compact } from "../compact/compact.js";
+import { checkArguments, checkText, signalOf } from "../arguments.js";
+import { type CompactionResult, compactByHand } from "../compact/compact.js";
 import { Stepper } from "../request/stepper.js";
-import { type Scope, surveyOf, type Workbench } from "../request/workbench.js";
+import type { Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
-import type { Conversation } from "../state/conversation.js";
+import type { Conversations } from "../state/conversations.js";
 import { updateRow } from "../state/rows.js";
+import { benchAtRest } from "./bench-at-rest.js";
+import { copyAt, copyCheckpoint, forkInto, restoreCheckpoint } from "./copying.js";
+import { type Door, outsideDoor } from "./door.js";
 import { messageDrafts } from "./drafts.js";
+import { removePin, setPin } from "./pinning.js";
 import type { Abortable, RowUpdate, Session, SessionContext, SessionStatus, StepOptions } from "./session.js";
+import { statusOf } from "./status.js";
 
-/** Runs one call with the access that suits the moment: the turn's while it lasts, and otherwise from outside. */
-export type Enter = <T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>) => Promise<T>;
+export function openSession(runtime: Runtime, conversations: Conversations, target: Target): SessionHandle {
+  const address = runtime.addressOf(target);
+  return new SessionHandle(runtime, conversations, address.key, outsideDoor(runtime, conversations, address));
+}
 
+/** Checks the arguments of each of a session's methods, and hands the work on. */
 export class SessionHandle implements Session {
   private readonly stepper: Stepper;
 
   constructor(
     private readonly runtime: Runtime,
+    private readonly conversations: Conversations,
     readonly key: string,
-    private readonly enter: Enter,
+    private readonly door: Door,
   ) {
     this.stepper = new Stepper(runtime);
   }
 
   async step(llm: Llm, given: StepOptions = {}): Promise<AssistantMessage> {
     const options = checkArguments("step", given);
-    if (typeof llm !== "function")
+    if (typeof llm !== "function") {
       throw new ThreadkeepError("INVALID_ARGUMENT", "step needs an Llm: a function from a request to an answer.");
-    return this.enter(options.signal, (scope) => this.stepper.step(scope, llm, options));
+    }
+    return this.door.enter(options.signal, (scope) => this.stepper.step(scope, llm, options));
   }
 
   async prepare(given: StepOptions = {}): Promise<LlmRequest> {
     const options = checkArguments("step", given);
-    return this.enter(options.signal, (scope) => this.stepper.prepare(scope, options));
+    return this.door.enter(options.signal, (scope) => this.stepper.prepare(scope, options));
   }
 
   async record(answer: MessageInput, options?: Abortable): Promise<AssistantMessage> {
     const checked = checkMessage(answer);
-    return this.enter(signalOf(options), (scope) => this.stepper.record(scope, checked));
+    return this.door.enter(signalOf(options), (scope) => this.stepper.record(scope, checked));
   }
 
   async recover(error: unknown, options?: Abortable): Promise<LlmRequest> {
-    return this.enter(signalOf(options) ?? this.stepper.signal, (scope) => this.stepper.recover(scope, error));
+    return this.door.enter(signalOf(options) ?? this.stepper.signal, (scope) => this.stepper.recover(scope, error));
   }
 
   markDelivered(): void {
@@ -60,12 +70,12 @@ export class SessionHandle implements Session {
 
   async context(given: StepOptions = {}): Promise<SessionContext> {
     const options = checkArguments("step", given);
-    return this.enter(options.signal, (scope) => this.stepper.context(scope, options));
+    return this.door.enter(options.signal, (scope) => this.stepper.context(scope, options));
   }
 
   async append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]> {
     const checked = Array.from(Array.isArray(messages) ? messages : [messages], checkMessage);
-    return this.enter(signalOf(options), async ({ access, signal }) => {
+    return this.door.enter(signalOf(options), async ({ access, signal }) => {
       const entries = await access.append((conversation) => {
         const drafts = messageDrafts(this.runtime, conversation, checked);
         const interjected = !access.inTurn && conversation.holder !== undefined;
@@ -77,21 +87,23 @@ export class SessionHandle implements Session {
 
   async compact(options: Abortable & { instructions?: string } = {}): Promise<CompactionResult> {
     const { signal, instructions } = checkArguments("compact", options);
-    const keep = this.runtime.config.compaction.keepRecentTokens === undefined ? "nothing" : "recent";
-    const plan = (survey: Survey): CompactionPlan | undefined => {
-      const planned = planCompaction(survey, keep, survey.budget.threshold);
-      return planned.removed.length > 0 || survey.view.carried.provisional ? planned : undefined;
-    };
-    return this.enter(signal, async (scope) => {
-      const bench = this.benchAtRest(scope, await scope.access.current(scope.signal));
-      return compact(bench, { trigger: "manual", instructions, plan });
-    });
+    return this.atRest(signal, (bench) => compactByHand(bench, instructions));
+  }
+
+  async pin(text: string, options: Abortable & { name?: string } = {}): Promise<void> {
+    const { signal, name } = checkArguments("pin", options);
+    const pin = { ...(name !== undefined && { name }), text: checkText(text, "text of a pin") };
+    return this.door.enter(signal, (scope) => setPin(this.runtime, scope, pin));
+  }
+
+  async unpin(nameOrText: string, options?: Abortable): Promise<boolean> {
+    checkText(nameOrText, "name or text of a pin");
+    return this.door.enter(signalOf(options), (scope) => removePin(scope, nameOrText));
   }
 
   async history(options: Abortable & { limit?: number; before?: string } = {}): Promise<Entry[]> {
-    checkArguments("history", options);
-    const { limit = 100, before } = options;
-    return this.enter(options.signal, async ({ access, signal }) => {
+    const { limit = 100, before } = checkArguments("history", options);
+    return this.door.enter(options.signal, async ({ access, signal }) => {
       const { log } = await access.current(signal);
       const page = log ? await abortable(log.reader.page(limit, before), signal) : before === undefined && [];
       if (page) return page;
@@ -103,36 +115,42 @@ export class SessionHandle implements Session {
   }
 
   async status(options?: Abortable): Promise<SessionStatus> {
-    return this.enter(signalOf(options), async (scope) => {
-      const conversation = await scope.access.current(scope.signal);
-      const { key, log } = conversation;
-      const { model, tokens, budget, view } = surveyOf(this.benchAtRest(scope, conversation), conversation);
-      const row = copyJson(await this.runtime.storage.getRow(key));
-      return {
-        key,
-        sessionId: row?.sessionId,
-        row,
-        transcript: log && this.runtime.storage.locate(log.name),
-        model: model.id,
-        tokens,
-        contextWindow: budget.window,
-        threshold: budget.threshold,
-        messageCount: view.items.length,
-        compactionCount: row?.compactionCount ?? 0,
-        provisional: view.carried.provisional === true,
-      };
-    });
+    return this.atRest(signalOf(options), statusOf);
   }
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
     const apply = rowChanger(change);
-    return this.enter(signalOf(options), async ({ access, signal }) =>
+    return this.door.enter(signalOf(options), async ({ access, signal }) =>
       copyJson(await updateRow(this.runtime, access.key, apply, signal)),
     );
   }
 
-  /** For work between requests, which goes by the last one. */
-  private benchAtRest(scope: Scope, { lastModel }: Conversation): Workbench {
-    return { ...scope, runtime: this.runtime, model: this.runtime.models.find(lastModel) };
+  async checkpoints(options?: Abortable): Promise<Checkpoint[]> {
+    return this.door.enter(signalOf(options), async ({ access }) =>
+      copyJson(checkpointsOf(await this.runtime.storage.getRow(access.key))),
+    );
+  }
+
+  async restore(checkpointId: string, options?: Abortable): Promise<void> {
+    return this.door.enterAlone(signalOf(options), (scope) => restoreCheckpoint(this.runtime, scope, checkpointId));
+  }
+
+  async fork(target: Target, options: Abortable & { checkpoint?: string } = {}): Promise<Session> {
+    const { signal, checkpoint } = checkArguments("fork", options);
+    const { runtime } = this;
+    const child = openSession(runtime, this.conversations, target);
+    const copied = await this.door.enter(signal, async ({ access }) => {
+      if (checkpoint !== undefined) return copyCheckpoint(runtime, access.key, checkpoint);
+      const { row } = await access.current(signal);
+      return row && copyAt(runtime, access.key, { sessionId: row.sessionId, sessionFile: row.sessionFile });
+    });
+    if (copied) await child.door.enterAlone(signal, (scope) => forkInto(runtime, scope, copied));
+    return child;
+  }
+
+  private atRest<T>(signal: AbortSignal | undefined, work: (bench: Workbench) => Promise<T>): Promise<T> {
+    return this.door.enter(signal, async (scope) =>
+      work(benchAtRest(this.runtime, scope, await scope.access.current(scope.signal))),
+    );
   }
 }

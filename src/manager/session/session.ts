@@ -1,4 +1,7 @@
 import type { ModelSpec } from "../../budget/model.js";
+import type { Pin } from "../../context/pins.js";
+import type { Target } from "../../routing/target.js";
+import type { Checkpoint } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { MessageInput } from "../../transcript/accept-message.js";
 import type { Entry } from "../../transcript/entry.js";
@@ -45,6 +48,7 @@ export interface SessionStatus {
   compactionCount: number;
   /** Whether the summary is a stopgap. */
   provisional: boolean;
+  pins: Pin[];
 }
 
 /** Fields to set, where `undefined` removes one, or a function from a copy of the row to such fields. */
@@ -79,4 +83,16 @@ export interface Session {
   status(options?: Abortable): Promise<SessionStatus>;
   /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
+
+  /** Keeps text in the context, word for word, until a reset. A pin with a `name` replaces the last of that name. */
+  pin(text: string, options?: Abortable & { name?: string }): Promise<void>;
+  /** Removes a pin by its name or, if it has none, by its text. Resolves to whether there was one. */
+  unpin(nameOrText: string, options?: Abortable): Promise<boolean>;
+
+  /** The last 25 compactions, oldest first. */
+  checkpoints(options?: Abortable): Promise<Checkpoint[]>;
+  /** Goes on from a checkpoint, in a new transcript. The present one stays as it is. */
+  restore(checkpointId: string, options?: Abortable): Promise<void>;
+  /** Starts another conversation, which must be new, with a copy of this one as it is now or was at a checkpoint. */
+  fork(target: Target, options?: Abortable & { checkpoint?: string }): Promise<Session>;
 }

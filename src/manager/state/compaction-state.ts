@@ -9,6 +9,8 @@ export class CompactionState {
   readonly queue = new PQueue({ concurrency: 1 });
   /** Summaries of chunks from attempts that failed. */
   readonly finished = new Map<string, string>();
+  /** The size of the transcript just after it was last compacted for its size. */
+  leastBytes = 0;
   private failures = 0;
   private pausedUntil = 0;
   private wasSlow = false;

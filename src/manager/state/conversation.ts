@@ -105,7 +105,8 @@ export class Conversation {
     };
   }
 
-  private async reload(): Promise<void> {
+  /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */
+  async reload(): Promise<void> {
     const row = await this.runtime.storage.getRow(this.key);
     this.log = row && (await this.logOf(row));
     this.row = row;

@@ -1,5 +1,5 @@
 import type { LogLine, Storage } from "../../storage/storage.js";
-import { BranchWalk } from "../../transcript/branch-walk.js";
+import { BranchWalk, type WalkOptions } from "../../transcript/branch-walk.js";
 import type { Entry, Header } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
 import { upgradeVersion1 } from "../../transcript/upgrade.js";
@@ -41,9 +41,9 @@ export class TranscriptReader {
     return new TranscriptReader(storage, name, header, upgraded, wasBlank, report);
   }
 
-  /** The active branch, back to the first kept entry of the newest compaction that `stopsAt` accepts. */
-  async branch(stopsAt?: (boundary: Entry) => boolean): Promise<Branch> {
-    const walk = new BranchWalk(stopsAt);
+  /** By default the active branch, back to the last compaction's first kept entry. */
+  async branch(options?: WalkOptions): Promise<Branch> {
+    const walk = new BranchWalk(options);
     const damaged = new Set<number>();
     let lastStored: Entry | undefined;
     let before: number | undefined;

@@ -21,9 +21,8 @@ export class TurnTally {
     }
   }
 
-  get outcome(): { kind: "reply" | "empty"; text: string } {
-    const text = this.lastAnswer ? textOf(this.lastAnswer) : "";
-    return text.trim() === "" ? { kind: "empty", text: "" } : { kind: "reply", text };
+  get text(): string {
+    return this.lastAnswer ? textOf(this.lastAnswer) : "";
   }
 
   /** Billing is summed over the turn. The context's size is that of the last call alone. */

@@ -5,11 +5,11 @@ import { MAX_QUEUED_TURNS } from "../../shared/limits.js";
 import type { Lock } from "../../storage/storage.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Runtime } from "../runtime.js";
-import type { Access, Compose } from "../state/access.js";
-import type { Conversation } from "../state/conversation.js";
-import type { Conversations, Loan } from "../state/conversations.js";
-import { TranscriptLog } from "../state/transcript-log.js";
-import { Waiter } from "../state/waiter.js";
+import type { Access, Compose, Write } from "./access.js";
+import type { Conversation } from "./conversation.js";
+import type { Conversations, Loan } from "./conversations.js";
+import { TranscriptLog } from "./transcript-log.js";
+import { Waiter } from "./waiter.js";
 
 /** The head of a key's queue, together with its lock. */
 interface Seat {
@@ -31,6 +31,7 @@ interface Place {
  */
 export class Lease implements Access {
   readonly inTurn = true;
+  readonly notices: string[] = [];
   readonly waiter = new Waiter();
   /** The first write that failed, which the turn reports even if its caller swallowed it. */
   failure: unknown;
@@ -63,16 +64,28 @@ export class Lease implements Access {
     return abortable(refreshed, signal);
   }
 
-  append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+  async append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+    const entries = await this.write(
+      (conversation, lock) => conversation.append(compose(conversation), lock),
+      signal,
+      compose,
+    );
+    this.onWritten?.(entries);
+    return entries;
+  }
+
+  /** `aside` gives what to keep on a side branch if the turn turns out to be lost. */
+  write<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose = () => []): Promise<T> {
     return this.enqueue(async () => {
       try {
-        return await this.write(compose, signal).catch(async (error) => {
+        return await this.attempt(work, signal, aside).catch(async (error) => {
           if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
           await this.stand();
-          return this.write(compose, signal);
+          return this.attempt(work, signal, aside);
         });
       } catch (error) {
-        if (!hasCode(error, "LIMIT_EXCEEDED") && !signal?.aborted) this.failure ??= error;
+        const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
+        if (!wasRefused && !signal?.aborted) this.failure ??= error;
         throw error;
       }
     });
@@ -99,18 +112,17 @@ export class Lease implements Access {
     return this.operations.add(() => operation().finally(() => (this.isOver ? this.stand() : undefined)));
   }
 
-  private async write(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+  private async attempt<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose): Promise<T> {
     const { conversation, lock } = await this.seated(signal);
     if (this.isLost) {
-      await conversation.write(lock, () => this.writeAside(conversation, compose, lock));
+      await conversation.write(lock, () => this.writeAside(conversation, aside, lock));
       await this.failAsLost();
     }
     this.watchdog?.refresh();
-    const entries = await conversation.write(lock, () => conversation.append(compose(conversation), lock));
+    const result = await conversation.write(lock, () => work(conversation, lock));
     const { row, log } = conversation;
     this.place = row && log && { sessionId: row.sessionId, log: log.name, tip: log.tip };
-    this.onWritten?.(entries);
-    return entries;
+    return result;
   }
 
   private async writeAside(conversation: Conversation, compose: Compose, lock: Lock): Promise<void> {
@@ -218,8 +230,8 @@ export class Lease implements Access {
 }
 
 /** Appends from outside a turn do not count: only another turn, or a reset, takes the conversation away. */
-function hasMovedOn({ row, log }: Conversation, place: Place): boolean {
-  if (!log || row?.sessionId !== place.sessionId) return true;
+function hasMovedOn({ log }: Conversation, place: Place): boolean {
+  if (!log) return true;
   const at = log.branch.findLastIndex(({ id }) => id === place.tip);
   if (at < 0) return log.tip !== place.tip;
   return log.branch.slice(at + 1).some(({ threadkeep }) => threadkeep?.startsTurn || threadkeep?.request);

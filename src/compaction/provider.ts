@@ -1,0 +1,21 @@
+import type { CompactionConfig } from "../config/config.js";
+import type { ModelMessage } from "../transcript/message.js";
+
+export interface SummarizeParams {
+  /** All that the summary replaces, as stored. It can be far more than a model's window. */
+  messages: ModelMessage[];
+  previousSummary?: string;
+  /** The configured instructions, and the focus of a manual compaction. */
+  customInstructions?: string;
+  summarizationInstructions: Pick<CompactionConfig, "identifierPolicy" | "identifierInstructions">;
+  /** Aborts with the caller's signal, and after `compaction.timeoutSeconds`. */
+  signal: AbortSignal;
+}
+
+/** A plugin that writes summaries. `compaction.provider` selects it by `id`. */
+export interface CompactionProvider {
+  id: string;
+  label?: string;
+  /** After an error or blank text the built-in summariser takes over. An abort or a timeout is rethrown instead. */
+  summarize(params: SummarizeParams): Promise<string> | string;
+}

@@ -1,0 +1,61 @@
+import type { TokenCounter } from "../budget/counter.js";
+import { isUserInput } from "../context/open-request.js";
+import type { Item } from "../context/view.js";
+import { isThinking } from "../transcript/message.js";
+import { plainText } from "./chunks.js";
+import { clipToTokens } from "./clip.js";
+import { redactCredentials } from "./credentials.js";
+
+const SECTIONS = ["Goal", "Rules", "Decisions", "Progress", "Open work"];
+/** In less room than this, headings would crowd out what they head. */
+const LEAST_TOKENS_FOR_SECTIONS = 100;
+const LEAST_QUOTE_TOKENS = 24;
+
+export function sectionInstructions(maxTokens: number): string[] {
+  if (maxTokens < LEAST_TOKENS_FOR_SECTIONS) return [];
+  return [`Use these headings, in English: ${SECTIONS.map((name) => `## ${name}`).join(", ")}.`];
+}
+
+/** What is wrong with a summary, in words for the summariser. Identifiers are not its business: code carries them. */
+export function auditSummary(summary: string, maxTokens: number, count: TokenCounter): string[] {
+  const lacks = (name: string): boolean => !new RegExp(`^[#* \\t]{0,12}${name}\\b`, "im").test(summary);
+  const missing = maxTokens < LEAST_TOKENS_FOR_SECTIONS ? [] : SECTIONS.filter(lacks);
+  return [
+    ...(missing.length > 0 ? [`lacked the headings ${missing.join(", ")}`] : []),
+    ...(count(summary) > maxTokens ? ["was too long"] : []),
+  ];
+}
+
+/** The last `turns` whole turns of `removed`, and the beginning of the one that the cut divides, if it divides one. */
+export function recentTurns(removed: readonly Item[], turns: number, dividesTurn: boolean): Item[] {
+  const wanted = turns + (dividesTurn ? 1 : 0);
+  const starts = removed.flatMap((item, at) => (isUserInput(item) ? at : []));
+  return wanted === 0 ? [] : removed.slice(starts.at(-wanted) ?? 0);
+}
+
+/** Messages as a quotation of at most `maxTokens`. What people said gets room before tool traffic, and new before old. */
+export function quote(items: readonly Item[], maxTokens: number, count: TokenCounter): string {
+  const heading = "Just before the cut:";
+  const isTalk = ({ stored }: Item): boolean =>
+    stored.role === "user" || (stored.role === "assistant" && stored.stopReason !== "toolUse");
+  const newestFirst = items.toReversed();
+  const queue = [...newestFirst.filter(isTalk), ...newestFirst.filter((item) => !isTalk(item))];
+  const lines = new Map<Item, string>();
+  let room = maxTokens - count(heading);
+  for (const [position, item] of queue.entries()) {
+    const peers = isTalk(item) ? queue.filter(isTalk).length - position + 1 : queue.length - position;
+    const share = Math.max(LEAST_QUOTE_TOKENS, room / peers);
+    if (share > room) break;
+    const line = clipToTokens(quoteLine(item), share - 1, count);
+    lines.set(item, line);
+    room -= count(line) + 1;
+  }
+  return lines.size === 0 ? "" : [heading, ...items.flatMap((item) => lines.get(item) ?? [])].join("\n");
+}
+
+function quoteLine({ stored }: Item): string {
+  const spoken =
+    stored.role === "assistant" ? { ...stored, content: stored.content.filter((block) => !isThinking(block)) } : stored;
+  // On one line, the text cannot pass for another speaker or for a part of the summary.
+  return `> ${stored.role === "toolResult" ? "tool" : stored.role}: ${redactCredentials(plainText(spoken)).replace(/\s+/g, " ")}`;
+}

@@ -1,0 +1,72 @@
+import { isObject } from "../shared/json.js";
+import type { Draft, Entry } from "../transcript/entry.js";
+
+/** Text that reaches the model word for word for as long as the session lasts. */
+export interface Pin {
+  name?: string;
+  text: string;
+}
+
+const PIN_TYPE = "threadkeep.pin";
+const UNPIN_TYPE = "threadkeep.unpin";
+
+export function pinText({ name, text }: Pin): string {
+  return `[Pinned${name === undefined ? "" : `: ${name}`}]\n${text}`;
+}
+
+/** A pin replaces an earlier one with the same name or, having none, the same text. */
+export function identityOf({ name, text }: Pin): string {
+  return name === undefined ? `text:${text}` : `name:${name}`;
+}
+
+/** It is a message, so that other readers of the format show it to the model too. */
+export function pinDraft(pin: Pin): Draft {
+  return { type: "custom_message", customType: PIN_TYPE, content: pinText(pin), display: false, details: pin };
+}
+
+export function unpinDraft(pin: Pin): Draft {
+  return { type: "custom", customType: UNPIN_TYPE, data: pin };
+}
+
+/** The pin that an entry sets or removes. */
+export function pinChangeOf(entry: Entry): { pin: Pin; removes: boolean } | undefined {
+  const removes = entry.type === "custom" && entry.customType === UNPIN_TYPE;
+  const data = removes ? entry.data : entry.type === "custom_message" && entry.customType === PIN_TYPE && entry.details;
+  if (!isObject(data) || typeof data.text !== "string") return undefined;
+  return { pin: { ...(typeof data.name === "string" && { name: data.name }), text: data.text }, removes };
+}
+
+export interface PinsInForce {
+  /** Those that the summary carries, in its order. */
+  carried: Pin[];
+  /** The others, by the entry that set them. */
+  set: Map<Entry, Pin>;
+  /** The indexes of the entries that replaced or removed a pin. */
+  edits: number[];
+}
+
+export function pinsInForce(carried: readonly Pin[], branch: readonly Entry[]): PinsInForce {
+  const current = new Map<string, { pin: Pin; entry?: Entry }>(carried.map((pin) => [identityOf(pin), { pin }]));
+  const edits: number[] = [];
+  branch.forEach((entry, index) => {
+    const change = pinChangeOf(entry);
+    if (!change) return;
+    if (current.delete(identityOf(change.pin))) edits.push(index);
+    if (!change.removes) current.set(identityOf(change.pin), { pin: change.pin, entry });
+  });
+  const all = [...current.values()];
+  return {
+    carried: all.flatMap(({ pin, entry }) => (entry ? [] : pin)),
+    set: new Map(all.flatMap(({ pin, entry }) => (entry ? [[entry, pin]] : []))),
+    edits,
+  };
+}
+
+export function allPins({ carried, set }: PinsInForce): Pin[] {
+  return [...carried, ...set.values()];
+}
+
+/** Pins close a summary, so that one can be taken out without touching the rest. */
+export function withPins(body: string, pins: readonly Pin[]): string {
+  return [body, ...pins.map(pinText)].join("\n\n");
+}

@@ -1,0 +1,21 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { markdownSections } from "../../compaction/markdown-sections.js";
+import { messageOf } from "../../shared/error.js";
+import type { Runtime } from "../runtime.js";
+
+/** The sections of the workspace's `AGENTS.md` that follow each summary. A missing one is no reason not to compact. */
+export async function readAppendix({ config, workspace, logger }: Runtime): Promise<string> {
+  const names = config.compaction.postCompactionSections;
+  if (names.length === 0) return "";
+  try {
+    if (!workspace) throw new Error("createSessionManager was given no workspace");
+    const sections = markdownSections(new TextDecoder().decode(await readFile(join(workspace, "AGENTS.md"))), names);
+    const missing = names.filter((_, index) => !sections[index]);
+    if (missing.length > 0) logger.warn?.(`AGENTS.md has no section named: ${missing.join(", ")}`);
+    return sections.filter(Boolean).join("\n\n");
+  } catch (error) {
+    logger.warn?.(`compaction.postCompactionSections has no effect: ${messageOf(error)}`);
+    return "";
+  }
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import type { CompactionDraft } from "../../compaction/compose.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
+import { openRequestOf } from "../../context/open-request.js";
+import { pinChangeOf } from "../../context/pins.js";
+import type { View } from "../../context/view.js";
+import { parseSessionKey } from "../../routing/parse-key.js";
+import type { Lock } from "../../storage/storage.js";
+import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { settingOf, successorEntries } from "../../transcript/successor.js";
+import type { CompactionTrigger } from "../events.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "../state/conversation.js";
+import { switchSession } from "../state/switch-session.js";
+
+export interface Committed {
+  tokensAfter: number;
+  provisional: boolean;
+  row: SessionEntry | undefined;
+}
+
+const REASONS: Partial<Record<CompactionTrigger, Checkpoint["reason"]>> = {
+  manual: "manual",
+  overflow: "overflow-retry",
+};
+
+/** Stores a compaction durably and notes it on the row, unless the history that it summarises has changed. */
+export function commit(
+  bench: Workbench,
+  plan: CompactionPlan,
+  draft: CompactionDraft,
+  trigger: CompactionTrigger,
+): Promise<Committed | undefined> {
+  const { runtime, access, signal } = bench;
+  return access.write(async (conversation, lock) => {
+    const id = newEntryId();
+    const firstKeptEntryId = firstKeptAfter(plan, conversation.view, id);
+    const preCompaction = placeOf(runtime, conversation);
+    if (!firstKeptEntryId || !preCompaction || !conversation.log) return undefined;
+    await conversation.append([{ ...draft, id, firstKeptEntryId }], lock);
+    await runtime.storage.syncLog(conversation.log.name);
+
+    const provisional = conversation.view.carried.provisional === true;
+    // A provisional summary will be redone from the originals, so they must stay within reach.
+    if (runtime.config.compaction.truncateAfterCompaction && !provisional)
+      await continueInSuccessor(runtime, conversation, lock);
+
+    const tokensAfter = surveyOf(bench, conversation).tokens;
+    const postCompaction = { ...preCompaction, ...placeOf(runtime, conversation), entryId: id };
+    const checkpoint: Checkpoint = {
+      checkpointId: randomUUID(),
+      sessionKey: conversation.key,
+      sessionId: postCompaction.sessionId,
+      createdAt: runtime.now(),
+      reason: REASONS[trigger] ?? "auto-threshold",
+      tokensBefore: draft.tokensBefore,
+      tokensAfter,
+      firstKeptEntryId,
+      preCompaction,
+      postCompaction,
+    };
+    const row = await conversation.noteOnRow((current) => ({
+      compactionCount: (Number(current.compactionCount) || 0) + 1,
+      compactionCheckpoints: withCheckpoint(current, checkpoint),
+      totalTokens: tokensAfter,
+      totalTokensFresh: true,
+    }));
+    return { tokensAfter, provisional, row };
+  }, signal);
+}
+
+/** Where the kept tail begins now that more may have been appended, or `undefined` if the snapshot is out of date. */
+function firstKeptAfter({ survey, removed }: CompactionPlan, { branch }: View, ownId: string): string | undefined {
+  const snapshot = survey.view.branch;
+  const length = removed.reduce((most, { index }) => Math.max(most, index + 1), 0);
+  const boundaryOf = (entries: readonly Entry[]): string | undefined => entries.findLast(isBoundary)?.id;
+  // The whole snapshot counts, since a pin that its tail replaced has been left out of the summary.
+  const isExtended = snapshot.every(({ id }, index) => branch[index]?.id === id);
+  if (!isExtended || boundaryOf(snapshot) !== boundaryOf(branch)) return undefined;
+  return branch.slice(length).find((entry) => modelMessageOf(entry) || pinChangeOf(entry))?.id ?? ownId;
+}
+
+function placeOf({ storage }: Runtime, { row, log }: Conversation): TranscriptPlace | undefined {
+  return (
+    row && log && { sessionId: row.sessionId, sessionFile: storage.locate(log.name), leafId: log.branch.at(-1)?.id }
+  );
+}
+
+async function continueInSuccessor(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
+  const { log, row, view, key } = conversation;
+  // Someone who deleted the row by hand does not want it back.
+  if (!log || !row || (await runtime.storage.getRow(key))?.sessionId !== row.sessionId) return;
+  const seen = new Set<string | undefined>([undefined]);
+  const isLatestSetting = (entry: Entry): boolean => !seen.has(settingOf(entry)) && Boolean(seen.add(settingOf(entry)));
+  const { entries: settings } = await log.reader.branch({ stopsAt: () => false, keeps: isLatestSetting });
+  const open = openRequestOf(view);
+  const isShared = ["group", "channel", "room"].includes(parseSessionKey(key).kind);
+  const entries = successorEntries(log.branch, {
+    settings,
+    openRequest: typeof open === "object" ? open.entry : undefined,
+    isShared,
+  });
+  await switchSession(runtime, conversation, lock, {
+    copied: { entries, from: log.name },
+    keep: (current) => current ?? row,
+  });
+}

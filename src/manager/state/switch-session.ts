@@ -1,0 +1,59 @@
+import { randomUUID } from "node:crypto";
+import { answeredIds } from "../../context/redelivery.js";
+import type { Lock } from "../../storage/storage.js";
+import { keptByReset } from "../../store/carry-over.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { Entry } from "../../transcript/entry.js";
+import { archiveName, copyName } from "../../transcript/log-name.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "./conversation.js";
+
+export interface NewSession {
+  /** What its transcript begins with, and the log that they were copied from. */
+  copied?: { entries: readonly Entry[]; from: string };
+  /** The fields of the new row, given the old one. */
+  keep(row: SessionEntry | undefined): Partial<SessionEntry>;
+}
+
+/**
+ * Points a key at a new transcript. Call it inside a write. The transcript is durable before the row names it, and the
+ * old one is left as it is, so a crash at any point leaves the key with one whole session or the other.
+ */
+export async function switchSession(
+  runtime: Runtime,
+  conversation: Conversation,
+  lock: Lock,
+  { copied, keep }: NewSession,
+): Promise<void> {
+  const { storage } = runtime;
+  const now = runtime.now();
+  const sessionId = randomUUID();
+  const name = copied ? copyName(sessionId, now) : `${sessionId}.jsonl`;
+  const header = {
+    ...conversation.headerFor({ sessionId }),
+    parentSession: copied && storage.locate(copied.from),
+    threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId },
+  };
+  await storage.writeLog(
+    name,
+    [header, ...(copied?.entries ?? [])].map((record) => JSON.stringify(record)),
+    { lock },
+  );
+  await storage.updateRow(
+    conversation.key,
+    (row) => ({ sessionStartedAt: now, ...keep(row), sessionId, sessionFile: copied && name, updatedAt: now }),
+    { lock, durable: true },
+  );
+  await conversation.reload();
+}
+
+/** Starts afresh with the user's preferences, and archives the old transcript. Call it inside a write. */
+export async function resetSession(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
+  const { log, view } = conversation;
+  const answered = [...answeredIds(view.carried, view.items)].flatMap(([id, isAnswered]) => (isAnswered ? id : []));
+  await switchSession(runtime, conversation, lock, {
+    keep: (row) => (row ? { ...keptByReset(row), ...withHandledIds(row, answered) } : {}),
+  });
+  if (log) await runtime.storage.renameLog(log.name, archiveName(log.name, "reset", runtime.now()), { lock });
+}
