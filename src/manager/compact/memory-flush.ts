@@ -1,0 +1,74 @@
+import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
+import { withSignal } from "../../shared/abort.js";
+import { messageOf } from "../../shared/error.js";
+import { takeSurvey, type Workbench } from "../request/workbench.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "../state/conversation.js";
+import type { MemoryFlushEvent, MemoryFlushSkip } from "./memory-flush-types.js";
+import { asFlushOf } from "./memory-guard.js";
+import { MemoryJob } from "./memory-job.js";
+
+/** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
+export async function flushMemory(bench: Workbench): Promise<void> {
+  const { runtime, access } = bench;
+  const reason = reasonToSkip(runtime);
+  if (!reason) await flushOnce(bench, () => true);
+  else if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: access.key, outcome: "skipped", reason });
+}
+
+/** Runs after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */
+export async function flushMemoryIfNear(bench: Workbench): Promise<void> {
+  if (reasonToSkip(bench.runtime)) return;
+  await flushOnce(bench, async () => {
+    const { tokens, budget } = await takeSurvey(bench);
+    return tokens >= flushThreshold(budget, bench.runtime.config.compaction.memoryFlush);
+  });
+}
+
+function reasonToSkip({ config, memoryFlush, workspace }: Runtime): MemoryFlushSkip | undefined {
+  const { enabled, workspaceAccess } = config.compaction.memoryFlush;
+  if (!enabled) return "disabled";
+  if (memoryFlush === false) return "host-owned";
+  if (workspaceAccess !== "rw") return "workspace-access";
+  return memoryFlush || workspace ? undefined : "no-workspace";
+}
+
+/** A host that has set up nothing for a flush does not need to hear that there was none. */
+function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
+  const { model, prompt, systemPrompt } = config.compaction.memoryFlush;
+  return Boolean(memoryFlush || workspace || model || prompt || systemPrompt);
+}
+
+async function flushOnce(bench: Workbench, isDue: () => boolean | Promise<boolean>): Promise<void> {
+  const { runtime, access, signal } = bench;
+  let event: MemoryFlushEvent;
+  try {
+    if (!(await isDue())) return;
+    const conversation = await access.current(signal);
+    if (!(await claim(runtime, conversation))) return;
+    event = await asFlushOf(conversation, () =>
+      withSignal(
+        [signal],
+        (deadline) => new MemoryJob(bench, conversation, deadline).run(),
+        runtime.config.compaction.timeoutSeconds * 1000,
+      ),
+    );
+  } catch (error) {
+    signal?.throwIfAborted();
+    runtime.logger.warn?.(`The memory flush failed for ${access.key}: ${messageOf(error)}`);
+    event = { key: access.key, outcome: "failed", error };
+  }
+  runtime.events.emit("memory_flush", event);
+}
+
+/** Marks the cycle before any work is done, so that no other process, and nothing that the flush sets off, repeats it. */
+async function claim({ storage, now }: Runtime, conversation: Conversation): Promise<boolean> {
+  const seen = await storage.getRow(conversation.key);
+  if (!seen || hasFlushed(seen)) return false;
+  let isOurs = false;
+  await conversation.noteOnRow((row) => {
+    isOurs = !hasFlushed(row);
+    return isOurs ? { memoryFlushAt: now(), memoryFlushCompactionCount: cycleOf(row) } : {};
+  });
+  return isOurs;
+}

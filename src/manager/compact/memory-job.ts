@@ -1,0 +1,116 @@
+import { join } from "node:path";
+import { UNCALIBRATED } from "../../budget/calibration.js";
+import type { ModelSpec } from "../../budget/model.js";
+import { extractiveSummary } from "../../compaction/extractive.js";
+import { flushPrompts, memoryFileFor } from "../../compaction/memory-plan.js";
+import { flushView } from "../../compaction/memory-view.js";
+import { judgeReply } from "../../context/silence.js";
+import { messagesOf, type View } from "../../context/view.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import type { Llm } from "../../transcript/llm.js";
+import { textOf, wasInterrupted } from "../../transcript/message.js";
+import { storedSystemPrompt, systemPromptText } from "../../transcript/system-prompt.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
+import type { Conversation } from "../state/conversation.js";
+import { appendNotes } from "./memory-file.js";
+import type { MemoryFlushEvent, MemoryFlushRequest } from "./memory-flush-types.js";
+
+const MOST_NOTES_TOKENS = 4000;
+/** The share of the model's room that is used at first, and after each refusal for size. */
+const SHARE_BY_ATTEMPT = [0.95, 0.6, 0.3];
+/** A host's agent adds its tools and their rounds. */
+const SHARE_FOR_HOST = 0.85;
+
+/** One flush of a snapshot of the conversation: by the host, by the model, or with no model. */
+export class MemoryJob {
+  private readonly view: View;
+  private readonly model: ModelSpec;
+  private readonly file: string;
+  private readonly path: string | undefined;
+  private hasWritten = false;
+
+  constructor(
+    private readonly bench: Workbench,
+    private readonly conversation: Conversation,
+    private readonly signal: AbortSignal,
+  ) {
+    const { config, models, workspace, addressOf, now } = bench.runtime;
+    const { key } = conversation;
+    this.view = conversation.view;
+    this.model = models.find(config.compaction.memoryFlush.model ?? bench.model, bench.model);
+    const isMain = key === addressOf({ main: true }).key;
+    this.file = memoryFileFor({ key, isMain }, now(), config.session.reset?.timeZone);
+    this.path = workspace && join(workspace, this.file);
+  }
+
+  async run(): Promise<MemoryFlushEvent> {
+    const { memoryFlush, llm } = this.bench.runtime;
+    const { key } = this.conversation;
+    if (!memoryFlush && llm === "offline") await this.append(this.extract());
+    else {
+      const request = this.request(memoryFlush ? SHARE_FOR_HOST : (SHARE_BY_ATTEMPT[0] ?? 1));
+      if (!request) return { key, outcome: "skipped", reason: "no-room" };
+      if (memoryFlush) await memoryFlush(request);
+      else if (llm !== "offline") await this.append(await this.ask(llm, request, 0));
+    }
+    return { key, outcome: "done", ...(this.hasWritten && { path: this.path }) };
+  }
+
+  private request(share: number): MemoryFlushRequest | undefined {
+    const { bench, conversation, model, view, file, path, signal } = this;
+    const { config, models, sizer, memoryFlush } = bench.runtime;
+    const { whole, overhead } =
+      model.id === bench.model.id
+        ? surveyOf(bench, conversation).calibration
+        : (models.calibrations.get(model.id) ?? UNCALIBRATED);
+    const { system, prompt } = flushPrompts(config.compaction.memoryFlush, file, Boolean(memoryFlush));
+    const shown = flushView({
+      history: messagesOf(view),
+      ownSystem: conversation.lastFrame?.system ?? systemPromptText(storedSystemPrompt(view.branch)),
+      addedSystem: system,
+      prompt,
+      room: ((models.budgetOf(model).limit - overhead) * share) / whole,
+      count: sizer.text,
+    });
+    const append = (notes: string): Promise<void> => this.append(notes);
+    return shown && { ...shown, key: conversation.key, model: model.id, prompt, file, path, append, signal };
+  }
+
+  private async ask(llm: Llm, { model, system, messages, signal }: MemoryFlushRequest, tried: number): Promise<string> {
+    const { refusalIn } = this.bench.runtime;
+    try {
+      const answer = await llm({ model, system, messages, maxTokens: this.notesTokens, purpose: "memory", signal });
+      if (wasInterrupted(answer)) throw new Error(answer.errorMessage ?? `The answer ended as ${answer.stopReason}`);
+      return textOf(answer);
+    } catch (error) {
+      const share = SHARE_BY_ATTEMPT[tried + 1];
+      const smaller = share && !signal.aborted && refusalIn(error) && this.request(share);
+      if (!smaller) throw error;
+      return this.ask(llm, smaller, tried + 1);
+    }
+  }
+
+  /** The summary is left out: the last cycle's flush has covered it. */
+  private extract(): string {
+    const messages = this.view.items.map(({ stored }) => stored);
+    return extractiveSummary({ messages, maxTokens: this.notesTokens, count: this.bench.runtime.sizer.text });
+  }
+
+  private get notesTokens(): number {
+    const { window, limit } = this.bench.runtime.models.budgetOf(this.model);
+    // With no reserve configured there is still the part of the room that the request leaves unused.
+    return Math.min(MOST_NOTES_TOKENS, window - limit || Math.ceil(window * 0.04));
+  }
+
+  private async append(notes: string): Promise<void> {
+    const { workspace } = this.bench.runtime;
+    this.signal.throwIfAborted();
+    if (!workspace) {
+      throw new ThreadkeepError("INVALID_CONFIG", "To append memory notes, give createSessionManager a workspace.");
+    }
+    const { kind, text } = judgeReply(notes, { background: true });
+    if (kind !== "reply") return;
+    await appendNotes(workspace, this.file, text);
+    this.hasWritten = true;
+  }
+}
