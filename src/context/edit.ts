@@ -4,7 +4,8 @@ import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { headOf, tailOf } from "../shared/text.js";
 import type { Draft, Entry } from "../transcript/entry.js";
-import { type Block, blocksOf, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
+import { type Block, blocksOf, isImage, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
+import { replaceMediaReferences } from "./pruning/media-references.js";
 
 /**
  * A change to what the model sees of one entry. It is stored and replayed, so it holds its own wording:
@@ -14,7 +15,11 @@ export type Change =
   /** Long text, and each long string in a call's arguments, keeps its two ends with `gap` between. */
   | { op: "shorten"; id: string; head: number; tail: number; gap: string }
   /** Images and files become `text`. */
-  | { op: "dropMedia"; id: string; text: string };
+  | { op: "dropMedia"; id: string; text: string }
+  /** The whole content becomes `text`. */
+  | { op: "clear"; id: string; text: string }
+  /** Images become `image`, and references to attached media within the text become `reference`. */
+  | { op: "cleanImages"; id: string; image: string; reference: string };
 
 /** One batch of changes. */
 export interface Edit {
@@ -34,6 +39,8 @@ const editSchema: z.ZodType<Edit> = z.object({
     z.discriminatedUnion("op", [
       z.object({ op: z.literal("shorten"), id: z.string(), head: length, tail: length, gap: z.string() }),
       z.object({ op: z.literal("dropMedia"), id: z.string(), text: z.string() }),
+      z.object({ op: z.literal("clear"), id: z.string(), text: z.string() }),
+      z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
     ]),
   ),
 });
@@ -61,6 +68,13 @@ function changedBlocks(blocks: Block[], change: Change): Block[] {
   switch (change.op) {
     case "dropMedia":
       return blocks.map((block) => (isMedia(block) ? { type: "text", text: change.text } : block));
+    case "clear":
+      return [{ type: "text", text: change.text }];
+    case "cleanImages":
+      return blocks.map((block) => {
+        if (isImage(block)) return { type: "text", text: change.image };
+        return isText(block) ? { ...block, text: replaceMediaReferences(block.text, change.reference) } : block;
+      });
     case "shorten": {
       const shorten = (text: string): string => shortenText(text, change);
       return shortenTextBlocks(blocks, shorten).map((block) =>

@@ -1,0 +1,1 @@
+export { cleanUpImages, type PruneOptions, pruneToolResults } from "./prune-messages.js";

@@ -1,0 +1,51 @@
+import type { Measure } from "../../budget/measure.js";
+import { mediaTokensOf } from "../../budget/sizer.js";
+import type { PruningConfig } from "../../config/config.js";
+import { sumOf } from "../../shared/numbers.js";
+import { textOf } from "../../transcript/message.js";
+import { applyChange, type Change } from "../edit.js";
+import type { Item, View } from "../view.js";
+import { prunableResults } from "./prunable.js";
+
+const GAP = "\n...\n";
+/** Puts an image on the scale of `minPrunableToolChars`. */
+const CHARS_PER_TOKEN = 4;
+
+/** Trims old results and then, if the request is still large, clears the oldest. At most one change for each. */
+export function planPruning(
+  { view, tokens, sizeOf }: Pick<Measure, "tokens" | "sizeOf"> & { view: View },
+  window: number,
+  settings: PruningConfig,
+): Change[] {
+  const { softTrimRatio, softTrim, hardClearRatio, hardClear, minPrunableToolChars } = settings;
+  if (tokens / window < softTrimRatio) return [];
+  const changes = new Map<string, Change>();
+  let size = tokens;
+  const make = (item: Item, change: Change): Item => {
+    const changed = { ...item, message: applyChange(item.message, change) };
+    size -= sizeOf(item) - sizeOf(changed);
+    changes.set(change.id, change);
+    return changed;
+  };
+
+  const { maxChars, headChars: head, tailChars: tail } = softTrim;
+  const longest = Math.max(maxChars, head + tail + GAP.length);
+  const trimmed = prunableResults(view, settings).map((item) =>
+    textOf(item.message).length > longest
+      ? make(item, { op: "shorten", id: item.entry.id, head, tail, gap: GAP })
+      : item,
+  );
+
+  const clearable = trimmed.filter((item) => charsOf(item) > hardClear.placeholder.length);
+  if (hardClear.enabled && sumOf(clearable, charsOf) >= minPrunableToolChars) {
+    for (const item of clearable) {
+      if (size / window < hardClearRatio) break;
+      make(item, { op: "clear", id: item.entry.id, text: hardClear.placeholder });
+    }
+  }
+  return [...changes.values()];
+}
+
+function charsOf({ message }: Item): number {
+  return textOf(message).length + mediaTokensOf(message) * CHARS_PER_TOKEN;
+}
