@@ -2,7 +2,9 @@ import { createSessionManager, type Llm, memoryStorage, promptTokens } from "thr
 import { scriptedLlm, strictProvider } from "threadkeep/testing";
 import { describe, expect, test } from "vitest";
 import { Player, readTurns } from "../examples/main-job/replay.js";
+import { APIS, MODELS, modeOf } from "./hygiene/support.js";
 import { unaccountedFor } from "./support/coverage.js";
+import { cheapCount } from "./support/harness.js";
 import { sharedFile } from "./support/shared-data.js";
 
 const path = sharedFile("data/coding-session.jsonl");
@@ -59,6 +61,34 @@ describe.skipIf(!path)("a real coding session", () => {
   test.each(windows)("finishes in a window of %i with a summariser that always throws", async (window, ratio) => {
     const { provisional } = await replay(window, () => Promise.reject(new Error("503 Service Unavailable")), ratio);
     expect(provisional).toBe(true);
+  });
+
+  const switches = APIS.map((api, index) => [api, APIS[(index + 3) % APIS.length]]);
+
+  test.each([...APIS.map((api) => [api, api]), ...switches])("replays cleanly on %s, then on %s", async (...apis) => {
+    const contextWindow = 32_768;
+    const player = new Player();
+    const [first, second] = apis.map((api) => ({
+      model: { ...MODELS[api], contextWindow },
+      llm: strictProvider({ ...modeOf(api), contextWindow, countTokens: cheapCount, reply: player.reply }),
+    }));
+    const llm = strictProvider({ api: apis[0], contextWindow, countTokens: cheapCount });
+    const sessions = createSessionManager({
+      storage: memoryStorage(),
+      model: first.model,
+      llm,
+      tokenCounter: cheapCount,
+    });
+    for (const [index, turn] of turns.entries()) {
+      const { model, llm: provider } = index < turns.length / 2 ? first : second;
+      await player.play(sessions, "replay", turn, provider, { ...frame, model });
+    }
+    for (const { stats } of [first.llm, second.llm, llm])
+      expect(stats).toMatchObject({ invalid: 0, refusedForSize: 0 });
+    expect(first.llm.stats.accepted + second.llm.stats.accepted).toBe(
+      messages.filter(({ role }) => role === "assistant").length,
+    );
+    expect(llm.stats.accepted).toBeGreaterThan(0);
   });
 
   test("estimates the tokens that tool results add to within 5% at the median and 15% at p95", async () => {

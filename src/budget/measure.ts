@@ -1,6 +1,14 @@
+import type { Outgoing } from "../context/hygiene/outgoing.js";
 import type { Item, View } from "../context/view.js";
 import { sumOf } from "../shared/numbers.js";
-import { type AssistantMessage, isThinking, promptTokens, textOf, wasInterrupted } from "../transcript/message.js";
+import {
+  type AssistantMessage,
+  isThinking,
+  type ModelMessage,
+  promptTokens,
+  textOf,
+  wasInterrupted,
+} from "../transcript/message.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "./calibration.js";
 import { mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
 
@@ -11,6 +19,8 @@ export interface Measure {
   calibration: Calibration;
   /** The system prompt and tools, in the counter's tokens. */
   frame: number;
+  /** This model's latest requests, by both counts. */
+  observations: Observation[];
   /** The request's text in the counter's tokens. It may have to count every message, so it waits to be asked. */
   counted(): number;
   /** An item's share of `tokens`. */
@@ -20,6 +30,8 @@ export interface Measure {
 export interface MeasureOptions {
   model: string;
   sizer: Sizer;
+  /** Tells which thinking is sent. Unset, all of it is. */
+  outgoing?: Pick<Outgoing, "messageOf" | "staleBefore">;
   /** The counted size of the system prompt and tools. Unset, they are taken to be those of the last request. */
   frame?: number;
   /** What other sessions have learned of this model, for one that has learned nothing yet. */
@@ -37,6 +49,7 @@ interface Report {
   prompt: number;
 }
 
+const AS_IT_IS = { messageOf: (item: Item): ModelMessage => item.message, staleBefore: -1 };
 const REPORTS_STUDIED = 32;
 const STAND_IN_TOKENS = 30;
 /** No tokenizer packs ordinary text this tightly, so a figure that implies it is not a real one. */
@@ -45,8 +58,8 @@ const MOST_CHARS_PER_TOKEN = 16;
 /** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
 export function measure(view: View, options: MeasureOptions): Measure {
   const { items, summary, carried } = view;
-  const { model, sizer } = options;
-  const countOf = (item: Item): number => sizer.message(item.message) + item.unanswered * STAND_IN_TOKENS;
+  const { model, sizer, outgoing = AS_IT_IS } = options;
+  const countOf = (item: Item): number => sizer.message(outgoing.messageOf(item)) + item.unanswered * STAND_IN_TOKENS;
   const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
   const frame = options.frame ?? lastRequest?.frame ?? carried.measure?.frame ?? 0;
   const countAll = (): number => frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
@@ -58,21 +71,29 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const calibration = calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
   const sizeOf = (item: Item): number => Math.ceil(countOf(item) * calibration.whole) + mediaTokensOf(item.message);
 
-  if (!last || !isAnchor(view, last)) {
+  const observations = reports.flatMap(({ item, prompt }) => {
+    const counted = item.entry.threadkeep?.request?.counted;
+    return counted === undefined ? [] : [{ counted, reported: prompt }];
+  });
+
+  if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
     const counted = countAll();
     const tokens = counted === 0 ? 0 : Math.ceil(counted * calibration.whole + calibration.overhead) + mediaIn(items);
-    return { tokens, calibration, frame, counted: () => counted, sizeOf };
+    return { tokens, calibration, frame, observations, counted: () => counted, sizeOf };
   }
   const request = last.item.entry.threadkeep?.request;
   // Where nobody recorded the frame of that request, it is safer to assume that it had none.
   const since =
     frame - (request?.frame ?? 0) + sumOf(items.slice(last.at + 1), countOf) + last.item.unanswered * STAND_IN_TOKENS;
-  const answer = replayedTokens(last.message) ?? sizer.message(last.message) * calibration.added;
+  const replayed = outgoing.messageOf(last.item);
+  const isWhole = replayed.content.length === last.message.content.length;
+  const answer = (isWhole ? replayedTokens(last.message) : undefined) ?? sizer.message(replayed) * calibration.added;
   return {
     tokens: Math.ceil(last.prompt + answer + since * calibration.added) + mediaIn(items.slice(last.at + 1)),
     calibration,
     frame,
-    counted: () => (request ? request.counted + sizer.message(last.message) + since : countAll()),
+    observations,
+    counted: () => (request ? request.counted + sizer.message(replayed) + since : countAll()),
     sizeOf,
   };
 }

@@ -1,4 +1,5 @@
 export { textAnswer, toolCall, toolCallAnswer } from "./answers.js";
+export type { StrictApi } from "./api-modes.js";
 export { type Script, type ScriptedAnswer, type ScriptedLlm, type ScriptStep, scriptedLlm } from "./scripted-llm.js";
 export {
   type StrictProvider,

@@ -6,7 +6,7 @@ export type RequestRule = (request: LlmRequest) => string | undefined;
 
 const ROLES = ["user", "assistant", "toolResult"];
 
-function everyMessage(holds: (message: ModelMessage) => boolean, complaint: string): RequestRule {
+export function everyMessage(holds: (message: ModelMessage) => boolean, complaint: string): RequestRule {
   return ({ messages }: LlmRequest): string | undefined => {
     const index = messages.findIndex((message) => !holds(message));
     return index < 0 ? undefined : `messages.${index}: ${complaint}`;

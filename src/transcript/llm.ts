@@ -15,6 +15,11 @@ export interface LlmRequest {
   /** A copy, which the callee may change. */
   messages: ModelMessage[];
   maxTokens?: number;
+  /**
+   * The request continues a tool loop whose earlier thinking is not in `messages`. For an API that wants a loop to
+   * begin with thinking, as Claude does when it is `enabled`, turn thinking off for this call.
+   */
+  thinkingDropped?: boolean;
   purpose: "reply" | "summary" | "memory";
   signal: AbortSignal;
 }

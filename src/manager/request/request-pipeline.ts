@@ -1,17 +1,20 @@
 import { isBelievable } from "../../budget/calibration.js";
 import { mediaIn } from "../../budget/measure.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
+import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
-import { makeAnswerable, makeValid, wellFormed } from "../../context/hygiene.js";
+import { makeAnswerable } from "../../context/hygiene/make-valid.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { exceeds, loadOf } from "../../context/media.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
-import { messagesOf } from "../../context/view.js";
 import { copyJson } from "../../shared/json.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
-import { recordEdit, type Scope, takeSurvey, type Workbench } from "./workbench.js";
+import { prune } from "./prune.js";
+import { outgoingOf, recordEdit, type Scope, takeSurvey, type Workbench } from "./workbench.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
 export interface Outstanding {
@@ -21,19 +24,19 @@ export interface Outstanding {
   /** The tokens that its images and files are thought to take. */
   media: number;
   bench: Workbench;
+  survey: Survey;
 }
 
 const MOST_RECOVERIES = 3;
 /** The share of what can shrink that is kept by the first, second and third recovery. */
 const KEPT_BY_RECOVERY = [0.7, 0.45, 0.2];
 const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
-const USUAL_MAX_BYTES = 20 * 1024 * 1024;
-const USUAL_MAX_IMAGES = 100;
 
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outstanding> {
+  await prune(bench);
   const room = new RoomMaker(bench, "precheck", await takeSurvey(bench));
-  const { maxRequestBytes = USUAL_MAX_BYTES, maxImages = USUAL_MAX_IMAGES } = bench.model;
+  const { maxRequestBytes, maxImages } = hygieneRulesFor(bench.model);
   const most = { bytes: maxRequestBytes * 0.95 - (bench.frame?.bytes ?? 0), images: maxImages };
   // Dropping well below the limit spares the cache another edit at the next image.
   if (exceeds(loadOf(room.survey.view), most))
@@ -47,10 +50,11 @@ export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outs
 export async function rebuildRequest(
   sent: Outstanding,
   on: Scope,
-  { error, refusal, attempt }: { error: unknown; refusal: ProviderError; attempt: number },
+  { error, refusal, attempt }: { error: unknown; refusal: ProviderError | SilentOverflow; attempt: number },
 ): Promise<Outstanding> {
   if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);
-  const bench = learnFrom({ ...sent.bench, ...on }, sent, refusal, error);
+  const before = { ...sent.bench, ...on };
+  const bench = "sign" in refusal ? learnFromAnswer(before, sent, refusal) : learnFrom(before, sent, refusal, error);
   const { key } = bench.access;
   bench.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
   if (refusal.kind === "thinking") {
@@ -92,6 +96,18 @@ function learnFrom(
   return { ...bench, model: models.find(bench.model), refusal };
 }
 
+/** A cut prompt tells the window and nothing of the tokenizer; a prompt above the window, the reverse. */
+export function learnFromAnswer(
+  bench: Workbench,
+  { record, media }: Outstanding,
+  { attempted, limit }: SilentOverflow,
+): Workbench {
+  const { models } = bench.runtime;
+  if (limit && limit < bench.model.contextWindow) models.noteWindow(bench.model, limit);
+  const refusal = attempted ? { counted: record.counted, reported: attempted - media } : bench.refusal;
+  return { ...bench, model: models.find(bench.model), refusal };
+}
+
 function outstandingFor(
   bench: Workbench,
   frame: Frame,
@@ -104,11 +120,13 @@ function outstandingFor(
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
   const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
   const answerRoom = Math.max(budget.window - budget.limit, free, 1);
+  const outgoing = outgoingOf(bench, view);
   const request: LlmRequest = {
     model: model.id,
     ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
     ...(frame.tools && { tools: wellFormed(frame.tools) }),
-    messages: copyJson(makeAnswerable(makeValid(messagesOf(view)))),
+    messages: copyJson(makeAnswerable(outgoing.messages())),
+    ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     purpose: "reply",
     signal,
@@ -121,5 +139,5 @@ function outstandingFor(
     frameHash: bench.frame?.hash ?? "",
     after,
   };
-  return { request, frame, record, media: mediaIn(view.items), bench };
+  return { request, frame, record, media: mediaIn(view.items), bench, survey };
 }

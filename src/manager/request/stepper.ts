@@ -1,20 +1,22 @@
+import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
-import { makeValid } from "../../context/hygiene.js";
-import { messagesOf } from "../../context/view.js";
+import { withNeededTools } from "../../context/hygiene/outgoing.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
 import type { MessageEntry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
-import type { AssistantMessage } from "../../transcript/message.js";
+import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { storedSystemPrompt, systemPromptText } from "../../transcript/system-prompt.js";
 import type { Runtime } from "../runtime.js";
 import { messageDrafts } from "../session/drafts.js";
 import type { SessionContext, StepOptions } from "../session/session.js";
 import type { Conversation } from "../state/conversation.js";
-import { buildRequest, type Outstanding, rebuildRequest } from "./request-pipeline.js";
-import { type Scope, surveyOf } from "./workbench.js";
+import { notAnAnswer, overflowIn } from "./answer-overflow.js";
+import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
+import { outgoingOf, type Scope, surveyOf } from "./workbench.js";
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
@@ -22,6 +24,8 @@ export class Stepper {
   delivered = false;
   private outstanding: Outstanding | undefined;
   private refusals: string[] = [];
+  /** The error with which `record` last turned an answer down, and why it did. */
+  private turnedDown: { error: unknown; overflow: SilentOverflow } | undefined;
 
   constructor(private readonly runtime: Runtime) {}
 
@@ -33,26 +37,29 @@ export class Stepper {
   async step(scope: Scope, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
     this.refusals = [];
     for (let request = await this.prepare(scope, options); ; ) {
-      let answer: AssistantMessage;
+      let checked: MessageInput;
       try {
-        answer = await abortable(Promise.resolve(llm(request)), scope.signal);
+        const answer = await abortable(Promise.resolve(llm(request)), scope.signal);
         // Some clients return a refusal as a message instead of throwing it.
         const returned = answer?.stopReason === "error" && new Error(answer.errorMessage);
         if (returned && this.runtime.refusalIn(returned)) throw returned;
+        checked = this.screen(checkMessage(answer));
       } catch (error) {
         request = await this.recover(scope, error);
         continue;
       }
-      return this.record(scope, checkMessage(answer));
+      return this.store(scope, checked);
     }
   }
 
   async context(scope: Scope, options: StepOptions): Promise<SessionContext> {
     const conversation = await scope.access.current(scope.signal);
     const frame = frameOf(options, conversation);
-    const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(frame);
-    const bench = { ...scope, runtime: this.runtime, model: this.runtime.models.find(options.model), frame: size };
-    const messages = copyJson(makeValid(messagesOf(conversation.view)));
+    const model = this.runtime.models.find(options.model);
+    const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
+    const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
+    const bench = { ...scope, runtime: this.runtime, model, frame: size };
+    const messages = copyJson(outgoingOf(bench, conversation.view).messages());
     return {
       messages,
       tokens: surveyOf(bench, conversation).tokens,
@@ -69,18 +76,36 @@ export class Stepper {
     conversation.lastFrame = frame;
     // A host that prepares afresh after each recovery must not lose what the refusal taught.
     const refusal = this.outstanding?.bench.model.id === model.id ? this.outstanding.bench.refusal : undefined;
+    const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     this.outstanding = await buildRequest(
-      { ...scope, runtime, model, frame: runtime.sizer.frame(frame), refusal },
-      frame,
+      { ...scope, runtime, model, frame: runtime.sizer.frame(sent), refusal },
+      sent,
     );
     this.delivered = false;
     return this.outstanding.request;
   }
 
-  async record({ access, signal }: Scope, answer: MessageInput): Promise<AssistantMessage> {
+  async record(scope: Scope, answer: MessageInput): Promise<AssistantMessage> {
+    return this.store(scope, this.screen(answer));
+  }
+
+  /** Throws unless this is an answer to keep. An overflow is kept only if the user has seen some of it. */
+  private screen(answer: MessageInput): MessageInput {
     if (answer.role !== "assistant") {
       throw new ThreadkeepError("INVALID_MESSAGE", `An answer must have the role assistant, not ${answer.role}.`);
     }
+    const sent = this.outstanding;
+    const overflow = sent && overflowIn({ ...answer, content: blocksOf(answer) } as AssistantMessage, sent);
+    if (!overflow) return answer;
+    if (this.delivered) {
+      learnFromAnswer(sent.bench, sent, overflow);
+      return answer;
+    }
+    this.turnedDown = { error: notAnAnswer(overflow), overflow };
+    throw this.turnedDown.error;
+  }
+
+  private async store({ access, signal }: Scope, answer: MessageInput): Promise<AssistantMessage> {
     const sent = this.outstanding;
     this.outstanding = undefined;
     this.refusals = [];
@@ -96,7 +121,8 @@ export class Stepper {
 
   async recover(scope: Scope, error: unknown): Promise<LlmRequest> {
     scope.signal?.throwIfAborted();
-    const refusal = this.runtime.refusalIn(error);
+    const { turnedDown } = this;
+    const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : this.runtime.refusalIn(error);
     try {
       // Leaving out all thinking either works the first time or never does.
       if (!this.outstanding || !refusal || (refusal.kind === "thinking" && this.refusals.includes("thinking")))

@@ -3,7 +3,10 @@ import { measure } from "../../budget/measure.js";
 import type { ModelSpec } from "../../budget/model.js";
 import type { FrameSize } from "../../budget/sizer.js";
 import { type Edit, editDraft } from "../../context/edit.js";
+import { Outgoing } from "../../context/hygiene/outgoing.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import type { Survey } from "../../context/survey.js";
+import type { View } from "../../context/view.js";
 import type { Runtime } from "../runtime.js";
 import type { Access } from "../state/access.js";
 import type { Conversation } from "../state/conversation.js";
@@ -22,6 +25,10 @@ export interface Workbench {
 /** What one call of a session's method works with. */
 export type Scope = Pick<Workbench, "access" | "signal">;
 
+export function outgoingOf({ model, frame }: Pick<Workbench, "model" | "frame">, view: View): Outgoing {
+  return new Outgoing(view, hygieneRulesFor(model), frame?.hash);
+}
+
 /** Measures the conversation as it is in memory. */
 export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }: Conversation): Survey {
   const { sizer, models } = runtime;
@@ -29,6 +36,7 @@ export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }
   const measured = measure(view, {
     model: model.id,
     sizer,
+    outgoing: outgoingOf({ model, frame }, view),
     frame: frame && frame.system + frame.tools,
     hearsay,
     refusal,

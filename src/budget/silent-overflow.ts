@@ -1,0 +1,64 @@
+import { type AssistantMessage, promptTokens, textOf, toolCallsOf } from "../transcript/message.js";
+import { isBelievable, type Observation } from "./calibration.js";
+import type { ProviderError } from "./provider-error.js";
+
+/** An overflow that came back as a success. */
+export interface SilentOverflow extends ProviderError {
+  kind: "tokens";
+  /** For `truncated`, `limit` is the most that the server is known to read. */
+  sign: "stop-reason" | "over-window" | "no-output" | "truncated";
+}
+
+export interface SentRequest {
+  /** The model's `contextWindow`. */
+  window: number;
+  /** The size of the request, by the token counter. */
+  counted: number;
+  /** The size of its plain text alone, if it holds thinking or files, which providers count in their own ways. */
+  plain?(): number;
+  /** This model's earlier requests, by both counts. */
+  earlier?: readonly Observation[];
+  /** The model's tokens for each of the counter's. */
+  ratio?: number;
+}
+
+const OUT_OF_WINDOW = ["model_context_window_exceeded", "model_length"];
+const NEARLY_FULL = 0.85;
+/** Half the smallest window in use, which is what some servers cut a prompt to. */
+const LEAST_KEPT = 1024;
+/** From a model whose reports have not been seen to follow its prompts, less than this is taken for a stub's figure. */
+const LEAST_KEPT_UNPROVEN = 1500;
+/** A prompt that has stopped growing is taken to be cut once it is below this share of what was sent. */
+const STALLED_SHARE = 0.7;
+const NOTABLE_GROWTH = 1.1;
+
+/** Whether an answer shows that its request did not fit, although the provider did not refuse it. */
+export function silentOverflowIn(answer: AssistantMessage, sent: SentRequest): SilentOverflow | undefined {
+  const { window, counted, ratio = 1 } = sent;
+  const reported = promptTokens(answer.usage);
+  if (OUT_OF_WINDOW.includes(answer.rawStopReason ?? "")) return { kind: "tokens", sign: "stop-reason" };
+  if (reported > window && isBelievable({ counted, reported }))
+    return { kind: "tokens", sign: "over-window", attempted: reported };
+  const saidNothing = !answer.usage?.output && textOf(answer).trim() === "" && toolCallsOf(answer).length === 0;
+  if (answer.stopReason === "length" && saidNothing && (reported || counted * ratio) >= window * NEARLY_FULL)
+    return { kind: "tokens", sign: "no-output" };
+  const limit = truncatedTo(reported, sent);
+  return limit === undefined ? undefined : { kind: "tokens", sign: "truncated", limit };
+}
+
+function truncatedTo(reported: number, { counted, plain, earlier = [], ratio = 1 }: SentRequest): number | undefined {
+  const isShortOf = (size: number): boolean => reported < size * Math.min(1, ratio) * STALLED_SHARE;
+  if (reported < LEAST_KEPT || !isShortOf(counted)) return undefined;
+  const believed = earlier.filter(isBelievable);
+  const proven = new Set(believed.map((one) => one.reported)).size > 1;
+  if (!proven && (reported < LEAST_KEPT_UNPROVEN || reported % 100 === 0)) return undefined;
+
+  const certain = plain?.() ?? counted;
+  const peak = Math.max(0, ...believed.map((one) => one.reported));
+  // A server that has read a prompt of this size before gives no reason to think that it cut this one.
+  const isLargest = peak < certain * Math.min(1, ratio);
+  const didNotGrow = believed.some((one) => one.reported * 1.02 >= reported && one.counted * NOTABLE_GROWTH <= counted);
+  const stalled = proven && isLargest && didNotGrow && peak >= LEAST_KEPT_UNPROVEN && isShortOf(certain);
+  if (!stalled && (reported >= certain || isBelievable({ counted: certain, reported }))) return undefined;
+  return isLargest ? Math.max(peak, reported) : reported;
+}

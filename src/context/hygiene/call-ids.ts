@@ -1,0 +1,50 @@
+import { LRUCache } from "lru-cache";
+import { hashOf } from "../../shared/hash.js";
+import { isToolCall, type ModelMessage } from "../../transcript/message.js";
+import { completeCallsOf } from "../../transcript/pairs.js";
+import type { HygieneRules } from "./rules.js";
+import { hasReasoning } from "./thinking.js";
+
+const digests = new LRUCache<string, string>({ max: 20_000, memoMethod: (id: string): string => hashOf(id, 9) });
+
+/** Gives calls, and the results that follow them, unique ids of the accepted form. An id depends only on those before it. */
+export function withAcceptedCallIds(messages: readonly ModelMessage[], rules: HygieneRules): ModelMessage[] {
+  const accept = idIssuer(rules);
+  let renamed: Array<[from: string, to: string]> = [];
+  return messages.map((message) => {
+    if (message.role === "user") return message;
+    if (message.role === "toolResult") {
+      const [pair] = renamed.splice(
+        renamed.findIndex(([from]) => from === message.toolCallId),
+        1,
+      );
+      return pair && pair[1] !== message.toolCallId ? { ...message, toolCallId: pair[1] } : message;
+    }
+    renamed = completeCallsOf(message).map(({ id }) => [id, accept(id, hasReasoning(message))]);
+    if (renamed.every(([from, to]) => from === to)) return message;
+    const ids = renamed.map(([, to]) => to);
+    return {
+      ...message,
+      content: message.content.map((block) => (isToolCall(block) ? { ...block, id: ids.shift() } : block)),
+    };
+  });
+}
+
+/** Some servers number calls afresh in each answer, and others refuse a history in which an id repeats. */
+function idIssuer({ callId, itemIdsNeedReasoning }: HygieneRules): (id: string, afterReasoning: boolean) => string {
+  const used = new Set<string>();
+  const repeatsOf = new Map<string, number>();
+  const inForm = (id: string): string => (callId.test(id) ? id : digests.memo(id));
+  return (stored, afterReasoning) => {
+    // A Responses call is stored as `call id|item id`.
+    const id = (itemIdsNeedReasoning ? stored.split("|", 1)[0] : stored) || "call";
+    let candidate = inForm(id);
+    while (used.has(candidate)) {
+      const repeats = (repeatsOf.get(id) ?? 0) + 1;
+      repeatsOf.set(id, repeats);
+      candidate = inForm(`${id}_${repeats}`);
+    }
+    used.add(candidate);
+    return candidate === id && afterReasoning && callId.test(stored) ? stored : candidate;
+  };
+}
