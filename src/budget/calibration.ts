@@ -26,6 +26,7 @@ const USUAL_OVERHEAD = 700;
 const DECAY = 0.9;
 /** What was believed before weighs as much as this many observed tokens. */
 const PRIOR_WEIGHT = 30;
+const LARGE_REQUEST_WEIGHT = 500;
 
 /** Whether some tokenizer could give this figure for a whole request. Stubs and truncating servers give others. */
 export function isBelievable({ counted, reported }: Observation): boolean {
@@ -41,10 +42,18 @@ export function calibrate(prior: Calibration, growth: readonly Observation[], la
     counted = counted * DECAY + step.counted;
     reported = reported * DECAY + step.reported;
   }
-  const added = clamp((reported + prior.added * PRIOR_WEIGHT) / (counted + PRIOR_WEIGHT), LEAST_RATIO, MOST_RATIO);
+  const blend = (ratio: number, weight: number): number =>
+    clamp((reported + ratio * weight) / (counted + weight), LEAST_RATIO, MOST_RATIO);
   if (!latest || !isBelievable(latest) || latest.counted <= 0) {
+    const added = blend(prior.added, PRIOR_WEIGHT);
     return { added, whole: Math.max(added, prior.whole), overhead: prior.overhead };
   }
+  // Growth by a few words is mostly wrapping, and must not outvote what a large request has shown.
+  // A request that came out smaller than expected is no such evidence: the server may have cut it.
+  const added =
+    latest.counted > USUAL_OVERHEAD * 2
+      ? blend(Math.max(latest.reported / latest.counted, Math.min(1, prior.added)), LARGE_REQUEST_WEIGHT)
+      : blend(prior.added, PRIOR_WEIGHT);
   const overhead = clamp(latest.reported - latest.counted * added, 0, USUAL_OVERHEAD);
   const whole = Math.max(added, (latest.reported - overhead) / latest.counted);
   return { added: counted > 0 ? added : whole, whole, overhead };

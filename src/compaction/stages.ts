@@ -3,6 +3,7 @@ import type { Calibration } from "../budget/calibration.js";
 import type { TokenCounter } from "../budget/counter.js";
 import type { ModelSpec } from "../budget/model.js";
 import { answerCountsIn, type ProviderError } from "../budget/provider-error.js";
+import { type SilentOverflow, silentOverflowIn } from "../budget/silent-overflow.js";
 import { withSignal } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { hashOf } from "../shared/hash.js";
@@ -50,6 +51,12 @@ const ANSWER_SLACK_TOKENS = 4096;
 /** Summarises any amount of history in calls that fit the summariser's window. It covers all of it, or throws. */
 export function summariseInStages(job: SummaryJob, summariser: Summariser): Promise<string> {
   return new StagedSummary(job, summariser).run();
+}
+
+class NotRead extends Error {
+  constructor(readonly overflow: SilentOverflow) {
+    super("The summariser did not read the whole of its prompt.");
+  }
 }
 
 class StagedSummary {
@@ -139,7 +146,8 @@ class StagedSummary {
 
   /** Learns from a refusal for size, so that the chunk that was refused no longer fits. */
   private shrinkAfter(error: unknown, tokens: number): boolean {
-    const { kind, limit } = this.summariser.refusalIn(error) ?? this.answerRefusalIn(error) ?? {};
+    const refusal = error instanceof NotRead ? error.overflow : this.summariser.refusalIn(error);
+    const { kind, limit } = refusal ?? this.answerRefusalIn(error) ?? {};
     if (kind !== "tokens" && kind !== "bytes") return false;
     if (kind === "tokens" && limit) this.window = Math.min(this.window, limit);
     // Without figures, a refusal cannot tell a small window from a dense tokenizer, so both estimates give way.
@@ -178,6 +186,12 @@ class StagedSummary {
     const request = { model: model.id, system, messages, maxTokens: this.answerTokens, purpose: "summary" as const };
     const answer = await withSignal([this.job.signal], (signal) => llm({ ...request, signal }), timeoutMs);
     if (answer.stopReason === "error") throw new Error(answer.errorMessage ?? "The model reported an error.");
+    // A server that quietly cut the prompt has not read all that the summary would stand for.
+    const overflow = silentOverflowIn(answer, {
+      window: model.contextWindow,
+      counted: this.summariser.count(system + user),
+    });
+    if (overflow) throw new NotRead(overflow);
     return answer;
   }
 }

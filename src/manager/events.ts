@@ -1,4 +1,5 @@
 import type { ProviderError } from "../budget/provider-error.js";
+import type { SilentOverflow } from "../budget/silent-overflow.js";
 import type { Span } from "../compaction/stages.js";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import type { MemoryFlushEvent } from "./compact/memory-flush-types.js";
@@ -15,7 +16,7 @@ export interface SessionEvents {
   /** A request was too large, and this was done about it. */
   fit: { key: string; route: FitRoute; trigger: CompactionTrigger; tokensBefore: number; tokensAfter: number };
   /** The provider refused a request, and recovery number `attempt` begins. */
-  overflow: ProviderError & { key: string; attempt: number; error: unknown };
+  overflow: ProviderError & { key: string; attempt: number; error: unknown; sign?: SilentOverflow["sign"] };
   /** The one hook that is waited for. It may return a `BeforeCompactVerdict`. If it throws, it is passed over. */
   session_before_compact: Span & {
     key: string;
@@ -71,7 +72,7 @@ export class Events {
 
   constructor(private readonly logger: Logger) {}
 
-  get hooks(): Iterable<Listener<"session_before_compact">> {
+  get hooks(): ReadonlySet<Listener<"session_before_compact">> {
     return this.listeners.session_before_compact;
   }
 

@@ -106,12 +106,22 @@ describe("a refusal", () => {
     ["stated", 1_000_000, 0],
     ["learned from a refusal", undefined, 2],
   ])("byte-limit: old media goes first when the limit is %s", async (_how, maxRequestBytes, mostRefusals) => {
-    const { say, sent, session, provider, summariser, eventsNamed } = harness({
+    const { sessions, sent, session, provider, summariser, eventsNamed } = harness({
       window: 1_000_000,
       model: { id: "test/model", contextWindow: 1_000_000, maxRequestBytes },
       provider: { maxRequestBytes: 1_000_000 },
+      reply: () => toolCallAnswer(toolCall("look")),
     });
-    for (let turn = 0; turn < 10; turn++) await say(picture(200_000));
+    // In one turn, so that the clean-up of earlier turns' images does not come first.
+    await sessions.turn("chat", "Look at these.", async (turn) => {
+      for (let count = 0; count < 10; count++) {
+        await turn.append([
+          toolCallAnswer(toolCall("look", {}, `c${count}`)),
+          { ...picture(200_000), role: "toolResult", toolCallId: `c${count}` },
+        ]);
+        await turn.step(provider);
+      }
+    });
     expect(sent.every(({ messages }) => messages.at(-1).content[1].type === "image")).toBe(true);
     expect(new Set(eventsNamed("fit").map(({ route }) => route))).toEqual(new Set(["drop-media"]));
     expect(provider.stats.refusedForSize).toBeLessThanOrEqual(mostRefusals);

@@ -1,8 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CompactionInput, SummarizeParams } from "threadkeep";
+import { scriptedLlm, strictProvider } from "threadkeep/testing";
 import { describe, expect, test } from "vitest";
-import { exchanges, filler, type HarnessOptions, harness, labelsIn, textIn, toolRound } from "../support/harness.js";
+import {
+  cheapCount,
+  exchanges,
+  filler,
+  type HarnessOptions,
+  harness,
+  labelsIn,
+  textIn,
+  toolRound,
+} from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 
 const STRUCTURED = "## Goal\nShip.\n## Rules\nNone.\n## Decisions\nNone.\n## Progress\nHalf.\n## Open work\nThe rest.";
@@ -209,6 +219,13 @@ describe("session_before_compact", () => {
     expect(events.map(({ name }) => name)).toEqual(["before_compaction", "after_compaction"]);
   });
 
+  test("that compacts gets a coded error instead of waiting for itself", async () => {
+    const { compact, sessions, logs } = await compacted({});
+    sessions.on("session_before_compact", () => compact());
+    expect((await compact()).compacted).toBe(true);
+    expect(logs.join()).toContain("from inside its memory flush or compaction hook");
+  });
+
   test("that cancels leaves a coded error when nothing else makes room", async () => {
     const { sessions, session, say } = harness();
     sessions.on("session_before_compact", () => ({ cancel: true }));
@@ -279,4 +296,14 @@ test.each([
   await say("Two");
   expect(eventsNamed("after_compaction")).toMatchObject([{ trigger: "threshold" }]);
   expect((await session.status()).threshold).toBe(threshold);
+});
+
+test("a summary from a server that quietly cut its prompt is not used", async () => {
+  const read = scriptedLlm(() => "Notes.");
+  const server = strictProvider({ contextWindow: 4096, countTokens: cheapCount, truncate: true, reply: read });
+  const { session } = harness({ window: 64_000, llm: server });
+  await session.append(exchanges(20, 500));
+  await session.compact();
+  expect(server.stats.truncated).toBeGreaterThan(0);
+  expect(new Set(labelsIn(...read.requests.slice(server.stats.truncated))).size).toBe(40);
 });

@@ -218,4 +218,13 @@ describe("a host's callback", () => {
     expect(await end()).toMatchObject({ text: "OK." });
     expect(kit.flushes).toMatchObject([{ outcome: "failed", error: { code: "TURN_DEADLOCK" } }]);
   });
+
+  test.each(["turn", "compaction"])("gets a coded error if it starts a %s under a compaction", async (what) => {
+    const kit = memoryHarness({
+      memoryFlush: (): unknown => (what === "turn" ? kit.say("Save your notes.") : kit.session.compact()),
+    });
+    expect((await kit.compact()).compacted).toBe(true);
+    expect(kit.flushes).toMatchObject([{ outcome: "failed", error: { code: "TURN_DEADLOCK" } }]);
+    expect(await kit.say("Hi")).toMatchObject({ text: "OK." });
+  });
 });

@@ -6,6 +6,7 @@ import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { BeforeCompactVerdict, CompactionTrigger } from "../events.js";
 import { surveyOf, type Workbench } from "../request/workbench.js";
+import { asCallbackOf, refuseInsideCallback } from "../state/callback-guard.js";
 import type { Conversation } from "../state/conversation.js";
 import { readAppendix } from "./appendix.js";
 import { type Committed, commit } from "./commit.js";
@@ -33,9 +34,10 @@ export interface CompactionOrder {
 
 /** Every compaction goes through here. It summarises a snapshot, and commits only if that is still the history. */
 export async function compact(bench: Workbench, order: CompactionOrder): Promise<CompactionResult> {
-  const { compaction } = await bench.access.current(bench.signal);
+  const conversation = await bench.access.current(bench.signal);
+  refuseInsideCallback(conversation, "compaction");
   return abortable(
-    compaction.queue.add(() => compactNow(bench, order)),
+    conversation.compaction.queue.add(() => compactNow(bench, order)),
     bench.signal,
   );
 }
@@ -74,7 +76,7 @@ class Compaction {
   async run(): Promise<CompactionResult | undefined> {
     const { bench, conversation, order, plan } = this;
     const { events, logger, config } = bench.runtime;
-    const { cancel, summary } = await this.askHooks();
+    const { cancel, summary } = events.hooks.size > 0 ? await asCallbackOf(conversation, () => this.askHooks()) : {};
     if (cancel) return undefined;
     await flushMemory(bench);
 

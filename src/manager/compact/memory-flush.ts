@@ -3,9 +3,9 @@ import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { takeSurvey, type Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
+import { asCallbackOf } from "../state/callback-guard.js";
 import type { Conversation } from "../state/conversation.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "./memory-flush-types.js";
-import { asFlushOf } from "./memory-guard.js";
 import { MemoryJob } from "./memory-job.js";
 
 /** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
@@ -46,7 +46,7 @@ async function flushOnce(bench: Workbench, isDue: () => boolean | Promise<boolea
     if (!(await isDue())) return;
     const conversation = await access.current(signal);
     if (!(await claim(runtime, conversation))) return;
-    event = await asFlushOf(conversation, () =>
+    event = await asCallbackOf(conversation, () =>
       withSignal(
         [signal],
         (deadline) => new MemoryJob(bench, conversation, deadline).run(),

@@ -15,6 +15,7 @@ import { messageDrafts } from "../session/drafts.js";
 import type { SessionContext, StepOptions } from "../session/session.js";
 import type { Conversation } from "../state/conversation.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
+import { duePruning } from "./prune.js";
 import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
 import { outgoingOf, type Scope, surveyOf } from "./workbench.js";
 
@@ -59,10 +60,11 @@ export class Stepper {
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const bench = { ...scope, runtime: this.runtime, model, frame: size };
-    const messages = copyJson(outgoingOf(bench, conversation.view).messages());
+    const pruned = duePruning(bench, conversation);
+    const messages = copyJson(outgoingOf(bench, pruned.view).messages());
     return {
       messages,
-      tokens: surveyOf(bench, conversation).tokens,
+      tokens: surveyOf(bench, pruned).tokens,
       ...(frame.system !== undefined && { system: frame.system }),
     };
   }

@@ -30,7 +30,7 @@ export function outgoingOf({ model, frame }: Pick<Workbench, "model" | "frame">,
 }
 
 /** Measures the conversation as it is in memory. */
-export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }: Conversation): Survey {
+export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }: Pick<Conversation, "view">): Survey {
   const { sizer, models } = runtime;
   const hearsay = models.calibrations.get(model.id);
   const measured = measure(view, {

@@ -24,6 +24,8 @@ export class Conversation {
   lastModel: ModelSpec | undefined;
   /** Its system prompt and tools. */
   lastFrame: Frame | undefined;
+  /** When it was built. A request that is never answered leaves no entry, yet it may have renewed the cache. */
+  lastRequestAt: number | undefined;
   /** The turn that is running. */
   holder: Waiter | undefined;
   readonly turns = new PQueue({ concurrency: 1 });

@@ -6,6 +6,7 @@ import type { Lock } from "../../storage/storage.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Runtime } from "../runtime.js";
 import type { Access, Compose, Write } from "./access.js";
+import { refuseInsideCallback } from "./callback-guard.js";
 import type { Conversation } from "./conversation.js";
 import type { Conversations, Loan } from "./conversations.js";
 import { TranscriptLog } from "./transcript-log.js";
@@ -191,6 +192,7 @@ export class Lease implements Access {
     priority: number,
   ): Promise<() => void> {
     const { turns, holder, key } = conversation;
+    refuseInsideCallback(conversation, "turn");
     if (holder?.waitsFor(this.waiter)) {
       throw new ThreadkeepError(
         "TURN_DEADLOCK",
