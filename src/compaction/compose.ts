@@ -112,6 +112,6 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
 }
 
 /** Notes and quotations can repeat what a tool returned, which must not be able to close the summary's tag. */
-function defused(text: string): string {
+export function defused(text: string): string {
   return text.replace(/<(?=\/?summary\s*>)/gi, "&lt;");
 }

@@ -2,6 +2,7 @@ import type { Budget } from "../budget/budget.js";
 import type { MemoryFlushConfig } from "../config/config.js";
 import { NO_REPLY } from "../context/silence.js";
 import { hashOf } from "../shared/hash.js";
+import { wallClock } from "../shared/local-time.js";
 import type { SessionEntry } from "../store/session-entry.js";
 
 const USUAL_MARGIN = 4000;
@@ -31,11 +32,8 @@ export function hasFlushed(row: SessionEntry): boolean {
 
 /** The day's file, relative to the workspace. Each session but the main one has a folder, so that notes stay apart. */
 export function memoryFileFor(session: { key: string; isMain: boolean }, now: number, timeZone?: string): string {
-  const parts = new Intl.DateTimeFormat("en", { year: "numeric", month: "2-digit", day: "2-digit", timeZone })
-    .formatToParts(now)
-    .map(({ type, value }) => [type, value]);
-  const { year, month, day } = Object.fromEntries(parts);
-  return `memory/${session.isMain ? "" : `${hashOf(session.key, 16)}/`}${year}-${month}-${day}.md`;
+  const day = wallClock(now, timeZone).toISOString().slice(0, 10);
+  return `memory/${session.isMain ? "" : `${hashOf(session.key, 16)}/`}${day}.md`;
 }
 
 /** `writesItself`: the host's agent saves the notes with its tools. Otherwise the answer is the notes. */

@@ -17,9 +17,11 @@ const SCHEMAS = {
   turn: z.strictObject({
     signal,
     source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
+    resumeSessionId: z.string().optional(),
     messageId: z.string().min(1).max(1024).optional(),
   }),
   pin: z.strictObject({ signal, name: z.string().min(1).max(200).optional() }),
+  branch: z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() }),
   fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
   registerCompactionProvider: z.object({ id: z.string().min(1), summarize: aFunction }),
   compact: z.strictObject({ signal, instructions: z.string().optional() }),

@@ -3,6 +3,7 @@ import type { SilentOverflow } from "../budget/silent-overflow.js";
 import type { Span } from "../compaction/stages.js";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import type { MemoryFlushEvent } from "./compact/memory-flush-types.js";
+import type { CleanupReport } from "./maintenance/index.js";
 import type { Logger } from "./options.js";
 
 /** What set a compaction off. */
@@ -44,6 +45,10 @@ export interface SessionEvents {
   memory_flush: MemoryFlushEvent;
   /** Something to tell the user, under `compaction.notifyUser` or in a verbose session. */
   notice: { key: string; text: string };
+  /** A key has started a new session. */
+  reset: { key: string; reason: "manual" | "daily" | "idle"; previousSessionId: string | undefined };
+  /** Automatic maintenance removed something or, in mode `warn`, would have. */
+  maintenance: { report: CleanupReport };
   /** A transcript has a line that cannot be read, or lacks an entry. The rest of it is used. */
   damage: { key: string; transcript: string; problem: string };
 }
@@ -67,6 +72,8 @@ export class Events {
     prune: new Set(),
     memory_flush: new Set(),
     notice: new Set(),
+    reset: new Set(),
+    maintenance: new Set(),
     damage: new Set(),
   };
 

@@ -31,6 +31,8 @@ export interface Runtime {
   providers: Map<string, CompactionProvider>;
   triggers: Triggers;
   allowCommand: CommandOptions["allow"];
+  /** The keys that have been given a row since maintenance last heard of them. */
+  newRows: Set<string>;
   events: Events;
   logger: Logger;
   now(): number;
@@ -55,6 +57,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     workspace: workspace && resolve(workspace),
     memoryFlush: options.memoryFlush,
     providers: new Map(),
+    newRows: new Set(),
     triggers: triggersFor(commands, resetTriggers),
     allowCommand: commands ? commands.allow : undefined,
     events: new Events(logger),

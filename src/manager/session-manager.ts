@@ -4,9 +4,14 @@ import type { Target } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
+import type { CronRun } from "../store/cron-runs.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { checkArguments, signalOf } from "./arguments.js";
 import type { Listener, SessionEvents } from "./events.js";
+import { readRuns } from "./lifecycle/cron.js";
+import { type EndOutcome, endSession } from "./lifecycle/end-session.js";
+import type { CleanupOptions, CleanupReport } from "./maintenance/index.js";
+import { Maintenance } from "./maintenance/maintenance.js";
 import type { SessionManagerOptions } from "./options.js";
 import { createRuntime } from "./runtime.js";
 import type { Abortable, Session } from "./session/session.js";
@@ -33,6 +38,14 @@ export interface SessionManager {
   open(target: Target): Session;
   /** Every row with its key, the most recently updated first. */
   list(options?: Abortable): Promise<Array<SessionEntry & { key: string }>>;
+  /** Starts a new session for the target and archives its transcript. It waits for the turns that are queued. */
+  reset(target: Target, options?: Abortable): Promise<EndOutcome>;
+  /** Removes the target's row and archives its transcript. It waits likewise. */
+  delete(target: Target, options?: Abortable): Promise<EndOutcome>;
+  /** Runs maintenance now, and reports what went and why. */
+  cleanup(options?: CleanupOptions): Promise<CleanupReport>;
+  /** A cron job's past runs, oldest first. */
+  cronRuns(jobId: string, options?: Abortable): Promise<CronRun[]>;
   /** Makes a plugin available to `compaction.provider`. It replaces an earlier one with the same id. */
   registerCompactionProvider(provider: CompactionProvider): void;
   /** How often the host should send heartbeats, in milliseconds, if the configuration or the model's defaults say. */
@@ -47,6 +60,19 @@ export interface SessionManager {
 export function createSessionManager(options: SessionManagerOptions): SessionManager {
   const runtime = createRuntime(options);
   const conversations = new Conversations(runtime);
+  const maintenance = new Maintenance(runtime, conversations);
+  conversations.afterWrite = (key, isNewRow) => maintenance.afterWrite(key, isNewRow);
+  const end =
+    (how: "reset" | "delete"): SessionManager["reset"] =>
+    async (target, given) =>
+      endSession(runtime, conversations, runtime.addressOf(target), how, signalOf(given));
+  /** A read that `close` waits for. */
+  const read = async <T>(given: Abortable | undefined, work: () => Promise<T>): Promise<T> => {
+    const signal = signalOf(given);
+    signal?.throwIfAborted();
+    const done = conversations.startWork();
+    return abortable(work(), signal).finally(done);
+  };
   const begin = (target: Target, input: TurnInput, given: TurnOptions = {}): Promise<Turn> =>
     Turn.begin(
       runtime,
@@ -74,6 +100,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     async begin(target, input, turnOptions) {
       const turn = await begin(target, input, turnOptions);
+      turn.lease.waiter.isDetached = true;
       return { session: turn.session, handled: turn.outcome !== undefined, end: () => turn.end(true) };
     },
 
@@ -86,11 +113,14 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
       runtime.providers.set(provider.id, provider);
     },
 
-    async list(listOptions) {
-      const signal = signalOf(listOptions);
-      signal?.throwIfAborted();
-      const done = conversations.startWork();
-      const rows = await abortable(runtime.storage.listRows(), signal).finally(done);
+    reset: end("reset"),
+    delete: end("delete"),
+    cleanup: (cleanupOptions) => maintenance.cleanup(cleanupOptions),
+    cronRuns: (jobId, given) =>
+      read(given, async () => readRuns(runtime, runtime.addressOf({ cron: jobId }).parsed.id ?? "")),
+
+    async list(given) {
+      const rows = await read(given, () => runtime.storage.listRows());
       return rows.map(([key, row]) => ({ ...copyJson(row), key })).sort((a, b) => b.updatedAt - a.updatedAt);
     },
 

@@ -4,8 +4,12 @@ import type { SessionEntry } from "../store/session-entry.js";
 const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
 const NOT_A_TRANSCRIPT = /\.(checkpoint\.[0-9a-f-]{36}|trajectory)$/i;
 
+export function isSafeSessionId(sessionId: unknown): boolean {
+  return typeof sessionId === "string" && SESSION_ID.test(sessionId) && !NOT_A_TRANSCRIPT.test(sessionId);
+}
+
 export function checkSessionId(sessionId: unknown): void {
-  if (typeof sessionId === "string" && SESSION_ID.test(sessionId) && !NOT_A_TRANSCRIPT.test(sessionId)) return;
+  if (isSafeSessionId(sessionId)) return;
   throw new ThreadkeepError(
     "UNSAFE_ID",
     `The session id ${JSON.stringify(sessionId)} cannot name a transcript in the store's folder. ` +

@@ -5,6 +5,7 @@ import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
 import type { View } from "../../context/view.js";
 import { parseSessionKey } from "../../routing/parse-key.js";
+import { isGroupChat } from "../../routing/reset-policy.js";
 import type { Lock } from "../../storage/storage.js";
 import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -98,7 +99,7 @@ async function continueInSuccessor(runtime: Runtime, conversation: Conversation,
   const isLatestSetting = (entry: Entry): boolean => !seen.has(settingOf(entry)) && Boolean(seen.add(settingOf(entry)));
   const { entries: settings } = await log.reader.branch({ stopsAt: () => false, keeps: isLatestSetting });
   const open = openRequestOf(view);
-  const isShared = ["group", "channel", "room"].includes(parseSessionKey(key).kind);
+  const isShared = isGroupChat(parseSessionKey(key).kind);
   const entries = successorEntries(log.branch, {
     settings,
     openRequest: typeof open === "object" ? open.entry : undefined,

@@ -21,7 +21,9 @@ export function outsideDoor(runtime: Runtime, conversations: Conversations, addr
       signal?.throwIfAborted();
       const { conversation, giveBack } = await conversations.borrow(address, signal);
       try {
-        return await work({ access: outsideAccess(conversation), signal });
+        const result = await work({ access: outsideAccess(conversation), signal });
+        await conversations.settle(conversation.key, false);
+        return result;
       } finally {
         giveBack();
       }
@@ -33,7 +35,7 @@ export function outsideDoor(runtime: Runtime, conversations: Conversations, addr
         await lease.begin(loan);
         return await work({ access: lease, signal });
       } finally {
-        await lease.end();
+        await lease.endAndSettle(false);
       }
     },
   };

@@ -3,10 +3,11 @@ import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import { type Checkpoint, checkpointsOf } from "../../store/checkpoint.js";
+import { withNotice } from "../../store/queued-notices.js";
 import { rowChanger } from "../../store/row-update.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
-import type { Entry } from "../../transcript/entry.js";
+import { type Entry, newEntryId } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { checkArguments, checkText, signalOf } from "../arguments.js";
@@ -17,6 +18,7 @@ import type { Runtime } from "../runtime.js";
 import type { Conversations } from "../state/conversations.js";
 import { updateRow } from "../state/rows.js";
 import { benchAtRest } from "./bench-at-rest.js";
+import { branchFrom } from "./branching.js";
 import { copyAt, copyCheckpoint, forkInto, restoreCheckpoint } from "./copying.js";
 import { type Door, outsideDoor } from "./door.js";
 import { messageDrafts } from "./drafts.js";
@@ -104,7 +106,7 @@ export class SessionHandle implements Session {
   async history(options: Abortable & { limit?: number; before?: string } = {}): Promise<Entry[]> {
     const { limit = 100, before } = checkArguments("history", options);
     return this.door.enter(options.signal, async ({ access, signal }) => {
-      const { log } = await access.current(signal);
+      const { usableLog: log } = await access.current(signal);
       const page = log ? await abortable(log.reader.page(limit, before), signal) : before === undefined && [];
       if (page) return page;
       throw new ThreadkeepError(
@@ -123,6 +125,19 @@ export class SessionHandle implements Session {
     return this.door.enter(signalOf(options), async ({ access, signal }) =>
       copyJson(await updateRow(this.runtime, access.key, apply, signal)),
     );
+  }
+
+  async notify(text: string, options?: Abortable): Promise<void> {
+    const notice = { id: newEntryId(), text: checkText(text, "text of a notice") };
+    await this.door.enter(signalOf(options), ({ access, signal }) =>
+      updateRow(this.runtime, access.key, (row) => withNotice(row, notice), signal),
+    );
+  }
+
+  async branch(entryId: string | null, options: Abortable & { summary?: string | boolean } = {}): Promise<void> {
+    const { signal, summary } = checkArguments("branch", options);
+    if (entryId !== null) checkText(entryId, "entry id");
+    return this.atRest(signal, (bench) => branchFrom(bench, entryId, summary), "enterAlone");
   }
 
   async checkpoints(options?: Abortable): Promise<Checkpoint[]> {
@@ -148,8 +163,12 @@ export class SessionHandle implements Session {
     return child;
   }
 
-  private atRest<T>(signal: AbortSignal | undefined, work: (bench: Workbench) => Promise<T>): Promise<T> {
-    return this.door.enter(signal, async (scope) =>
+  private atRest<T>(
+    signal: AbortSignal | undefined,
+    work: (bench: Workbench) => Promise<T>,
+    way: keyof Door = "enter",
+  ): Promise<T> {
+    return this.door[way](signal, async (scope) =>
       work(benchAtRest(this.runtime, scope, await scope.access.current(scope.signal))),
     );
   }

@@ -89,6 +89,13 @@ export interface Session {
   /** Removes a pin by its name or, if it has none, by its text. Resolves to whether there was one. */
   unpin(nameOrText: string, options?: Abortable): Promise<boolean>;
 
+  /** Queues text that the model gets at the start of the next turn. A reset discards it. */
+  notify(text: string, options?: Abortable): Promise<void>;
+  /**
+   * Goes on from an earlier entry, or with `null` from nothing. The path that is left stays in the transcript.
+   * `summary` tells the model about it: give the text, or `true` to have it written.
+   */
+  branch(entryId: string | null, options?: Abortable & { summary?: string | boolean }): Promise<void>;
   /** The last 25 compactions, oldest first. */
   checkpoints(options?: Abortable): Promise<Checkpoint[]>;
   /** Goes on from a checkpoint, in a new transcript. The present one stays as it is. */

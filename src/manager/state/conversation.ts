@@ -6,6 +6,7 @@ import { hasCode } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { checkSessionId, isSafeSessionId } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
 import { CompactionState } from "./compaction-state.js";
 import { findLog } from "./find-log.js";
@@ -47,8 +48,14 @@ export class Conversation {
     );
   }
 
+  /** The log, for work that needs it. A row with an unsafe id has none, and can only be reset or deleted. */
+  get usableLog(): TranscriptLog | undefined {
+    if (this.row && !this.log) checkSessionId(this.row.sessionId);
+    return this.log;
+  }
+
   get view(): View {
-    return this.log?.view ?? EMPTY_VIEW;
+    return this.usableLog?.view ?? EMPTY_VIEW;
   }
 
   /** Catches up with other processes. While the lock is held there is nothing to catch up with. */
@@ -75,11 +82,11 @@ export class Conversation {
   /** Call inside `write`. It starts the session if this is its first entry. */
   async append(drafts: readonly Draft[], lock: Lock): Promise<Entry[]> {
     if (drafts.length === 0) return [];
-    if (!this.log) {
+    if (!this.usableLog) {
       await updateRow(this.runtime, this.key, (row) => row);
       await this.reload();
     }
-    const { log, row } = this;
+    const { usableLog: log, row } = this;
     // The row was deleted by hand in the instant since it was made.
     if (!log || !row) return this.append(drafts, lock);
     return log.append(drafts, () => this.headerFor(row), lock);
@@ -110,7 +117,7 @@ export class Conversation {
   /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */
   async reload(): Promise<void> {
     const row = await this.runtime.storage.getRow(this.key);
-    this.log = row && (await this.logOf(row));
+    this.log = row && isSafeSessionId(row.sessionId) ? await this.logOf(row) : undefined;
     this.row = row;
     this.inDoubt = false;
   }

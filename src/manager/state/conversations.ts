@@ -1,11 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { LRUCache } from "lru-cache";
-import { findStoredKey } from "../../routing/stored-key.js";
 import type { Address } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Runtime } from "../runtime.js";
 import { Conversation } from "./conversation.js";
+import { storedKeyOf } from "./stored-key.js";
 import { Waiter } from "./waiter.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;
@@ -31,7 +31,16 @@ export class Conversations {
   private busy = 0;
   private isClosed = false;
 
+  /** Maintenance, which has its say after a turn and after any write that made a row. */
+  afterWrite: (key: string, isNewRow: boolean) => Promise<void> = async () => {};
+
   constructor(private readonly runtime: Runtime) {}
+
+  /** Call when a key's work is over and its lock is free, but while its conversation is still borrowed. */
+  async settle(key: string, wasTurn: boolean): Promise<void> {
+    const isNewRow = this.runtime.newRows.delete(key);
+    if (isNewRow || wasTurn) await this.afterWrite(key, isNewRow);
+  }
 
   /** Whether this code was called from inside one of these conversations' turns. */
   get isInOwnTurn(): boolean {
@@ -44,7 +53,7 @@ export class Conversations {
   async borrow(address: Address, signal: AbortSignal | undefined): Promise<Loan> {
     const done = this.startWork();
     try {
-      return this.lend(await abortable(this.storedKeyOf(address), signal));
+      return this.lend(await abortable(this.lookUp(address), signal));
     } finally {
       done();
     }
@@ -94,10 +103,10 @@ export class Conversations {
     if (this.busy === 0) this.quiet.emit("quiet");
   }
 
-  private storedKeyOf(address: Address): Promise<string> {
+  private lookUp(address: Address): Promise<string> {
     const lookUp =
       this.lookUps.get(address.key) ??
-      findStoredKey(address, (key) => this.runtime.storage.getRow(key)).finally(() => this.lookUps.delete(address.key));
+      storedKeyOf(this.runtime, address).finally(() => this.lookUps.delete(address.key));
     this.lookUps.set(address.key, lookUp);
     return lookUp;
   }

@@ -108,6 +108,17 @@ export class Lease implements Access {
     return this.operations.add(() => this.stand());
   }
 
+  /** Ends, and lets maintenance run. To `close` that is still running work. */
+  async endAndSettle(wasTurn: boolean): Promise<void> {
+    const { giveBack } = this.conversations.lend(this.key);
+    try {
+      await this.end();
+      await this.conversations.settle(this.key, wasTurn);
+    } finally {
+      giveBack();
+    }
+  }
+
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
     return this.operations.add(() => operation().finally(() => (this.isOver ? this.stand() : undefined)));

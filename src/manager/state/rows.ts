@@ -4,7 +4,7 @@ import type { Runtime } from "../runtime.js";
 
 /** Changes a key's row, starting a session first if it has none. */
 export async function updateRow(
-  { storage, now }: Runtime,
+  { storage, now, newRows }: Runtime,
   key: string,
   change: (row: SessionEntry) => SessionEntry,
   signal?: AbortSignal,
@@ -12,6 +12,7 @@ export async function updateRow(
   const stamped = (row: SessionEntry): SessionEntry => ({ ...change(row), updatedAt: now() });
   const updated = await storage.updateRow(key, (row) => row && stamped(row), { signal });
   if (updated) return updated;
+  newRows.add(key);
   const fresh: SessionEntry = { sessionId: randomUUID(), updatedAt: now(), sessionStartedAt: now() };
   return (await storage.updateRow(key, (row) => stamped(row ?? fresh), { signal, durable: true })) ?? fresh;
 }

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { answeredIds } from "../../context/redelivery.js";
+import { parseSessionKey } from "../../routing/parse-key.js";
 import type { Lock } from "../../storage/storage.js";
 import { keptByReset } from "../../store/carry-over.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import { archiveName, copyName } from "../../transcript/log-name.js";
+import type { SessionEvents } from "../events.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversation } from "./conversation.js";
 
@@ -45,15 +47,38 @@ export async function switchSession(
     (row) => ({ sessionStartedAt: now, ...keep(row), sessionId, sessionFile: copied && name, updatedAt: now }),
     { lock, durable: true },
   );
+  if (!conversation.row) runtime.newRows.add(conversation.key);
   await conversation.reload();
 }
 
-/** Starts afresh with the user's preferences, and archives the old transcript. Call it inside a write. */
-export async function resetSession(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
-  const { log, view } = conversation;
-  const answered = [...answeredIds(view.carried, view.items)].flatMap(([id, isAnswered]) => (isAnswered ? id : []));
-  await switchSession(runtime, conversation, lock, {
-    keep: (row) => (row ? { ...keptByReset(row), ...withHandledIds(row, answered) } : {}),
+/** Begins an empty session, whose row has what `keep` picks from the old one. Call it inside a write. */
+export function startAfresh(
+  runtime: Runtime,
+  conversation: Conversation,
+  lock: Lock,
+  keep: (row: SessionEntry) => Partial<SessionEntry>,
+): Promise<void> {
+  const view = conversation.log?.view;
+  const answered = [...(view ? answeredIds(view.carried, view.items) : [])].flatMap(([id, isAnswered]) =>
+    isAnswered ? id : [],
+  );
+  return switchSession(runtime, conversation, lock, {
+    keep: (row) => (row ? { ...keep(row), ...withHandledIds(row, answered) } : {}),
   });
-  if (log) await runtime.storage.renameLog(log.name, archiveName(log.name, "reset", runtime.now()), { lock });
+}
+
+/** Starts afresh with the user's preferences, and archives the old transcript. Call it inside a write. */
+export async function resetSession(
+  runtime: Runtime,
+  conversation: Conversation,
+  lock: Lock,
+  reason: SessionEvents["reset"]["reason"],
+): Promise<void> {
+  const { storage, events, now } = runtime;
+  const { key, log, row } = conversation;
+  await startAfresh(runtime, conversation, lock, keptByReset);
+  // A cron job's transcript is also its latest run's, whose row goes on naming it.
+  const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(`${key}:run:${row.sessionId}`));
+  if (log && !isShared) await storage.renameLog(log.name, archiveName(log.name, "reset", now()), { lock });
+  events.emit("reset", { key, reason, previousSessionId: row?.sessionId });
 }

@@ -1,4 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import type { Lock } from "../../storage/storage.js";
+import type { Conversation } from "./conversation.js";
 
 const running = new AsyncLocalStorage<Waiter>();
 
@@ -6,6 +8,10 @@ const running = new AsyncLocalStorage<Waiter>();
 export class Waiter {
   /** While it is queued: the turn that it is queued behind. */
   blockedBy: (() => Waiter | undefined) | undefined;
+  /** For a turn: resets and deletions that wait for its end. */
+  atEnd: Array<(conversation: Conversation, lock: Lock) => Promise<unknown>> | undefined;
+  /** It was opened by `begin`, so its work does not run under `run`. */
+  isDetached = false;
   private readonly parent = Waiter.current();
   private readonly children = new Set<Waiter>();
   private isOver = false;

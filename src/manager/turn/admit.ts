@@ -4,11 +4,15 @@ import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { handledIdsOf, withHandledIds } from "../../store/handled-ids.js";
+import { noticesOf, type QueuedNotice, withoutNotices } from "../../store/queued-notices.js";
 import { checkMessage } from "../../transcript/accept-message.js";
+import type { Draft } from "../../transcript/entry.js";
 import { blocksOf, isText, type UserMessage } from "../../transcript/message.js";
 import { guardTranscriptSize } from "../compact/byte-guard.js";
+import { freshen } from "../lifecycle/freshen.js";
 import type { Workbench } from "../request/workbench.js";
 import { messageDrafts } from "../session/drafts.js";
+import type { Conversation } from "../state/conversation.js";
 import { updateRow } from "../state/rows.js";
 import { type Command, commandIn } from "./commands.js";
 import { runCommand } from "./run-command.js";
@@ -36,7 +40,7 @@ export function checkInbound(target: Target, address: Address, input: TurnInput,
   if (blocksOf(message).every((block) => isText(block) && block.text.trim() === "")) {
     throw new ThreadkeepError("INVALID_MESSAGE", "The message is blank. A turn needs some text or an attachment.");
   }
-  const { source = "user", messageId } = options;
+  const { source = address.parsed.kind === "cron" ? "cron" : "user", messageId } = options;
   const { route, identity, parsed } = address;
   // Where several chats share one session, a message id and a peer's id mean something only within their own chat.
   const chat =
@@ -48,26 +52,31 @@ export function checkInbound(target: Target, address: Address, input: TurnInput,
     ...message,
     ...(messageId !== undefined && { idempotencyKey: chat ? `${chat}:${messageId}` : messageId }),
   };
-  return { target, address, message: stamped, options };
+  return { target, address, message: stamped, options: { ...options, source } };
 }
 
 /** All that happens between taking the key and calling the model. Gives an outcome if there is to be no such call. */
 export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome | undefined> {
   const { runtime, access, signal } = bench;
   const conversation = await access.current(signal);
-  const { source = "user", messageId } = inbound.options;
+  const { source, messageId } = inbound.options;
   const id = messageId === undefined ? undefined : inbound.message.idempotencyKey;
-  const { view, row } = conversation;
+  const { log, row } = conversation;
   const answered =
-    id === undefined ? undefined : handledIdsOf(row).includes(id) || answeredIds(view.carried, view.items).get(id);
+    id === undefined
+      ? undefined
+      : handledIdsOf(row).includes(id) || (log && answeredIds(log.view.carried, log.view.items).get(id));
   if (answered) return { kind: "duplicate", text: "" };
   const isStored = answered === false;
   const activity = source === "user" && { ...routeFields(inbound.address), lastInteractionAt: runtime.now() };
 
   let { message } = inbound;
   const command = source === "user" ? commandIn(message, runtime.triggers) : undefined;
+  if (!isStored && !command) await freshen(bench, inbound.address, inbound.options);
   if (command) {
     const allowed = await isAllowed(bench, inbound, command);
+    // A command counts as activity, so an expired session must end before it, or the command would revive it.
+    if (allowed && command.name !== "reset") await freshen(bench, inbound.address, inbound.options);
     // A stored message shows that its reset was carried out when it first came.
     const text = !allowed
       ? "You are not allowed to use that command."
@@ -77,7 +86,7 @@ export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome
     if (!allowed || command.name !== "reset" || !command.rest) {
       await updateRow(runtime, access.key, (current) => ({
         ...current,
-        ...activity,
+        ...(allowed && activity),
         ...withHandledIds(current, id ? [id] : []),
       }));
       return { kind: "command", text };
@@ -85,15 +94,17 @@ export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome
     message = command.rest;
   }
 
-  await access.append(
-    (current) =>
-      messageDrafts(runtime, current, isStored ? [] : [message]).map((draft) => ({
-        ...draft,
-        threadkeep: { startsTurn: true },
-      })),
-    signal,
-  );
-  if (activity) await (await access.current(signal)).noteOnRow(() => activity);
+  const notices = noticesOf((await access.current(signal)).row);
+  await access.append((current) => {
+    const inputs = messageDrafts(runtime, current, isStored ? [] : [message]);
+    return [
+      ...noticeDrafts(current, notices),
+      ...inputs.map((draft) => ({ ...draft, threadkeep: { startsTurn: true } })),
+    ];
+  }, signal);
+  if (activity || notices.length > 0) {
+    await (await access.current(signal)).noteOnRow((current) => ({ ...activity, ...withoutNotices(current, notices) }));
+  }
   await guardTranscriptSize(bench);
   return undefined;
 }
@@ -106,4 +117,17 @@ async function isAllowed(
   if (!runtime.allowCommand) return true;
   const sender = route?.chatType === "direct" ? route.id : route?.sender;
   return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: access.key, target, sender })), signal);
+}
+
+/** Each entry takes its notice's id, so one that a crash left on the row is not told twice. */
+function noticeDrafts({ view }: Conversation, notices: readonly QueuedNotice[]): Draft[] {
+  return notices
+    .filter(({ id }) => !view.branch.some((entry) => entry.id === id))
+    .map(({ id, text }) => ({
+      type: "custom_message",
+      id,
+      customType: "threadkeep.notice",
+      content: `[Notice] ${text}`,
+      display: false,
+    }));
 }

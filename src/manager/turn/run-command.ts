@@ -12,7 +12,10 @@ const number = (value: number): string => value.toLocaleString("en-US");
 export async function runCommand(bench: Workbench, { name, argument }: Command): Promise<string> {
   switch (name) {
     case "reset":
-      await bench.access.write((conversation, lock) => resetSession(bench.runtime, conversation, lock), bench.signal);
+      await bench.access.write(
+        (conversation, lock) => resetSession(bench.runtime, conversation, lock, "manual"),
+        bench.signal,
+      );
       return "Started a new session.";
     case "compact":
       return compactOnCommand(bench, argument || undefined);

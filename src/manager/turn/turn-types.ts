@@ -3,17 +3,19 @@ import type { MessageInput } from "../../transcript/accept-message.js";
 import type { Abortable, Session } from "../session/session.js";
 
 export interface TurnOptions extends Abortable {
-  /** Who is speaking. Only a `user` turn counts as activity or changes where replies go. The default is `user`. */
+  /** Who is speaking. Only a `user` turn counts as activity or changes where replies go. The default is `user`, or `cron` for a cron job. */
   source?: "user" | "heartbeat" | "cron" | "exec";
   /** The channel's id for this message. One that comes again is stored once, and is a duplicate once answered. */
   messageId?: string;
+  /** For the first send of an operator's UI after it reconnects: if this is the current session, it is kept though expired. */
+  resumeSessionId?: string;
 }
 
 export interface TurnResult {
   kind: "reply" | "silent" | "empty" | "command" | "duplicate";
   /** The text of this turn's last answer, or the reply to a command. */
   text: string;
-  /** Whether to send `text`. */
+  /** Whether to send `text`: there is some, and the send policy allows it. */
   deliver: boolean;
   sessionId: string;
   key: string;

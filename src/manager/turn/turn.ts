@@ -1,7 +1,10 @@
 import { judgeReply } from "../../context/silence.js";
 import { routeFields } from "../../routing/route-fields.js";
+import { sendPolicyFor } from "../../routing/send-policy.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
+import type { CronRun } from "../../store/cron-runs.js";
 import { flushMemoryIfNear } from "../compact/memory-flush.js";
+import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { RoomMaker } from "../request/make-room.js";
 import { surveyOf, takeSurvey, type Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
@@ -23,6 +26,7 @@ export class Turn {
   /** Set when the turn is settled without the model. */
   outcome: Outcome | undefined;
   private readonly tally = new TurnTally();
+  private readonly startedAt: number;
   private ending: Promise<TurnResult> | undefined;
   private stopListening = (): void => {};
 
@@ -34,6 +38,8 @@ export class Turn {
   ) {
     const { signal: turnSignal } = inbound.options;
     this.lease = new Lease(runtime, conversations, key, turnSignal);
+    this.startedAt = runtime.now();
+    this.lease.waiter.atEnd = [];
     this.lease.onWritten = (entries) => this.tally.add(entries);
     const outside = outsideDoor(runtime, conversations, inbound.address);
     const whileOpen =
@@ -60,7 +66,7 @@ export class Turn {
       const bench = turn.benchFor(await lease.begin(loan));
       turn.outcome = await lease.waiter.run(() => admit(bench, inbound));
     } catch (error) {
-      await lease.end();
+      await turn.wrapUp(undefined).catch(() => {});
       throw error;
     }
     turn.stopListening = onAbort([signal], () => void turn.end(false).catch(() => {}));
@@ -70,8 +76,35 @@ export class Turn {
   /** A turn whose work failed is made durable too, but is not worth a compaction. */
   end(succeeded: boolean): Promise<TurnResult> {
     const { lease } = this;
-    this.ending ??= lease.waiter.run(() => this.finish(succeeded)).finally(() => lease.end());
+    const finishAndWrapUp = async (): Promise<TurnResult> => {
+      const result = await lease.waiter
+        .run(() => this.finish(succeeded))
+        .catch(async (error) => {
+          await this.wrapUp(this.inbound.options.signal?.aborted ? "aborted" : "failed").catch(() => {});
+          throw error;
+        });
+      await this.wrapUp(result.kind === "duplicate" ? undefined : succeeded ? result.kind : "failed");
+      return result;
+    };
+    this.ending ??= finishAndWrapUp();
     return this.ending;
+  }
+
+  /** What has to happen however the turn went: a cron job's record, the resets that waited, and letting go. */
+  private async wrapUp(outcome: CronRun["outcome"] | undefined): Promise<void> {
+    const { runtime, lease, startedAt } = this;
+    const job = cronJobOf(this.inbound.address);
+    const waiting = lease.waiter.atEnd ?? [];
+    lease.waiter.atEnd = undefined;
+    try {
+      if (job !== undefined && outcome) {
+        const run = { startedAt, endedAt: runtime.now(), outcome };
+        await lease.write((conversation, lock) => finishRun(runtime, conversation, lock, job, run), undefined);
+      }
+      for (const work of waiting) await lease.write(work, undefined);
+    } finally {
+      await lease.endAndSettle(true);
+    }
   }
 
   private benchFor(conversation: Conversation): Workbench {
@@ -100,15 +133,18 @@ export class Turn {
     const { key, notices } = this.lease;
     const {
       address,
-      options: { source = "user" },
+      options: { source },
     } = this.inbound;
     const row = await this.runtime.storage.getRow(key);
-    const route = routeFields(address).deliveryContext ?? row?.deliveryContext;
+    // Where chats share a session, the row may by now describe another than this turn's.
+    const own = { ...row, ...routeFields(address) };
+    const route = own.deliveryContext;
+    const isAllowed = sendPolicyFor(this.runtime.config.session.sendPolicy, key, own) === "allow";
     const { kind, text } = this.outcome ?? judgeReply(this.tally.text, { background: source !== "user" });
     return {
       kind,
       text,
-      deliver: kind === "reply" || kind === "command",
+      deliver: (kind === "reply" || kind === "command") && isAllowed,
       sessionId: row?.sessionId ?? "",
       key,
       ...(route && { route: { ...route } }),

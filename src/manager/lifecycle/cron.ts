@@ -1,0 +1,53 @@
+import type { Address } from "../../routing/target.js";
+import type { Lock } from "../../storage/storage.js";
+import { preferencesOf } from "../../store/carry-over.js";
+import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "../state/conversation.js";
+import { startAfresh } from "../state/switch-session.js";
+
+/** The job's id, if this address is a cron job itself, where every turn is a fresh run. */
+export function cronJobOf({ parsed }: Address): string | undefined {
+  return parsed.kind === "cron" && parsed.run === undefined && !parsed.heartbeat ? parsed.id : undefined;
+}
+
+/** The last run keeps its transcript, under a row of its own. Call it inside a write. */
+export async function startRun(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
+  await saveRunRow(runtime, conversation, lock);
+  await startAfresh(runtime, conversation, lock, preferencesOf);
+  runtime.newRows.add(conversation.key);
+}
+
+/** Call it inside a write. */
+export async function finishRun(
+  runtime: Runtime,
+  conversation: Conversation,
+  lock: Lock,
+  job: string,
+  run: Omit<CronRun, "sessionId">,
+): Promise<void> {
+  const { storage, config } = runtime;
+  if (!conversation.row) return;
+  await saveRunRow(runtime, conversation, lock);
+  const name = runLogName(job);
+  await storage.appendLog(name, [JSON.stringify({ ...run, sessionId: conversation.row.sessionId })], { lock });
+  const lines = await linesOf(runtime, name);
+  const kept = linesToKeep(lines, config.cron.runLog);
+  if (kept.length < lines.length) await storage.writeLog(name, kept, { lock });
+}
+
+/** Oldest first. */
+export async function readRuns(runtime: Runtime, job: string): Promise<CronRun[]> {
+  return (await linesOf(runtime, runLogName(job))).flatMap((line) => parseRun(line) ?? []);
+}
+
+async function linesOf({ storage }: Runtime, name: string): Promise<string[]> {
+  const lines: string[] = [];
+  for await (const batch of storage.readLog(name)) for (const { text } of batch) lines.push(text);
+  return lines;
+}
+
+async function saveRunRow({ storage }: Runtime, { key, log }: Conversation, lock: Lock): Promise<void> {
+  const row = await storage.getRow(key);
+  if (row && log?.info) await storage.updateRow(`${key}:run:${row.sessionId}`, () => ({ ...row }), { lock });
+}

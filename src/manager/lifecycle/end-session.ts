@@ -1,0 +1,54 @@
+import type { Address } from "../../routing/target.js";
+import { removeSession } from "../maintenance/remove-session.js";
+import type { Runtime } from "../runtime.js";
+import { outsideDoor } from "../session/door.js";
+import type { Write } from "../state/access.js";
+import type { Conversations } from "../state/conversations.js";
+import { resetSession } from "../state/switch-session.js";
+import { Waiter } from "../state/waiter.js";
+
+/** `deferred`: it happens when the running turn ends. `absent`: there was no such session. */
+export type EndOutcome = "done" | "deferred" | "absent";
+
+/** Resets or deletes a session once no turn is using it. */
+export async function endSession(
+  runtime: Runtime,
+  conversations: Conversations,
+  address: Address,
+  how: "reset" | "delete",
+  signal: AbortSignal | undefined,
+): Promise<EndOutcome> {
+  const end: Write<EndOutcome> = async (conversation, lock) => {
+    const { key } = conversation;
+    const row = await runtime.storage.getRow(key);
+    if (!row) return "absent";
+    if (how === "reset") await resetSession(runtime, conversation, lock, "manual");
+    else {
+      // Its latest run has the same transcript, which would otherwise stay in use.
+      if (address.parsed.kind === "cron")
+        await runtime.storage.updateRow(`${key}:run:${row.sessionId}`, () => undefined, { lock });
+      await removeSession(runtime, key, lock);
+      await conversation.reload();
+    }
+    return "done";
+  };
+
+  const { conversation, giveBack } = await conversations.borrow(address, signal);
+  const done = conversations.startWork();
+  giveBack();
+  try {
+    const { holder, key } = conversation;
+    const caller = Waiter.current();
+    // Between `begin` and `end` there is no telling whether a caller is inside the turn, so none is made to wait.
+    if (holder?.atEnd && (holder.isDetached || (caller && holder.waitsFor(caller)))) {
+      holder.atEnd.push(end);
+      return "deferred";
+    }
+    if (!holder && !(await runtime.storage.getRow(key))) return "absent";
+    return await outsideDoor(runtime, conversations, address).enterAlone(signal, ({ access }) =>
+      access.write(end, signal),
+    );
+  } finally {
+    done();
+  }
+}

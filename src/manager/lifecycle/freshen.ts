@@ -1,0 +1,52 @@
+import { buildView } from "../../context/view.js";
+import { expiryOf, resetPolicyFor, type SessionClocks } from "../../routing/reset-policy.js";
+import type { Address } from "../../routing/target.js";
+import { liveBranch } from "../../transcript/branch-walk.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
+import { copyAt, forkInto } from "../session/copying.js";
+import type { Conversation } from "../state/conversation.js";
+import { updateRow } from "../state/rows.js";
+import { storedKeyOf } from "../state/stored-key.js";
+import { resetSession } from "../state/switch-session.js";
+import type { TurnOptions } from "../turn/turn-types.js";
+import { cronJobOf, startRun } from "./cron.js";
+
+const MOST_FORKED_TOKENS = 100_000;
+
+/** Gives a new message the session that it should have: a fresh run, a fork of its parent, or a reset of an expired one. */
+export async function freshen(
+  bench: Workbench,
+  address: Address,
+  { source, resumeSessionId }: TurnOptions,
+): Promise<void> {
+  const { runtime, access, signal } = bench;
+  const conversation = await access.current(signal);
+  const { key, row, log } = conversation;
+  if (cronJobOf(address) !== undefined)
+    return access.write((current, lock) => startRun(runtime, current, lock), signal);
+  if (!log?.info && address.parent) return forkParent(bench, address.parent);
+  if (!row || source !== "user" || resumeSessionId === row.sessionId || address.parsed.kind === "cron") return;
+  const policy = resetPolicyFor(runtime.config.session, key, address.route?.channel);
+  const reason = expiryOf(policy, clocksOf(conversation, runtime.now()), runtime.now());
+  if (reason) await access.write((current, lock) => resetSession(runtime, current, lock, reason), signal);
+}
+
+function clocksOf({ row, log }: Conversation, now: number): SessionClocks {
+  // A hand-edited row can hold anything.
+  const firstTime = (...times: unknown[]): number =>
+    times.find((time): time is number => typeof time === "number" && Math.abs(time) < 8e15) ?? now;
+  const sessionStartedAt = firstTime(row?.sessionStartedAt, Date.parse(String(log?.reader.header?.timestamp)));
+  return { sessionStartedAt, lastInteractionAt: firstTime(row?.lastInteractionAt, sessionStartedAt) };
+}
+
+/** A parent too large to leave the child room to work is not copied at all. */
+async function forkParent(bench: Workbench, parent: Address): Promise<void> {
+  const { runtime, access } = bench;
+  const key = await storedKeyOf(runtime, parent);
+  const row = await runtime.storage.getRow(key);
+  const copied = row && (await copyAt(runtime, key, { sessionId: row.sessionId, sessionFile: row.sessionFile }));
+  if (!copied) return;
+  const { tokens, budget } = surveyOf(bench, { view: buildView(liveBranch(copied.entries)) });
+  if (tokens <= Math.min(MOST_FORKED_TOKENS, budget.threshold)) await forkInto(runtime, bench, copied);
+  else await updateRow(runtime, access.key, (child) => ({ ...child, parentSessionKey: key }), bench.signal);
+}

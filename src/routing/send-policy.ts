@@ -1,0 +1,31 @@
+import type { SendRule, SessionConfig } from "../config/config.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import { parseSessionKey } from "./parse-key.js";
+import { isGroupChat } from "./reset-policy.js";
+
+/** The row's value wins, then any deny rule that matches, then any allow rule, then the default. */
+export function sendPolicyFor(
+  policy: SessionConfig["sendPolicy"],
+  key: string,
+  row: Pick<SessionEntry, "sendPolicy" | "channel" | "chatType" | "deliveryContext"> = {},
+): "allow" | "deny" {
+  // A row can be edited by hand, and a "Deny" that let replies through would be the worse mistake.
+  const own = String(row.sendPolicy).trim().toLowerCase();
+  if (own === "allow" || own === "deny") return own;
+  if (policy.rules.length === 0) return policy.default;
+
+  const parsed = parseSessionKey(key);
+  const channel = parsed.channel ?? row.deliveryContext?.channel ?? row.channel;
+  const chatType = isGroupChat(parsed.kind) || parsed.kind === "direct" ? parsed.kind : row.chatType;
+  // OpenClaw lowercases keys, so rules written for it must match ours in any case.
+  const begins = (text: string, prefix: string): boolean => text.toLowerCase().startsWith(prefix.toLowerCase());
+  const matches = ({ match }: SendRule): boolean =>
+    (match.channel === undefined || match.channel.toLowerCase() === channel) &&
+    (match.chatType === undefined || match.chatType === chatType) &&
+    (match.rawKeyPrefix === undefined || begins(key, match.rawKeyPrefix)) &&
+    (match.keyPrefix === undefined ||
+      begins(key, match.keyPrefix) ||
+      begins(key.replace(/^agent:[^:]+:/, ""), match.keyPrefix));
+  const actions = policy.rules.filter(matches).map(({ action }) => action);
+  return actions.includes("deny") ? "deny" : (actions[0] ?? policy.default);
+}

@@ -1,0 +1,41 @@
+import { z } from "zod";
+import type { CronConfig } from "../config/config.js";
+import { hashOf } from "../shared/hash.js";
+
+/** One past run of a cron job. */
+export interface CronRun {
+  /** Epoch milliseconds. */
+  startedAt: number;
+  endedAt: number;
+  sessionId: string;
+  outcome: "reply" | "silent" | "empty" | "command" | "failed" | "aborted";
+}
+
+const runSchema: z.ZodType<CronRun> = z.object({
+  startedAt: z.number(),
+  endedAt: z.number(),
+  sessionId: z.string(),
+  outcome: z.enum(["reply", "silent", "empty", "command", "failed", "aborted"]),
+});
+
+export function runLogName(jobId: string): string {
+  return `cron-${hashOf(jobId)}.runs.jsonl`;
+}
+
+export function parseRun(line: string): CronRun | undefined {
+  try {
+    return runSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The newest lines that are within both limits, and always the last. */
+export function linesToKeep(lines: readonly string[], { keepLines, maxBytes }: CronConfig["runLog"]): string[] {
+  let bytes = 0;
+  const tooOld = lines.findLastIndex((line, index) => {
+    bytes += Buffer.byteLength(line) + 1;
+    return index < lines.length - 1 && (bytes > maxBytes || lines.length - index > keepLines);
+  });
+  return lines.slice(tooOld + 1);
+}
