@@ -39,12 +39,17 @@ export class BranchWalk {
   done = false;
   /** Parents that were missing. The branch goes on with the entry stored before each gap. */
   readonly gaps: string[] = [];
+  /** The last compaction names a first kept entry that is not on the branch. */
+  lacksKeptEntry = false;
   private readonly taken: Entry[] = [];
   private sought: Sought | undefined;
-  private boundary: { keptId: unknown; length: number } | undefined;
-  private passedIds = new Set<string>();
-  /** Known once one search has reached the start, so that further gaps need no search. */
-  private earlierIds: Set<string> | undefined;
+  /** The lengths are those of `taken` at the compaction, and at the nearest gap before it. */
+  private boundary: { keptId: unknown; length: number; lengthAtGap?: number } | undefined;
+  private isHolding = true;
+  /** The ids that passed entries refer to and that have not turned up yet, each with where it was first asked for. */
+  private awaited = new Map<string, number>();
+  /** What was still awaited when a search reached the start, so that further gaps need no search. */
+  private missing: Map<string, number> | undefined;
 
   constructor(private readonly options: WalkOptions = {}) {
     if (options.leaf !== undefined) this.seek(options.leaf, FROM_THE_END, { isParent: false, mayBeCursor: false });
@@ -55,12 +60,27 @@ export class BranchWalk {
     return this.taken.toReversed();
   }
 
+  /** How many entries it holds from before the compaction, on the way to its first kept entry. */
+  get heldInKeptRange(): number {
+    return this.boundary ? this.taken.length - this.boundary.length : 0;
+  }
+
+  /** After `stopHolding`, the first kept entry did turn up. Only another walk can give the branch. */
+  get isIncomplete(): boolean {
+    return !this.isHolding && !this.lacksKeptEntry;
+  }
+
+  /** Goes on looking for the first kept entry, without keeping what may be the whole history. */
+  stopHolding(): void {
+    this.isHolding = false;
+  }
+
   visit(entry: Entry, position: number): void {
     if (this.sought?.mayBeCursor && movesCursor(entry)) {
       this.sought.mayBeCursor = false;
       if (cursorAfter(entry) === this.sought.id) this.sought = undefined;
     }
-    if (this.sought?.id && this.earlierIds?.has(this.sought.id) === false) this.bridge();
+    if (this.sought?.id && this.sought.from <= (this.missing?.get(this.sought.id) ?? -1)) this.bridge();
     if (this.done || this.sought?.id === null) {
       this.finish();
       return;
@@ -68,11 +88,11 @@ export class BranchWalk {
     this.replaceKeptLink(entry);
     if (this.done) return;
     const named = this.sought?.id === entry.id;
-    if (this.sought && !named) this.pass(entry);
+    if (this.sought && !named) this.pass(entry, position);
     else if (entry.type === "leaf") this.seek(entry.targetId, position, { isParent: false, mayBeCursor: false });
     else if (!isUnknownType(entry) && (named || entry.appendMode !== "side")) this.take(entry, position);
     else {
-      this.pass(entry);
+      this.pass(entry, position);
       if (named) this.seekParent(entry, position);
     }
   }
@@ -90,14 +110,14 @@ export class BranchWalk {
       return undefined;
     }
     const { from } = this.sought;
-    this.earlierIds ??= this.passedIds;
-    this.passedIds = new Set();
+    this.missing ??= this.awaited;
+    this.awaited = new Map();
     this.bridge();
     return from;
   }
 
   private take(entry: Entry, position: number): void {
-    if (this.options.keeps?.(entry) ?? true) this.taken.push(entry);
+    if (this.isHolding && (this.options.keeps?.(entry) ?? true)) this.taken.push(entry);
     if (this.boundary) {
       this.done = entry.id === this.boundary.keptId;
     } else if (isBoundary(entry) && (this.options.stopsAt?.(entry) ?? true)) {
@@ -113,8 +133,11 @@ export class BranchWalk {
     else this.seek(entry.parentId, position, { isParent: true, mayBeCursor: entry.appendMode !== "side" });
   }
 
-  private pass(entry: Entry): void {
-    if (!this.earlierIds) this.passedIds.add(entry.id);
+  private pass(entry: Entry, position: number): void {
+    if (this.missing) return;
+    this.awaited.delete(entry.id);
+    const wanted = entry.type === "leaf" ? entry.targetId : entry.parentId;
+    if (typeof wanted === "string" && !this.awaited.has(wanted)) this.awaited.set(wanted, position);
   }
 
   /** When the first kept entry is only a link, its nearest ancestor stands in. With none, all after it is kept. */
@@ -126,20 +149,24 @@ export class BranchWalk {
 
   private seek(id: unknown, from: number, how: Pick<Sought, "isParent" | "mayBeCursor">): void {
     this.sought = { id: idOrNull(id), from, ...how };
-    if (this.passedIds.size > 0) this.passedIds.clear();
+    if (this.awaited.size > 0) this.awaited.clear();
   }
 
   private bridge(): void {
     if (this.sought?.id && this.sought.isParent) {
       this.gaps.push(this.sought.id);
       this.done = this.sought.id === this.boundary?.keptId;
+      if (this.boundary && this.isHolding) this.boundary.lengthAtGap ??= this.taken.length;
     }
     this.sought = undefined;
   }
 
-  /** A compaction whose first kept entry never turned up keeps nothing. */
+  /** A first kept entry that never turned up was lost in a gap. If there was no gap, nothing is kept. */
   private finish(): void {
-    if (!this.done && this.boundary) this.taken.length = this.boundary.length;
+    if (!this.done && this.boundary) {
+      this.taken.length = this.boundary.lengthAtGap ?? this.boundary.length;
+      this.lacksKeptEntry = true;
+    }
     this.done = true;
   }
 }

@@ -2,9 +2,11 @@ import { isObject, type JsonObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import type { Entry } from "./entry.js";
 import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
+import { isCount } from "./parse-line.js";
 
 export const SUMMARY_INTRODUCTION = "Earlier messages in this conversation were replaced by this summary:";
 const BRANCH_INTRODUCTION = "The conversation took another path for a while and came back. That path, in summary:";
+const USAGE_COUNTS = ["input", "output", "cacheRead", "cacheWrite", "totalTokens"];
 
 export function summaryMessage(introduction: string, summary: string, entry: Entry): UserMessage {
   return userText(`${introduction}\n<summary>\n${summary}\n</summary>`, timeOf(entry));
@@ -32,7 +34,7 @@ function fromStored(stored: JsonObject): ModelMessage | null {
     case "user":
       return typeof stored.content === "string" ? (stored as unknown as UserMessage) : withBlocks(stored);
     case "assistant":
-      return isDisplayRecord(stored) ? null : withBlocks(stored);
+      return isDisplayRecord(stored) ? null : withBlocks(withSoundUsage(stored));
     case "toolResult": {
       const { details: _notForTheModel, ...result } = stored;
       return withBlocks(result);
@@ -61,10 +63,23 @@ function isBlock(value: unknown): value is Block & JsonObject {
 }
 
 function inUsualSpelling(block: Block & JsonObject): Block {
-  if (block.type === "toolCall" && block.arguments === undefined) return { ...block, arguments: block.input };
+  if (block.type === "toolCall") return asToolCall(block);
   if (block.type !== "toolResult") return block;
   const text = typeof block.text === "string" ? block.text : textOf({ content: contentBlocks(block.content) });
   return { type: "text", text };
+}
+
+/** A call whose name is not text counts as a half-written one. */
+function asToolCall(block: Block & JsonObject): Block {
+  const call = block.arguments === undefined ? { ...block, arguments: block.input } : block;
+  return typeof block.name === "string" ? call : { ...call, name: "" };
+}
+
+/** A report with a count that is no count is not one to size requests by. */
+function withSoundUsage(stored: JsonObject): JsonObject {
+  const { usage, ...rest } = stored;
+  const isSound = isObject(usage) && USAGE_COUNTS.every((name) => isCount(usage[name] ?? 0));
+  return isSound ? stored : rest;
 }
 
 function withBlocks(stored: JsonObject): ModelMessage {

@@ -35,7 +35,22 @@ export function parseRecord(text: string): JsonObject | undefined {
 }
 
 export function asHeader(record: JsonObject | undefined): Header | undefined {
-  return record?.type === "session" ? (record as unknown as Header) : undefined;
+  if (record?.type !== "session") return undefined;
+  return { ...record, timestamp: typeof record.timestamp === "string" ? record.timestamp : "" } as unknown as Header;
+}
+
+export const isCount = (value: unknown): boolean =>
+  typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER;
+
+const isRequestRecord = (value: unknown): boolean =>
+  isObject(value) && typeof value.model === "string" && isCount(value.counted) && isCount(value.frame);
+
+/** Bookkeeping that is damaged is left out, so that it does not cost the entry. */
+function mended(record: JsonObject): JsonObject {
+  const { threadkeep: ours, type, customType } = record;
+  if (isObject(ours) && ours.request !== undefined && !isRequestRecord(ours.request))
+    return mended({ ...record, threadkeep: { ...ours, request: undefined } });
+  return type === "custom" && typeof customType !== "string" ? { ...record, customType: "" } : record;
 }
 
 /** A record as an entry, or `undefined` if it lacks what its type needs. One with no id is named for its position. */
@@ -43,5 +58,5 @@ export function asEntry(record: JsonObject | undefined, position: number): Entry
   if (!record || record.type === "session") return undefined;
   if (record.type === "message" && !isObject(record.message)) return undefined;
   if (record.type === "compaction" && typeof record.summary !== "string") return undefined;
-  return (typeof record.id === "string" ? record : { ...record, id: `line-${position}` }) as unknown as Entry;
+  return mended(typeof record.id === "string" ? record : { ...record, id: `line-${position}` }) as unknown as Entry;
 }

@@ -3,7 +3,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import { memoByIdentity } from "../../shared/memo.js";
 import { sumOf } from "../../shared/numbers.js";
-import type { Lock, LogInfo, Storage } from "../../storage/storage.js";
+import type { Lock, LogInfo } from "../../storage/storage.js";
 import {
   type Draft,
   type Entry,
@@ -14,7 +14,7 @@ import {
 } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
-import { TranscriptReader } from "./transcript-reader.js";
+import { TranscriptReader, textsOf } from "./transcript-reader.js";
 
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
 export class TranscriptLog {
@@ -42,11 +42,8 @@ export class TranscriptLog {
         events.emit("damage", { key, transcript: storage.locate(name), problem });
       });
     const reader = await open();
-    const { entries, lastStored } = await reader.branch();
-    // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
-    const isLink =
-      lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
-    return new TranscriptLog(runtime, reader, open, info, entries, (isLink ? lastStored : entries.at(-1))?.id ?? null);
+    const { branch, tip } = await readLive(reader);
+    return new TranscriptLog(runtime, reader, open, info, branch, tip);
   }
 
   get name(): string {
@@ -67,6 +64,7 @@ export class TranscriptLog {
   /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
   async append(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
     const { storage, now } = this.runtime;
+    await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
     const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
@@ -87,6 +85,14 @@ export class TranscriptLog {
     return entries;
   }
 
+  /** People take no lock. Unless their edit is read before our next write, that write would hide it from the cache. */
+  private async catchUp(): Promise<void> {
+    const info = await this.runtime.storage.statLog(this.name);
+    if (info?.version === this.info?.version) return;
+    const reader = await this.reopen();
+    Object.assign(this, await readLive(reader), { reader, info, hasAppended: false });
+  }
+
   private async makeWritable(lock: Lock): Promise<void> {
     const { storage, now } = this.runtime;
     const { header, upgraded } = this.reader;
@@ -104,6 +110,14 @@ export class TranscriptLog {
   }
 }
 
+async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "branch" | "tip">> {
+  const { entries, lastStored } = await reader.branch();
+  // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
+  const isLink =
+    lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
+  return { branch: entries, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
+}
+
 const weightOf = memoByIdentity((entry: Entry): number => textLength(entry));
 
 function textLength(value: unknown): number {
@@ -118,8 +132,4 @@ function lineOf(entry: Entry): string {
     "LIMIT_EXCEEDED",
     `A message of ${Buffer.byteLength(line)} bytes is over the limit of ${MAX_LINE_BYTES}. Store it elsewhere and send a reference.`,
   );
-}
-
-async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
-  for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
 }

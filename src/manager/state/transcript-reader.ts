@@ -1,6 +1,7 @@
+import type { JsonObject } from "../../shared/json.js";
 import type { LogLine, Storage } from "../../storage/storage.js";
 import { BranchWalk, type WalkOptions } from "../../transcript/branch-walk.js";
-import type { Entry, Header } from "../../transcript/entry.js";
+import { type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
 import { upgradeVersion1 } from "../../transcript/upgrade.js";
 
@@ -9,6 +10,16 @@ export interface Branch {
   /** The newest record in the file, whether or not it is on the branch. */
   lastStored: Entry | undefined;
 }
+
+interface Scan {
+  walk: BranchWalk;
+  /** The positions of the lines that could not be read. */
+  damaged: number[];
+  lastStored: Entry | undefined;
+}
+
+/** How much is held on trust that a compaction's first kept entry will turn up. A longer kept range is read twice. */
+const KEPT_RANGE_CHARS = 4 * 1024 * 1024;
 
 /** Reads one transcript from its end. It never writes. */
 export class TranscriptReader {
@@ -21,51 +32,66 @@ export class TranscriptReader {
     readonly header: Header | undefined,
     /** A version 1 file has no ids, so it is read whole and served from these lines. */
     readonly upgraded: string[] | undefined,
-    /** The file was missing, or held nothing but blank lines. */
+    /** The file was missing, or held no record: a first write that was cut short leaves half a header. */
     readonly wasBlank: boolean,
     private readonly report: (problem: string) => void,
   ) {}
 
   static async open(storage: Storage, name: string, report: (problem: string) => void): Promise<TranscriptReader> {
-    let header: Header | undefined;
-    let wasBlank = true;
-    const lines: string[] = [];
-    for await (const batch of storage.readLog(name)) {
-      wasBlank = false;
-      header ??= asHeader(parseRecord(batch[0]?.text ?? ""));
-      if (!header) report("Its header is missing or damaged.");
-      if (!header || (header.version ?? 1) !== 1) break;
-      for (const { text } of batch) lines.push(text);
+    const [first, second] = await firstRecords(storage, name);
+    let header = asHeader(first);
+    if (first && !header) report("Its header is missing or damaged.");
+    // A tree whose header has lost its version must not be flattened by an upgrade.
+    if (header && second?.parentId !== undefined) header = { ...header, version: header.version ?? TRANSCRIPT_VERSION };
+    let upgraded: string[] | undefined;
+    if (header && (header.version ?? 1) === 1) {
+      const lines: string[] = [];
+      for await (const text of textsOf(storage, name)) lines.push(text);
+      upgraded = upgradeVersion1(lines);
     }
-    const upgraded = lines.length > 0 ? upgradeVersion1(lines) : undefined;
-    return new TranscriptReader(storage, name, header, upgraded, wasBlank, report);
+    return new TranscriptReader(storage, name, header, upgraded, !first, report);
   }
 
   /** By default the active branch, back to the last compaction's first kept entry. */
   async branch(options?: WalkOptions): Promise<Branch> {
-    const walk = new BranchWalk(options);
-    const damaged = new Set<number>();
+    let scan = await this.scan(new BranchWalk(options), KEPT_RANGE_CHARS);
+    if (scan.walk.isIncomplete) scan = await this.scan(new BranchWalk(options), Infinity);
+    const { walk, damaged, lastStored } = scan;
+    if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
+    if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
+    if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
+    return { entries: walk.branch, lastStored };
+  }
+
+  private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {
+    const damaged: number[] = [];
     let lastStored: Entry | undefined;
     let before: number | undefined;
+    let earliest = Infinity;
+    let keptChars = 0;
     do {
       scan: for await (const batch of this.backward(before)) {
         for (const { text, position } of batch) {
+          // A search for a missing entry reads lines that are read again once the gap is bridged.
+          const isNew = position < earliest;
+          if (isNew) earliest = position;
           const record = parseRecord(text);
           const entry = asEntry(record, position);
+          const held = walk.heldInKeptRange;
           lastStored ??= entry;
           if (entry) walk.visit(entry, position);
           else if (!asHeader(record)) {
-            damaged.add(position);
+            if (isNew) damaged.push(position);
             walk.visitDamaged(text);
           }
           if (walk.done) break scan;
+          if (walk.heldInKeptRange > held) keptChars += text.length;
+          if (keptChars > allowance) walk.stopHolding();
         }
       }
       before = walk.done ? undefined : walk.reachedStart();
     } while (before !== undefined && !walk.done);
-    if (damaged.size > 0) this.report(`Lines that cannot be read were skipped, at: ${listed([...damaged])}.`);
-    if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
-    return { entries: walk.branch, lastStored };
+    return { walk, damaged, lastStored };
   }
 
   /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */
@@ -98,6 +124,20 @@ export class TranscriptReader {
         .reverse(),
     ];
   }
+}
+
+export async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
+  for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
+}
+
+/** The first record, and the second too if the first is a header with no version. */
+async function firstRecords(storage: Storage, name: string): Promise<JsonObject[]> {
+  const records: JsonObject[] = [];
+  for await (const text of textsOf(storage, name)) {
+    const record = parseRecord(text);
+    if (record && (records.push(record) === 2 || !asHeader(record) || typeof record.version === "number")) break;
+  }
+  return records;
 }
 
 function listed(items: ReadonlyArray<string | number>): string {

@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
+import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import type { LogLine } from "../storage.js";
 import type { Folder } from "./folder.js";
 
 export const NEWLINE = 0x0a;
-export const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const FIRST_CHUNK_BYTES = 64 * 1024;
 const MAX_CHUNK_BYTES = 1024 * 1024;
 

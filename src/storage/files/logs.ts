@@ -1,11 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { ThreadkeepError } from "../../shared/error.js";
+import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import type { LogInfo, Storage } from "../storage.js";
 import type { FileStat } from "./file-system.js";
 import { type Folder, versionOf } from "./folder.js";
 import { heldLock } from "./locks.js";
-import { MAX_LINE_BYTES, NEWLINE, readBackward, readForward } from "./log-reader.js";
+import { NEWLINE, readBackward, readForward } from "./log-reader.js";
 import { checkLogName, isLogName } from "./names.js";
 import { isHeldByOpenClaw, waitForOpenClaw } from "./openclaw-lock.js";
 

@@ -26,7 +26,7 @@ function parseByHand(text: string, path: string): unknown {
 }
 
 export function parseStore(text: string, path: string): Rows {
-  const store = parseObject(text.replace(/^\uFEFF/, "")) ?? parseByHand(text, path);
+  const store = parseObject(text) ?? parseByHand(text, path);
   if (!isObject(store)) throw corrupt(path, 1, 1, "it must be one object that maps keys to rows");
   const rows: Rows = new Map();
   for (const key of Object.keys(store)) rows.set(key, store[key]);
