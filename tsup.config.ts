@@ -4,6 +4,7 @@ export default defineConfig({
   entry: {
     index: "src/index.ts",
     openai: "src/adapters/openai/index.ts",
+    postgres: "src/storage/postgres/index.ts",
     testing: "src/testing/index.ts",
   },
   format: "esm",

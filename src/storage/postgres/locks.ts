@@ -1,0 +1,100 @@
+import { randomUUID } from "node:crypto";
+import { acquire } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { hashOf } from "../../shared/hash.js";
+import { pause } from "../files/pause.js";
+import type { Lock, LockOptions, WriteOptions } from "../storage.js";
+import type { Database } from "./database.js";
+
+const HEARTBEAT_MS = 1000;
+const MAX_POLL_MS = 100;
+const TAKE = "SELECT 1 WHERE threadkeep_take($1, $2, $3, $4, $5)";
+/** A lock whose row is busy is being renewed by a write. */
+const BEAT = `
+  UPDATE threadkeep_locks SET seen_at = clock_timestamp(), backend = pg_backend_pid()
+  WHERE token IN (SELECT token FROM threadkeep_locks WHERE token = ANY ($1::uuid[]) FOR UPDATE SKIP LOCKED)`;
+
+const tokens = new WeakMap<Lock, string>();
+
+/** What the database checks a write against. */
+export function tokenOf(options: WriteOptions | undefined): string | null {
+  const token = options?.lock ? tokens.get(options.lock) : null;
+  if (token !== undefined) return token;
+  throw new ThreadkeepError("INVALID_ARGUMENT", "This lock is from another storage. Pass the one that lock() gave.");
+}
+
+/** Locks are rows, so holding one takes no connection. One statement a second shows that all of ours are alive. */
+export class Locks {
+  readonly #held = new Set<string>();
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly agent: string,
+    private readonly leaseMs: number,
+  ) {}
+
+  async acquire(key: string, options: LockOptions): Promise<Lock> {
+    options.signal?.throwIfAborted();
+    return acquire(this.#wait(key, options), options.signal, (lock) => lock.release());
+  }
+
+  async #wait(key: string, { acquireTimeoutMs, staleMs, signal }: LockOptions): Promise<Lock> {
+    const token = randomUUID();
+    const values = [this.agent, hashOf(key), token, this.leaseMs, staleMs];
+    const startedAt = performance.now();
+    let isInLine = false;
+    try {
+      for (;;) {
+        const granted = await this.database.change((query) => query(TAKE, values), signal);
+        if (granted.length > 0) return this.#hold(token);
+        isInLine = true;
+        const waited = performance.now() - startedAt;
+        if (!(waited < acquireTimeoutMs)) {
+          throw new ThreadkeepError(
+            "SESSION_BUSY",
+            `Another writer still holds the session ${JSON.stringify(key)} after ${acquireTimeoutMs} ms. Try again when it has finished.`,
+          );
+        }
+        await pause(Math.min(acquireTimeoutMs - waited, MAX_POLL_MS, 5 + waited / 8), signal);
+      }
+    } catch (error) {
+      if (isInLine) await this.#drop(token);
+      throw error;
+    }
+  }
+
+  #hold(token: string): Lock {
+    let released: Promise<void> | undefined;
+    const lock: Lock = {
+      release: () => {
+        released ??= this.#drop(token);
+        return released;
+      },
+    };
+    tokens.set(lock, token);
+    this.#held.add(token);
+    this.#scheduleBeat();
+    return lock;
+  }
+
+  /** If the server cannot be told, the row lapses by itself, and the work done under it has not failed. */
+  async #drop(token: string): Promise<void> {
+    this.#held.delete(token);
+    await this.database
+      .change((query) => query("DELETE FROM threadkeep_locks WHERE token = $1", [token]))
+      .catch(() => {});
+  }
+
+  #scheduleBeat(): void {
+    if (this.#held.size === 0) return;
+    this.#heartbeat ??= setTimeout(() => this.#beat(), Math.min(HEARTBEAT_MS, this.leaseMs / 4)).unref();
+  }
+
+  /** A lock that is lost for want of heartbeats shows at its next write. */
+  async #beat(): Promise<void> {
+    if (this.#held.size > 0) await this.database.change((query) => query(BEAT, [[...this.#held]])).catch(() => {});
+    this.#heartbeat = undefined;
+    this.#scheduleBeat();
+  }
+}

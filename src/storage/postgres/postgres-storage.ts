@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { ThreadkeepError } from "../../shared/error.js";
+import { validate } from "../../shared/validate.js";
+import type { Storage } from "../storage.js";
+import { Connections } from "./connections.js";
+import { Database } from "./database.js";
+import { Locks } from "./locks.js";
+import { databaseLogs } from "./logs.js";
+import type { PostgresPool } from "./pool.js";
+import { databaseRows } from "./rows.js";
+
+export interface PostgresStorageOptions {
+  /** Whose sessions these are. Agents that share a database see nothing of each other. `"main"` by default. */
+  agent?: string;
+  /** How long a worker that is silent, but still connected, keeps its locks. 30 seconds by default. */
+  leaseMs?: number;
+  /** How long an operation waits for a server that has gone away. 30 seconds by default, 10 minutes at most. */
+  retryMs?: number;
+}
+
+const optionsSchema = z.strictObject({
+  agent: z
+    .string()
+    .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, "Use 1 to 200 printable characters")
+    .default("main"),
+  leaseMs: z.number().min(100).max(86_400_000).default(30_000),
+  retryMs: z.number().min(0).max(600_000).default(30_000),
+});
+
+/** Sessions in PostgreSQL, for any number of workers. Calling this does no I/O, and the pool stays yours to end. */
+export function postgresStorage(pool: PostgresPool, options: PostgresStorageOptions = {}): Storage {
+  // A pg.Client has `connect` too, but is one connection that cannot be borrowed.
+  if (typeof pool?.connect !== "function" || "connectionParameters" in pool) {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      "postgresStorage needs a pool, such as new pg.Pool({ connectionString }).",
+    );
+  }
+  const { agent, leaseMs, retryMs } = validate(
+    optionsSchema,
+    options,
+    "INVALID_ARGUMENT",
+    "options of postgresStorage",
+  );
+  const database = new Database(new Connections(pool, retryMs));
+  const locks = new Locks(database, agent, leaseMs);
+  return {
+    ...databaseRows(database, agent),
+    ...databaseLogs(database, agent),
+    locate: (log = "") => `postgres:${agent}/${log}`,
+    lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    close: () => database.close(),
+  };
+}
