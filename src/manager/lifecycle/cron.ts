@@ -2,6 +2,7 @@ import type { Address } from "../../routing/target.js";
 import type { Lock } from "../../storage/storage.js";
 import { preferencesOf } from "../../store/carry-over.js";
 import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
+import { withoutNotices } from "../../store/queued-notices.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversation } from "../state/conversation.js";
 import { startAfresh } from "../state/switch-session.js";
@@ -11,26 +12,28 @@ export function cronJobOf({ parsed }: Address): string | undefined {
   return parsed.kind === "cron" && parsed.run === undefined && !parsed.heartbeat ? parsed.id : undefined;
 }
 
-/** The last run keeps its transcript, under a row of its own. Call it inside a write. */
+/** The last run keeps its transcript, under a row of its own. Notices wait for the new one. Call it inside a write. */
 export async function startRun(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
   await saveRunRow(runtime, conversation, lock);
-  await startAfresh(runtime, conversation, lock, preferencesOf);
+  await startAfresh(runtime, conversation, lock, (row) => ({ ...preferencesOf(row), ...withoutNotices(row, []) }));
   runtime.newRows.add(conversation.key);
 }
 
-/** Call it inside a write. */
+/** Call it inside a write. A run that was overtaken names its own session, since the job has moved on from it. */
 export async function finishRun(
   runtime: Runtime,
   conversation: Conversation,
   lock: Lock,
   job: string,
-  run: Omit<CronRun, "sessionId">,
+  run: Omit<CronRun, "sessionId"> & { sessionId: string | undefined },
 ): Promise<void> {
   const { storage, config } = runtime;
   if (!conversation.row) return;
   await saveRunRow(runtime, conversation, lock);
   const name = runLogName(job);
-  await storage.appendLog(name, [JSON.stringify({ ...run, sessionId: conversation.row.sessionId })], { lock });
+  await storage.appendLog(name, [JSON.stringify({ ...run, sessionId: run.sessionId ?? conversation.row.sessionId })], {
+    lock,
+  });
   const lines = await linesOf(runtime, name);
   const kept = linesToKeep(lines, config.cron.runLog);
   if (kept.length < lines.length) await storage.writeLog(name, kept, { lock });
@@ -49,5 +52,6 @@ async function linesOf({ storage }: Runtime, name: string): Promise<string[]> {
 
 async function saveRunRow({ storage }: Runtime, { key, log }: Conversation, lock: Lock): Promise<void> {
   const row = await storage.getRow(key);
-  if (row && log?.info) await storage.updateRow(`${key}:run:${row.sessionId}`, () => ({ ...row }), { lock });
+  if (row && log?.info)
+    await storage.updateRow(`${key}:run:${row.sessionId}`, () => ({ ...row, queuedNotices: undefined }), { lock });
 }

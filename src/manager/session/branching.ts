@@ -1,10 +1,13 @@
 import { clipToTokens } from "../../compaction/clip.js";
 import { defused, toSummarise } from "../../compaction/compose.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-import type { Draft } from "../../transcript/entry.js";
+import type { Draft, Entry } from "../../transcript/entry.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import { summarise } from "../compact/summarise.js";
 import { surveyOf, type Workbench } from "../request/workbench.js";
 import type { Conversation } from "../state/conversation.js";
+import { textsOf } from "../state/transcript-reader.js";
 
 const MOST_SUMMARY_TOKENS = 2000;
 
@@ -17,14 +20,26 @@ export async function branchFrom(
   const { runtime, access, signal } = bench;
   const conversation = await access.current(signal);
   const path = new Set<string>();
-  if (entryId !== null)
-    await conversation.log?.reader.branch({ leaf: entryId, stopsAt: () => false, keeps: ({ id }) => !path.add(id) });
+  /** Where the compactions on the path keep from, and the path's entries up to its first message. */
+  const keptFrom: unknown[] = [];
+  const opening = new Set<unknown>();
+  const keeps = (entry: Entry): boolean => {
+    path.add(entry.id);
+    if (entry.type === "compaction") keptFrom.push(entry.firstKeptEntryId);
+    if (modelMessageOf(entry)) opening.clear();
+    opening.add(entry.id);
+    return false;
+  };
+  if (entryId !== null) await conversation.log?.reader.branch({ leaf: entryId, stopsAt: () => false, keeps });
   if (entryId !== null && !path.has(entryId)) {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
       `The transcript of ${access.key} has no entry ${JSON.stringify(entryId)} to branch from.`,
     );
   }
+  const hasSummary = keptFrom.some((id) => path.has(String(id)));
+  const inherited = hasSummary ? undefined : await inheritedSummary(bench, conversation, opening);
+  if (inherited) path.add(inherited.id);
   const text = summary === true ? await summariseLeft(bench, conversation, path) : summary;
   // pi knows no `leaf` record, but every reader follows an entry's parent.
   const marker: Draft = text
@@ -33,12 +48,33 @@ export async function branchFrom(
   await access.write(async (current, lock) => {
     // A parent that is the last record, but not on the branch, would be read as the leaf. This record comes between.
     await current.append([{ type: "custom", customType: "threadkeep.branch-end" }], lock);
-    await current.append([marker], lock);
+    await current.append(inherited ? [marker, asDraft(inherited)] : [marker], lock);
     current.log = undefined;
     await current.reload();
   }, signal);
   const { log } = await access.current(signal);
   if (log) await runtime.storage.syncLog(log.name);
+}
+
+/**
+ * A fork or a successor begins with a kept tail, and its summary comes after that. A path that ends inside the tail
+ * needs the summary too, since the file has nothing else of what went before.
+ */
+async function inheritedSummary(
+  { runtime }: Workbench,
+  { log }: Conversation,
+  opening: ReadonlySet<unknown>,
+): Promise<Entry | undefined> {
+  if (!log?.reader.header?.parentSession || opening.size === 0) return undefined;
+  for await (const text of textsOf(runtime.storage, log.name)) {
+    const entry = asEntry(parseRecord(text), 0);
+    if (entry?.type === "compaction" && opening.has(entry.firstKeptEntryId)) return entry;
+  }
+  return undefined;
+}
+
+function asDraft({ id: _id, parentId: _parentId, timestamp: _timestamp, ...draft }: Entry): Draft {
+  return draft as Draft;
 }
 
 /** A summary of what the context holds that the new path does not. */

@@ -79,17 +79,28 @@ export class Lease implements Access {
   write<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose = () => []): Promise<T> {
     return this.enqueue(async () => {
       try {
-        return await this.attempt(work, signal, aside).catch(async (error) => {
-          if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
-          await this.stand();
-          return this.attempt(work, signal, aside);
-        });
+        return await this.retrying(() => this.attempt(work, signal, aside));
       } catch (error) {
         const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
         if (!wasRefused && !signal?.aborted) this.failure ??= error;
         throw error;
       }
     });
+  }
+
+  /** For what must be done as a turn ends, even if the conversation has moved on without it. */
+  writeRegardless<T>(work: Write<T>): Promise<T> {
+    return this.enqueue(() =>
+      this.retrying(async () => {
+        const { conversation, lock } = await this.seated(undefined);
+        return conversation.write(lock, () => work(conversation, lock));
+      }),
+    );
+  }
+
+  /** The session that the turn was writing to when it was lost. */
+  get lostSessionId(): string | undefined {
+    return this.isLost ? this.place?.sessionId : undefined;
   }
 
   /** Waits for the writes that are under way. */
@@ -122,6 +133,15 @@ export class Lease implements Access {
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
     return this.operations.add(() => operation().finally(() => (this.isOver ? this.stand() : undefined)));
+  }
+
+  /** If the storage has taken the lock away, takes it again and tries once more. */
+  private retrying<T>(write: () => Promise<T>): Promise<T> {
+    return write().catch(async (error) => {
+      if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
+      await this.stand();
+      return write();
+    });
   }
 
   private async attempt<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose): Promise<T> {

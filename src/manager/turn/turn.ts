@@ -1,8 +1,12 @@
+import { answeredIds } from "../../context/redelivery.js";
 import { judgeReply } from "../../context/silence.js";
+import type { Survey } from "../../context/survey.js";
 import { routeFields } from "../../routing/route-fields.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
 import type { CronRun } from "../../store/cron-runs.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import { isFinalAnswer } from "../../transcript/message.js";
 import { flushMemoryIfNear } from "../compact/memory-flush.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { RoomMaker } from "../request/make-room.js";
@@ -12,6 +16,7 @@ import { benchAtRest } from "../session/bench-at-rest.js";
 import { type Door, outsideDoor } from "../session/door.js";
 import type { Session } from "../session/session.js";
 import { SessionHandle } from "../session/session-handle.js";
+import { outsideAccess } from "../state/access.js";
 import type { Conversation } from "../state/conversation.js";
 import type { Conversations } from "../state/conversations.js";
 import { Lease } from "../state/lease.js";
@@ -32,7 +37,7 @@ export class Turn {
 
   private constructor(
     private readonly runtime: Runtime,
-    conversations: Conversations,
+    private readonly conversations: Conversations,
     private readonly inbound: Inbound,
     key: string,
   ) {
@@ -99,9 +104,11 @@ export class Turn {
     try {
       if (job !== undefined && outcome) {
         const run = { startedAt, endedAt: runtime.now(), outcome };
-        await lease.write((conversation, lock) => finishRun(runtime, conversation, lock, job, run), undefined);
+        await lease.writeRegardless((conversation, lock) =>
+          finishRun(runtime, conversation, lock, job, { ...run, sessionId: lease.lostSessionId }),
+        );
       }
-      for (const work of waiting) await lease.write(work, undefined);
+      for (const work of waiting) await lease.writeRegardless(work);
     } finally {
       await lease.endAndSettle(true);
     }
@@ -119,14 +126,34 @@ export class Turn {
     await lease.sync();
     const conversation = await lease.current(this.inbound.options.signal);
     if (tally.lastAnswer) {
-      const bench = this.benchFor(conversation);
-      const survey = surveyOf(bench, conversation);
-      await conversation.noteOnRow(() => tally.rowFields(survey));
-      if (succeeded) await flushMemoryIfNear(bench);
-      if (succeeded && survey.tokens > survey.budget.threshold)
-        await new RoomMaker(bench, "threshold", await takeSurvey(bench)).compactRecent();
+      const survey = surveyOf(this.benchFor(conversation), conversation);
+      const id = isFinalAnswer(tally.lastAnswer) ? this.inbound.message.idempotencyKey : undefined;
+      // When a message comes again after a system event that failed, the transcript cannot show whose answer this is.
+      const isUnproven = id !== undefined && answeredIds(survey.view.carried, survey.view.items).get(id) === false;
+      await conversation.noteOnRow((row) => ({
+        ...tally.rowFields(survey),
+        ...(isUnproven && withHandledIds(row, [id])),
+      }));
+      if (succeeded) await this.tidyUp(survey);
     }
     return this.result();
+  }
+
+  /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
+  private async tidyUp({ tokens, budget }: Survey): Promise<void> {
+    const { key, notices, signal } = this.lease;
+    const { conversation, giveBack } = this.conversations.lend(key);
+    const bench = benchAtRest(
+      this.runtime,
+      { access: { ...outsideAccess(conversation), notices }, signal },
+      conversation,
+    );
+    try {
+      await flushMemoryIfNear(bench);
+      if (tokens > budget.threshold) await new RoomMaker(bench, "threshold", await takeSurvey(bench)).compactRecent();
+    } finally {
+      giveBack();
+    }
   }
 
   private async result(): Promise<TurnResult> {
