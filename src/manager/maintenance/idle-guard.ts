@@ -1,0 +1,74 @@
+import { hasCode } from "../../shared/error.js";
+import type { Lock } from "../../storage/storage.js";
+import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
+import type { ClassedRow } from "../../store/maintenance/row-class.js";
+import type { Header } from "../../transcript/entry.js";
+import { asHeader, parseRecord } from "../../transcript/parse-line.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversations } from "../state/conversations.js";
+import { textsOf } from "../state/transcript-reader.js";
+
+const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
+
+/** Runs work only on what nobody is using, in this process or another. It never waits, and gives false if it cannot. */
+export class IdleGuard {
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly conversations: Conversations,
+    /** Whether the caller wants this key kept. */
+    private readonly isActive: (key: string) => boolean,
+  ) {}
+
+  async withRow({ key, row, jobKey }: ClassedRow, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
+    if (this.isActive(key) || this.hasUnlockedWork(key)) return false;
+    if (jobKey === undefined) return this.withLock(key, work);
+    if (this.isActive(jobKey) && (await this.runtime.storage.getRow(jobKey))?.sessionId === row.sessionId) return false;
+    return this.withLock(jobKey, () => this.withLock(key, work));
+  }
+
+  /**
+   * For a log that no row referred to. A new transcript is written before its row, under the lock of the key that its
+   * header names. With that lock in hand, either the row names it by now or none ever will.
+   */
+  async withLooseLog(log: LogFacts, work: () => Promise<boolean>): Promise<boolean> {
+    const { storage, now } = this.runtime;
+    if (describeLog(log, now()).kind !== "transcript") return work();
+    const header = await this.headerOf(log.name);
+    // The host may keep a JSONL file of its own in the folder.
+    if (!header) return UUID.test(log.name) && work();
+    const key = header.threadkeep?.key;
+    if (typeof key !== "string") return work();
+    return this.withLock(key, async () => {
+      const rows = [await storage.getRow(key), await storage.getRow(`${key}:run:${header.id}`)];
+      return !referredToBy(rows.flatMap((row) => row ?? []))(log.name) && work();
+    });
+  }
+
+  private async headerOf(name: string): Promise<Header | undefined> {
+    for await (const text of textsOf(this.runtime.storage, name)) return asHeader(parseRecord(text));
+    return undefined;
+  }
+
+  /** A queued turn holds no lock yet, and a compaction holds none while it summarises. */
+  private hasUnlockedWork(key: string): boolean {
+    const { conversation, giveBack } = this.conversations.lend(key);
+    giveBack();
+    const { turns, compaction } = conversation;
+    return turns.size + turns.pending > 0 || compaction.isRunning;
+  }
+
+  private async withLock(key: string, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
+    const { storage, config } = this.runtime;
+    const lock = await storage
+      .lock(key, { acquireTimeoutMs: 0, staleMs: config.session.writeLock.staleMs })
+      .catch((error) => {
+        if (!hasCode(error, "SESSION_BUSY")) throw error;
+      });
+    if (!lock) return false;
+    try {
+      return await work(lock);
+    } finally {
+      await lock.release();
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import PQueue from "p-queue";
+import { abortable } from "../../shared/abort.js";
+import { messageOf } from "../../shared/error.js";
+import { rowBytes } from "../../store/maintenance/disk-usage.js";
+import { deletesText } from "../../store/maintenance/plan.js";
+import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
+import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
+import { classify, protectionOf } from "../../store/maintenance/row-class.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversations } from "../state/conversations.js";
+import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
+import { IdleGuard } from "./idle-guard.js";
+import { transcriptOf } from "./remove-session.js";
+import { Schedule } from "./schedule.js";
+import { Sweep } from "./sweep.js";
+
+/** Cron and hook keys are stored with or without their agent, and both spellings name one session. */
+const shortSpelling = (key: string): string => key.replace(/^agent:[^:]+:(?=cron:|hook:)/, "");
+
+/** Keeps a store within its limits, when asked and after writes. */
+export class Maintenance {
+  private readonly passes = new PQueue({ concurrency: 1 });
+  /** The writes that are waiting for a pass. No pass removes their keys. */
+  private readonly waiting = new Map<string, number>();
+  private readonly policy: Policy;
+  private readonly schedule: Schedule;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly conversations: Conversations,
+  ) {
+    this.policy = automaticPolicy(runtime.config);
+    this.schedule = new Schedule(this.policy);
+  }
+
+  async cleanup(given: CleanupOptions = {}): Promise<CleanupReport> {
+    const options = checkCleanupOptions(given);
+    options.signal?.throwIfAborted();
+    const policy = cleanupPolicy(this.runtime.config, options);
+    const done = this.conversations.startWork();
+    const pass = async (): Promise<CleanupReport> => this.sweep(await this.takeInventory(true), policy, options);
+    return abortable(this.passes.add(pass).finally(done), options.signal);
+  }
+
+  /** Call it once `key` is unlocked. It never throws, and never removes `key`. */
+  async afterWrite(key: string, isNewRow: boolean): Promise<void> {
+    const { runtime, schedule, waiting } = this;
+    waiting.set(key, (waiting.get(key) ?? 0) + 1);
+    try {
+      await this.noteWrite(key, isNewRow);
+      if (schedule.isDue(runtime.now())) await this.passes.add(() => this.passIfDue());
+    } catch (error) {
+      this.warn(`Maintenance of ${runtime.storage.locate()} failed, and will be tried again: ${messageOf(error)}`);
+    } finally {
+      const others = (waiting.get(key) ?? 1) - 1;
+      if (others > 0) waiting.set(key, others);
+      else waiting.delete(key);
+    }
+  }
+
+  private async noteWrite(key: string, isNewRow: boolean): Promise<void> {
+    const { storage } = this.runtime;
+    if (isNewRow && !protectionOf(key)) this.schedule.noteSyntheticRow();
+    const row = this.policy.maxDiskBytes === undefined ? undefined : await storage.getRow(key);
+    if (row) this.schedule.noteBytes(isNewRow ? rowBytes({ key, row }) : 0, await transcriptOf(storage, row));
+  }
+
+  private async passIfDue(): Promise<void> {
+    const { runtime, schedule, policy } = this;
+    if (!schedule.isDue(runtime.now())) return;
+    schedule.started(runtime.now());
+    const inventory = await this.takeInventory(deletesText(policy));
+    const report = await this.sweep(inventory, policy, {});
+    schedule.finished(inventory, report);
+    const { storePath, removed, deletedFiles, failed } = report;
+    if (failed[0]) this.warn(`Maintenance could not change ${failed.length} files. The first: ${failed[0].error}`);
+    if (!report.wouldMutate) return;
+    runtime.events.emit("maintenance", { report });
+    if (report.applied) return;
+    this.warn(
+      `Maintenance would remove ${removed.length} sessions and delete ${deletedFiles.length} files from ${storePath}. ` +
+        'To let it, set session.maintenance.mode to "enforce" or call cleanup({ enforce: true }).',
+    );
+  }
+
+  /** Logs come first, so that a session which begins in between does not look like a transcript without a row. */
+  private async takeInventory(withLogs: boolean): Promise<Inventory> {
+    const { storage } = this.runtime;
+    const logs = withLogs ? await storage.listLogs() : [];
+    const rows = await storage.listRows();
+    const now = this.runtime.now();
+    return { now, logs, rows: rows.map(([key, row]) => classify(key, row, now)) };
+  }
+
+  private async sweep(inventory: Inventory, policy: Policy, options: CleanupOptions): Promise<CleanupReport> {
+    const { runtime, conversations, waiting } = this;
+    const { dryRun = false, activeKey, signal } = options;
+    const active = activeKey && shortSpelling(activeKey);
+    const guard = new IdleGuard(runtime, conversations, (key) => waiting.has(key) || shortSpelling(key) === active);
+    const applied = !dryRun && policy.mode === "enforce";
+    const outcome = await new Sweep(runtime, guard, inventory, applied, signal).run(policy);
+    const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";
+    return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, inventory, policy, outcome);
+  }
+
+  private warn(message: string): void {
+    try {
+      this.runtime.logger.warn?.(message);
+    } catch {
+      // The turn is already stored, and a broken logger must not make it look failed.
+    }
+  }
+}

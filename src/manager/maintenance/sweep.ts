@@ -1,0 +1,141 @@
+import { setImmediate } from "node:timers/promises";
+import { messageOf } from "../../shared/error.js";
+import type { Lock } from "../../storage/storage.js";
+import { referredToBy } from "../../store/maintenance/log-class.js";
+import { planMaintenance } from "../../store/maintenance/plan.js";
+import type { FileRemoval, Inventory, Plan, Policy, RowRemoval } from "../../store/maintenance/plan-types.js";
+import type { Outcome } from "../../store/maintenance/report.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { archiveName } from "../../transcript/log-name.js";
+import type { Runtime } from "../runtime.js";
+import type { IdleGuard } from "./idle-guard.js";
+import { takeRow, transcriptOf } from "./remove-session.js";
+
+const MOST_REPLANS = 8;
+const STEPS_PER_TICK = 100;
+
+/** One pass of maintenance over an inventory. Unless it `applies`, it goes through the same steps and changes nothing. */
+export class Sweep {
+  private readonly outcome: Outcome = { rows: [], files: [], archived: [], inUse: [], failed: [] };
+  private readonly spared = { keys: new Set<string>(), logs: new Set<string>() };
+  private steps = 0;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly guard: IdleGuard,
+    private readonly inventory: Inventory,
+    private readonly applies: boolean,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  async run(policy: Policy): Promise<Outcome> {
+    const plan = await this.planAroundUse(policy);
+    try {
+      for (const removal of plan.rows) await this.removeRow(removal);
+    } catch (error) {
+      // Even after an abort, the rows that have gone get their archives.
+      await this.clearFiles([]).catch(() => {});
+      throw error;
+    }
+    await this.clearFiles(plan.files);
+    this.signal?.throwIfAborted();
+    return { ...this.outcome, inUse: [...this.spared.keys] };
+  }
+
+  /** Plans again whenever something turns out to be in use, so that the next oldest goes in its place. */
+  private async planAroundUse(policy: Policy): Promise<Plan> {
+    const { guard, inventory, spared } = this;
+    const idle = { keys: new Set<string>(), logs: new Set<string>() };
+    const agree = async (): Promise<boolean> => true;
+    let plan = planMaintenance(inventory, policy, spared);
+    let isHeld: ((name: string) => boolean) | undefined;
+    for (let round = 0; round < MOST_REPLANS; round++) {
+      const known = spared.keys.size + spared.logs.size;
+      for (const row of plan.rows.filter(({ key }) => !idle.keys.has(key))) {
+        await this.step(this.signal);
+        ((await guard.withRow(row, agree)) ? idle : spared).keys.add(row.key);
+      }
+      for (const log of plan.files.filter(({ name }) => !idle.logs.has(name))) {
+        await this.step(this.signal);
+        isHeld ??= referredToBy(inventory.rows.map(({ row }) => row));
+        (isHeld(log.name) || (await guard.withLooseLog(log, agree)) ? idle : spared).logs.add(log.name);
+      }
+      if (spared.keys.size + spared.logs.size === known) break;
+      plan = planMaintenance(inventory, policy, spared);
+    }
+    return plan;
+  }
+
+  private async removeRow(removal: RowRemoval): Promise<void> {
+    const { storage } = this.runtime;
+    const { key, row, reason } = removal;
+    const isUnchanged = ({ sessionId, updatedAt }: SessionEntry): boolean =>
+      sessionId === row.sessionId && Object.is(updatedAt, row.updatedAt);
+    const remove = async (lock: Lock): Promise<boolean> => {
+      if (reason === "missing" && (await transcriptOf(storage, row))?.bytes) return false;
+      return (await takeRow(storage, key, isUnchanged, { lock })) !== undefined;
+    };
+    await this.step(this.signal);
+    if (!this.applies || (await this.guard.withRow(removal, remove))) this.outcome.rows.push(removal);
+    else if (await storage.getRow(key)) this.spared.keys.add(key);
+  }
+
+  /** Deletes these files and archives the removed rows' transcripts, but for any that a row still refers to. */
+  private async clearFiles(files: readonly FileRemoval[]): Promise<void> {
+    const { storage, now } = this.runtime;
+    const { outcome, applies } = this;
+    if (outcome.rows.length + files.length === 0) return;
+    const isHeld = referredToBy(await this.remainingRows());
+    const handled = new Set<string>();
+    for (const file of files.filter(({ name }) => !isHeld(name))) {
+      if (this.signal?.aborted) break;
+      await this.onFile(file.name, async () => {
+        if (applies && !(await this.guard.withLooseLog(file, () => this.deleteIfUnchanged(file)))) return;
+        outcome.files.push(file);
+        handled.add(file.name);
+      });
+    }
+    for (const { row } of outcome.rows) {
+      await this.onFile(row.sessionId, async () => {
+        const name = (await transcriptOf(storage, row))?.name;
+        if (name === undefined || handled.has(name) || isHeld(name)) return;
+        handled.add(name);
+        const archive = archiveName(name, "deleted", now());
+        if (applies) await storage.renameLog(name, archive);
+        outcome.archived.push({ name, archive });
+      });
+    }
+  }
+
+  private async remainingRows(): Promise<SessionEntry[]> {
+    const { storage } = this.runtime;
+    const last = this.outcome.rows.at(-1);
+    if (!this.applies) {
+      const gone = new Set(this.outcome.rows.map(({ key }) => key));
+      return this.inventory.rows.filter(({ key }) => !gone.has(key)).map(({ row }) => row);
+    }
+    // One flush for all the removals, so that no power cut brings back a row whose transcript has gone.
+    if (last) await storage.updateRow(last.key, (row) => row, { durable: true });
+    return (await storage.listRows()).map(([, row]) => row);
+  }
+
+  private async deleteIfUnchanged({ name, bytes, modifiedAt }: FileRemoval): Promise<boolean> {
+    const { storage } = this.runtime;
+    const info = await storage.statLog(name);
+    if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
+    await storage.deleteLog(name);
+    return true;
+  }
+
+  /** One file that cannot be changed must not hold up all those after it. */
+  private async onFile(name: string, work: () => Promise<void>): Promise<void> {
+    await this.step(undefined);
+    await work().catch((error) => this.outcome.failed.push({ name, error: messageOf(error) }));
+  }
+
+  /** The file storage's calls are synchronous underneath, so a long pass has to make way for turns. */
+  private async step(signal: AbortSignal | undefined): Promise<void> {
+    if (++this.steps % STEPS_PER_TICK === 0) await setImmediate();
+    signal?.throwIfAborted();
+  }
+}

@@ -1,0 +1,52 @@
+import { type KeyKind, parseSessionKey } from "../../routing/parse-key.js";
+import type { SessionEntry } from "../session-entry.js";
+
+/** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */
+export type Protection = "main" | "direct" | "chat" | "group" | "thread" | "unknown";
+
+/** A row, with what maintenance reads from its key. */
+export interface ClassedRow {
+  key: string;
+  row: SessionEntry;
+  /** A synthetic row has none. */
+  protection: Protection | undefined;
+  isProbe: boolean;
+  /** For one run of a cron job, the job's key. */
+  jobKey: string | undefined;
+  /** Milliseconds since it was updated. */
+  age: number;
+}
+
+const PROTECTION_BY_KIND: Partial<Record<KeyKind, Protection>> = {
+  main: "main",
+  direct: "direct",
+  chat: "chat",
+  group: "group",
+  channel: "group",
+  room: "group",
+};
+
+export function protectionOf(
+  key: string,
+  { kind, heartbeat, thread, topic } = parseSessionKey(key),
+): Protection | undefined {
+  if (kind === "other") return "unknown";
+  if (heartbeat) return undefined;
+  // People write in a thread, whatever started it.
+  return (thread ?? topic) === undefined ? PROTECTION_BY_KIND[kind] : "thread";
+}
+
+export function classify(key: string, row: SessionEntry, now: number): ClassedRow {
+  const parsed = parseSessionKey(key);
+  return {
+    key,
+    row,
+    protection: protectionOf(key, parsed),
+    isProbe: parsed.probe,
+    jobKey: parsed.run === undefined || parsed.heartbeat ? undefined : parsed.parentKey,
+    // A time that a hand edit spoilt is no reason to remove a row.
+    age: Number.isFinite(row.updatedAt) ? now - row.updatedAt : 0,
+  };
+}
+
+export const oldestFirst = (a: { age: number }, b: { age: number }): number => b.age - a.age;
