@@ -34,6 +34,15 @@ test("a message that is answered after a heartbeat failed too is not answered ag
   expect((await send("chat", "Hello", { messageId: "1" })).kind).toBe("duplicate");
 });
 
+test("a repeat that a successor leaves out is still known when it is redelivered", async () => {
+  const { session, send } = lifecycle({}, { compaction: { keepRecentTokens: 500, truncateAfterCompaction: true } });
+  const text = "Please send the invoice to the customer.";
+  await session.append(exchanges(8, 100));
+  for (const messageId of ["1", "2"]) await send("chat", text, { messageId });
+  await session.compact();
+  expect((await send("chat", text, { messageId: "2" })).kind).toBe("duplicate");
+});
+
 test("a notice for a cron job reaches its next run, and no other", async () => {
   const { sessions, send, contextOf } = lifecycle();
   const { sessionId: run } = await send(job);
@@ -68,6 +77,17 @@ describe("when the watchdog has let go", () => {
     await send("chat");
     await expect(session.step(provider)).rejects.toMatchObject({ code: "SESSION_LOST" });
     await expect(end()).rejects.toMatchObject({ code: "SESSION_LOST" });
+    expect(await contextOf("chat")).toBe("");
+  });
+
+  test("a reset from inside the turn still waits for its end", async () => {
+    const { sessions, provider, contextOf, storage } = lifecycle(impatient);
+    const result = await sessions.turn("chat", "Forget it all.", async (session) => {
+      await (await storage.lock(session.key, { acquireTimeoutMs: 5000, staleMs: 60_000 })).release();
+      expect(await sessions.reset("chat")).toBe("deferred");
+      await session.step(provider);
+    });
+    expect(result.kind).toBe("reply");
     expect(await contextOf("chat")).toBe("");
   });
 

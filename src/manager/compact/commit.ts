@@ -3,11 +3,13 @@ import type { CompactionDraft } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
-import type { View } from "../../context/view.js";
+import { answeredIds } from "../../context/redelivery.js";
+import { buildView, type View } from "../../context/view.js";
 import { parseSessionKey } from "../../routing/parse-key.js";
 import { isGroupChat } from "../../routing/reset-policy.js";
 import type { Lock } from "../../storage/storage.js";
 import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
+import { withHandledIds } from "../../store/handled-ids.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
@@ -105,8 +107,13 @@ async function continueInSuccessor(runtime: Runtime, conversation: Conversation,
     openRequest: typeof open === "object" ? open.entry : undefined,
     isShared,
   });
+  // A repeat that is left out takes its message id with it.
+  const staying = answeredIds(view.carried, buildView(entries).items);
+  const leaving = [...answeredIds(view.carried, view.items)].flatMap(([id, answered]) =>
+    answered && !staying.has(id) ? id : [],
+  );
   await switchSession(runtime, conversation, lock, {
     copied: { entries, from: log.name },
-    keep: (current) => current ?? row,
+    keep: (current = row) => ({ ...current, ...withHandledIds(current, leaving) }),
   });
 }

@@ -40,8 +40,10 @@ export async function endSession(
     const { holder, key } = conversation;
     const caller = Waiter.current();
     // Between `begin` and `end` there is no telling whether a caller is inside the turn, so none is made to wait.
-    if (holder?.atEnd && (holder.isDetached || (caller && holder.waitsFor(caller)))) {
-      holder.atEnd.push(end);
+    const mustNotWait = holder?.isDetached || (caller && holder?.waitsFor(caller));
+    const atEnd = (mustNotWait && holder?.atEnd) || caller?.enclosingTurn(conversations, key)?.atEnd;
+    if (atEnd) {
+      atEnd.push(end);
       return "deferred";
     }
     if (!holder && !(await runtime.storage.getRow(key))) return "absent";

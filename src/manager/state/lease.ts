@@ -33,7 +33,7 @@ interface Place {
 export class Lease implements Access {
   readonly inTurn = true;
   readonly notices: string[] = [];
-  readonly waiter = new Waiter();
+  readonly waiter: Waiter;
   /** The first write that failed, which the turn reports even if its caller swallowed it. */
   failure: unknown;
   onWritten: ((entries: Entry[]) => void) | undefined;
@@ -49,7 +49,9 @@ export class Lease implements Access {
     private readonly conversations: Conversations,
     readonly key: string,
     readonly signal: AbortSignal | undefined,
-  ) {}
+  ) {
+    this.waiter = new Waiter(conversations, key);
+  }
 
   async begin(loan: Loan): Promise<Conversation> {
     return (await this.sit(loan, this.signal, 0)).conversation;

@@ -16,7 +16,11 @@ export class Waiter {
   private readonly children = new Set<Waiter>();
   private isOver = false;
 
-  constructor() {
+  /** `owner` stands for the manager whose key this is. */
+  constructor(
+    private readonly owner: object,
+    private readonly key: string,
+  ) {
     this.parent?.children.add(this);
   }
 
@@ -24,6 +28,11 @@ export class Waiter {
   static current(): Waiter | undefined {
     const waiter = running.getStore();
     return waiter?.isOver ? undefined : waiter;
+  }
+
+  /** The turn on a key that this one is, or was started from, whether or not it still holds that key. */
+  enclosingTurn(owner: object, key: string): Waiter | undefined {
+    return this.atEnd && this.owner === owner && this.key === key ? this : this.parent?.enclosingTurn(owner, key);
   }
 
   run<T>(work: () => T): T {
