@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { createSessionManager, memoryStorage } from "threadkeep";
 import { type PostgresPool, postgresStorage } from "threadkeep/postgres";
@@ -97,13 +96,13 @@ it("takes one round trip for an append or a short read, and two for a row update
   const pool = await emptyDatabase();
   let trips = 0;
   const storage = postgresStorage(
-    intercepted(pool, (_text, send) => {
-      trips += 1;
+    intercepted(pool, (text, send) => {
+      const isSweep = text.includes("DELETE FROM threadkeep_receipts");
+      if (!isSweep) trips += 1;
       return send();
     }),
   );
   await storage.appendLog(LOG, ["a"]);
-  await sql(pool, "SELECT 1");
   const counts: number[] = [];
   const operations = [
     () => storage.appendLog(LOG, ["b", "c"]),
@@ -111,7 +110,6 @@ it("takes one round trip for an append or a short read, and two for a row update
     () => collect(storage.readLogBackward(LOG)),
     () => storage.updateRow("k", () => rowWith()),
   ];
-  await sleep(100);
   for (const operation of operations) {
     trips = 0;
     await operation();

@@ -24,13 +24,13 @@ async function turn(key: string, id: string): Promise<void> {
       ? textAnswer(`${id} answer`)
       : toolCallAnswer(`${id} call`, toolCall("work", {}, `call_${id}`));
   await tell({ key, id, isDone: false });
-  await sessions.turn({ key }, `${id} question`, async (session) => {
+  await sessions.turn({ key }, `${id} question ${"the ".repeat(800)}`, async (session) => {
     while ((await session.step(llm)).stopReason === "toolUse") {
       await Promise.all([count(session, "inTurns"), sleep(2)]);
       await session.append({
         role: "toolResult",
         toolCallId: `call_${id}`,
-        content: `${id} result ${"the ".repeat(600)}`,
+        content: `${id} result`,
       });
     }
   });

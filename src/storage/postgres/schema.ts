@@ -141,7 +141,8 @@ END $$;`;
 
 /**
  * A holder is gone when it has been silent for its lease or, if its connection has closed too, for three heartbeats.
- * Silence counts from the server's start, so that a restart takes no lock away. A waiter keeps its place by polling.
+ * So that a restart takes no lock away, the first counts from the server's start, and the second from its oldest
+ * connection, which shows that the holder has had time to come back. A waiter keeps its place by polling.
  */
 const LOCKS = `
 CREATE FUNCTION threadkeep_take(_agent text, _key_hash text, _token uuid, _lease_ms float8, _stale_ms float8)
@@ -155,7 +156,9 @@ BEGIN
     WHERE agent = _agent AND key_hash = _key_hash AND token <> _token AND CASE
       WHEN NOT held THEN silence > interval '1 second'
       WHEN silence > lease OR extract(epoch FROM clock_timestamp() - renewed_at) * 1000 > _stale_ms THEN true
-      WHEN silence > interval '3 seconds' THEN NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = backend)
+      WHEN silence > interval '3 seconds' THEN (
+        SELECT bool_and(pid <> backend) AND min(backend_start) < clock_timestamp() - interval '3 seconds'
+        FROM pg_stat_activity WHERE datname = current_database())
       ELSE false END
     FOR UPDATE OF threadkeep_locks SKIP LOCKED);
   SELECT ticket, held INTO _ticket, _held FROM threadkeep_locks WHERE token = _token;
