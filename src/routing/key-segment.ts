@@ -17,6 +17,16 @@ export function escapeId(id: string): string {
   });
 }
 
+/**
+ * The id of a peer, chat or thread. Its colons stay, as in OpenClaw's keys for Matrix and Teams, unless a part between
+ * them is empty or could be read as the key's structure.
+ */
+export function escapeRouteId(id: string): string {
+  const parts = id.split(":");
+  const isPlain = parts.every((part) => part !== "" && !KEYWORDS.has(part.toLowerCase()));
+  return isPlain ? parts.map(escapeId).join(":") : escapeId(id);
+}
+
 /** A channel, an account or the main key, which stand where a keyword could. */
 export function escapeName(name: string): string {
   return KEYWORDS.has(name) ? APART + name : escapeId(name);

@@ -27,7 +27,7 @@ const UNROUTED = new Set(["chat", "cron", "hook", "subagent", "acp", "explicit"]
 const DIRECT = new Set(["direct", "dm"]);
 const CHAT_TYPES = new Set([...DIRECT, "group", "channel", "room"]);
 
-// An id may span segments, because OpenClaw does not escape colons.
+// An id may span segments, because not all colons are escaped.
 const CHAT_TAIL = /^(.+?)(?::(thread|topic):(.+?))?(:heartbeat)?$/s;
 const CRON_TAIL = /^(.+?)(?::(run):(.+?))?(:heartbeat)?$/s;
 

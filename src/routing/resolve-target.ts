@@ -58,6 +58,12 @@ function addressOf(target: JsonObject, options: Required<KeyOptions>): Address {
   switch (form) {
     case "channel":
       return routeAddress(readRoute(target), options);
+    case "chat": {
+      const address = keyAddress(`${agent}chat:${segment("chat")}`, agent);
+      const folded = address.key.toLowerCase();
+      const spellings = folded === address.key ? [] : [{ key: folded, needsId: true }];
+      return { ...address, hostId: address.parsed.id, spellings };
+    }
     case "main":
       if (target.main !== true) throw invalidTarget("main must be true");
       return keyAddress(agent + escapeName(options.mainKey), agent);

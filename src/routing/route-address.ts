@@ -1,4 +1,4 @@
-import { APART, escapeId, escapeName } from "./key-segment.js";
+import { APART, escapeId, escapeName, escapeRouteId } from "./key-segment.js";
 import { parseSessionKey } from "./parse-key.js";
 import type { Address, InboundRoute, KeyOptions, Spelling } from "./target.js";
 
@@ -20,11 +20,12 @@ function identityOf(route: InboundRoute, links: Links): Address["identity"] {
   return found && { name: found[0].toLowerCase(), ids: found[1].map((entry) => splitLink(entry).id) };
 }
 
-/** OpenClaw writes an id unescaped, and lowercases it on most channels. */
+/** OpenClaw writes an id unescaped, and lowercases it on most channels. It lowercases our key when it updates the row. */
 function foldedForms(id: string): string[] {
+  const ours = escapeRouteId(id).toLowerCase();
   // Unescaped, such an id would spell the key of another chat's thread or heartbeat.
-  if (/:(thread|topic):|:heartbeat$/i.test(id)) return [];
-  return [...new Set([id.toLowerCase(), id])];
+  if (/:(thread|topic):|:heartbeat$/i.test(id)) return [ours];
+  return [...new Set([id.toLowerCase(), id, ours])];
 }
 
 /** The key of the chat itself, and OpenClaw's spellings of it. */
@@ -37,7 +38,7 @@ function chatKeys(route: InboundRoute, options: Required<KeyOptions>): Omit<Addr
 
   if (route.chatType !== "direct") {
     const stem = `${channel}${route.chatType}:`;
-    const segment = escapeId(route.id);
+    const segment = escapeRouteId(route.id);
     return { key: stem + segment, spellings: spell([stem], route.id, segment) };
   }
   if (dmScope === "main") return { key: agent + escapeName(mainKey), spellings: [] };
@@ -53,7 +54,7 @@ function chatKeys(route: InboundRoute, options: Required<KeyOptions>): Omit<Addr
     return { key: `${agent}direct:${segment}`, identity, spellings };
   }
   const isNamesake = Object.keys(identityLinks).some((name) => name.toLowerCase() === route.id);
-  const segment = (isNamesake ? APART : "") + escapeId(route.id);
+  const segment = (isNamesake ? APART : "") + escapeRouteId(route.id);
   return { key: stems[0] + segment, spellings: spell(stems, route.id, segment) };
 }
 
@@ -72,7 +73,7 @@ export function routeAddress(route: InboundRoute, options: Required<KeyOptions>)
   if (id === undefined) return chat;
 
   const word = thread === undefined ? ":topic:" : ":thread:";
-  const segment = escapeId(id);
+  const segment = escapeRouteId(id);
   const spellings = [{ key: chat.key }, ...chat.spellings].flatMap((stem) =>
     foldedForms(id).map((form) => ({ ...stem, key: stem.key + word + form, needsThread: form !== segment })),
   );

@@ -5,7 +5,9 @@ import type { Address } from "./target.js";
  * The row fields that a real inbound message sets. The delivery target has three copies, which OpenClaw reconciles,
  * so all are replaced together; a field that is `undefined` clears the last route's value.
  */
-export function routeFields({ route }: Address): Partial<SessionEntry> {
+export function routeFields({ route, hostId, spellings }: Address): Partial<SessionEntry> {
+  // OpenClaw lowercases the key of a row that it updates, and then only this says whose row it is.
+  if (hostId !== undefined && spellings.length > 0) return { hostId };
   if (!route) return {};
   const { channel, account: accountId, chatType, id, label, to = id } = route;
   const threadId = route.thread ?? route.topic;

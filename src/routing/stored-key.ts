@@ -1,6 +1,6 @@
 import { isObject } from "../shared/json.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { APART, escapeId } from "./key-segment.js";
+import { APART, escapeRouteId } from "./key-segment.js";
 import type { Address, Spelling } from "./target.js";
 
 const fieldOf = (value: unknown, name: string): unknown => (isObject(value) ? value[name] : undefined);
@@ -36,10 +36,14 @@ function fits(fields: unknown[], id: string, needsProof: boolean | undefined): b
   const named = spellingIn(fields, id);
   if (named !== undefined) return named === id;
   // Unescaped, another id may read like our escaped one.
-  return !needsProof && spellingIn(fields, escapeId(id)) === undefined;
+  return !needsProof && spellingIn(fields, escapeRouteId(id)) === undefined;
 }
 
-function belongsTo({ route, identity, parsed }: Address, row: SessionEntry, spelling: Spelling): boolean {
+function belongsTo({ route, hostId, identity, parsed }: Address, row: SessionEntry, spelling: Spelling): boolean {
+  if (hostId !== undefined) {
+    const isNamed = typeof row.hostId === "string" && row.hostId.toLowerCase() === hostId.toLowerCase();
+    return isNamed ? row.hostId === hostId : !spelling.needsId;
+  }
   if (!route) return true;
   const thread = route.thread ?? route.topic;
   if (thread !== undefined && !fits(threadFields(row), thread, spelling.needsThread)) return false;
@@ -58,7 +62,7 @@ export async function findStoredKey(
   address: Address,
   getRow: (key: string) => Promise<SessionEntry | undefined>,
 ): Promise<string> {
-  const { key, given, route, identity, spellings } = address;
+  const { key, given, route, hostId, identity, spellings } = address;
   const firstOwned = async (candidates: Spelling[]): Promise<string | undefined> => {
     for (const candidate of candidates) {
       const row = await getRow(candidate.key);
@@ -75,6 +79,6 @@ export async function findStoredKey(
   if (row && belongsTo(address, row, { key })) return key;
   // The key apart stays in use after the row that displaced it has gone.
   const apart = key + APART;
-  if (route && (await getRow(apart))) return apart;
+  if ((route || hostId !== undefined) && (await getRow(apart))) return apart;
   return (await firstOwned(identity ? [] : spellings)) ?? (row ? apart : key);
 }

@@ -81,6 +81,8 @@ export interface Address {
   key: string;
   parsed: ParsedKey;
   route?: InboundRoute;
+  /** The host's own id for the conversation. */
+  hostId?: string;
   /** The conversation that a thread, topic or sub-agent forks from. */
   parent?: Address;
   /** Set when `identityLinks` chose the key: the person's name and ids on every channel. */
