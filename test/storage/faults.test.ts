@@ -1,18 +1,12 @@
-import { basename, dirname } from "node:path";
-import { type FileSystem, fileStorage, type Storage } from "threadkeep";
+import { fileStorage, type Storage } from "threadkeep";
 import { expect, it } from "vitest";
+import { intercept } from "./intercept.js";
+import { trackFlushes } from "./power-cut.js";
 import { inMemory, ONCE, row, textsOf } from "./support.js";
 
-type Site = ReturnType<typeof inMemory>;
-type Operation = (...args: unknown[]) => unknown;
 interface Progress {
   count: number;
   lines: string[];
-}
-
-function intercept(fs: FileSystem, around: (name: string, args: unknown[], run: Operation) => unknown) {
-  const operations = Object.entries(fs).map(([name, run]) => [name, (...args: unknown[]) => around(name, args, run)]);
-  return Object.fromEntries(operations) as FileSystem;
 }
 
 /** Turns and folds. `progress` gets what has been acknowledged as durable. */
@@ -78,29 +72,6 @@ it("finishes short reads and writes, and leaves no file open", async () => {
   await expectKept(site.open(short), progress);
   expect([progress.count, open]).toEqual([3, 0]);
 });
-
-/** What a power cut would leave: flushed content only, under flushed names or, on a kinder disk, the present ones. */
-function trackFlushes(site: Site) {
-  const contents = new Map<number | undefined, string>();
-  const present = new Set<string>();
-  const idOf = (name: string) => site.fs.stat(`${site.dir}/${name}`)?.id;
-  const presentNames = () => [...present].map((name) => [name, idOf(name)] as const).filter(([, id]) => id);
-  let flushedNames: ReturnType<typeof presentNames> = [];
-  let folderFlushed = false;
-  return {
-    note(operation: string, [path, to]: unknown[]) {
-      if (operation === "open" || operation === "rename")
-        present.add(basename(String(operation === "open" ? path : to)));
-      if (operation === "sync") contents.set(idOf(basename(String(path))), site.read(basename(String(path))));
-      if (operation === "syncDir" && path === site.dir) flushedNames = presentNames();
-      if (operation === "syncDir" && path === dirname(site.dir)) folderFlushed = true;
-    },
-    survivors: () =>
-      [folderFlushed ? flushedNames : [], presentNames()].map((names) =>
-        names.filter(([name]) => !name.includes(".lock")).map(([name, id]) => [name, contents.get(id) ?? ""]),
-      ),
-  };
-}
 
 it("a power cut at each operation in turn loses nothing durable", async () => {
   const site = inMemory();

@@ -1,0 +1,68 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { tempDir } from "../support/temp-dir.js";
+import { bundle } from "./child.js";
+import { expectKept, type Ledger, note } from "./ledger.js";
+import type { Orders } from "./victim.js";
+import { OPERATIONS, openFolder, type Report } from "./workload.js";
+
+const KILLS = Number(process.env.THREADKEEP_KILLS ?? 32);
+const LANES = 4;
+const KILLS_PER_FOLDER = 25;
+
+const operation = fc.constantFrom(...OPERATIONS, "turn", "turn", "turn", "append", "append");
+const plan = fc.array(operation, { minLength: 12, maxLength: 12 });
+const rounds = fc.sample(
+  fc.noBias(
+    fc.record({
+      plans: fc.tuple(plan, plan),
+      dieAt: fc.integer({ min: 1, max: 1500 }),
+      delayMs: fc.integer({ min: 0, max: 400 }),
+    }),
+  ),
+  { seed: 4, numRuns: KILLS },
+);
+
+/** The process dies at a chosen file operation, or from outside after a delay, whichever comes first. */
+async function runUntilKilled(script: string, orders: Orders, delayMs: number): Promise<Report[]> {
+  const child = spawn(process.execPath, [script, JSON.stringify(orders)]);
+  let printed = "";
+  child.stdout.once("data", () => setTimeout(() => child.kill("SIGKILL"), delayMs));
+  child.stdout.on("data", (data) => {
+    printed += data;
+  });
+  const [errors, [, signal]] = await Promise.all([text(child.stderr), once(child, "close")]);
+  expect({ errors, signal }).toEqual({ errors: "", signal: "SIGKILL" });
+  return printed
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+}
+
+it(`${KILLS} kills lose nothing acknowledged, and the folder always opens`, { timeout: KILLS * 5000 }, async () => {
+  const script = await bundle("victim");
+  const interrupted: Record<string, number> = {};
+  let acknowledged = 0;
+
+  async function lane(first: number) {
+    let dir = "";
+    let ledger: Ledger = {};
+    for (let round = first, kills = 0; round < KILLS; round += LANES, kills++) {
+      if (kills % KILLS_PER_FOLDER === 0) [dir, ledger] = [tempDir(), {}];
+      const { delayMs, ...orders } = rounds[round];
+      const reports = await runUntilKilled(script, { dir, round, ...orders }, delayMs);
+      for (const report of reports) note(ledger, report);
+      acknowledged += reports.filter(({ done }) => done).length;
+      for (const { operation, done } of new Map(reports.map((report) => [report.chat, report])).values())
+        if (!done) interrupted[operation] = (interrupted[operation] ?? 0) + 1;
+      const folder = openFolder(dir);
+      await expectKept(folder, ledger, `round ${round}`).finally(folder.close);
+    }
+  }
+  await Promise.all(Array.from({ length: LANES }, (_, first) => lane(first)));
+  expect(acknowledged).toBeGreaterThan(0);
+  if (process.env.THREADKEEP_KILLS) console.log({ acknowledged, interrupted });
+});
