@@ -18,8 +18,11 @@ for (const count of [5000, 50_000]) {
     ["nothing due", false],
   ] as const) {
     const start = performance.now();
+    const cpuBefore = process.cpuUsage();
     const { removed } = await sessions.cleanup({ dryRun });
-    console.log(`${count} rows, ${name}: ${removed.length} removed, ${Math.round(performance.now() - start)} ms`);
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const times = `${Math.round(performance.now() - start)} ms, ${Math.round((user + system) / 1000)} ms of CPU`;
+    console.log(`${count} rows, ${name}: ${removed.length} removed, ${times}`);
   }
   await sessions.close();
   rmSync(dir, { recursive: true });

@@ -54,7 +54,7 @@ test("evicts-live: a row that is used after the plan was made stays", async () =
   const { seed, sessions, storage, clock, keys } = maintained();
   await seed("hook:a", 40 * DAY);
   const { lock } = storage;
-  vi.spyOn(storage, "lock").mockImplementationOnce(async (key, options) => {
+  vi.spyOn(storage, "lock").mockImplementation(async (key, options) => {
     await storage.updateRow(key, (row) => row && { ...row, updatedAt: clock.now() });
     return lock(key, options);
   });
@@ -149,6 +149,13 @@ test("fixDmScope retires peers' rows only once dmScope is main", async () => {
   expect((await shared.sessions.cleanup()).dmScopeRetired).toBe(0);
   expect((await shared.sessions.cleanup({ fixDmScope: true })).dmScopeRetired).toBe(1);
   expect(await logs()).toEqual(["main.jsonl", "p.jsonl.deleted"]);
+});
+
+test("two managers that clean up at once remove no more than one would", async () => {
+  const { seed, sessions, storage, keys } = maintained({ maxEntries: 5 });
+  for (let n = 0; n < 20; n++) await seed(`hook:${n}`, n);
+  await Promise.all([sessions.cleanup(), maintained({ maxEntries: 5 }, { storage }).sessions.cleanup()]);
+  expect(await keys()).toEqual(["hook:0", "hook:1", "hook:2", "hook:3", "hook:4"]);
 });
 
 test("processes that live for one turn each keep to the cap", async () => {

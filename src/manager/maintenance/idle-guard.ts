@@ -1,4 +1,3 @@
-import { hasCode } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
@@ -7,6 +6,7 @@ import { asHeader, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversations } from "../state/conversations.js";
 import { textsOf } from "../state/transcript-reader.js";
+import { ifUnlocked } from "./under-lock.js";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 
@@ -58,17 +58,6 @@ export class IdleGuard {
   }
 
   private async withLock(key: string, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
-    const { storage, config } = this.runtime;
-    const lock = await storage
-      .lock(key, { acquireTimeoutMs: 0, staleMs: config.session.writeLock.staleMs })
-      .catch((error) => {
-        if (!hasCode(error, "SESSION_BUSY")) throw error;
-      });
-    if (!lock) return false;
-    try {
-      return await work(lock);
-    } finally {
-      await lock.release();
-    }
+    return (await ifUnlocked(this.runtime, key, work)) ?? false;
   }
 }

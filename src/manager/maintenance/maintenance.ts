@@ -13,6 +13,10 @@ import { IdleGuard } from "./idle-guard.js";
 import { transcriptOf } from "./remove-session.js";
 import { Schedule } from "./schedule.js";
 import { Sweep } from "./sweep.js";
+import { ifUnlocked, underLock } from "./under-lock.js";
+
+/** Two passes at once would take each other's locks for use, and remove newer sessions in place of those. */
+const PASS_LOCK = "threadkeep:maintenance";
 
 /** Cron and hook keys are stored with or without their agent, and both spellings name one session. */
 const shortSpelling = (key: string): string => key.replace(/^agent:[^:]+:(?=cron:|hook:)/, "");
@@ -39,7 +43,12 @@ export class Maintenance {
     const policy = cleanupPolicy(this.runtime.config, options);
     const done = this.conversations.startWork();
     const pass = async (): Promise<CleanupReport> => this.sweep(await this.takeInventory(true), policy, options);
-    return abortable(this.passes.add(pass).finally(done), options.signal);
+    // A lock would create the folder of a store that does not exist.
+    const lockAndPass = async (): Promise<CleanupReport> =>
+      (await this.runtime.storage.listRows()).length === 0
+        ? pass()
+        : underLock(this.runtime, PASS_LOCK, options.signal, pass);
+    return abortable(this.passes.add(lockAndPass).finally(done), options.signal);
   }
 
   /** Call it once `key` is unlocked. It never throws, and never removes `key`. */
@@ -66,8 +75,11 @@ export class Maintenance {
   }
 
   private async passIfDue(): Promise<void> {
+    if (this.schedule.isDue(this.runtime.now())) await ifUnlocked(this.runtime, PASS_LOCK, () => this.automaticPass());
+  }
+
+  private async automaticPass(): Promise<void> {
     const { runtime, schedule, policy } = this;
-    if (!schedule.isDue(runtime.now())) return;
     schedule.started(runtime.now());
     const inventory = await this.takeInventory(deletesText(policy));
     const report = await this.sweep(inventory, policy, {});

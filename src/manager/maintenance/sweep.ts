@@ -3,7 +3,7 @@ import { messageOf } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { planMaintenance } from "../../store/maintenance/plan.js";
-import type { FileRemoval, Inventory, Plan, Policy, RowRemoval } from "../../store/maintenance/plan-types.js";
+import type { FileRemoval, Inventory, Policy, RowRemoval } from "../../store/maintenance/plan-types.js";
 import type { Outcome } from "../../store/maintenance/report.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName } from "../../transcript/log-name.js";
@@ -29,41 +29,40 @@ export class Sweep {
   ) {}
 
   async run(policy: Policy): Promise<Outcome> {
-    const plan = await this.planAroundUse(policy);
-    try {
-      for (const removal of plan.rows) await this.removeRow(removal);
-    } catch (error) {
+    const files = await this.removeRows(policy).catch(async (error) => {
       // Even after an abort, the rows that have gone get their archives.
       await this.clearFiles([]).catch(() => {});
       throw error;
-    }
-    await this.clearFiles(plan.files);
+    });
+    await this.clearFiles(files);
     this.signal?.throwIfAborted();
     return { ...this.outcome, inUse: [...this.spared.keys] };
   }
 
-  /** Plans again whenever something turns out to be in use, so that the next oldest goes in its place. */
-  private async planAroundUse(policy: Policy): Promise<Plan> {
+  /**
+   * Plans again whenever something turns out to be in use, so that the next oldest goes in its place. Sparing one thing
+   * never saves another, so each plan extends the last. Gives the files that are to go.
+   */
+  private async removeRows(policy: Policy): Promise<FileRemoval[]> {
     const { guard, inventory, spared } = this;
-    const idle = { keys: new Set<string>(), logs: new Set<string>() };
-    const agree = async (): Promise<boolean> => true;
-    let plan = planMaintenance(inventory, policy, spared);
+    const tried = { keys: new Set<string>(), logs: new Set<string>() };
     let isHeld: ((name: string) => boolean) | undefined;
-    for (let round = 0; round < MOST_REPLANS; round++) {
+    for (let round = 0; ; round++) {
       const known = spared.keys.size + spared.logs.size;
-      for (const row of plan.rows.filter(({ key }) => !idle.keys.has(key))) {
-        await this.step(this.signal);
-        ((await guard.withRow(row, agree)) ? idle : spared).keys.add(row.key);
+      const { rows, files } = planMaintenance(inventory, policy, spared);
+      for (const removal of rows.filter(({ key }) => !tried.keys.has(key))) {
+        tried.keys.add(removal.key);
+        await this.removeRow(removal);
       }
-      for (const log of plan.files.filter(({ name }) => !idle.logs.has(name))) {
+      for (const log of files.filter(({ name }) => !tried.logs.has(name))) {
+        tried.logs.add(log.name);
         await this.step(this.signal);
         isHeld ??= referredToBy(inventory.rows.map(({ row }) => row));
-        (isHeld(log.name) || (await guard.withLooseLog(log, agree)) ? idle : spared).logs.add(log.name);
+        if (!isHeld(log.name) && !(await guard.withLooseLog(log, async () => true))) spared.logs.add(log.name);
       }
-      if (spared.keys.size + spared.logs.size === known) break;
-      plan = planMaintenance(inventory, policy, spared);
+      if (spared.keys.size + spared.logs.size === known || round === MOST_REPLANS)
+        return files.filter(({ name }) => !spared.logs.has(name));
     }
-    return plan;
   }
 
   private async removeRow(removal: RowRemoval): Promise<void> {
@@ -73,10 +72,10 @@ export class Sweep {
       sessionId === row.sessionId && Object.is(updatedAt, row.updatedAt);
     const remove = async (lock: Lock): Promise<boolean> => {
       if (reason === "missing" && (await transcriptOf(storage, row))?.bytes) return false;
-      return (await takeRow(storage, key, isUnchanged, { lock })) !== undefined;
+      return !this.applies || (await takeRow(storage, key, isUnchanged, { lock })) !== undefined;
     };
     await this.step(this.signal);
-    if (!this.applies || (await this.guard.withRow(removal, remove))) this.outcome.rows.push(removal);
+    if (await this.guard.withRow(removal, remove)) this.outcome.rows.push(removal);
     else if (await storage.getRow(key)) this.spared.keys.add(key);
   }
 
