@@ -49,7 +49,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
   return {
     addressOf: (target) => resolveTarget(target, routing),
-    storage: options.storage ?? fileStorage({ dir: options.dir ?? "" }),
+    storage: options.storage?.forAgent?.(routing.agentId) ?? options.storage ?? fileStorage({ dir: options.dir ?? "" }),
     config,
     models: new Models(options.model, config),
     llm: options.llm,

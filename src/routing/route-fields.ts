@@ -1,4 +1,5 @@
 import type { SessionEntry } from "../store/session-entry.js";
+import { parseSessionKey } from "./parse-key.js";
 import type { Address } from "./target.js";
 
 /**
@@ -34,4 +35,10 @@ export function routeFields({ route, hostId, spellings }: Address): Partial<Sess
     lastThreadId: threadId,
     route: { channel, accountId, target: { to }, thread: threadId === undefined ? undefined : { id: threadId } },
   };
+}
+
+/** What a new row needs to show whose it is, should OpenClaw lowercase its key. */
+export function ownerFields(key: string): Partial<SessionEntry> {
+  const { kind, id } = parseSessionKey(key);
+  return kind === "chat" && key !== key.toLowerCase() ? { hostId: id } : {};
 }

@@ -28,6 +28,7 @@ export interface RowWriteOptions extends WriteOptions {
 /**
  * Gives the new row, or `undefined` to delete it. It runs inside the store's lock, on the current row, which it must
  * not change in place. Returning the same object writes nothing; throwing writes nothing and rejects the update.
+ * It may run again if its transaction is cut short.
  */
 export type RowChange = (row: SessionEntry | undefined) => SessionEntry | undefined;
 
@@ -55,6 +56,9 @@ export interface Storage {
   /** For people: where the store is or, given a name, where that log is. */
   locate(log?: string): string;
 
+  /** For a storage that several agents can share: that agent's own part of it. A manager calls it once. */
+  forAgent?(agentId: string): Storage;
+
   getRow(key: string): Promise<SessionEntry | undefined>;
   listRows(): Promise<Array<[key: string, row: SessionEntry]>>;
   /** Reads, changes and writes one row, atomically across processes. */
@@ -77,7 +81,7 @@ export interface Storage {
   /** Does nothing if the log is missing. */
   deleteLog(name: string, options?: WriteOptions): Promise<void>;
 
-  /** Waits for the key's lock. It is not re-entrant. A dead holder's lock is taken at once. */
+  /** Waits for the key's lock. It is not re-entrant. A dead holder's lock is taken as soon as that is known. */
   lock(key: string, options: LockOptions): Promise<Lock>;
 
   /** Flushes and frees what it holds. A storage that is used again afterwards reopens. */

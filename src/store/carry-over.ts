@@ -8,7 +8,7 @@ const PREFERENCES = [
 const CONVERSATION = [
   ...["chatType", "channel", "groupId", "groupChannel", "subject", "space", "origin", "sendPolicy"],
   ...["deliveryContext", "lastChannel", "lastTo", "lastAccountId", "lastThreadId", "route"],
-  ...["parentSessionKey", "spawnedBy", "spawnDepth"],
+  ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId"],
 ];
 
 function pick(row: SessionEntry, fields: readonly string[]): Partial<SessionEntry> {

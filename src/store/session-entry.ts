@@ -57,5 +57,7 @@ export interface SessionEntry {
   origin?: Origin;
   deliveryContext?: DeliveryContext;
   parentSessionKey?: string;
+  /** The host's exact id, where the key has capitals that OpenClaw would lowercase. */
+  hostId?: string;
   [field: string]: unknown;
 }

@@ -148,3 +148,12 @@ describe("a cron job", () => {
     expect((await sessions.cronRuns("digest")).map(({ sessionId }) => sessionId)).toEqual(ids.slice(-kept));
   });
 });
+
+test("an append from outside a turn counts as a write, but not as the user's activity", async () => {
+  const { send, sessions, clock, rowOf } = lifecycle();
+  await send(direct);
+  const lastInteractionAt = clock.now();
+  clock.advance(HOUR);
+  await sessions.open(direct).append({ role: "user", content: "A result." });
+  expect(await rowOf(direct)).toMatchObject({ updatedAt: clock.now(), lastInteractionAt });
+});

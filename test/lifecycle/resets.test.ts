@@ -237,3 +237,11 @@ test("a session in a newer format, or with an unsafe id, can be reset or deleted
   await sessions.delete("b");
   for (const target of ["newer", "a", "b"]) expect((await send(target)).kind).toBe("reply");
 });
+
+test("a host id with capitals is on its row however the row came to be", async () => {
+  const { sessions, rowOf } = lifecycle();
+  await sessions.open("Ab").append({ role: "user", content: "Hello" });
+  await sessions.open("Ab").fork("Cd");
+  await sessions.reset("Ab");
+  expect([(await rowOf("Ab"))?.hostId, (await rowOf("Cd"))?.hostId]).toEqual(["Ab", "Cd"]);
+});

@@ -191,3 +191,13 @@ describe.runIf(hasServer)("on a real server", () => {
     await lock.release();
   });
 });
+
+it("keeps the managers of two agents apart by default, also on keys that name no agent", async () => {
+  const storage = postgresStorage(await emptyDatabase({ max: 1 }));
+  const [first, second] = ["first", "second"].map((agent) =>
+    createSessionManager({ storage, agent, model: { id: "m", contextWindow: 8000 }, llm: "offline" }),
+  );
+  await first.open({ cron: "job" }).append({ role: "user", content: "A secret." });
+  expect([(await first.list()).length, (await second.list()).length]).toEqual([1, 0]);
+  await Promise.all([first.close(), second.close()]);
+});

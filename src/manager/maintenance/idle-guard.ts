@@ -20,7 +20,7 @@ export class IdleGuard {
   ) {}
 
   async withRow({ key, row, jobKey }: ClassedRow, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
-    if (this.isActive(key) || this.hasUnlockedWork(key)) return false;
+    if (this.isActive(key) || this.conversations.isInUse(key)) return false;
     if (jobKey === undefined) return this.withLock(key, work);
     if (this.isActive(jobKey) && (await this.runtime.storage.getRow(jobKey))?.sessionId === row.sessionId) return false;
     return this.withLock(jobKey, () => this.withLock(key, work));
@@ -47,14 +47,6 @@ export class IdleGuard {
   private async headerOf(name: string): Promise<Header | undefined> {
     for await (const text of textsOf(this.runtime.storage, name)) return asHeader(parseRecord(text));
     return undefined;
-  }
-
-  /** A queued turn holds no lock yet, and a compaction holds none while it summarises. */
-  private hasUnlockedWork(key: string): boolean {
-    const { conversation, giveBack } = this.conversations.lend(key);
-    giveBack();
-    const { turns, compaction } = conversation;
-    return turns.size + turns.pending > 0 || compaction.isRunning;
   }
 
   private async withLock(key: string, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {

@@ -26,7 +26,11 @@ export function outsideAccess(conversation: Conversation): Access {
   const write: Access["write"] = async (work, signal) => {
     const { lock, release } = await conversation.keyLock.hold(signal);
     try {
-      return await conversation.write(lock, () => work(conversation, lock));
+      return await conversation.write(lock, async () => {
+        const result = await work(conversation, lock);
+        await conversation.touchRow();
+        return result;
+      });
     } finally {
       await release();
     }

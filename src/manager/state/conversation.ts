@@ -101,6 +101,11 @@ export class Conversation {
     );
   }
 
+  /** Keeps a session that is written only from outside turns from looking idle, at one row write a second at most. */
+  async touchRow(): Promise<void> {
+    if (this.row && this.runtime.now() - this.row.updatedAt >= 1000) await this.noteOnRow(() => ({}));
+  }
+
   headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
     const { workspace = process.cwd(), now } = this.runtime;
     const timestamp = new Date(now()).toISOString();

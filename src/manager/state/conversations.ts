@@ -50,6 +50,15 @@ export class Conversations {
     );
   }
 
+  /** A queued turn holds no lock yet, and a compaction holds none while it summarises. */
+  isInUse(key: string): boolean {
+    const conversation = this.inUse.get(key)?.conversation;
+    return (
+      conversation !== undefined &&
+      (conversation.turns.size + conversation.turns.pending > 0 || conversation.compaction.isRunning)
+    );
+  }
+
   async borrow(address: Address, signal: AbortSignal | undefined): Promise<Loan> {
     const done = this.startWork();
     try {

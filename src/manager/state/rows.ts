@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { ownerFields } from "../../routing/route-fields.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Runtime } from "../runtime.js";
 
@@ -13,6 +14,11 @@ export async function updateRow(
   const updated = await storage.updateRow(key, (row) => row && stamped(row), { signal });
   if (updated) return updated;
   newRows.add(key);
-  const fresh: SessionEntry = { sessionId: randomUUID(), updatedAt: now(), sessionStartedAt: now() };
+  const fresh: SessionEntry = {
+    sessionId: randomUUID(),
+    updatedAt: now(),
+    sessionStartedAt: now(),
+    ...ownerFields(key),
+  };
   return (await storage.updateRow(key, (row) => stamped(row ?? fresh), { signal, durable: true })) ?? fresh;
 }

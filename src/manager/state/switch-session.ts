@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { answeredIds } from "../../context/redelivery.js";
 import { parseSessionKey } from "../../routing/parse-key.js";
+import { ownerFields } from "../../routing/route-fields.js";
 import type { Lock } from "../../storage/storage.js";
 import { keptByReset } from "../../store/carry-over.js";
 import { withHandledIds } from "../../store/handled-ids.js";
@@ -44,7 +45,14 @@ export async function switchSession(
   );
   await storage.updateRow(
     conversation.key,
-    (row) => ({ sessionStartedAt: now, ...keep(row), sessionId, sessionFile: copied && name, updatedAt: now }),
+    (row) => ({
+      sessionStartedAt: now,
+      ...ownerFields(conversation.key),
+      ...keep(row),
+      sessionId,
+      sessionFile: copied && name,
+      updatedAt: now,
+    }),
     { lock, durable: true },
   );
   if (!conversation.row) runtime.newRows.add(conversation.key);

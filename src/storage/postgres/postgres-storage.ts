@@ -10,7 +10,7 @@ import type { PostgresPool } from "./pool.js";
 import { databaseRows } from "./rows.js";
 
 export interface PostgresStorageOptions {
-  /** Whose sessions these are. Agents that share a database see nothing of each other. `"main"` by default. */
+  /** Whose sessions these are. Agents that share a database see nothing of each other. By default, the manager's. */
   agent?: string;
   /** How long a worker that is silent, but still connected, keeps its locks. 30 seconds by default. */
   leaseMs?: number;
@@ -44,11 +44,14 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
   );
   const database = new Database(new Connections(pool, retryMs));
   const locks = new Locks(database, agent, leaseMs);
-  return {
+  const storage: Storage = {
+    forAgent: (id) =>
+      options.agent !== undefined || id === agent ? storage : postgresStorage(pool, { ...options, agent: id }),
     ...databaseRows(database, agent),
     ...databaseLogs(database, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
     close: () => database.close(),
   };
+  return storage;
 }
