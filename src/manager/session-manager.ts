@@ -4,6 +4,7 @@ import type { Target } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
+import { numberOrZero } from "../shared/numbers.js";
 import type { CronRun } from "../store/cron-runs.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { checkArguments, signalOf } from "./arguments.js";
@@ -121,7 +122,9 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     async list(given) {
       const rows = await read(given, () => runtime.storage.listRows());
-      return rows.map(([key, row]) => ({ ...copyJson(row), key })).sort((a, b) => b.updatedAt - a.updatedAt);
+      return rows
+        .map(([key, row]) => ({ ...copyJson(row), key }))
+        .sort((a, b) => numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt));
     },
 
     on: (name, listener) => runtime.events.on(name, listener),

@@ -10,7 +10,7 @@ export function sendPolicyFor(
   row: Pick<SessionEntry, "sendPolicy" | "channel" | "chatType" | "deliveryContext"> = {},
 ): "allow" | "deny" {
   // A row can be edited by hand, and a "Deny" that let replies through would be the worse mistake.
-  const own = String(row.sendPolicy).trim().toLowerCase();
+  const own = typeof row.sendPolicy === "string" && row.sendPolicy.trim().toLowerCase();
   if (own === "allow" || own === "deny") return own;
   if (policy.rules.length === 0) return policy.default;
 

@@ -144,7 +144,7 @@ async function exercise(transcript: string | Buffer, journal: string | Buffer, v
 
 it.each([
   ["transcript", TRANSCRIPT, [...WRONG, UNPRINTABLE]],
-  ["journal", JOURNAL, WRONG],
+  ["journal", JOURNAL, [...WRONG, UNPRINTABLE]],
 ] as Array<[string, unknown[], unknown[]]>)(
   "survives a wrong value in each field of the %s",
   async (file, records, wrongs) => {

@@ -7,6 +7,7 @@ import { answeredIds } from "../../context/redelivery.js";
 import { buildView, type View } from "../../context/view.js";
 import { parseSessionKey } from "../../routing/parse-key.js";
 import { isGroupChat } from "../../routing/reset-policy.js";
+import { numberOrZero } from "../../shared/numbers.js";
 import type { Lock } from "../../storage/storage.js";
 import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
 import { withHandledIds } from "../../store/handled-ids.js";
@@ -67,7 +68,7 @@ export function commit(
       postCompaction,
     };
     const row = await conversation.noteOnRow((current) => ({
-      compactionCount: (Number(current.compactionCount) || 0) + 1,
+      compactionCount: numberOrZero(current.compactionCount) + 1,
       compactionCheckpoints: withCheckpoint(current, checkpoint),
       totalTokens: tokensAfter,
       totalTokensFresh: true,

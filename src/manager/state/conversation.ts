@@ -3,6 +3,7 @@ import type { ModelSpec } from "../../budget/model.js";
 import type { Frame } from "../../budget/sizer.js";
 import { buildView, type View } from "../../context/view.js";
 import { hasCode } from "../../shared/error.js";
+import { numberOrZero } from "../../shared/numbers.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
@@ -103,7 +104,7 @@ export class Conversation {
 
   /** Keeps a session that is written only from outside turns from looking idle, at one row write a second at most. */
   async touchRow(): Promise<void> {
-    if (this.row && this.runtime.now() - this.row.updatedAt >= 1000) await this.noteOnRow(() => ({}));
+    if (this.row && this.runtime.now() - numberOrZero(this.row.updatedAt) >= 1000) await this.noteOnRow(() => ({}));
   }
 
   headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
