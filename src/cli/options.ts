@@ -1,0 +1,49 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+/** What `addStoreOptions` parses, for `withStores` and `withStore`. */
+export interface StoreOptions {
+  store?: string;
+  agent?: string;
+  allAgents?: boolean;
+  config?: string;
+  json?: boolean;
+}
+
+/** A wrong combination of arguments. The exit code is 2. */
+export class UsageError extends Error {}
+
+export const AGENT_ID = /^[a-z0-9][\w-]{0,63}$/i;
+
+export function agentId(text: string): string {
+  if (!AGENT_ID.test(text)) throw new InvalidArgumentError("Use up to 64 letters, digits, dashes and underscores.");
+  return text.toLowerCase();
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^\d{1,15}$/.test(text) || Number(text) === 0) throw new InvalidArgumentError("Use a whole number above 0.");
+  return Number(text);
+}
+
+/** An unset shell variable must not silently select the default store. */
+export function nonEmpty(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
+export const configOption = (): Option =>
+  new Option("--config <file>", "settings, in JSON5 (default: openclaw.json in the state folder)").argParser(nonEmpty);
+
+/** Adds `--store`, `--agent`, `--config` and, unless they are turned off, `--all-agents` and `--json`. */
+export function addStoreOptions(command: Command, { allAgents = true, json = true } = {}): Command {
+  command
+    .option("--store <place>", "a sessions folder, its sessions.json, or a postgres:// URL", nonEmpty)
+    .option("--agent <id>", "the agent (default: main)", agentId);
+  if (allAgents) command.addOption(new Option("--all-agents", "every agent's store").conflicts("agent"));
+  command.addOption(configOption());
+  return json ? command.option("--json", "print JSON") : command;
+}
+
+/** Ends a command's help with examples, each given without the program's name. */
+export function addExamples(command: Command, ...examples: string[]): Command {
+  return command.addHelpText("after", `\nExamples:\n${examples.map((line) => `  threadkeep ${line}`).join("\n")}`);
+}

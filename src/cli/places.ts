@@ -1,0 +1,73 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import { ThreadkeepError } from "../shared/error.js";
+import { fileStorage } from "../storage/files/file-storage.js";
+import { STORE } from "../storage/files/names.js";
+import type { Storage } from "../storage/storage.js";
+import { listAgents } from "./database-agents.js";
+import type { Io } from "./io.js";
+import { AGENT_ID, type StoreOptions, UsageError } from "./options.js";
+import { loadPeer } from "./peer.js";
+import { redactUrl } from "./redact.js";
+import { expandPath } from "./settings.js";
+
+const AGENT = "{agentId}";
+
+/** Where one agent's sessions are. */
+export interface Place {
+  agentId: string;
+  /** For people: the path of `sessions.json`, or the database's URL without its password. */
+  path: string;
+  /** The folder. A database has none. */
+  dir: string | undefined;
+  storage: Storage;
+}
+
+/** The folder that a path means, be it the folder's own or its store's. */
+function folderOf(path: string): string {
+  if (basename(path) === STORE) return dirname(path);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (found ? found.isDirectory() : !/\.jsonl?$/i.test(path)) return path;
+  throw new ThreadkeepError("INVALID_ARGUMENT", `${path} is not a store. Give a folder, or the ${STORE} in one.`);
+}
+
+/** The agents whose folder exists, given a path with `{agentId}` in it. */
+function agentsUnder(pattern: string): string[] {
+  const parts = pattern.split(sep);
+  const at = parts.findIndex((part) => part.includes(AGENT));
+  const parent = parts.slice(0, at).join(sep) + sep;
+  const [before = "", after = ""] = (parts[at] ?? "").split(AGENT);
+  return (existsSync(parent) ? readdirSync(parent) : [])
+    .map((name) => name.slice(before.length, name.length - after.length))
+    .filter((id) => AGENT_ID.test(id) && existsSync(pattern.replaceAll(AGENT, id)))
+    .sort();
+}
+
+export function folderPlaces(io: Io, place: string, { agent, allAgents }: StoreOptions): Place[] {
+  const pattern = folderOf(expandPath(place, io));
+  const isPerAgent = pattern.includes(AGENT);
+  const ownAgent = isPerAgent ? undefined : /[/\\]agents[/\\]([a-z0-9][\w-]{0,63})[/\\]sessions$/i.exec(pattern)?.[1];
+  const ids = allAgents && isPerAgent ? agentsUnder(pattern) : [agent ?? ownAgent ?? "main"];
+  return ids.map((id) => {
+    const dir = pattern.replaceAll(AGENT, id);
+    return { agentId: id.toLowerCase(), path: join(dir, STORE), dir, storage: fileStorage({ dir }) };
+  });
+}
+
+/** `onEnd` is given the function that closes the connections. */
+export async function databasePlaces(
+  url: string,
+  { agent = "main", allAgents }: StoreOptions,
+  onEnd: (end: () => Promise<void>) => void,
+): Promise<Place[]> {
+  const path = redactUrl(url);
+  // pg takes a user with no host, for a socket, which the URL standard does not.
+  if (!URL.canParse(url.replace("@/", "@localhost/")))
+    throw new UsageError("The database URL is malformed. Percent-encode any special characters in its password.");
+  const { default: pg } = await loadPeer("pg", "A PostgreSQL store", () => import("pg"));
+  const { postgresStorage } = await import("../storage/postgres/postgres-storage.js");
+  const pool = new pg.Pool({ connectionString: url, connectionTimeoutMillis: 10_000 });
+  onEnd(() => pool.end());
+  const ids = allAgents ? await listAgents(pool, path) : [agent];
+  return ids.map((agentId) => ({ agentId, path, dir: undefined, storage: postgresStorage(pool, { agent: agentId }) }));
+}

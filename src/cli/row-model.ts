@@ -1,0 +1,22 @@
+import type { ModelSpec } from "../budget/model.js";
+import type { Config } from "../config/config.js";
+import type { SessionEntry } from "../store/session-entry.js";
+
+export const ASSUMED_WINDOW = 200_000;
+
+/** The id of the model that last answered in a session. */
+export function modelIdOf(row: SessionEntry | undefined): string | undefined {
+  if (typeof row?.model !== "string" || row.model === "") return undefined;
+  return typeof row.modelProvider === "string" ? `${row.modelProvider}/${row.model}` : row.model;
+}
+
+/** The window that the row or else the configuration states. */
+export function windowOf(row: SessionEntry | undefined, config: Config): number | undefined {
+  const stated = [row?.contextTokens, config.models[modelIdOf(row) ?? ""]?.contextWindow, config.contextTokens];
+  return stated.find((tokens) => Number.isSafeInteger(tokens) && Number(tokens) > 0);
+}
+
+/** A session's model, as far as its row and the configuration tell. */
+export function modelOf(row: SessionEntry | undefined, config: Config): ModelSpec {
+  return { id: modelIdOf(row) ?? "unknown/unknown", contextWindow: windowOf(row, config) ?? ASSUMED_WINDOW };
+}
