@@ -1,10 +1,25 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
+import { registerCompact, registerExport, registerHistory } from "./conversation/command.js";
+import { registerInspect } from "./inspect/command.js";
 import { EXIT, type Io, PIPE_CLOSED } from "./io.js";
 import { addExamples, UsageError } from "./options.js";
 import { safeText, warn } from "./output.js";
 import { redactArguments } from "./redact.js";
+import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
+import { registerCopy } from "./transfer/command.js";
+
+const COMMANDS = [
+  registerStatus,
+  registerSessions,
+  registerHistory,
+  registerExport,
+  registerInspect,
+  registerCompact,
+  registerCopy,
+  registerAgents,
+];
 
 const NOTES = `
 Without --store, the store is session.store in the configuration, or else
@@ -23,6 +38,7 @@ function createProgram(io: Io, argv: readonly string[]): Command {
       writeOut: (text) => io.stdout.write(text),
       writeErr: (text) => io.stderr.write(safeText(redactArguments(text, argv))),
     });
+  for (const register of COMMANDS) register(program, io);
   addExamples(program, "status --store ./sessions", "history agent:main:chat:42", "help export");
   program.addHelpText("after", NOTES);
   return program;

@@ -1,0 +1,50 @@
+import { type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { type FoundSession, findSession } from "../find-session.js";
+import type { Io } from "../io.js";
+import type { StoreOptions } from "../options.js";
+import { formatBytes, safeJson, warn, withProgress } from "../output.js";
+import { withStore } from "../stores.js";
+import { entriesOf, lineageOf } from "./lineage.js";
+import { asMarkdown } from "./markdown.js";
+
+export function exportSession(io: Io, name: string, options: StoreOptions & { format: string }): Promise<void> {
+  const report = (problem: string): void => warn(io, problem);
+  return withStore(io, options, async (store) => {
+    const found = await findSession(store, name);
+    const lineage = await lineageOf(store.storage, found.row, report);
+    const entries = entriesOf(store.storage, lineage, report);
+    const pieces =
+      options.format === "jsonl" ? asJsonl(found, lineage[0]?.header, entries) : asMarkdown(found.key, entries);
+    const write = async (update?: (text: string) => void): Promise<void> => {
+      let bytes = 0;
+      for await (const piece of pieces) {
+        io.signal.throwIfAborted();
+        io.stdout.write(piece);
+        bytes += Buffer.byteLength(piece);
+        update?.(`Exported ${formatBytes(bytes)}`);
+        await io.stdout.drained?.();
+      }
+    };
+    // On a terminal, the text itself shows the progress.
+    await (io.stdout.isTTY ? write() : withProgress(io, "Exporting", write));
+  });
+}
+
+/** One transcript that stands on its own. */
+async function* asJsonl(
+  { key, row }: FoundSession,
+  first: Header | undefined,
+  entries: AsyncIterable<Entry>,
+): AsyncGenerator<string> {
+  const { timestamp = "", cwd = "" } = first ?? {};
+  const header: Header = {
+    type: "session",
+    version: TRANSCRIPT_VERSION,
+    id: row.sessionId,
+    timestamp,
+    cwd,
+    threadkeep: { key },
+  };
+  yield `${safeJson(header)}\n`;
+  for await (const entry of entries) yield `${safeJson(entry)}\n`;
+}

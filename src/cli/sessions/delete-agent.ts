@@ -1,0 +1,48 @@
+import { sep } from "node:path";
+import { parseSessionKey } from "../../routing/parse-key.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { EXIT, type Io } from "../io.js";
+import type { StoreOptions } from "../options.js";
+import { counted, print, printJson, safeLine, warn, withProgress } from "../output.js";
+import { type Store, withStore } from "../stores.js";
+
+export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }): Promise<void> {
+  const { dryRun = false } = options;
+  return withStore(io, options, async (store) => {
+    const keys = await keysOfAgent(store);
+    const manager = await store.manager();
+    const deleted: string[] = [];
+    const failed: Array<{ key: string; code: string; message: string }> = [];
+    await withProgress(io, "Archiving", async (update) => {
+      for (const [index, key] of keys.entries()) {
+        update(`Archiving ${index + 1} of ${keys.length}: ${key}`);
+        try {
+          if (!dryRun) await manager.delete({ key }, { signal: io.signal });
+          deleted.push(key);
+        } catch (error) {
+          if (!(error instanceof ThreadkeepError)) throw error;
+          failed.push({ key, code: error.code, message: error.message });
+        }
+      }
+    });
+    for (const { key, code, message } of failed) warn(io, `${code}: ${key} was kept. ${message}`);
+    if (failed.length > 0) io.exitCode = EXIT.failure;
+    const { agentId, path } = store;
+    if (options.json) return printJson(io, { agentId, storePath: path, dryRun, deleted, failed });
+    if (dryRun) for (const key of deleted) print(io, safeLine(key));
+    const verb = dryRun ? "Would archive" : "Archived";
+    print(io, `${verb} ${counted(deleted.length, "session")} of ${agentId} in ${safeLine(path)}`);
+  });
+}
+
+/** Agents can share a folder. Keys that name no agent, as a cron job's, go only if the store is this agent's alone. */
+async function keysOfAgent({ storage, agentId, dir, path }: Store): Promise<string[]> {
+  const rows = (await storage.listRows()).map(([key]) => ({ key, owner: parseSessionKey(key).agentId?.toLowerCase() }));
+  const owners = new Set(rows.flatMap(({ owner }) => owner ?? []));
+  const isNamedForIt = dir === undefined || dir.split(sep).includes(agentId);
+  const isAlone = owners.size === 0 ? isNamedForIt : owners.size === 1 && owners.has(agentId);
+  const keys = rows.filter(({ owner }) => isAlone || owner === agentId).map(({ key }) => key);
+  if (keys.length > 0 || rows.length === 0) return keys;
+  const others = owners.size > 0 ? ` Its agents are: ${[...owners].join(", ")}.` : "";
+  throw new ThreadkeepError("INVALID_ARGUMENT", `No key in ${path} names the agent "${agentId}".${others}`);
+}

@@ -1,0 +1,70 @@
+import { sumOf } from "../../shared/numbers.js";
+import { findSession } from "../find-session.js";
+import type { Io } from "../io.js";
+import { type StoreOptions, UsageError } from "../options.js";
+import { counted, formatBytes, formatCount, print, printJson, table } from "../output.js";
+import { modelOf, windowOf } from "../row-model.js";
+import { type Store, withStore, withStores } from "../stores.js";
+import { formatUsage, type ListedSession, newestFirst, sessionsOf, sessionTable } from "./rows.js";
+
+interface StoreStatus {
+  agentId: string;
+  path: string;
+  configPath: string | null;
+  count: number;
+  logs: { count: number; bytes: number };
+  recent: ListedSession[];
+}
+
+const RECENT = 5;
+
+export async function showStatus(io: Io, key: string | undefined, options: StoreOptions): Promise<void> {
+  if (key !== undefined && options.allAgents) throw new UsageError("Give a key or --all-agents, not both.");
+  if (key !== undefined) return withStore(io, options, (store) => showSession(io, store, key, options));
+  const stores = await withStores(io, options, (opened) => Promise.all(opened.map(statusOf)));
+  if (options.json) return printJson(io, options.allAgents ? { allAgents: true, stores } : stores[0]);
+  print(io, stores.map(describe).join("\n\n") || "No agent has a store.");
+}
+
+async function statusOf(store: Store): Promise<StoreStatus> {
+  const sessions = await sessionsOf(store, Date.now());
+  const logs = await store.storage.listLogs();
+  return {
+    agentId: store.agentId,
+    path: store.path,
+    configPath: store.configPath ?? null,
+    count: sessions.length,
+    logs: { count: logs.length, bytes: sumOf(logs, ({ bytes }) => bytes) },
+    recent: sessions.sort(newestFirst).slice(0, RECENT),
+  };
+}
+
+function describe({ agentId, path, configPath, count, logs, recent }: StoreStatus): string {
+  const facts = table([
+    ["Agent", agentId],
+    ["Store", path],
+    ["Config", configPath ?? "none, so the defaults apply"],
+    ["Sessions", formatCount(count)],
+    ["Transcripts", `${formatCount(logs.count)} with archives, ${formatBytes(logs.bytes)}`],
+  ]);
+  return `${facts}\n\n${count > 0 ? sessionTable(recent, {}) : "No sessions. To look elsewhere, add --store."}`;
+}
+
+async function showSession(io: Io, store: Store, name: string, { json }: StoreOptions): Promise<void> {
+  const { key, row } = await findSession(store, name);
+  const manager = await store.manager({ model: modelOf(row, store.config) });
+  const status = await manager.open({ key }).status({ signal: io.signal });
+  const windowAssumed = windowOf(row, store.config) === undefined;
+  if (json) return printJson(io, { agentId: store.agentId, path: store.path, ...status, windowAssumed });
+  const facts = table([
+    ["Key", key],
+    ["Store", store.path],
+    ["Transcript", status.transcript],
+    ["Model", status.model],
+    ["Tokens", formatUsage(status.tokens, status.contextWindow) + (windowAssumed ? ", window assumed" : "")],
+    ["Compacts above", formatCount(status.threshold)],
+    ["In context", `${counted(status.messageCount, "message")}, ${counted(status.pins.length, "pin")}`],
+    ["Compactions", `${status.compactionCount}${status.provisional ? ", the last one provisional" : ""}`],
+  ]);
+  print(io, facts);
+}
