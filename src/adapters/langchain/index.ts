@@ -1,0 +1,4 @@
+export { fromLangchainMessage } from "./from-langchain-message.js";
+export { langchainLlm } from "./langchain-llm.js";
+export { type ThreadkeepMiddlewareOptions, threadkeepMiddleware } from "./middleware.js";
+export { toLangchainMessage } from "./to-langchain-message.js";
