@@ -1,0 +1,26 @@
+import type { LanguageModel } from "ai";
+import { resolveLanguageModel } from "ai/internal";
+import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
+import { callOptionsFor } from "./call-options.js";
+import { toAnswer } from "./from-sdk.js";
+import type { CallOptions } from "./sdk-types.js";
+
+/** Settings for each call, such as `temperature` or `providerOptions`. */
+export type AiSdkLlmOptions = Omit<CallOptions, "prompt" | "tools" | "abortSignal">;
+
+/** An `Llm` from an AI SDK model, or from a function of the configured model id. The provider's errors are thrown unchanged. */
+export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel), options: AiSdkLlmOptions = {}): Llm {
+  if (!model || (typeof model === "object" && typeof model.doGenerate !== "function")) {
+    throw new ThreadkeepError("INVALID_ARGUMENT", 'aiSdkLlm needs a language model, such as openai("gpt-5").');
+  }
+  return async (request: LlmRequest): Promise<AssistantMessage> => {
+    const resolved = resolveLanguageModel(typeof model === "function" ? model(request.model) : model);
+    const base = { ...options, prompt: [], abortSignal: request.signal };
+    try {
+      return toAnswer(await resolved.doGenerate(await callOptionsFor(request, base, resolved)));
+    } catch (error) {
+      request.signal?.throwIfAborted();
+      throw error;
+    }
+  };
+}

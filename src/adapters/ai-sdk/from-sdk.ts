@@ -1,0 +1,109 @@
+import type { ToolResultPart, UserModelMessage } from "ai";
+import { convertToLanguageModelPrompt, mapToolResultOutput } from "ai/internal";
+import type { AssistantMessage, Block, StopReason, ToolResultMessage, Usage, UserMessage } from "../../index.js";
+import { isObject, type JsonObject } from "../../shared/json.js";
+import { toFileBlock } from "./files.js";
+import type { Content, Generated, PromptPart, Reply } from "./sdk-types.js";
+import { liftSignature } from "./signatures.js";
+
+const CUT_SHORT: Record<string, StopReason> = { length: "length", error: "error", "content-filter": "error" };
+
+/** The SDK brings its many spellings of a file to one. Nothing is downloaded: a URL is stored as a URL. */
+export async function toUserMessage(message: UserModelMessage): Promise<UserMessage> {
+  if (typeof message.content === "string") return message as UserMessage;
+  const [uniform] = await convertToLanguageModelPrompt({
+    prompt: { instructions: undefined, messages: [message] },
+    supportedUrls: {},
+    download: async (files) => files.map(() => null),
+    warnings: [],
+  });
+  return { ...message, content: ((uniform?.content ?? []) as PromptPart[]).map(toInputBlock) };
+}
+
+function toInputBlock(part: { type: string }): Block {
+  return part.type === "file" ? toFileBlock(part as Parameters<typeof toFileBlock>[0]) : part;
+}
+
+export function toResultMessage({ type: _, output: given, ...call }: ToolResultPart): ToolResultMessage {
+  const output = mapToolResultOutput({ output: given, downloadedAssets: {} });
+  const message = {
+    ...call,
+    role: "toolResult" as const,
+    isError: output.type.startsWith("error") || output.type === "execution-denied",
+    outputType: output.type,
+  };
+  if (output.type === "content") return { ...message, content: output.value.map(toInputBlock) };
+  const text =
+    output.type === "execution-denied"
+      ? (output.reason ?? "The call was denied.")
+      : output.type.endsWith("json")
+        ? JSON.stringify(output.value)
+        : output.value;
+  return { ...message, content: [{ type: "text", text, providerOptions: output.providerOptions }] };
+}
+
+export function toAnswer({ content, finishReason, usage, response }: Reply): AssistantMessage {
+  const blocks = content.flatMap(toBlocks);
+  const cutShort = CUT_SHORT[finishReason?.unified ?? "error"];
+  return {
+    role: "assistant",
+    content: blocks,
+    stopReason: cutShort ?? (blocks.some(({ type }) => type === "toolCall") ? "toolUse" : "stop"),
+    ...(finishReason?.raw && { rawStopReason: finishReason.raw }),
+    ...(usage && { usage: toUsage(usage) }),
+    ...(response?.id && { responseId: response.id }),
+  };
+}
+
+function toBlocks({ providerMetadata: providerOptions, ...part }: Content): Block[] {
+  switch (part.type) {
+    case "text":
+      return [{ type: "text", text: part.text, ...liftSignature("textSignature", providerOptions) }];
+    case "reasoning": {
+      const signed = liftSignature("thinkingSignature", providerOptions);
+      const redacted = signed.signatureAt?.[1] === "redactedData";
+      return [{ type: "thinking", thinking: part.text, ...signed, ...(redacted && { redacted }) }];
+    }
+    case "file":
+    case "reasoning-file":
+      return [toFileBlock({ ...part, providerOptions })];
+    case "tool-call": {
+      const { toolCallId, toolName, providerExecuted } = part;
+      const input = toArguments(part.input);
+      // The provider answers its own calls, so they must not look like calls that wait for a result.
+      if (providerExecuted)
+        return [{ type: "tool-call", toolCallId, toolName, input, providerExecuted, providerOptions }];
+      const signed = liftSignature("thoughtSignature", providerOptions);
+      return [{ type: "toolCall", id: toolCallId, name: toolName, arguments: input, ...signed }];
+    }
+    case "tool-result": {
+      const { toolCallId, toolName, result: value } = part;
+      const type = part.isError ? "error-json" : typeof value === "string" ? "text" : "json";
+      const output = { type, value };
+      return part.preliminary ? [] : [{ type: "tool-result", toolCallId, toolName, output, providerOptions }];
+    }
+    case "custom":
+      return [{ ...part, providerOptions }];
+    default:
+      // Sources and approval requests, which the SDK does not send back to a model either.
+      return [];
+  }
+}
+
+/** What is not a JSON object is kept whole, under the name that the other adapters use. */
+function toArguments(input: string): JsonObject {
+  try {
+    const parsed: unknown = JSON.parse(input.trim() || "{}");
+    return isObject(parsed) ? parsed : { unparsedArguments: input };
+  } catch {
+    return { unparsedArguments: input };
+  }
+}
+
+/** The SDK's total includes the cached tokens, and our `input` does not. */
+function toUsage({ inputTokens, outputTokens }: Generated["usage"]): Usage {
+  const { total, noCache = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
+  const { total: output = 0, reasoning } = outputTokens;
+  const input = total === undefined ? noCache : Math.max(0, total - cacheRead - cacheWrite);
+  return { input, output, cacheRead, cacheWrite, ...(reasoning && { reasoning }) };
+}

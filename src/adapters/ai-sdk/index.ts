@@ -1,0 +1,3 @@
+export { type AiSdkLlmOptions, aiSdkLlm } from "./ai-sdk-llm.js";
+export type { AiSdkTurnOptions } from "./open-run.js";
+export { generateTurn, streamTurn } from "./turns.js";

@@ -1,0 +1,43 @@
+import type { ProviderOptions } from "./sdk-types.js";
+
+/** Where a signature belongs in a part's provider options. */
+export type Place = [provider: string, field: string];
+
+export interface Metadata {
+  providerOptions?: ProviderOptions;
+  signatureAt?: Place;
+}
+
+const FIELDS = ["signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "itemId"];
+
+/** Moves a signature from provider options to the block's own field, where the provider rules can keep, drop or replace it. */
+export function liftSignature(
+  name: "textSignature" | "thinkingSignature" | "thoughtSignature",
+  options: ProviderOptions | undefined,
+): Metadata {
+  for (const field of name === "thinkingSignature" ? FIELDS : FIELDS.slice(3, name === "textSignature" ? 5 : 4)) {
+    for (const [provider, { [field]: signature, ...rest }] of Object.entries(options ?? {})) {
+      if (typeof signature !== "string") continue;
+      return { [name]: signature, signatureAt: [provider, field], providerOptions: { ...options, [provider]: rest } };
+    }
+  }
+  return { providerOptions: options };
+}
+
+/** The reverse. `usual` is the place for a signature that came from another adapter or from the provider rules. */
+export function withSignature(
+  block: object,
+  signature: string | undefined,
+  usual?: Place,
+): ProviderOptions | undefined {
+  const { providerOptions, signatureAt = usual } = block as Metadata;
+  if (signature === undefined || !signatureAt) return providerOptions;
+  const [provider, field] = signatureAt;
+  return { ...providerOptions, [provider]: { ...providerOptions?.[provider], [field]: signature } };
+}
+
+export function withoutItemIds(options: ProviderOptions | undefined): ProviderOptions | undefined {
+  return (
+    options && Object.fromEntries(Object.entries(options).map(([provider, { itemId: _, ...rest }]) => [provider, rest]))
+  );
+}

@@ -1,0 +1,52 @@
+import type { Content, Reply, StreamPart } from "./sdk-types.js";
+
+type Prose = Extract<Content, { type: "text" | "reasoning" }>;
+
+const PREAMBLE = ["stream-start", "response-metadata", "raw", "ping", "text-start", "reasoning-start"];
+
+/** Whether a part shows the user nothing, so that a retry after it would go unnoticed. */
+export function isBlank(part: StreamPart): boolean {
+  if (part.type === "text-delta" || part.type === "reasoning-delta") return part.delta === "";
+  return PREAMBLE.includes(part.type) || part.type === "text-end" || part.type === "reasoning-end";
+}
+
+/** Puts the parts of a stream together as `doGenerate` would have given them. */
+export class StreamedReply {
+  readonly reply: Reply = { content: [] };
+  private readonly open = new Map<string, Prose>();
+
+  add(part: StreamPart): void {
+    const { reply, open } = this;
+    switch (part.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const type = part.type.startsWith("text") ? "text" : "reasoning";
+        const key = `${type} ${part.id}`;
+        const prose: Prose = open.get(key) ?? { type, text: "" };
+        if (!open.has(key)) reply.content.push(prose);
+        open.set(key, prose);
+        if ("delta" in part) prose.text += part.delta;
+        prose.providerMetadata = part.providerMetadata ?? prose.providerMetadata;
+        if (part.type.endsWith("end")) open.delete(key);
+        return;
+      }
+      case "response-metadata":
+        if (part.id) reply.response = { id: part.id };
+        return;
+      case "finish":
+        reply.finishReason = part.finishReason;
+        reply.usage = part.usage;
+        return;
+      case "file":
+      case "reasoning-file":
+      case "custom":
+      case "tool-call":
+      case "tool-result":
+        reply.content.push(part);
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import type { ModelMessage as SdkMessage, ToolApprovalResponse, ToolResultPart } from "ai";
+import {
+  type AssistantMessage,
+  type Block,
+  type ModelMessage,
+  type TextBlock,
+  type ThinkingBlock,
+  type ToolCallBlock,
+  type ToolResultMessage,
+  textOf,
+} from "../../index.js";
+import { toFilePart } from "./files.js";
+import { type Metadata, type Place, withoutItemIds, withSignature } from "./signatures.js";
+
+/** The fields that this adapter adds to stored messages. */
+interface Extras extends Metadata {
+  outputType?: string;
+  approvals?: ToolApprovalResponse[];
+}
+
+export function toSdkMessages(message: ModelMessage): SdkMessage[] {
+  const { providerOptions, approvals = [] } = message as Extras;
+  if (message.role === "toolResult") {
+    const { toolCallId, toolName = "unknown" } = message;
+    const output = toOutput(message);
+    return [{ role: "tool", content: [{ type: "tool-result", toolCallId, toolName, output, providerOptions }] }];
+  }
+  if (message.role === "assistant") {
+    return [{ role: "assistant", content: message.content.map((block) => toAnswerPart(block, message)) } as SdkMessage];
+  }
+  const content = typeof message.content === "string" ? message.content : message.content.map(toPart);
+  const user = { role: "user", content, providerOptions } as SdkMessage;
+  const forProvider = approvals.filter(({ providerExecuted }) => providerExecuted);
+  return forProvider.length > 0 ? [{ role: "tool", content: forProvider }, user] : [user];
+}
+
+function toPart(block: Block): object {
+  if (block.type === "text") {
+    const { text, textSignature } = block as TextBlock;
+    return { type: "text", text, providerOptions: withSignature(block, textSignature) };
+  }
+  // An error would block the conversation for as long as the block stays in its context.
+  return toFilePart(block) ?? { type: "text", text: `[${block.type} content that this model cannot be sent]` };
+}
+
+function toAnswerPart(block: Block, { content, api, provider }: AssistantMessage): object {
+  switch (block.type) {
+    case "thinking": {
+      const { thinking: text, thinkingSignature, redacted } = block as ThinkingBlock;
+      const isAnthropic = `${api} ${provider}`.includes("anthropic");
+      const usual: Place | undefined = isAnthropic ? ["anthropic", redacted ? "redactedData" : "signature"] : undefined;
+      return { type: "reasoning", text, providerOptions: withSignature(block, thinkingSignature, usual) };
+    }
+    case "toolCall": {
+      const { id, name, arguments: input, thoughtSignature } = block as ToolCallBlock;
+      const signed = withSignature(block, thoughtSignature, ["google", "thoughtSignature"]);
+      // The Responses API refuses a call's item id without the reasoning that came before it.
+      const providerOptions = content.some(({ type }) => type === "thinking") ? signed : withoutItemIds(signed);
+      return { type: "tool-call", toolCallId: id, toolName: name, input, providerOptions };
+    }
+    case "tool-call":
+    case "tool-result":
+    case "custom":
+      return block;
+    default:
+      return toPart(block);
+  }
+}
+
+function toOutput(result: ToolResultMessage): ToolResultPart["output"] {
+  const { content, isError, outputType } = result as ToolResultMessage & Extras;
+  if (outputType === "content" || content.some(({ type }) => type !== "text")) {
+    const value = content.map((block) => (block.type === "custom" ? block : toPart(block)));
+    return { type: "content", value } as ToolResultPart["output"];
+  }
+  const text = textOf(result);
+  const { providerOptions } = (content[0] ?? {}) as Metadata;
+  if (outputType === "execution-denied") return { type: outputType, reason: text, providerOptions };
+  if (outputType === "json" || outputType === "error-json") {
+    try {
+      return { type: outputType, value: JSON.parse(text), providerOptions };
+    } catch {
+      // It was shortened or pruned, and is now only text.
+    }
+  }
+  return { type: isError ? "error-text" : "text", value: text, providerOptions };
+}

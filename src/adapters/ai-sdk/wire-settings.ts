@@ -1,0 +1,84 @@
+import type { ToolSet } from "ai";
+import { createToolModelOutput, resolveToolApproval } from "ai/internal";
+import { type StepOptions, ThreadkeepError } from "../../index.js";
+import { savePending } from "./approvals.js";
+import type { Recorder } from "./recorder.js";
+import type { Settings } from "./sdk-types.js";
+import { sessionModel } from "./session-model.js";
+
+export function usesApproval({ toolApproval, tools = {} }: Settings): boolean {
+  return toolApproval !== undefined || Object.values(tools).some((tool) => tool.needsApproval);
+}
+
+/** The settings that tie the SDK's loop to the session. Each of the host's own callbacks still runs. */
+export function wireSettings(settings: Settings, recorder: Recorder, spec: StepOptions["model"]): Partial<Settings> {
+  const { tools, toolApproval, experimental_download: download } = settings;
+  return {
+    tools: tools && guarded(tools, recorder),
+
+    async prepareStep(step) {
+      // What became of the approvals is in no step.
+      if (step.stepNumber === 0) await recorder.write(() => recorder.saveResultsIn(step.responseMessages));
+      recorder.throwIfFailed();
+      const own = await settings.prepareStep?.(step);
+      if (own?.messages && own.messages !== step.messages) {
+        throw new ThreadkeepError(
+          "INVALID_ARGUMENT",
+          "prepareStep may not return messages, since the session supplies them. Use instructions, or the session's append or pin.",
+        );
+      }
+      return { ...own, model: sessionModel(own?.model ?? step.model, { recorder, spec, download }) };
+    },
+
+    ...(usesApproval(settings) && {
+      async toolApproval(call) {
+        const status = await resolveToolApproval({ ...call, toolApproval });
+        if (status.type === "user-approval") recorder.awaitingApproval.add(call.toolCall.toolCallId);
+        return status;
+      },
+    }),
+
+    async onToolExecutionStart(event) {
+      await recorder.write();
+      await (settings.onToolExecutionStart ?? settings.experimental_onToolCallStart)?.(event);
+    },
+
+    async onToolExecutionEnd(event) {
+      const { toolOutput: ended } = event;
+      const { toolCallId, toolName, input, providerMetadata: providerOptions } = ended;
+      await recorder.write(async () => {
+        const output = await createToolModelOutput({
+          toolCallId,
+          input,
+          tool: tools?.[toolName],
+          output: ended.type === "tool-error" ? ended.error : ended.output,
+          errorMode: ended.type === "tool-error" ? "text" : "none",
+        });
+        await recorder.saveResult({ type: "tool-result", toolCallId, toolName, output, providerOptions });
+      });
+      await (settings.onToolExecutionEnd ?? settings.experimental_onToolCallFinish)?.(event);
+    },
+
+    async onStepEnd(step) {
+      await recorder.write(async () => {
+        await recorder.saveResultsIn(step.response.messages);
+        await savePending(recorder.session, step.response.messages);
+      });
+      await (settings.onStepEnd ?? settings.onStepFinish)?.(step);
+    },
+  };
+}
+
+/** After a failed write no tool starts, since nothing would show that it had run. */
+function guarded(tools: ToolSet, recorder: Recorder): ToolSet {
+  const guard = (tool: ToolSet[string]): ToolSet[string] => {
+    const { execute } = tool;
+    if (!execute) return tool;
+    const checked = (...args: unknown[]): unknown => {
+      recorder.throwIfFailed();
+      return Reflect.apply(execute, tool, args);
+    };
+    return { ...tool, execute: checked } as ToolSet[string];
+  };
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, guard(tool)]));
+}
