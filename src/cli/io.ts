@@ -21,7 +21,7 @@ export interface Io {
   exitCode?: number;
 }
 
-/** The reason of `Io.signal` when the reader has left, as `head` does. That is no failure. */
+/** The reason of `Io.signal` when stdout is gone, as after `head`. The command then ends with no more to say. */
 export const PIPE_CLOSED: Error = new Error("The output was closed.");
 
 export function processIo(): Io {
@@ -37,7 +37,7 @@ export function processIo(): Io {
       process.stderr.write(`threadkeep: Cannot write the output. ${error.message}\n`);
       process.exitCode = EXIT.failure;
     }
-    stop.abort(error.code === "EPIPE" ? PIPE_CLOSED : error);
+    stop.abort(PIPE_CLOSED);
   });
   process.stderr.on("error", () => {});
   // Only the first is caught, so a second Ctrl-C ends the process at once.
