@@ -22,6 +22,8 @@ export interface LlmRequest {
   thinkingDropped?: boolean;
   purpose: "reply" | "summary" | "memory";
   signal: AbortSignal;
+  /** A streaming `Llm` calls this as it shows text to the user. A failed call is then not retried. */
+  markDelivered?: () => void;
 }
 
 /** The one model port. It throws the provider's errors as they are. A streaming host streams inside it. */

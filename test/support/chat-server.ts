@@ -5,9 +5,10 @@ import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
 type Body = Record<string, unknown>;
-type Reply = { status?: number; body: unknown };
+/** With `events`, the reply is a stream of them, each named after its `type`. */
+type Reply = { status?: number; body?: unknown; events?: Body[] };
 
-/** A Chat Completions server on loopback that records request bodies. It closes when the test ends. */
+/** A model server on loopback that records request bodies. It closes when the test ends. */
 export async function chatServer(
   respond: (body: Body) => Reply | Promise<Reply>,
 ): Promise<{ baseURL: string; bodies: Body[] }> {
@@ -16,7 +17,13 @@ export async function chatServer(
     const body = (await json(request)) as Body;
     bodies.push(body);
     const reply = await respond(body);
-    response.writeHead(reply.status ?? 200, { "content-type": "application/json" }).end(JSON.stringify(reply.body));
+    if (reply.events) {
+      const lines = reply.events.map(
+        (data) => `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`,
+      );
+      response.writeHead(200, { "content-type": "text/event-stream" }).end(lines.join(""));
+    } else
+      response.writeHead(reply.status ?? 200, { "content-type": "application/json" }).end(JSON.stringify(reply.body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {

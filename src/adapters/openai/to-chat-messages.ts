@@ -16,12 +16,13 @@ import {
   textOf,
   toolCallsOf,
 } from "../../transcript/message.js";
+import { NO_PARAMETERS, unsendable } from "./client-llm.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 
 const NATIVE_PARTS = ["file", "input_audio", "image_url"];
 
 export function toChatTools(tools: Tool[]): ChatCompletionTool[] {
-  return tools.map(({ name, description, parameters = { type: "object", properties: {} } }) => ({
+  return tools.map(({ name, description, parameters = NO_PARAMETERS }) => ({
     type: "function",
     function: { name, description, parameters },
   }));
@@ -66,8 +67,7 @@ function toPart(block: Block): ChatCompletionContentPart {
   if (NATIVE_PARTS.includes(block.type) && isObject(payload)) {
     return { type: block.type, [block.type]: payload } as unknown as ChatCompletionContentPart;
   }
-  // An error would block the conversation for as long as the block stays in its context.
-  return { type: "text", text: `[${block.type} content that this model cannot be sent]` };
+  return { type: "text", text: unsendable(block) };
 }
 
 function toAssistant(message: AssistantMessage, provider: string | undefined): ChatCompletionMessageParam {

@@ -84,7 +84,14 @@ export class Stepper {
       sent,
     );
     this.delivered = false;
-    return this.outstanding.request;
+    return this.requestOf(this.outstanding);
+  }
+
+  private requestOf({ request }: Outstanding): LlmRequest {
+    const markDelivered = (): void => {
+      this.delivered = true;
+    };
+    return { ...request, markDelivered };
   }
 
   async record(scope: Scope, answer: MessageInput): Promise<AssistantMessage> {
@@ -133,7 +140,7 @@ export class Stepper {
       this.outstanding = await rebuildRequest(this.outstanding, scope, { error, refusal, attempt });
       // The room that was made serves the next request, but a retry would make the user read the text twice.
       if (this.delivered) throw error;
-      return this.outstanding.request;
+      return this.requestOf(this.outstanding);
     } catch (failure) {
       this.refusals = [];
       throw failure;

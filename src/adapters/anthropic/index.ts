@@ -1,0 +1,1 @@
+export { type AnthropicClient, type AnthropicLlmOptions, anthropicLlm } from "./anthropic-llm.js";

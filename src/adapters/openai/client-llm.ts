@@ -1,0 +1,84 @@
+import { z } from "zod";
+import { splitModelId } from "../../budget/model.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import type { Llm, LlmRequest } from "../../transcript/llm.js";
+import { type AssistantMessage, type Block, textOf } from "../../transcript/message.js";
+
+/** What every `Llm` over a vendor's client takes. */
+export interface ClientLlmOptions {
+  /** The server's name for the model, or a function from the configured id to it. Default: the id after its first `/`. */
+  model?: string | ((id: string) => string);
+  /** More fields for the body, such as `temperature`. The request's own fields win. */
+  params?: Record<string, unknown> | ((request: LlmRequest) => Record<string, unknown>);
+  /**
+   * Gets each piece of a reply's text, never that of a summary or of memory notes. It is awaited, and an error that it
+   * throws ends the call. From the first piece on, a failed call is not retried.
+   */
+  onText?: (text: string, request: LlmRequest) => unknown;
+  /** Whether answers are streamed from the server. Default: those that go to `onText`. */
+  stream?: boolean;
+}
+
+export interface ClientCall {
+  request: LlmRequest;
+  /** The server's name for the model. */
+  model: string;
+  provider: string | undefined;
+  params: Record<string, unknown>;
+  stream: boolean;
+  show(text: string): Promise<void>;
+}
+
+const callback = z.custom((value) => typeof value === "function");
+export const clientOptionsSchema = z.strictObject({
+  model: z.union([z.string().min(1), callback]).optional(),
+  params: z.union([z.record(z.string(), z.unknown()), callback]).optional(),
+  onText: callback.optional(),
+  stream: z.boolean().optional(),
+});
+
+export const NO_PARAMETERS = { type: "object", properties: {} };
+
+/** Stands in for a block. An error would stop the conversation for as long as the block stays in its context. */
+export const unsendable = ({ type }: Block): string => `[${type} content that this model cannot be sent]`;
+
+/** A list in the host's `params` that the request adds to, such as the server's own tools. */
+export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export function requireClient(method: unknown, factory: string, packageName: string, className: string): void {
+  if (typeof method === "function") return;
+  const message = `${factory} needs a client of the ${packageName} package: ${factory}(new ${className}()).`;
+  throw new ThreadkeepError("INVALID_ARGUMENT", message);
+}
+
+/** An `Llm` around one call to a client, whose errors are thrown unchanged. */
+export function clientLlm(
+  api: string,
+  options: ClientLlmOptions,
+  send: (call: ClientCall) => Promise<AssistantMessage>,
+): Llm {
+  return async (request: LlmRequest): Promise<AssistantMessage> => {
+    const split = splitModelId(request.model);
+    const provider = request.model.includes("/") ? split.provider : undefined;
+    const model = typeof options.model === "function" ? options.model(request.model) : (options.model ?? split.name);
+    const params = (typeof options.params === "function" ? options.params(request) : options.params) ?? {};
+    const onText = request.purpose === "reply" ? options.onText : undefined;
+    let shown = false;
+    async function show(text: string): Promise<void> {
+      if (!onText || text === "") return;
+      shown = true;
+      request.markDelivered?.();
+      await onText(text, request);
+    }
+    try {
+      const answer = await send({ request, model, provider, params, stream: options.stream ?? Boolean(onText), show });
+      // Text that did not come in pieces is shown whole.
+      if (!shown) await show(textOf(answer));
+      return { ...answer, api, ...(provider && { provider }), model: split.name };
+    } catch (error) {
+      // Clients report an abort in their own words, which would hide a timeout from the caller.
+      request.signal?.throwIfAborted();
+      throw error;
+    }
+  };
+}

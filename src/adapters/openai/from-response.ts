@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { validate } from "../../shared/validate.js";
+import { type AssistantMessage, type Block, isToolCall, type StopReason } from "../../transcript/message.js";
+import { cacheDetails, count, reasoningDetails, text, throwIfFailure, toArguments, toUsage } from "./answer-parts.js";
+
+const parts = z.array(z.object({ text, refusal: text, annotations: z.array(z.unknown()).nullish() })).nullish();
+const messageSchema = z.object({ id: text, phase: text, content: parts });
+const reasoningSchema = z.object({ encrypted_content: text, summary: parts, content: parts });
+const callSchema = z.object({ id: text, call_id: z.string(), name: z.string(), namespace: text, arguments: text });
+const responseSchema = z.object({
+  id: text,
+  status: text,
+  incomplete_details: z.object({ reason: text }).nullish(),
+  output: z.array(z.looseObject({ type: z.string() })),
+  usage: z
+    .object({
+      input_tokens: count,
+      output_tokens: count,
+      input_tokens_details: cacheDetails,
+      output_tokens_details: reasoningDetails,
+    })
+    .nullish(),
+});
+
+const FAILURES = ["content_filter", "failed", "cancelled", "queued", "in_progress"];
+
+const read = <T>(schema: z.ZodType<T>, value: unknown): T =>
+  validate(schema, value, "INVALID_MESSAGE", "answer from the server (check that baseURL names a Responses API)");
+
+export function fromResponse(response: unknown): AssistantMessage {
+  throwIfFailure(response);
+  const { id, status, incomplete_details: incomplete, output, usage } = read(responseSchema, response);
+  const reason = incomplete?.reason ?? status;
+  const cutShort = FAILURES.includes(reason ?? "") ? "error" : status === "incomplete" ? "length" : undefined;
+  const content = output.flatMap((item) => toBlocks(item, cutShort !== undefined));
+  const stopReason: StopReason = cutShort ?? (content.some(isToolCall) ? "toolUse" : "stop");
+  const refused = output.some(
+    (item) => item.type === "message" && read(messageSchema, item).content?.some(({ refusal }) => refusal),
+  );
+  const rawStopReason = refused ? "refusal" : reason;
+  const details = { ...usage?.input_tokens_details, ...usage?.output_tokens_details };
+  return {
+    role: "assistant",
+    content,
+    stopReason,
+    ...(rawStopReason && { rawStopReason }),
+    ...(stopReason === "error" && { errorMessage: `The provider ended the answer: ${reason}.` }),
+    ...(usage && { usage: toUsage(usage.input_tokens, usage.output_tokens, details) }),
+    ...(id && { responseId: id }),
+  };
+}
+
+function toBlocks(item: Block, cutShort: boolean): Block[] {
+  if (item.type === "reasoning") {
+    const { encrypted_content: encrypted, summary, content } = read(reasoningSchema, item);
+    const thinking = ((summary?.length ? summary : content) ?? []).map((part) => part.text).join("\n\n");
+    // Without its encrypted content the item would point at something that the server has not kept.
+    return [{ type: "thinking", thinking, ...(encrypted && { thinkingSignature: JSON.stringify(item) }) }];
+  }
+  if (item.type === "function_call") {
+    const { id, call_id: callId, name, namespace, arguments: raw } = read(callSchema, item);
+    const call = { type: "toolCall", id: id ? `${callId}|${id}` : callId, name, arguments: toArguments(raw, cutShort) };
+    return [{ ...call, ...(namespace && { namespace }) }];
+  }
+  if (item.type !== "message") return [item];
+  const { id, phase, content } = read(messageSchema, item);
+  return (content ?? []).map(({ text: said, refusal, annotations }) => ({
+    type: "text",
+    text: said ?? refusal ?? "",
+    ...(id && { textSignature: JSON.stringify({ v: 1, id, ...(phase && { phase }) }) }),
+    // The signature is dropped with the reasoning before it, and the phase has to outlast that.
+    ...(phase && { phase }),
+    ...(annotations?.length && { annotations }),
+  }));
+}
