@@ -1,0 +1,101 @@
+import { isProvisional } from "../../compaction/carried.js";
+import { editOf } from "../../context/edit.js";
+import type { Checkpoint } from "../../store/checkpoint.js";
+import type { CompactionEntry, Entry } from "../../transcript/entry.js";
+import { promptTokens } from "../../transcript/message.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { isCount } from "../../transcript/parse-line.js";
+import { Latest, Peaks } from "./bounded.js";
+import { excerptOf, nameOf, timeOf } from "./describe.js";
+import type { Cache, Reduction } from "./report.js";
+
+const MOST_POINTS = 1000;
+const MOST_REDUCTIONS = 1000;
+
+type Found = Omit<Reduction, "id" | "time" | "afterRequest">;
+
+const countOrNothing = (value: unknown): number | undefined => (isCount(value) ? (value as number) : undefined);
+
+/** The requests of the active branch and what made them smaller, gathered from its entries, oldest first. */
+export class History {
+  readonly cache: Cache = { promptTokens: 0, readTokens: 0, writtenTokens: 0, hits: 0 };
+  readonly counts = { requests: 0, compaction: 0, edit: 0, reset: 0 };
+  readonly requests = new Peaks(MOST_POINTS);
+  readonly reductions = new Latest<Reduction>(MOST_REDUCTIONS);
+  private sinceRequest = new Latest<Reduction>(MOST_REDUCTIONS);
+  private lastPrompt: number | undefined;
+
+  constructor(
+    private readonly checkpoints: readonly Checkpoint[],
+    private readonly labelOf: (id: string) => string | undefined,
+  ) {}
+
+  add(entry: Entry): void {
+    this.addRequest(entry);
+    const found = this.reductionIn(entry);
+    if (!found) return;
+    const reduction = { id: entry.id, time: timeOf(entry), afterRequest: this.counts.requests, ...found };
+    // What a compaction saves is not to the credit of the edits beside it.
+    const before = reduction.tokensBefore;
+    reduction.tokensBefore ??= this.lastPrompt;
+    if (found.kind !== "edit") this.settle(before, found.tokensAfter);
+    this.counts[found.kind] += 1;
+    this.reductions.add(reduction);
+    this.sinceRequest.add(reduction);
+  }
+
+  private addRequest(entry: Entry): void {
+    const message = modelMessageOf(entry);
+    const usage = message?.role === "assistant" ? message.usage : undefined;
+    const prompt = promptTokens(usage);
+    if (!usage || prompt === 0) return;
+    const cached = usage.cacheRead || 0;
+    this.requests.add({ number: ++this.counts.requests, time: timeOf(entry), prompt, cached });
+    this.cache.promptTokens += prompt;
+    this.cache.readTokens += cached;
+    this.cache.writtenTokens += usage.cacheWrite || 0;
+    if (cached > 0) this.cache.hits += 1;
+    this.settle(prompt, prompt);
+  }
+
+  /** `reached` is the size that the latest reductions led to, and `next` the size that later ones start from. */
+  private settle(reached: number | undefined, next: number | undefined): void {
+    for (const reduction of this.sinceRequest.items) reduction.tokensAfter ??= reached;
+    this.sinceRequest = new Latest(MOST_REDUCTIONS);
+    this.lastPrompt = next;
+  }
+
+  private reductionIn(entry: Entry): Found | undefined {
+    if (entry.type === "compaction") return this.compaction(entry);
+    if (entry.type === "reset") return { kind: "reset", reason: nameOf(entry.reason) || undefined, excerpt: "" };
+    if (entry.type === "context_edit")
+      return this.edit("context_edit", [{ op: entry.replacement ? "replace" : "omit", id: nameOf(entry.targetId) }]);
+    const edit = editOf(entry);
+    if (!edit) return undefined;
+    return this.edit(edit.reason, [...edit.changes, ...(edit.dropThinking ? [{ op: "dropThinking", id: "" }] : [])]);
+  }
+
+  private compaction(entry: CompactionEntry): Found {
+    const checkpoint = this.checkpoints.findLast(({ postCompaction: at }) => (at.entryId ?? at.leafId) === entry.id);
+    return {
+      kind: "compaction",
+      reason: nameOf(checkpoint?.reason) || undefined,
+      provisional: isProvisional(entry),
+      tokensBefore: countOrNothing(entry.tokensBefore),
+      tokensAfter: countOrNothing(checkpoint?.tokensAfter),
+      excerpt: excerptOf(entry.summary),
+    };
+  }
+
+  private edit(reason: string, changes: ReadonlyArray<{ op: string; id: string }>): Found {
+    const counts = new Map<string, number>();
+    for (const { op } of changes) counts.set(op, (counts.get(op) ?? 0) + 1);
+    const labels = new Set(changes.flatMap(({ id }) => this.labelOf(id) ?? []));
+    return {
+      kind: "edit",
+      reason: nameOf(reason),
+      changes: [...counts].map(([op, count]) => ({ op, count })),
+      excerpt: excerptOf([...labels].join(", ")),
+    };
+  }
+}
