@@ -1,0 +1,34 @@
+import { type Model, type ModelRequest, type ModelSettings, NoopTrace, withTrace } from "@openai/agents";
+import { type Llm, toolCallsOf } from "../../index.js";
+import { toItems } from "./to-items.js";
+import { fromResponse } from "./to-messages.js";
+
+/** An `Llm` over any model of the Agents SDK, for summaries. Its calls are not traced. */
+export function agentsLlm(model: Model, settings: ModelSettings = {}): Llm {
+  return async ({ system, messages, tools = [], maxTokens = settings.maxTokens, signal }) => {
+    const request: ModelRequest = {
+      systemInstructions: system,
+      input: toItems(messages),
+      modelSettings: { ...settings, maxTokens },
+      tools: tools.map(({ name, description = "", parameters = { type: "object", properties: {} } }) => ({
+        type: "function",
+        name,
+        description,
+        parameters: parameters as never,
+        strict: false,
+      })),
+      handoffs: [],
+      outputType: "text",
+      tracing: false,
+      signal,
+    };
+    try {
+      // The SDK's models refuse to run outside a trace.
+      const [answer] = fromResponse(await withTrace(new NoopTrace(), () => model.getResponse(request)));
+      return { stopReason: toolCallsOf(answer).length > 0 ? "toolUse" : "stop", ...answer };
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error;
+    }
+  };
+}

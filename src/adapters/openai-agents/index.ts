@@ -1,0 +1,4 @@
+export { agentsLlm } from "./agents-llm.js";
+export type { RunOptions } from "./run-link.js";
+export { threadkeepModel, threadkeepProvider } from "./threadkeep-model.js";
+export { type AgentTurnResult, ThreadkeepSession } from "./threadkeep-session.js";

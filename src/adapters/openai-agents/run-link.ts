@@ -1,0 +1,176 @@
+import { randomUUID } from "node:crypto";
+import {
+  type AgentInputItem,
+  type CallModelInputFilter,
+  type CallModelInputFilterArgs,
+  MemorySession,
+  type ModelInputData,
+  type ModelRequest,
+  type protocol,
+  type RunContext,
+  type RunContextAwareSession,
+  type Tool,
+} from "@openai/agents";
+import { type Message, type Session, ThreadkeepError, toolCallsOf } from "../../index.js";
+import { mayNeedApproval } from "./approval.js";
+import { fromResponse, isResult, isUser, type Response, toMessages } from "./to-messages.js";
+
+/** To be spread into the options of `run`. */
+export interface RunOptions {
+  session: RunContextAwareSession;
+  callModelInputFilter: CallModelInputFilter;
+  signal: AbortSignal | undefined;
+}
+
+type RunningAgent = CallModelInputFilterArgs["agent"];
+
+/** The filter leaves this field on an item for the wrapper, so that a nested agent on the same model stays apart. */
+const TAG = "threadkeepRun";
+const links = new Map<unknown, RunLink>();
+/** An agent serves many conversations at once, so it gets one listener, which finds the turn by the run's context. */
+const watched = new WeakSet<RunningAgent>();
+const linksByContext = new WeakMap<RunContext, RunLink | undefined>();
+
+/** The hook gives a result as a string. For these it is not what the model will get, so they wait for the item. */
+const NOT_FINAL = /^aborted$|"type": ?"(?:text|image|file)"/;
+
+/** Joins one run of the SDK to one turn, and stores each thing once, as soon as the SDK shows it. */
+export class RunLink {
+  readonly options: RunOptions;
+  private readonly id = randomUUID();
+  /** Whether the run was given `options`, and got as far as a model call. */
+  wasUsed = false;
+  private tools: Tool[] = [];
+  private context: RunContext | undefined;
+  private writes: Promise<unknown> = Promise.resolve();
+  /** The filter has run, and the wrapper has not yet been called. */
+  private unclaimed = false;
+
+  /** The turn that a request belongs to, if any. The request is that turn's to answer from here on. */
+  static claim({ input }: ModelRequest): RunLink | undefined {
+    const last = typeof input === "string" ? undefined : input.at(-1);
+    if (!last || !(TAG in last)) return undefined;
+    const link = links.get(last[TAG]);
+    if (!link) throw turnIsOver();
+    link.unclaimed = false;
+    return link;
+  }
+
+  constructor(
+    readonly session: Session,
+    signal: AbortSignal | undefined,
+    /** The ids of the stored calls that have no result yet. */
+    private openCalls: Set<string>,
+    /** How many of the run's user messages are stored. */
+    private userCount: number,
+  ) {
+    // The runner sees only what it added itself: the context is put in at each model call.
+    const added = new MemorySession({ sessionId: session.key });
+    const callModelInputFilter = (args: CallModelInputFilterArgs): Promise<ModelInputData> => this.filter(args);
+    this.options = {
+      signal,
+      callModelInputFilter: Object.assign(callModelInputFilter, { preserveInputIdentity: true }),
+      session: {
+        acceptsRunContext: true,
+        getSessionId: () => added.getSessionId(),
+        popItem: () => added.popItem(),
+        clearSession: () => added.clearSession(),
+        getItems: (limit, context) => {
+          this.context ??= context;
+          // Where runs share a context, the hook cannot tell whose result it has.
+          if (context)
+            linksByContext.set(
+              context,
+              linksByContext.has(context) && linksByContext.get(context) !== this ? undefined : this,
+            );
+          return added.getItems(limit);
+        },
+        addItems: async (items) => {
+          await this.saveResults(items);
+          await added.addItems(items);
+        },
+      },
+    };
+    links.set(this.id, this);
+  }
+
+  private async filter({ modelData, agent }: CallModelInputFilterArgs): Promise<ModelInputData> {
+    if (!links.has(this.id)) throw turnIsOver();
+    this.checkWrapped();
+    const { input } = modelData;
+    await this.saveResults(input);
+    const added = input.filter(isUser).slice(this.userCount);
+    this.userCount += added.length;
+    await this.append(toMessages(added));
+    if (!watched.has(agent))
+      agent.on("agent_tool_end", (context, tool, text, { toolCall }) =>
+        linksByContext.get(context)?.onToolEnd(tool, text, toolCall),
+      );
+    watched.add(agent);
+    this.wasUsed = true;
+    this.tools = agent.tools;
+    this.unclaimed = true;
+    // A handoff's filter may leave nothing to put the tag on.
+    const last = input.at(-1) ?? { role: "user", content: "" };
+    return { ...modelData, input: [...input.slice(0, -1), Object.assign({ [TAG]: this.id }, last)] };
+  }
+
+  /** Saves a result while the other tools of its round are still running. */
+  private onToolEnd(tool: Tool, text: string, toolCall: protocol.ToolCallItem): void {
+    if (toolCall.type !== "function_call" || tool.type !== "function") return;
+    if (tool.outputSchema || NOT_FINAL.test(text)) return;
+    const { name, namespace, callId, caller } = toolCall;
+    const output = { type: "text" as const, text };
+    // A failure stays in `writes`, and is thrown by whatever comes next.
+    this.saveResults([
+      { type: "function_call_result", name, namespace, callId, caller, status: "completed", output },
+    ]).catch(() => {});
+  }
+
+  async record(response: Response): Promise<void> {
+    const [answer, ...rest] = fromResponse(response);
+    const calls = toolCallsOf(answer);
+    for (const call of calls) {
+      const called = this.tools.find(({ name }) => name === call.name);
+      if (await mayNeedApproval(called)) call.awaitingApproval = true;
+    }
+    await this.session.record(answer);
+    await this.append(rest);
+    const allCalls = [answer, ...rest].flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : []));
+    this.openCalls = new Set(allCalls.map(({ id }) => id));
+    for (const message of rest) if (message.role === "toolResult") this.openCalls.delete(message.toolCallId);
+  }
+
+  /** Stores those of the run's results that are not stored yet. */
+  async saveResults(items: readonly AgentInputItem[]): Promise<void> {
+    // Some servers use a call id again in each answer, so only the last item with an id counts.
+    const latest = new Map(items.flatMap((item) => ("callId" in item ? [[item.callId, item]] : [])));
+    const results = [...latest.values()].filter((item) => isResult(item) && this.openCalls.delete(item.callId));
+    await this.append(toMessages(results));
+  }
+
+  private append(messages: Message[]): Promise<unknown> {
+    if (messages.length > 0) this.writes = this.writes.then(() => this.session.append(messages));
+    return this.writes;
+  }
+
+  checkWrapped(): void {
+    if (!this.unclaimed) return;
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      "An agent's model was called without its history, and its answer was not stored. Wrap it in threadkeepModel(), or its provider in threadkeepProvider().",
+    );
+  }
+
+  release(): void {
+    links.delete(this.id);
+    if (this.context && linksByContext.get(this.context) === this) linksByContext.delete(this.context);
+  }
+}
+
+function turnIsOver(): ThreadkeepError {
+  return new ThreadkeepError(
+    "INVALID_ARGUMENT",
+    "The turn of this run has ended. Return the run's result from the callback of turn.",
+  );
+}

@@ -1,0 +1,3 @@
+import { driverFor } from "./driver.js";
+
+export default driverFor(true);
