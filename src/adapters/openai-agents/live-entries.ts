@@ -1,22 +1,20 @@
 import { type Entry, liveBranch, type MessageEntry, type Session } from "../../index.js";
 
-const isMessage = (entry: Entry): entry is MessageEntry => entry.type === "message";
-
-/** The messages of the live branch, back to the last that `wanted` accepts, or `undefined` if there is none. */
+/** The active branch's messages, summarised or not, back to the last that `wanted` accepts. `undefined` if none does. */
 export async function messagesBackTo(
   session: Session,
   wanted: (entry: MessageEntry) => boolean,
 ): Promise<[MessageEntry, ...MessageEntry[]] | undefined> {
   for (let limit = 64; ; limit *= 4) {
     const entries = await session.history({ limit });
-    const branch = liveBranch(entries);
-    const start = branch.findLastIndex((entry) => isMessage(entry) && wanted(entry));
-    const tail = start < 0 ? [] : branch.slice(start);
-    // A parent that lies before this page would be taken for damage, and bridged to another branch.
-    const isUnbroken = start >= 0 && tail.slice(1).every(({ parentId }, index) => parentId === tail[index]?.id);
-    if (isUnbroken || entries.length < limit) {
-      const [first, ...rest] = tail.filter(isMessage);
-      return first && [first, ...rest];
+    const unvisited = new Map<unknown, Entry>(entries.map((entry) => [entry.id, entry]));
+    const later: MessageEntry[] = [];
+    for (let entry = liveBranch(entries).at(-1); entry; entry = unvisited.get(entry.parentId)) {
+      unvisited.delete(entry.id);
+      if (entry.type !== "message") continue;
+      if (wanted(entry)) return [entry, ...later.reverse()];
+      later.push(entry);
     }
+    if (entries.length < limit) return undefined;
   }
 }

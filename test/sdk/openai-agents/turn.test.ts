@@ -3,7 +3,7 @@ import { type AssistantMessage, memoryStorage, promptTokens, textOf, toolCallsOf
 import { ThreadkeepSession, threadkeepModel } from "threadkeep/openai-agents";
 import { toolCall, toolCallAnswer } from "threadkeep/testing";
 import { expect, test, vi } from "vitest";
-import { textIn } from "../../support/harness.js";
+import { filler, textIn } from "../../support/harness.js";
 import { kinds, manager, stage, toolOf } from "./stage.js";
 
 const calls = (...names: string[]) => toolCallAnswer(...names.map((name) => toolCall(name, {})));
@@ -210,4 +210,16 @@ test("it also serves as a plain session", async () => {
   for (const text of ["One", "Two"]) await run(agent, text, { session: chat });
   expect(sent[1].messages.map(textOf)).toEqual(["One", "Hi.", "Two"]);
   expect(await roles()).toHaveLength(4);
+});
+
+test("a paused run goes on after its message has been summarised", async () => {
+  const tools = [toolOf("look", () => filler(500)), toolOf("pay", () => "paid", true)];
+  const { say, agent, chat, sessions, roles, sent } = await stage([calls("look"), calls("pay"), "Done."], tools);
+  const state = await RunState.fromString(agent, String((await say("Pay.")).run?.state));
+  await sessions.open("chat").compact();
+  expect((await sessions.open("chat").status()).messageCount).toBe(1);
+  state.approve(state.getInterruptions()[0]);
+  expect((await chat.turn(state, (options) => run(agent, state, options))).text).toBe("Done.");
+  expect(sent[2].messages.at(-1)).toMatchObject({ role: "toolResult", content: [{ text: "paid" }] });
+  expect(await roles()).toEqual([...ROUND, "toolResult", "assistant"]);
 });
