@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import { registerCompact, registerExport, registerHistory } from "./conversation/command.js";
+import { registerDoctor } from "./doctor/command.js";
 import { registerInspect } from "./inspect/command.js";
 import { EXIT, type Io, PIPE_CLOSED } from "./io.js";
 import { addExamples, UsageError } from "./options.js";
@@ -19,6 +20,7 @@ const COMMANDS = [
   registerCompact,
   registerCopy,
   registerAgents,
+  registerDoctor,
 ];
 
 const NOTES = `
