@@ -6,7 +6,7 @@ import type { FileStat, FileSystem } from "./file-system.js";
 import { isTempName, newTempName } from "./names.js";
 
 const WRITE_BATCH_CHARS = 256 * 1024;
-const TEMP_LIFETIME_MS = 5 * 60_000;
+export const TEMP_LIFETIME_MS = 5 * 60_000;
 const MAX_OPEN_SYNCS = 32;
 
 /** Differs after any change to the file, and survives a rename. */

@@ -59,16 +59,19 @@ export class LockFile {
     return lock.#create() || (LockFile.clear(folder, name, staleMs) && lock.#create()) ? lock : undefined;
   }
 
+  /** Whether the lock exists and may be taken over. Asking changes nothing. */
+  static isAbandoned(folder: Folder, name: string, staleMs: number): boolean {
+    const text = folder.readText(name, MAX_LOCK_BYTES);
+    const stat = folder.stat(name);
+    if (text === undefined || !stat || !isAbandoned(text, stat, staleMs)) return false;
+    // The owner may have let go, and another taken its place, while we were asking after it.
+    return folder.readText(name, MAX_LOCK_BYTES) === text;
+  }
+
   /** Removes the lock if it is abandoned. Gives whether the name is free. */
   static clear(folder: Folder, name: string, staleMs: number): boolean {
     if (!folder.stat(name)) return true;
-    const abandoned = (): boolean => {
-      const text = folder.readText(name, MAX_LOCK_BYTES);
-      const stat = folder.stat(name);
-      if (text === undefined || !stat || !isAbandoned(text, stat, staleMs)) return false;
-      // The owner may have let go, and another taken its place, while we were asking after it.
-      return folder.readText(name, MAX_LOCK_BYTES) === text;
-    };
+    const abandoned = (): boolean => LockFile.isAbandoned(folder, name, staleMs);
     if (!abandoned()) return false;
     // Contenders judge again one at a time, or a slow one would remove the lock that a quick one has just made.
     const takeover = LockFile.take(folder, `${name}.takeover`, TAKEOVER_STALE_MS);

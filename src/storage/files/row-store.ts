@@ -9,7 +9,7 @@ import { JOURNAL, STORE, STORE_LOCK } from "./names.js";
 import { diffRows, isRow } from "./row-patch.js";
 import { StoreView } from "./store-view.js";
 
-const LOCK_LIMITS = { acquireTimeoutMs: 60_000, staleMs: 30_000 };
+export const LOCK_LIMITS = { acquireTimeoutMs: 60_000, staleMs: 30_000 };
 const STALL_MS = 500;
 const FOLD_DELAY_MS = 1000;
 const MAX_FOLD_DELAY_MS = 60_000;
@@ -92,7 +92,8 @@ export class RowStore {
     if (row === undefined || isRow(row)) return row;
     throw new ThreadkeepError(
       "STORE_CORRUPT",
-      `The row ${JSON.stringify(key)} in ${this.#folder.path(STORE)} is not an object with a sessionId. Repair or delete it.`,
+      `The row ${JSON.stringify(key)} in ${this.#folder.path(STORE)} is not an object with a sessionId. ` +
+        "Repair it, delete it, or run `threadkeep doctor --fix`.",
     );
   }
 

@@ -10,7 +10,7 @@ function corrupt(path: string, line: number, column: number, fault: string, caus
   return new ThreadkeepError(
     "STORE_CORRUPT",
     `${path} cannot be read at line ${line}, column ${column}: ${fault}. It has been left as it is. ` +
-      "Repair it, restore a copy, or move it aside to start with an empty store.",
+      "Repair it, restore a copy, or run `threadkeep doctor --fix`, which sets it aside and rebuilds it.",
     { cause },
   );
 }
