@@ -30,7 +30,7 @@ export async function checkStore(
   let diagnosis = diagnose(folder, traces);
   const { faults, rows, fromHeaders } = diagnosis;
   await exam.findings.problem(faults, {
-    remedy: `Set the store aside and write one of ${counted(rows.size, "row")}, ${fromHeaders.length} from transcript headers.`,
+    remedy: `Set the store aside and write a new one: ${counted(rows.size, "row")} (${fromHeaders.length} from headers).`,
     async run() {
       const limits = { ...LOCK_LIMITS, acquireTimeoutMs: LOCK_WAIT_MS, signal: exam.signal };
       const lock = await new Locks(folder).acquire(STORE_LOCK, "the store", limits);
