@@ -102,7 +102,11 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     async begin(target, input, turnOptions) {
       const turn = await begin(target, input, turnOptions);
       turn.lease.waiter.isDetached = true;
-      return { session: turn.session, handled: turn.outcome !== undefined, end: () => turn.end(true) };
+      return {
+        session: turn.session,
+        handled: turn.outcome !== undefined,
+        end: (outcome) => turn.end(!outcome?.failed),
+      };
     },
 
     heartbeatEvery: heartbeatEvery(runtime.config, options.model),

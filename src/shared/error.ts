@@ -12,6 +12,7 @@ export type ErrorCode =
   | "SESSION_BUSY"
   | "SESSION_LOST"
   | "TURN_DEADLOCK"
+  | "LOG_CHANGED"
   | "STORE_CORRUPT"
   | "STORAGE_FAILED"
   | "TRANSCRIPT_VERSION"

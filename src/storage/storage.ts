@@ -19,6 +19,14 @@ export interface WriteOptions {
   lock?: Lock;
 }
 
+export interface AppendOptions extends WriteOptions {
+  /**
+   * The log as the writer last saw it, or `null` if it was missing. Where people or other programs can write without
+   * the lock, a storage fails with `LOG_CHANGED`, and adds nothing, if the log differs by now. Others may ignore it.
+   */
+  ifUnchanged?: Pick<LogInfo, "version"> | null;
+}
+
 export interface RowWriteOptions extends WriteOptions {
   /** Resolve only once the change would survive a power cut. */
   durable?: boolean;
@@ -71,7 +79,7 @@ export interface Storage {
   /** The same, last to first, starting with the line before the position `before`, or at the end. */
   readLogBackward(name: string, before?: number): AsyncIterable<LogLine[]>;
   /** Adds lines, creating the log if need be. They start on a line of their own, even after a torn write. */
-  appendLog(name: string, lines: readonly string[], options?: WriteOptions): Promise<LogInfo>;
+  appendLog(name: string, lines: readonly string[], options?: AppendOptions): Promise<LogInfo>;
   /** Resolves once all that was appended, and the log's name, would survive a power cut. */
   syncLog(name: string): Promise<void>;
   /** Creates or replaces a whole log, atomically and durably. */

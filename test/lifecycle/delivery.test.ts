@@ -132,8 +132,9 @@ describe("a cron job", () => {
     await send(job).catch(() => {});
     const stop = new AbortController();
     await sessions.turn(job, "Go.", () => new Promise(() => stop.abort()), { signal: stop.signal }).catch(() => {});
+    await (await sessions.begin(job, "Go.")).end({ failed: true });
     const runs = await sessions.cronRuns("digest");
-    expect(runs.map(({ outcome }) => outcome)).toEqual(["reply", "silent", "failed", "aborted"]);
+    expect(runs.map(({ outcome }) => outcome)).toEqual(["reply", "silent", "failed", "aborted", "failed"]);
     expect(runs[0]).toEqual({ startedAt: clock.now(), endedAt: clock.now(), sessionId, outcome: "reply" });
     expect(await sessions.cronRuns("another")).toEqual([]);
   });

@@ -50,7 +50,7 @@ export async function openRun(
   if (turn.handled) {
     const model = fixedModel((await turn.end()).text);
     const unused = { prepareStep: undefined, toolChoice: undefined, output: undefined };
-    return { settings: { ...base, ...unused, model } as Settings, end: turn.end };
+    return { settings: { ...base, ...unused, model } as Settings, end: () => turn.end() };
   }
 
   const recorder = new Recorder(turn.session, usesApproval(given));
@@ -64,6 +64,7 @@ export async function openRun(
       recorder.throwIfFailed();
       if (failure) throw failure.error;
     } catch (error) {
+      if (!signal?.aborted) await turn.end({ failed: true }).catch(() => {});
       // This also keeps a tool that is still running from writing after the turn.
       release.abort(error);
       await turn.end().catch(() => {});

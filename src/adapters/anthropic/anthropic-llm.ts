@@ -2,7 +2,7 @@ import type { MessageStreamEvent } from "@anthropic-ai/sdk/resources/messages";
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../openai/client-llm.js";
+import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
 import { type CacheTtl, isOneOff, withBreakpoints } from "./breakpoints.js";
 import { fromAnthropicMessage } from "./from-anthropic-message.js";
 import { planThinking } from "./plan-thinking.js";

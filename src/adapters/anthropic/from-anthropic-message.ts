@@ -8,7 +8,7 @@ import {
   type StopReason,
   type Usage,
 } from "../../transcript/message.js";
-import { count, text, throwIfFailure, toArguments } from "../openai/answer-parts.js";
+import { count, text, throwIfFailure, toArguments } from "../shared/answer-parts.js";
 
 const promptSchema = z.object({
   input_tokens: count,

@@ -9,7 +9,7 @@ import {
   isToolCall,
   type ModelMessage,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "../openai/client-llm.js";
+import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
 
 export interface WireMessage {
   role: "user" | "assistant";

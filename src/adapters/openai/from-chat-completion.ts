@@ -9,7 +9,15 @@ import {
   textOf,
   type Usage,
 } from "../../transcript/message.js";
-import { cacheDetails, count, reasoningDetails, text, throwIfFailure, toArguments, toUsage } from "./answer-parts.js";
+import {
+  cacheDetails,
+  count,
+  reasoningDetails,
+  text,
+  throwIfFailure,
+  toArguments,
+  toUsage,
+} from "../shared/answer-parts.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 
 export const chatContent = z.union([text, z.array(z.looseObject({ type: z.string() }))]).optional();

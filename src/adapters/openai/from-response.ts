@@ -1,7 +1,15 @@
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import { type AssistantMessage, type Block, isToolCall, type StopReason } from "../../transcript/message.js";
-import { cacheDetails, count, reasoningDetails, text, throwIfFailure, toArguments, toUsage } from "./answer-parts.js";
+import {
+  cacheDetails,
+  count,
+  reasoningDetails,
+  text,
+  throwIfFailure,
+  toArguments,
+  toUsage,
+} from "../shared/answer-parts.js";
 
 const parts = z.array(z.object({ text, refusal: text, annotations: z.array(z.unknown()).nullish() })).nullish();
 const messageSchema = z.object({ id: text, phase: text, content: parts });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type ClientLlmOptions, clientLlm, clientOptionsSchema, requireClient } from "./client-llm.js";
+import { type ClientLlmOptions, clientLlm, clientOptionsSchema, requireClient } from "../shared/client-llm.js";
 import { fromChatCompletion } from "./from-chat-completion.js";
 import { readChatStream } from "./read-chat-stream.js";
 import { isReasoningModel } from "./reasoning-model.js";

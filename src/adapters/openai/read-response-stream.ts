@@ -1,6 +1,6 @@
 import type { ResponseStreamEvent } from "openai/resources/responses/responses";
-import { throwIfFailure, unfinishedStream } from "./answer-parts.js";
-import type { ClientCall } from "./client-llm.js";
+import { throwIfFailure, unfinishedStream } from "../shared/answer-parts.js";
+import type { ClientCall } from "../shared/client-llm.js";
 
 /** The response that ends a stream. */
 export async function readResponseStream(

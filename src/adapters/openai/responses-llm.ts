@@ -1,6 +1,6 @@
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "./client-llm.js";
+import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
 import { fromResponse } from "./from-response.js";
 import { readResponseStream } from "./read-response-stream.js";
 import { isReasoningModel } from "./reasoning-model.js";

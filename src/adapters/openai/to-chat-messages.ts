@@ -16,7 +16,7 @@ import {
   textOf,
   toolCallsOf,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "./client-llm.js";
+import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 
 const NATIVE_PARTS = ["file", "input_audio", "image_url"];

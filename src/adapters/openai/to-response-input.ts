@@ -14,7 +14,7 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "./client-llm.js";
+import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
 
 const NATIVE_PARTS = ["input_file", "input_image"];
 

@@ -1,5 +1,5 @@
 import { buildView, type View } from "../../context/view.js";
-import { ThreadkeepError } from "../../shared/error.js";
+import { hasCode, ThreadkeepError } from "../../shared/error.js";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import { memoByIdentity } from "../../shared/memo.js";
 import { sumOf } from "../../shared/numbers.js";
@@ -63,8 +63,19 @@ export class TranscriptLog {
 
   /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
   async append(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.appendAtTip(drafts, header, lock);
+      } catch (error) {
+        if (!hasCode(error, "LOG_CHANGED") || attempt === 5) throw error;
+        await this.catchUp();
+      }
+    }
+  }
+
+  private async appendAtTip(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
     const { storage, now } = this.runtime;
-    await this.catchUp();
+    if (this.reader.upgraded) await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
     const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
@@ -75,7 +86,7 @@ export class TranscriptLog {
     const lines = entries.map(lineOf);
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
-    this.info = await storage.appendLog(this.name, lines, { lock });
+    this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
     this.hasAppended = true;
     for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
     this.branch = [...this.branch, ...entries.filter((entry) => entry.appendMode !== "side")];
@@ -85,7 +96,7 @@ export class TranscriptLog {
     return entries;
   }
 
-  /** People take no lock. Unless their edit is read before our next write, that write would hide it from the cache. */
+  /** People and OpenClaw do not take our lock. Our next entry has to follow what they wrote, or it would cut that off. */
   private async catchUp(): Promise<void> {
     const info = await this.runtime.storage.statLog(this.name);
     if (info?.version === this.info?.version) return;

@@ -30,8 +30,9 @@ export interface OpenTurn {
   session: Session;
   /** The message needs no model call, because it is a duplicate or a command. Go straight to `end`. */
   handled: boolean;
-  /** Makes the turn durable, unlocks, and rethrows any write that failed. Calling it again gives the same outcome. */
-  end(): Promise<TurnResult>;
+  /** Makes the turn durable, unlocks, and rethrows any write that failed. Calling it again gives the same outcome.
+   * Say if the work `failed`, which a cron job's record then shows. */
+  end(outcome?: { failed?: boolean }): Promise<TurnResult>;
 }
 
 export type TurnInput = string | MessageInput;

@@ -74,7 +74,15 @@ export function folderLogs(folder: Folder): Logs {
       if (isHeldByOpenClaw(folder, name, lock?.options)) await waitForOpenClaw(folder, name, lock?.options);
       lock?.renew();
       return folder.using(folder.openToWrite(name, "append"), (file) => {
-        const { bytes } = folder.fs.statOpen(file);
+        const stat = folder.fs.statOpen(file);
+        const { bytes } = stat;
+        const seen = options?.ifUnchanged;
+        if (seen === null ? bytes > 0 : seen && seen.version !== versionOf(stat)) {
+          throw new ThreadkeepError(
+            "LOG_CHANGED",
+            `Another program is writing to ${folder.path(name)}. Stop it, and try again.`,
+          );
+        }
         if (bytes === 0) durableNames.delete(name);
         const torn = bytes > 0 && folder.read(file, bytes - 1, bytes)[0] !== NEWLINE;
         folder.write(file, torn ? `\n${text}` : text);
