@@ -177,6 +177,8 @@ export interface CompactionConfig {
   recentTurnsPreserve: number;
   /** Sections of the workspace's `AGENTS.md` to put after the summary. Default none. */
   postCompactionSections: string[];
+  /** Summarises ahead of need while turns go on. Default true; turn it off in a process that may be frozen or end. */
+  background: boolean;
   /** Gives a notice at the start and the end. Default false. */
   notifyUser: boolean;
   memoryFlush: MemoryFlushConfig;

@@ -55,6 +55,7 @@ const compaction = z
     qualityGuard: z.object({ enabled, maxRetries: count.default(1) }).prefault({}),
     recentTurnsPreserve: count.default(3),
     postCompactionSections: names,
+    background: z.boolean().default(true),
     notifyUser: z.boolean().default(false),
     memoryFlush: memoryFlush.prefault({}),
   })
