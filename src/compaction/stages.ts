@@ -184,8 +184,7 @@ class StagedSummary {
     const { llm, model, timeoutMs } = this.summariser;
     const messages: ModelMessage[] = [{ role: "user", content: [{ type: "text", text: user }] }];
     const request = { model: model.id, system, messages, maxTokens: this.answerTokens, purpose: "summary" as const };
-    const answer = await withSignal([this.job.signal], (signal) => llm({ ...request, signal }), timeoutMs);
-    if (answer.stopReason === "error") throw new Error(answer.errorMessage ?? "The model reported an error.");
+    const answer = answerOf(await withSignal([this.job.signal], (signal) => llm({ ...request, signal }), timeoutMs));
     // A server that quietly cut the prompt has not read all that the summary would stand for.
     const overflow = silentOverflowIn(answer, {
       window: model.contextWindow,
@@ -196,7 +195,13 @@ class StagedSummary {
   }
 }
 
-function faultOf(answer: AssistantMessage): string | undefined {
+/** Some clients return an error as a message instead of throwing it. */
+export function answerOf(answer: AssistantMessage): AssistantMessage {
+  if (answer.stopReason === "error") throw new Error(answer.errorMessage ?? "The model reported an error.");
+  return answer;
+}
+
+export function faultOf(answer: AssistantMessage): string | undefined {
   if (answer.stopReason === "length" || wasInterrupted(answer)) return "was cut off";
   return textOf(answer).trim() === "" ? "was blank" : undefined;
 }

@@ -7,7 +7,7 @@ import type { CleanupReport } from "./maintenance/index.js";
 import type { Logger } from "./options.js";
 
 /** What set a compaction off. */
-export type CompactionTrigger = "manual" | "threshold" | "precheck" | "overflow" | "size";
+export type CompactionTrigger = "manual" | "threshold" | "precheck" | "overflow" | "size" | "economy";
 
 /** A means of making a request fit. */
 export type FitRoute = "drop-media" | "shorten" | "compact" | "shorten-newest" | "summarise-newest";

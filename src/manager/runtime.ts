@@ -15,6 +15,7 @@ import type { MemoryFlush } from "./compact/memory-flush-types.js";
 import { Events } from "./events.js";
 import { Models } from "./models.js";
 import { checkOptions, type Logger, type SessionManagerOptions } from "./options.js";
+import { Conversations } from "./state/conversations.js";
 import { type CommandOptions, type Triggers, triggersFor } from "./turn/commands.js";
 
 /** What all of a manager's sessions share. */
@@ -33,6 +34,7 @@ export interface Runtime {
   allowCommand: CommandOptions["allow"];
   /** The keys that have been given a row since maintenance last heard of them. */
   newRows: Set<string>;
+  conversations: Conversations;
   events: Events;
   logger: Logger;
   now(): number;
@@ -47,7 +49,10 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
   const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
   const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
-  return {
+  const runtime: Runtime = {
+    get conversations() {
+      return conversations;
+    },
     addressOf: (target) => resolveTarget(target, routing),
     storage: options.storage?.forAgent?.(routing.agentId) ?? options.storage ?? fileStorage({ dir: options.dir ?? "" }),
     config,
@@ -69,4 +74,6 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
       return refusal.kind === "other" ? undefined : refusal;
     },
   };
+  const conversations = new Conversations(runtime);
+  return runtime;
 }

@@ -17,7 +17,6 @@ import type { SessionManagerOptions } from "./options.js";
 import { createRuntime } from "./runtime.js";
 import type { Abortable, Session } from "./session/session.js";
 import { openSession } from "./session/session-handle.js";
-import { Conversations } from "./state/conversations.js";
 import { checkInbound } from "./turn/admit.js";
 import { Turn } from "./turn/turn.js";
 import type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./turn/turn-types.js";
@@ -53,6 +52,8 @@ export interface SessionManager {
   readonly heartbeatEvery: number | undefined;
   /** Listens to an event. Gives a function that stops listening. */
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void;
+  /** Waits for the summaries and memory flushes that are running in the background. */
+  settle(options?: Abortable): Promise<void>;
   /** Refuses new work, lets running and queued work finish, and flushes. */
   close(options?: Abortable): Promise<void>;
 }
@@ -60,7 +61,7 @@ export interface SessionManager {
 /** Creates the manager of one agent's sessions. It does no I/O. */
 export function createSessionManager(options: SessionManagerOptions): SessionManager {
   const runtime = createRuntime(options);
-  const conversations = new Conversations(runtime);
+  const { conversations } = runtime;
   const maintenance = new Maintenance(runtime, conversations);
   conversations.afterWrite = (key, isNewRow) => maintenance.afterWrite(key, isNewRow);
   const end =
@@ -132,6 +133,8 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     },
 
     on: (name, listener) => runtime.events.on(name, listener),
+
+    settle: (given) => read(given, () => conversations.backgroundDone()),
 
     async close(closeOptions) {
       const signal = signalOf(closeOptions);

@@ -66,8 +66,8 @@ export function harness(options: HarnessOptions = {}) {
     llm: summariser,
     tokenCounter: cheapCount,
     now: clock.now,
-    // Safeguard quotes old messages and retries, which would blur what most tests count.
-    config: { compaction: { mode: "default", ...compaction }, ...config },
+    // Safeguard's quotations and retries, and work in the background, would blur what most tests count.
+    config: { compaction: { mode: "default", background: false, ...compaction }, ...config },
     ...rest,
     storage,
   });

@@ -1,6 +1,7 @@
 import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
 import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
+import { recallNote } from "../../recall/note.js";
 import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
@@ -9,6 +10,7 @@ import { surveyOf, type Workbench } from "../request/workbench.js";
 import { asCallbackOf, refuseInsideCallback } from "../state/callback-guard.js";
 import type { Conversation } from "../state/conversation.js";
 import { readAppendix } from "./appendix.js";
+import { cachedPrefixOf } from "./cached-summary.js";
 import { type Committed, commit } from "./commit.js";
 import { flushMemory } from "./memory-flush.js";
 import { newSpanOf, originalsOf } from "./originals.js";
@@ -90,7 +92,10 @@ class Compaction {
     if (config.compaction.notifyUser) this.notify("🧹 Compacting the conversation…");
     events.emit("before_compaction", facts);
 
-    const layout = layOut(plan, config.compaction, await readAppendix(bench.runtime));
+    const appendix = [recallNote(conversation.lastFrame?.tools), await readAppendix(bench.runtime)]
+      .filter(Boolean)
+      .join("\n\n");
+    const layout = layOut(plan, config.compaction, appendix);
     const taking = {
       bench,
       survey: plan.survey,
@@ -148,7 +153,7 @@ class Compaction {
     try {
       if (mayAsk) {
         // The new messages go first: a summariser that is still down then fails before the older span has been read.
-        let notes = await summarise(span, taking);
+        let notes = await summarise(span, { ...taking, cached: cachedPrefixOf(bench, conversation, plan) });
         if (plan.survey.view.carried.provisional) {
           stopgap = { ...notes, provisional: true };
           notes = await summarise(await originalsOf(conversation, plan), taking);

@@ -1,7 +1,8 @@
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
+import type { Survey } from "../../context/survey.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
-import { takeSurvey, type Workbench } from "../request/workbench.js";
+import type { Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
 import { asCallbackOf } from "../state/callback-guard.js";
 import type { Conversation } from "../state/conversation.js";
@@ -12,17 +13,13 @@ import { MemoryJob } from "./memory-job.js";
 export async function flushMemory(bench: Workbench): Promise<void> {
   const { runtime, access } = bench;
   const reason = reasonToSkip(runtime);
-  if (!reason) await flushOnce(bench, () => true);
+  if (!reason) await flushOnce(bench);
   else if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: access.key, outcome: "skipped", reason });
 }
 
-/** Runs after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */
-export async function flushMemoryIfNear(bench: Workbench): Promise<void> {
-  if (reasonToSkip(bench.runtime)) return;
-  await flushOnce(bench, async () => {
-    const { tokens, budget } = await takeSurvey(bench);
-    return tokens >= flushThreshold(budget, bench.runtime.config.compaction.memoryFlush);
-  });
+/** Asked after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */
+export function isFlushNear(runtime: Runtime, { tokens, budget }: Survey): boolean {
+  return !reasonToSkip(runtime) && tokens >= flushThreshold(budget, runtime.config.compaction.memoryFlush);
 }
 
 function reasonToSkip({ config, memoryFlush, workspace }: Runtime): MemoryFlushSkip | undefined {
@@ -39,11 +36,10 @@ function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
   return Boolean(memoryFlush || workspace || model || prompt || systemPrompt);
 }
 
-async function flushOnce(bench: Workbench, isDue: () => boolean | Promise<boolean>): Promise<void> {
+async function flushOnce(bench: Workbench): Promise<void> {
   const { runtime, access, signal } = bench;
   let event: MemoryFlushEvent;
   try {
-    if (!(await isDue())) return;
     const conversation = await access.current(signal);
     if (!(await claim(runtime, conversation))) return;
     event = await asCallbackOf(conversation, () =>

@@ -12,6 +12,7 @@ import { messageOf } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { Llm } from "../../transcript/llm.js";
 import type { Workbench } from "../request/workbench.js";
+import { type CachedPrefix, summariseFromCache } from "./cached-summary.js";
 
 export interface NoteTaking {
   bench: Workbench;
@@ -22,6 +23,8 @@ export interface NoteTaking {
   focus: string | undefined;
   /** Summaries of chunks, kept between attempts. */
   finished: Map<string, string>;
+  /** Set when the span is the beginning of a conversation that the provider has cached. */
+  cached?: CachedPrefix;
 }
 
 /** Notes on a span, from the configured plugin or else from the built-in summariser. */
@@ -110,14 +113,20 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     timeoutMs: compaction.timeoutSeconds * 1000,
     finished,
   };
-  let best = await summariseInStages(job, summariser);
+  let cached = model.id === bench.model.id ? taking.cached : undefined;
+  const write = async (work: SummaryJob): Promise<string> => {
+    const text = cached && (await summariseFromCache(bench, llm, cached, work));
+    if (text === undefined) cached = undefined;
+    return text ?? summariseInStages(work, summariser);
+  };
+  let best = await write(job);
   if (compaction.mode !== "safeguard" || !compaction.qualityGuard.enabled) return best;
 
   let faults = auditSummary(best, maxTokens, sizer.text);
   for (let retry = 1; faults.length > 0 && retry <= compaction.qualityGuard.maxRetries; retry++) {
     const feedback = `Attempt ${retry} ${faults.join(" and ")}.`;
     // A flawed summary still covers the history, so a retry that fails is no reason to throw it away.
-    const text = await summariseInStages({ ...job, feedback }, summariser).catch(() => bench.signal?.throwIfAborted());
+    const text = await write({ ...job, feedback }).catch(() => bench.signal?.throwIfAborted());
     if (text === undefined) break;
     const found = auditSummary(text, maxTokens, sizer.text);
     if (found.join().length <= faults.join().length) [best, faults] = [text, found];

@@ -27,6 +27,7 @@ export async function endSession(
       // Its latest run has the same transcript, which would otherwise stay in use.
       if (address.parsed.kind === "cron")
         await runtime.storage.updateRow(`${key}:run:${row.sessionId}`, () => undefined, { lock });
+      conversation.compaction.discard();
       await removeSession(runtime, key, lock);
       await conversation.reload();
     }

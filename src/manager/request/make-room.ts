@@ -1,9 +1,11 @@
 import { toSummarise } from "../../compaction/compose.js";
+import { headStartAt } from "../../compaction/head-start.js";
 import { type CompactionPlan, type Keep, planCompaction } from "../../compaction/plan.js";
 import type { Change } from "../../context/edit.js";
 import { dropOldMedia, type Load } from "../../context/media.js";
 import { shortenOversized, shortenToFit } from "../../context/shorten.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
+import { inBackground, worksInBackground } from "../compact/background.js";
 import { compact } from "../compact/compact.js";
 import type { CompactionTrigger, FitRoute } from "../events.js";
 import { cannotFit } from "./overflow-errors.js";
@@ -13,6 +15,8 @@ import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
 const HEADROOM = 0.85;
 /** A compaction that is not urgent has to free at least this share of the window. */
 const WORTHWHILE = 0.05;
+/** Under the threshold it has to free more, or a large system prompt would bring one every few turns. */
+const WORTHWHILE_AHEAD = 0.12;
 
 /** The means of making a request smaller. Each is applied to the latest survey, and replaces it. */
 export class RoomMaker {
@@ -28,7 +32,7 @@ export class RoomMaker {
    */
   async fit(ceiling?: number): Promise<void> {
     const { threshold, limit } = this.survey.budget;
-    if (ceiling === undefined && this.survey.tokens <= threshold) return;
+    if (ceiling === undefined && this.survey.tokens <= threshold) return this.compactAhead();
     if (this.survey.tokens > limit && essentialsOf(this.survey).total > limit) throw cannotFit(this.bench, this.survey);
     const target = ceiling ?? this.target;
     const most = Math.min(ceiling ?? limit, limit);
@@ -52,11 +56,33 @@ export class RoomMaker {
     if (this.survey.tokens > limit) throw cannotFit(this.bench, this.survey);
   }
 
-  /** Compacts all but the recent tail. Unless it must, it neither waits for another compaction nor works for little gain. */
-  async compactRecent(target: number = this.target): Promise<void> {
+  /** Compacts all but the recent tail. Unless it must, it neither makes the caller wait nor works for little gain. */
+  async compactRecent(target?: number): Promise<void> {
+    if (this.isUrgent(this.survey)) return this.compact("compact", "recent", target);
+    if (worksInBackground(this.bench.runtime)) return this.compactAhead();
     const { compaction } = await this.bench.access.current(this.bench.signal);
-    if (compaction.isRunning && !this.isUrgent(this.survey)) return;
-    await this.compact("compact", "recent", target);
+    if (!compaction.isRunning && this.survey.tokens > this.survey.budget.threshold)
+      await this.compact("compact", "recent", target);
+  }
+
+  /** Starts a summary in the background if one will soon be needed. */
+  private compactAhead(): void {
+    const { runtime } = this.bench;
+    if (
+      !runtime.config.compaction.enabled ||
+      !worksInBackground(runtime) ||
+      this.survey.tokens <= headStartAt(this.survey)
+    )
+      return;
+    inBackground(this.bench, async (bench) => {
+      const plan = (survey: Survey): CompactionPlan | undefined => {
+        const planned = planCompaction(survey, "recent", this.target);
+        const { threshold, window } = survey.budget;
+        const worthwhile = window * (survey.tokens > threshold ? WORTHWHILE : WORTHWHILE_AHEAD);
+        return survey.tokens > headStartAt(survey) && planned.saving > worthwhile ? planned : undefined;
+      };
+      await compact(bench, { trigger: "threshold", plan });
+    });
   }
 
   async dropMedia(most: Load): Promise<boolean> {
@@ -76,9 +102,12 @@ export class RoomMaker {
     return this.trigger === "overflow" || tokens > budget.limit;
   }
 
-  private async compact(route: FitRoute, keep: Keep, target: number): Promise<void> {
+  private async compact(route: FitRoute, keep: Keep, target: number = this.target): Promise<void> {
     if (!this.bench.runtime.config.compaction.enabled) return;
     const plan = (survey: Survey): CompactionPlan | undefined => {
+      // The compaction that this one waited for may have made the room.
+      const enough = this.trigger === "overflow" ? target : survey.budget.limit;
+      if (survey.view.compaction !== this.survey.view.compaction && survey.tokens <= enough) return undefined;
       const planned = planCompaction(survey, keep, target);
       const { removed, openRequest, saving } = planned;
       if (this.isUrgent(survey))

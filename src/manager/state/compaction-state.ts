@@ -11,12 +11,21 @@ export class CompactionState {
   readonly finished = new Map<string, string>();
   /** The size of the transcript just after it was last compacted for its size. */
   leastBytes = 0;
+  /** Work that no caller waits for. */
+  background: { controller: AbortController; done: Promise<unknown> } | undefined;
+  /** What that work had to tell the user, for the next turn's result. */
+  readonly notices: string[] = [];
   private failures = 0;
   private pausedUntil = 0;
   private wasSlow = false;
 
   get isRunning(): boolean {
     return this.queue.pending > 0;
+  }
+
+  /** The history that background work is summarising is no longer the conversation's. */
+  discard(): void {
+    this.background?.controller.abort();
   }
 
   /** After a failure the summariser gets a rest. A request that cannot wait still tries it, unless it keeps timing out. */

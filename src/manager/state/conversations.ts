@@ -55,7 +55,9 @@ export class Conversations {
     const conversation = this.inUse.get(key)?.conversation;
     return (
       conversation !== undefined &&
-      (conversation.turns.size + conversation.turns.pending > 0 || conversation.compaction.isRunning)
+      (conversation.turns.size + conversation.turns.pending > 0 ||
+        conversation.compaction.isRunning ||
+        conversation.compaction.background !== undefined)
     );
   }
 
@@ -100,10 +102,20 @@ export class Conversations {
     return () => this.endWork();
   }
 
+  /** Waits for the background work that is under way. */
+  async backgroundDone(): Promise<void> {
+    await Promise.all([...this.inUse.values()].map(({ conversation }) => conversation.compaction.background?.done));
+  }
+
   /** Refuses new work, and waits for what is running or queued. */
   async close(signal: AbortSignal | undefined): Promise<void> {
     this.isClosed = true;
-    while (this.busy > 0) await abortable(once(this.quiet, "quiet"), signal);
+    try {
+      while (this.busy > 0) await abortable(once(this.quiet, "quiet"), signal);
+    } finally {
+      // After an abort, a summary that is still being written must not keep the process alive.
+      for (const { conversation } of this.inUse.values()) conversation.compaction.discard();
+    }
     this.idle.clear();
   }
 

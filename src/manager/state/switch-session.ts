@@ -56,6 +56,7 @@ export async function switchSession(
     { lock, durable: true },
   );
   if (!conversation.row) runtime.newRows.add(conversation.key);
+  conversation.compaction.discard();
   await conversation.reload();
 }
 

@@ -7,10 +7,11 @@ import { eitherSignal, onAbort } from "../../shared/abort.js";
 import type { CronRun } from "../../store/cron-runs.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { isFinalAnswer } from "../../transcript/message.js";
-import { flushMemoryIfNear } from "../compact/memory-flush.js";
+import { inBackground, worksInBackground } from "../compact/background.js";
+import { flushMemory, isFlushNear } from "../compact/memory-flush.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { RoomMaker } from "../request/make-room.js";
-import { surveyOf, takeSurvey, type Workbench } from "../request/workbench.js";
+import { surveyOf, type Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
 import { benchAtRest } from "../session/bench-at-rest.js";
 import { type Door, outsideDoor } from "../session/door.js";
@@ -140,7 +141,7 @@ export class Turn {
   }
 
   /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
-  private async tidyUp({ tokens, budget }: Survey): Promise<void> {
+  private async tidyUp(survey: Survey): Promise<void> {
     const { key, notices, signal } = this.lease;
     const { conversation, giveBack } = this.conversations.lend(key);
     const bench = benchAtRest(
@@ -149,8 +150,13 @@ export class Turn {
       conversation,
     );
     try {
-      await flushMemoryIfNear(bench);
-      if (tokens > budget.threshold) await new RoomMaker(bench, "threshold", await takeSurvey(bench)).compactRecent();
+      const isFlushDue = isFlushNear(this.runtime, survey);
+      const later = worksInBackground(this.runtime);
+      if (isFlushDue && !later) await flushMemory(bench);
+      await new RoomMaker(bench, "threshold", survey).compactRecent();
+      // If a compaction has just been started, it runs the flush itself.
+      if (isFlushDue && later) inBackground(bench, (on) => conversation.compaction.queue.add(() => flushMemory(on)));
+      notices.unshift(...conversation.compaction.notices.splice(0));
     } finally {
       giveBack();
     }

@@ -1,0 +1,108 @@
+import { mediaIn } from "../../budget/measure.js";
+import { isTransientError } from "../../budget/provider-error.js";
+import { silentOverflowIn } from "../../budget/silent-overflow.js";
+import type { Frame } from "../../budget/sizer.js";
+import { groupMessages } from "../../compaction/chunks.js";
+import { toSummarise } from "../../compaction/compose.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
+import { appendedPrompt } from "../../compaction/prompt.js";
+import { answerOf, faultOf, type SummaryJob } from "../../compaction/stages.js";
+import { pruningFor } from "../../config/model-defaults.js";
+import { withNeededTools } from "../../context/hygiene/outgoing.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { buildView } from "../../context/view.js";
+import { withSignal } from "../../shared/abort.js";
+import { copyJson } from "../../shared/json.js";
+import type { Entry } from "../../transcript/entry.js";
+import type { Llm } from "../../transcript/llm.js";
+import { textOf, toolCallsOf } from "../../transcript/message.js";
+import { outgoingOf, type Workbench } from "../request/workbench.js";
+import type { Conversation } from "../state/conversation.js";
+
+/** A conversation that the provider has in its cache. */
+export interface CachedPrefix {
+  plan: CompactionPlan;
+  frame: Frame;
+}
+
+/** Even a provider that keeps a prefix for longer is only sure to for this long. */
+const SURELY_WARM_MS = 5 * 60_000;
+const MOST_ANSWER_SLACK = 4096;
+
+/** Only a provider that has just reported a cache hit on this very prefix is counted on for another. */
+export function cachedPrefixOf(
+  { runtime, model }: Workbench,
+  conversation: Conversation,
+  plan: CompactionPlan,
+): CachedPrefix | undefined {
+  const { lastModel, lastFrame, lastRequestAt = -Infinity } = conversation;
+  const { view } = plan.survey;
+  const last = view.items.findLast(({ message }) => message.role === "assistant");
+  const wasHit = last?.message.role === "assistant" && (last.message.usage?.cacheRead ?? 0) > 0;
+  const isWarm = runtime.now() - lastRequestAt < Math.min(SURELY_WARM_MS, pruningFor(runtime.config, model).ttl);
+  if (!wasHit || !isWarm || !lastFrame || lastModel?.id !== model.id || (view.edits.at(-1) ?? -1) > last.follows)
+    return undefined;
+  return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
+}
+
+/**
+ * Sends the conversation as the model last saw it, with the request for a summary appended, so that the cache pays for
+ * most of the call. Gives `undefined` where that does not fit or does not bring a summary.
+ */
+export async function summariseFromCache(
+  bench: Workbench,
+  llm: Llm,
+  { plan, frame }: CachedPrefix,
+  job: SummaryJob,
+): Promise<string | undefined> {
+  const { runtime, model, signal } = bench;
+  const { view, tokens, budget, calibration, sizer, counted } = plan.survey;
+  // A summary may stand only for what its writer has read in full.
+  const paired = new Set(view.pairs.map(({ resultAt }) => resultAt !== undefined && view.items[resultAt]));
+  const unseen = toSummarise(plan.removed).filter(
+    (item) => item.message !== item.stored || (item.stored.role === "toolResult" && !paired.has(item)),
+  );
+  const originals = groupMessages(
+    unseen.map(({ stored }) => stored),
+    sizer.text,
+  ).flat();
+  const instructions = job.feedback ? [...job.instructions, job.feedback] : job.instructions;
+  const content = appendedPrompt(originals, { tokens: job.maxTokens, instructions });
+  const added = sizer.text(content);
+
+  const wanted = Math.ceil(job.maxTokens * calibration.whole);
+  const room = Math.floor(budget.window * 0.98 - tokens - added * calibration.whole);
+  if (room < wanted) return undefined;
+  const maxTokens = Math.min(room, wanted + MOST_ANSWER_SLACK, model.maxOutputTokens ?? Infinity);
+
+  const ask: Entry = { type: "message", id: "", timestamp: "", message: { role: "user", content } };
+  const outgoing = outgoingOf({ model, frame: sizer.frame(frame) }, buildView([...view.branch, ask]));
+  const request = {
+    model: model.id,
+    ...wellFormed(frame),
+    messages: copyJson(outgoing.messages()),
+    maxTokens,
+    purpose: "summary" as const,
+  };
+  try {
+    const timeoutMs = runtime.config.compaction.timeoutSeconds * 1000;
+    const answer = answerOf(
+      await withSignal(
+        [signal],
+        (deadline) =>
+          llm({ ...request, ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }), signal: deadline }),
+        timeoutMs,
+      ),
+    );
+    const overflow = silentOverflowIn(answer, {
+      window: budget.window,
+      counted: counted() + added + mediaIn(view.items),
+    });
+    // With its tools in view, a model may go on with its task instead.
+    return overflow || faultOf(answer) || toolCallsOf(answer).length > 0 ? undefined : textOf(answer).trim();
+  } catch (error) {
+    if (signal?.aborted || isTransientError(error)) throw error;
+    return undefined;
+  }
+}
