@@ -1,7 +1,7 @@
 import { createSessionManager, type Llm, memoryStorage, promptTokens } from "threadkeep";
 import { scriptedLlm, strictProvider } from "threadkeep/testing";
 import { describe, expect, test } from "vitest";
-import { Player, readTurns } from "../examples/main-job/replay.js";
+import { Player, readTurns } from "../src/cli/simulate/replay.js";
 import { APIS, MODELS, modeOf } from "./hygiene/support.js";
 import { unaccountedFor } from "./support/coverage.js";
 import { cheapCount } from "./support/harness.js";

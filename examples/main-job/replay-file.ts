@@ -1,7 +1,7 @@
 import { createSessionManager } from "threadkeep";
 import { strictProvider } from "threadkeep/testing";
+import { Player, readTurns } from "../../src/cli/simulate/replay.js";
 import { type Setting, showContext, showTotals, showWork } from "./display.js";
-import { Player, readTurns } from "./replay.js";
 
 /** Replays a transcript against a provider that refuses any request that overflows or is not valid. */
 export async function replayFile({ dir, contextWindow }: Setting, path: string): Promise<void> {

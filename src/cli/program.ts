@@ -9,6 +9,7 @@ import { addExamples, UsageError } from "./options.js";
 import { safeText, warn } from "./output.js";
 import { redactArguments } from "./redact.js";
 import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
+import { registerSimulate } from "./simulate/command.js";
 import { registerCopy } from "./transfer/command.js";
 
 const COMMANDS = [
@@ -17,6 +18,7 @@ const COMMANDS = [
   registerHistory,
   registerExport,
   registerInspect,
+  registerSimulate,
   registerCompact,
   registerCopy,
   registerAgents,

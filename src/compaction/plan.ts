@@ -37,9 +37,8 @@ export function planCompaction(
   target: number,
   keepBytes: number = Infinity,
 ): CompactionPlan {
-  const { view, budget, calibration, sizer } = survey;
-  const essentials = essentialsOf(survey);
-  const room = Math.max(0, target - essentials.total);
+  const { view, budget } = survey;
+  const room = Math.max(0, target - essentialsOf(survey).total);
   const open = openRequestOf(view);
   const safe = safeCuts(view, keep === "unanswered");
 
@@ -65,6 +64,14 @@ export function planCompaction(
     if (waiting > lastAnswer) cut = safe.lastIndexOf(true, waiting);
   }
 
+  return planCompactionAt(survey, cut, target);
+}
+
+/** Plans a compaction of the items before `cut`, which must be a safe one. */
+export function planCompactionAt(survey: Survey, cut: number, target: number): CompactionPlan {
+  const { view, budget, calibration, sizer } = survey;
+  const essentials = essentialsOf(survey);
+  const open = openRequestOf(view);
   const removed = view.items.slice(0, cut);
   const share = (tokens: number): number => Math.min(MOST_SUMMARY_TOKENS, (tokens * SUMMARY_SHARE) / calibration.whole);
   const spare = (budget.limit - essentials.total) / calibration.whole - WRAPPING_TOKENS;

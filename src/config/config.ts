@@ -1,3 +1,4 @@
+import type { Prices } from "../budget/prices.js";
 import type { ChatType } from "../store/session-entry.js";
 
 /** Numbers with the units `ms`, `s`, `m`, `h` or `d`, such as `"90s"` or `"1h30m"`. */
@@ -196,10 +197,10 @@ export interface CompactionInput
 
 export interface PruningConfig {
   /** Default `cache-ttl` with Anthropic authentication, otherwise `off`. */
-  mode?: "off" | "cache-ttl";
+  mode?: "off" | "cache-ttl" | "economy";
   /** Milliseconds. */
   ttl?: number;
-  /** This many of the newest assistant messages are never touched. Default 3. */
+  /** This many of the newest assistant messages are never touched. Default 3; at least 10 in `economy`. */
   keepLastAssistants: number;
   /** The share of the window at which results are trimmed. Default 0.3. */
   softTrimRatio: number;
@@ -215,7 +216,7 @@ export interface PruningConfig {
 }
 
 export interface PruningInput extends Partial<Omit<PruningConfig, "ttl" | "softTrim" | "hardClear" | "tools">> {
-  /** How long the provider's cache lives. Default `1h` with Anthropic authentication, otherwise `5m`. */
+  /** How long the provider's cache lives. Default `1h` with Anthropic authentication, otherwise `5m`; in `economy`, the provider's usual life. */
   ttl?: Duration;
   softTrim?: Partial<PruningConfig["softTrim"]>;
   hardClear?: Partial<PruningConfig["hardClear"]>;
@@ -227,6 +228,8 @@ export interface ModelConfig {
   contextWindow?: number;
   maxOutputTokens?: number;
   api?: string;
+  /** Multiples of the price of uncached input, for `economy`. Default: the provider's published ones. */
+  prices?: Partial<Prices>;
 }
 
 /** The configuration as users write it. */

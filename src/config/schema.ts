@@ -66,7 +66,7 @@ const compaction = z
   .transform((section) => (section.provider ? { ...section, mode: "safeguard" as const } : section));
 
 const contextPruning = z.object({
-  mode: z.enum(["off", "cache-ttl"]).optional(),
+  mode: z.enum(["off", "cache-ttl", "economy"]).optional(),
   ttl: duration.optional(),
   keepLastAssistants: count.default(3),
   softTrimRatio: ratio.default(0.3),
@@ -84,6 +84,13 @@ const model = z.object({
   contextWindow: positiveCount.optional(),
   maxOutputTokens: positiveCount.optional(),
   api: name.optional(),
+  prices: z
+    .object({
+      cacheRead: z.number().min(0).max(1, "expected a share of the price of uncached input, such as 0.1").optional(),
+      cacheWrite: z.number().min(1, "expected a multiple of the price of uncached input, such as 1.25").optional(),
+      output: z.number().nonnegative().optional(),
+    })
+    .optional(),
 });
 
 export const configSchema = z.object({

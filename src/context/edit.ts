@@ -18,6 +18,8 @@ export type Change =
   | { op: "dropMedia"; id: string; text: string }
   /** The whole content becomes `text`. */
   | { op: "clear"; id: string; text: string }
+  /** In the arguments of these calls, a string of over `longest` characters keeps its `head`, followed by `text`. */
+  | { op: "clearArguments"; id: string; calls: string[]; longest: number; head: number; text: string }
   /** Images become `image`, and references to attached media within the text become `reference`. */
   | { op: "cleanImages"; id: string; image: string; reference: string };
 
@@ -27,6 +29,8 @@ export interface Edit {
   changes: Change[];
   /** All thinking from before the edit is left out from here on. */
   dropThinking?: boolean;
+  /** What the lost cache was expected to cost, in uncached input tokens, and the tokens that each request is spared. */
+  trade?: { cost: number; saving: number };
 }
 
 const EDIT_TYPE = "threadkeep.edit";
@@ -35,11 +39,20 @@ const length = z.number().int().nonnegative();
 const editSchema: z.ZodType<Edit> = z.object({
   reason: z.string(),
   dropThinking: z.boolean().optional(),
+  trade: z.object({ cost: z.number(), saving: z.number() }).optional(),
   changes: z.array(
     z.discriminatedUnion("op", [
       z.object({ op: z.literal("shorten"), id: z.string(), head: length, tail: length, gap: z.string() }),
       z.object({ op: z.literal("dropMedia"), id: z.string(), text: z.string() }),
       z.object({ op: z.literal("clear"), id: z.string(), text: z.string() }),
+      z.object({
+        op: z.literal("clearArguments"),
+        id: z.string(),
+        calls: z.array(z.string()),
+        longest: length,
+        head: length,
+        text: z.string(),
+      }),
       z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
     ]),
   ),
@@ -70,6 +83,15 @@ function changedBlocks(blocks: Block[], change: Change): Block[] {
       return blocks.map((block) => (isMedia(block) ? { type: "text", text: change.text } : block));
     case "clear":
       return [{ type: "text", text: change.text }];
+    case "clearArguments": {
+      const clear = (text: string): string =>
+        text.length > change.longest ? headOf(text, change.head) + change.text : text;
+      return blocks.map((block) =>
+        isToolCall(block) && change.calls.includes(block.id)
+          ? { ...block, arguments: mapStrings(block.arguments, clear) }
+          : block,
+      );
+    }
     case "cleanImages":
       return blocks.map((block) => {
         if (isImage(block)) return { type: "text", text: change.image };

@@ -1,16 +1,26 @@
-import { pruningFor } from "../../config/model-defaults.js";
+import { headStartAt } from "../../compaction/head-start.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
+import { pricesFor, pruningFor } from "../../config/model-defaults.js";
 import { type Edit, editDraft } from "../../context/edit.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { hasReasoning } from "../../context/hygiene/thinking.js";
 import { CACHE_TTL, cacheTouchedAt } from "../../context/pruning/cache-clock.js";
+import type { Terms } from "../../context/pruning/economy-account.js";
+import { planClearing } from "../../context/pruning/economy-clearing.js";
+import { planEarlyCompaction } from "../../context/pruning/economy-compaction.js";
 import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
+import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Entry } from "../../transcript/entry.js";
+import { compactEarly } from "../compact/background.js";
 import type { Conversation } from "../state/conversation.js";
-import { recordEdit, surveyOf, takeSurvey, type Workbench } from "./workbench.js";
+import { outgoingOf, recordEdit, surveyOf, takeSurvey, type Workbench } from "./workbench.js";
 
-/** Cleans up old images and, if the provider's cache has expired, prunes old tool results. */
+/** Cleans up old images and prunes as the mode says. In `economy` it may also start a compaction. */
 export async function prune(bench: Workbench): Promise<void> {
   const conversation = await bench.access.current(bench.signal);
+  const terms = termsOf(bench, conversation);
   for (const edit of duePruning(bench, conversation).edits) {
     const { tokens: tokensBefore } = await takeSurvey(bench);
     await recordEdit(bench, edit);
@@ -24,29 +34,58 @@ export async function prune(bench: Workbench): Promise<void> {
     };
     bench.runtime.events.emit("prune", event);
   }
+  if (terms.settings.mode === "economy" && !conversation.compaction.isRunning) await compactIfItPays(bench, terms);
   conversation.lastRequestAt = bench.runtime.now();
 }
 
 /** The edits that the next request would record, and the view that they would leave. */
 export function duePruning(bench: Workbench, conversation: Conversation): { edits: Edit[]; view: View } {
-  const settings = pruningFor(bench.runtime.config, bench.model);
-  const now = bench.runtime.now();
-  const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= settings.ttl;
+  const terms = termsOf(bench, conversation);
+  const { settings } = terms;
   const due = { edits: [] as Edit[], view: conversation.view };
-  const add = (edit: Edit): void => {
-    if (edit.changes.length === 0) return;
+  const add = (edit: Edit | undefined): void => {
+    if (!edit?.changes.length) return;
     due.edits.push(edit);
     due.view = buildView([...due.view.branch, { id: "", timestamp: "", ...editDraft(edit) } as Entry]);
   };
 
   add({ reason: "image-cleanup", changes: planImageCleanup(due.view) });
-  if (
-    settings.mode === "cache-ttl" &&
-    isExpired(conversation.lastRequestAt) &&
-    isExpired(cacheTouchedAt(conversation.view.branch))
-  ) {
+  if (settings.mode === "cache-ttl" && terms.isCold) {
     const survey = surveyOf(bench, due);
     add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });
+  } else if (settings.mode === "economy") {
+    const survey = surveyOf(bench, due);
+    const isFull = survey.tokens > headStartAt(survey);
+    add(planClearing(survey, { ...terms, isFull, lostFrom: lostByAnyEdit(bench, due.view) }));
   }
   return due;
+}
+
+function termsOf({ runtime, model }: Workbench, { lastRequestAt, view }: Conversation): Terms {
+  const settings = pruningFor(runtime.config, model);
+  const now = runtime.now();
+  const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= settings.ttl;
+  const isCold = settings.mode !== "off" && isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
+  return { settings, prices: pricesFor(runtime.config, model), isCold };
+}
+
+/** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */
+function lostByAnyEdit(bench: Workbench, view: View): number {
+  if (!hygieneRulesFor(bench.model).thinkingBindsPrefix) return Infinity;
+  const outgoing = outgoingOf(bench, view);
+  const first = view.items.findIndex((item) => hasReasoning(outgoing.messageOf(item)));
+  return first < 0 ? Infinity : first;
+}
+
+async function compactIfItPays(bench: Workbench, terms: Terms): Promise<void> {
+  const { config, memoryFlush, workspace } = bench.runtime;
+  const { mode, qualityGuard } = config.compaction;
+  const retries = mode === "safeguard" && qualityGuard.enabled ? qualityGuard.maxRetries : 0;
+  const all = {
+    ...terms,
+    summaryCalls: 1 + retries,
+    flushes: config.compaction.memoryFlush.enabled && Boolean(memoryFlush ?? workspace),
+  };
+  const plan = (survey: Survey): CompactionPlan | undefined => planEarlyCompaction(survey, all);
+  if (plan(await takeSurvey(bench))) await compactEarly(bench, plan);
 }

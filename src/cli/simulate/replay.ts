@@ -3,13 +3,14 @@ import {
   type AssistantMessage,
   createSessionManager,
   type Llm,
+  type Logger,
   type Message,
   memoryStorage,
   type SessionManager,
   type StepOptions,
   type Target,
   type UserMessage,
-} from "threadkeep";
+} from "../../index.js";
 
 /** A user's message and all that followed it. */
 export interface RecordedTurn {
@@ -17,28 +18,24 @@ export interface RecordedTurn {
   rest: Message[];
 }
 
-/** The messages of a transcript, by turn. The file is copied into memory, so nothing can change it. */
-export async function readTurns(path: string): Promise<RecordedTurn[]> {
+const REPLAYED = ["assistant", "toolResult", "bashExecution", "custom"];
+
+/** The messages of a transcript, by turn, with the times at which they were stored. It reads a copy in memory. */
+export async function readTurns(path: string, logger: Logger = console): Promise<RecordedTurn[]> {
   const storage = memoryStorage();
   const key = "agent:main:main";
   await storage.writeLog("recorded.jsonl", (await readFile(path, "utf8")).split("\n"));
   await storage.updateRow(key, () => ({ sessionId: "recorded", updatedAt: 0 }));
-  const reader = createSessionManager({
-    storage,
-    model: { id: "none", contextWindow: 1 },
-    llm: "offline",
-    logger: console,
-  });
+  const reader = createSessionManager({ storage, model: { id: "none", contextWindow: 1 }, llm: "offline", logger });
   const entries = await reader.open({ key }).history({ limit: Infinity });
   await reader.close();
 
   const turns: RecordedTurn[] = [];
   for (const entry of entries) {
     if (entry.type !== "message" || entry.appendMode === "side") continue;
-    const { message } = entry;
+    const message = { ...entry.message, timestamp: Date.parse(entry.timestamp) || entry.message.timestamp };
     if (message.role === "user") turns.push({ input: message, rest: [] });
-    else if (["assistant", "toolResult", "bashExecution", "custom"].includes(message.role))
-      turns.at(-1)?.rest.push(message);
+    else if (REPLAYED.includes(message.role)) turns.at(-1)?.rest.push(message);
   }
   return turns;
 }
@@ -46,8 +43,11 @@ export async function readTurns(path: string): Promise<RecordedTurn[]> {
 /** Plays recorded turns through a manager. Each recorded answer becomes the model's answer to a real request. */
 export class Player {
   private next: AssistantMessage = { role: "assistant", content: [] };
+  private time = 0;
   /** Give this to a stand-in provider as its `reply`. */
   readonly reply: Llm = async () => this.next;
+  /** The recording's own clock. It never runs backwards. */
+  readonly now = (): number => this.time;
 
   async play(
     sessions: SessionManager,
@@ -56,13 +56,24 @@ export class Player {
     llm: Llm,
     options?: StepOptions,
   ): Promise<void> {
+    this.reach(input);
     await sessions.turn(target, input, async (session) => {
       for (const message of rest) {
+        this.reach(message);
         if (message.role === "assistant") {
-          this.next = message;
+          // An overflow in the recording says nothing about the request that is made now.
+          const { errorMessage: _error, rawStopReason: _reason, ...answer } = message;
+          this.next = answer;
           await session.step(llm, options);
+          // A recording has no record of how long a summary would take, so each is done by the next step.
+          await sessions.settle();
         } else await session.append(message);
       }
     });
+    await sessions.settle();
+  }
+
+  private reach({ timestamp }: Message): void {
+    this.time = Math.max(this.time, Number(timestamp) || 0);
   }
 }

@@ -1,0 +1,61 @@
+import { describe, expect, test } from "vitest";
+import { type RecordedTurn, readTurns } from "../../src/cli/simulate/replay.js";
+import { type Setting, simulate } from "../../src/cli/simulate/simulate.js";
+import { cheapCount, filler } from "../support/harness.js";
+import { sharedFile } from "../support/shared-data.js";
+import { SHAPES, type Shape, workload } from "./workloads.js";
+
+const model = { id: "anthropic/claude-sonnet-4-5", contextWindow: 200_000 };
+const generated = { tokenCounter: cheapCount, step: { system: filler(2000) } };
+
+async function compare(name: string, turns: RecordedTurn[], setting: Partial<Setting>) {
+  const bills: number[][] = [[], []];
+  const off = await simulate(turns, "off", { model, ...setting, onReply: (cost) => bills[0].push(cost) });
+  const economy = await simulate(turns, "economy", { model, ...setting, onReply: (cost) => bills[1].push(cost) });
+  const ratio = off.cost / economy.cost;
+  // The conversation could have ended after any reply.
+  const worst = Math.max(...bills[1].map((cost, at) => cost / bills[0][at]));
+  console.log(
+    `${name}: ${ratio.toFixed(2)}×, at worst ${worst.toFixed(3)} of off; ${economy.prunings} batches, compactions ${off.compactions} → ${economy.compactions}`,
+  );
+  return { off, economy, ratio, worst };
+}
+
+const path = sharedFile("data/coding-session.jsonl");
+
+test.skipIf(!path)(
+  "economy bills at least 2.5 times less on a real coding session",
+  async () => {
+    const { ratio, worst } = await compare("real", await readTurns(path ?? ""), {});
+    expect(ratio).toBeGreaterThanOrEqual(2.5);
+    expect(worst).toBeLessThanOrEqual(1.05);
+  },
+  60_000,
+);
+
+describe.each((process.env.THREADKEEP_SEEDS ?? "1").split(",").map(Number))("with seed %i", (seed) => {
+  test.each(["large reads", "large writes", "many small calls"] as const)(
+    "economy halves the bill of %s, and is never 5% behind on the way",
+    async (name) => {
+      const { ratio, worst } = await compare(name, workload(SHAPES[name], seed), generated);
+      expect(ratio).toBeGreaterThanOrEqual(2);
+      expect(worst).toBeLessThanOrEqual(1.05);
+    },
+    60_000,
+  );
+
+  test("economy leaves plain chat exactly as it is", async () => {
+    const { off, economy } = await compare("plain chat", workload(SHAPES["plain chat"], seed), generated);
+    expect(economy).toEqual({ ...off, policy: "economy" });
+  }, 60_000);
+
+  const short: Record<string, Shape> = {
+    "a large read at every step": { steps: 60, callsPerTurn: [5, 20], result: [2000, 6000] },
+    "rare huge reads": { steps: 60, callsPerTurn: [1, 5], large: { share: 0.05, result: [15_000, 25_000] } },
+    "chat with a few look-ups": { steps: 80, callsPerTurn: [0, 1], result: [300, 1500], answer: [200, 900] },
+  };
+  test.each(Object.keys(short))("a short conversation of %s is at most 5% dearer wherever it ends", async (name) => {
+    const { worst } = await compare(name, workload(short[name], seed), generated);
+    expect(worst).toBeLessThanOrEqual(1.05);
+  });
+});
