@@ -4,6 +4,10 @@ export const SEARCH_TOOL = "search_conversation";
 export const RECALL_TOOL = "recall_message";
 export const COMPACT_TOOL = "compact_conversation";
 
+export function isRecallTool(name: string | undefined): boolean {
+  return name === SEARCH_TOOL || name === RECALL_TOOL || name === COMPACT_TOOL;
+}
+
 export function offers(tools: readonly Tool[] | undefined, name: string): boolean {
   return tools?.some((tool) => tool.name === name) ?? false;
 }

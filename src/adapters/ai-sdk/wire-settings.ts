@@ -2,6 +2,7 @@ import type { ToolSet } from "ai";
 import { createToolModelOutput, resolveToolApproval } from "ai/internal";
 import { type StepOptions, ThreadkeepError } from "../../index.js";
 import { savePending } from "./approvals.js";
+import { TURN_SESSION } from "./recall-tools.js";
 import type { Recorder } from "./recorder.js";
 import type { Settings } from "./sdk-types.js";
 import { sessionModel } from "./session-model.js";
@@ -69,14 +70,14 @@ export function wireSettings(settings: Settings, recorder: Recorder, spec: StepO
   };
 }
 
-/** After a failed write no tool starts, since nothing would show that it had run. */
+/** Gives each call the session. After a failed write no tool starts, since nothing would show that it had run. */
 function guarded(tools: ToolSet, recorder: Recorder): ToolSet {
   const guard = (tool: ToolSet[string]): ToolSet[string] => {
     const { execute } = tool;
     if (!execute) return tool;
-    const checked = (...args: unknown[]): unknown => {
+    const checked = (input: unknown, options: object): unknown => {
       recorder.throwIfFailed();
-      return Reflect.apply(execute, tool, args);
+      return Reflect.apply(execute, tool, [input, { ...options, [TURN_SESSION]: recorder.session }]);
     };
     return { ...tool, execute: checked } as ToolSet[string];
   };

@@ -47,7 +47,7 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
   });
 }
 
-function sessionIn({ configurable }: { configurable?: JsonObject }): Session {
+export function sessionIn({ configurable }: { configurable?: JsonObject }): Session {
   const session = configurable?.session;
   if (isObject(session) && typeof session.prepare === "function") return session as unknown as Session;
   throw new ThreadkeepError(

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import {
   type AgentInputItem,
@@ -27,6 +28,8 @@ type RunningAgent = CallModelInputFilterArgs["agent"];
 /** The filter leaves this field on an item for the wrapper, so that a nested agent on the same model stays apart. */
 const TAG = "threadkeepRun";
 const links = new Map<unknown, RunLink>();
+/** The id of the link whose run this code is part of. Unlike a run's context, it cannot be shared between turns. */
+const runningId = new AsyncLocalStorage<string>();
 /** An agent serves many conversations at once, so it gets one listener, which finds the turn by the run's context. */
 const watched = new WeakSet<RunningAgent>();
 const linksByContext = new WeakMap<RunContext, RunLink | undefined>();
@@ -54,6 +57,11 @@ export class RunLink {
     if (!link) throw turnIsOver();
     link.unclaimed = false;
     return link;
+  }
+
+  /** The turn that this code runs in, unless it has ended. */
+  static running(): RunLink | undefined {
+    return links.get(runningId.getStore());
   }
 
   constructor(
@@ -92,6 +100,10 @@ export class RunLink {
       },
     };
     links.set(this.id, this);
+  }
+
+  start<T>(run: (options: RunOptions) => T): T {
+    return runningId.run(this.id, run, this.options);
   }
 
   private async filter({ modelData, agent }: CallModelInputFilterArgs): Promise<ModelInputData> {

@@ -134,7 +134,7 @@ async function finishRun<Run extends RunRecord>(
 ): Promise<Run> {
   let result: Run | undefined;
   try {
-    result = await run(link.options);
+    result = await link.start(run);
     await result?.completed;
   } catch (error) {
     // A run that fails, as on `maxTurns`, may have results that no model call has seen.

@@ -1,8 +1,8 @@
+import { identityOf, parentNameOf, wasCompactedIn } from "../../manager/recall/ancestry.js";
 import { findLog } from "../../manager/state/find-log.js";
 import { TranscriptReader, textsOf } from "../../manager/state/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../../storage/storage.js";
-import { checkpointsOf } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry, Header } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
@@ -10,20 +10,17 @@ import { counted } from "../output.js";
 
 type Report = (problem: string) => void;
 
-const lastPart = (path: string): string => path.split(/[/\\]/).at(-1) ?? "";
 const withoutArchiveSuffix = (name: string): string => name.replace(/\.jsonl\.(reset|deleted)\..*$/, ".jsonl");
 
 /** The name of the transcript that this one carries on, or its end. A reset starts anew, and a fork is its own chat. */
 function predecessorOf(header: Header | undefined, row: SessionEntry): string | undefined {
-  if (typeof header?.parentSession !== "string") return undefined;
-  const parent = lastPart(header.parentSession);
+  const parent = parentNameOf(header);
+  if (!header || parent === undefined) return undefined;
   const previous = header.threadkeep?.previousSessionId;
   // After a restore, the parent is the checkpoint's transcript, and the previous one holds what was said since.
   if (typeof previous === "string") return parent.includes(previous) ? parent : `${previous}.jsonl`;
   if (header.threadkeep) return undefined;
-  // OpenClaw's headers do not tell a successor from a fork, but its checkpoints do.
-  const isSuccessor = checkpointsOf(row).some(({ preCompaction }) => parent.includes(preCompaction.sessionId));
-  return isSuccessor || !row.forkedFromParent ? parent : undefined;
+  return wasCompactedIn(row, parent) || !row.forkedFromParent ? parent : undefined;
 }
 
 /** A session's transcripts, oldest first. */
@@ -60,8 +57,7 @@ export async function* entriesOf(storage: Storage, lineage: TranscriptReader[], 
         if (!asHeader(record)) damaged++;
         continue;
       }
-      // OpenClaw's short ids are unique only within a file.
-      const identity = JSON.stringify([entry.id, entry.timestamp]);
+      const identity = identityOf(entry);
       if (earlier.has(identity)) continue;
       if (reader !== lineage.at(-1)) own.push(identity);
       yield entry;

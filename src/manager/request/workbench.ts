@@ -7,6 +7,7 @@ import { Outgoing } from "../../context/hygiene/outgoing.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import type { Survey } from "../../context/survey.js";
 import type { View } from "../../context/view.js";
+import { withRecallHints } from "../../recall/hints.js";
 import type { Runtime } from "../runtime.js";
 import type { Access } from "../state/access.js";
 import type { Conversation } from "../state/conversation.js";
@@ -49,5 +50,5 @@ export async function takeSurvey(bench: Workbench): Promise<Survey> {
 }
 
 export async function recordEdit({ access, signal }: Workbench, edit: Edit): Promise<void> {
-  await access.append(() => [editDraft(edit)], signal);
+  await access.append(({ lastFrame }) => [editDraft(withRecallHints(edit, lastFrame?.tools))], signal);
 }

@@ -1,3 +1,4 @@
+import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
 import type { Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
@@ -12,6 +13,7 @@ import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { checkArguments, checkText, signalOf } from "../arguments.js";
 import { type CompactionResult, compactByHand } from "../compact/compact.js";
+import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
 import type { Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
@@ -19,6 +21,7 @@ import type { Conversations } from "../state/conversations.js";
 import { updateRow } from "../state/rows.js";
 import { benchAtRest } from "./bench-at-rest.js";
 import { branchFrom } from "./branching.js";
+import { compactOlder } from "./compact-older.js";
 import { copyAt, copyCheckpoint, forkInto, restoreCheckpoint } from "./copying.js";
 import { type Door, outsideDoor } from "./door.js";
 import { messageDrafts } from "./drafts.js";
@@ -87,9 +90,25 @@ export class SessionHandle implements Session {
     });
   }
 
-  async compact(options: Abortable & { instructions?: string } = {}): Promise<CompactionResult> {
-    const { signal, instructions } = checkArguments("compact", options);
-    return this.atRest(signal, (bench) => compactByHand(bench, instructions));
+  async compact(options: Abortable & { instructions?: string; keepRecent?: boolean } = {}): Promise<CompactionResult> {
+    const { signal, instructions, keepRecent } = checkArguments("compact", options);
+    return this.atRest(signal, (bench) => (keepRecent ? compactOlder : compactByHand)(bench, instructions));
+  }
+
+  async search(query: string, given: SearchOptions = {}): Promise<SearchHit[]> {
+    const options = checkArguments("search", given);
+    checkText(query, "query");
+    return this.door.enter(options.signal, (scope) =>
+      abortable(search(this.runtime, scope, query, options), scope.signal),
+    );
+  }
+
+  async recall(id: string, given: RecallOptions = {}): Promise<Recalled> {
+    const options = checkArguments("recall", given);
+    checkText(id, "message id");
+    return this.door.enter(options.signal, (scope) =>
+      abortable(recall(this.runtime, scope, id, options), scope.signal),
+    );
   }
 
   async pin(text: string, options: Abortable & { name?: string } = {}): Promise<void> {

@@ -1,5 +1,6 @@
 import type { ModelSpec } from "../../budget/model.js";
 import type { Pin } from "../../context/pins.js";
+import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
 import type { Target } from "../../routing/target.js";
 import type { Checkpoint } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -76,8 +77,12 @@ export interface Session {
   context(options?: StepOptions): Promise<SessionContext>;
   /** Stores messages: all of them or, if one is malformed, none. Resolves to their entries' ids. */
   append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]>;
-  /** Summarises the history now. It keeps a recent tail only if `compaction.keepRecentTokens` is set. */
-  compact(options?: Abortable & { instructions?: string }): Promise<CompactionResult>;
+  /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
+  compact(options?: Abortable & { instructions?: string; keepRecent?: boolean }): Promise<CompactionResult>;
+  /** Ranks this conversation's messages as they were stored, whether pruned, summarised or in view. The best is first. */
+  search(query: string, options?: SearchOptions): Promise<SearchHit[]>;
+  /** One page of a message as it was stored. A unique start of its id, of four characters or more, is enough. */
+  recall(id: string, options?: RecallOptions): Promise<Recalled>;
   /** The last `limit` (100) stored entries, or those just before the entry `before`, oldest first. */
   history(options?: Abortable & { limit?: number; before?: string }): Promise<Entry[]>;
   status(options?: Abortable): Promise<SessionStatus>;

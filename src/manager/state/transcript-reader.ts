@@ -115,7 +115,8 @@ export class TranscriptReader {
     return searching ? undefined : page.reverse();
   }
 
-  private backward(before: number | undefined): AsyncIterable<LogLine[]> | Iterable<LogLine[]> {
+  /** The lines before a position, or from the end, last to first. */
+  backward(before: number | undefined): AsyncIterable<LogLine[]> | Iterable<LogLine[]> {
     if (!this.upgraded) return this.storage.readLogBackward(this.name, before);
     return [
       this.upgraded

@@ -1,0 +1,48 @@
+import { LRUCache } from "lru-cache";
+import { memoByIdentity } from "../../shared/memo.js";
+import type { Runtime } from "../runtime.js";
+import type { Conversation } from "../state/conversation.js";
+import { TranscriptReader } from "../state/transcript-reader.js";
+import { isOwnParent, parentNameOf } from "./ancestry.js";
+import { type Card, Catalogue, type Pace } from "./catalogue.js";
+
+const CACHE_BYTES = 64 * 1024 * 1024;
+/** A transcript in the store's own folder, and not an archive. */
+const LIVE_LOG = /^[^.\0][^\0]*\.jsonl$/;
+
+const cataloguesOf = memoByIdentity(
+  (_: Runtime) => new LRUCache<string, Catalogue>({ maxSize: CACHE_BYTES, sizeCalculation: ({ weight }) => weight }),
+);
+
+/**
+ * The messages that led up to the present, each once, newest first and one transcript at a time. It leaves out what a
+ * reset, a branch or a restore left behind, and never opens another key's part of a fork.
+ */
+export async function* pastOf(
+  runtime: Runtime,
+  { key, row, usableLog }: Conversation,
+  pace: Pace,
+): AsyncGenerator<{ catalogue: Catalogue; cards: Card[] }> {
+  const { storage } = runtime;
+  const cache = cataloguesOf(runtime);
+  const visited = new Set<string>();
+  let later: { reader: TranscriptReader; identities: Set<string> } | undefined;
+  for (let name = usableLog?.name; row && name !== undefined && !visited.has(name); ) {
+    visited.add(name);
+    const info = await storage.statLog(name);
+    if (!info) return;
+    const known = cache.get(name);
+    const current = known?.info.version === info.version ? known : undefined;
+    // Damage is reported when a transcript is loaded to be used.
+    const reader = current?.reader ?? (await TranscriptReader.open(storage, name, () => {}));
+    if (later && !(await isOwnParent(storage, { key, row }, later.reader.header, reader))) return;
+    const catalogue = current ?? (await Catalogue.read(reader, info, pace, known));
+    cache.set(name, catalogue);
+
+    const path = await catalogue.path(pace, later?.identities);
+    yield { catalogue, cards: path.filter(({ isMessage, identity }) => isMessage && !later?.identities.has(identity)) };
+    if (path.length === 0 || path.some(({ link }) => link.type === "reset")) return;
+    later = { reader, identities: new Set(path.map(({ identity }) => identity)) };
+    name = parentNameOf(reader.header)?.match(LIVE_LOG)?.[0];
+  }
+}

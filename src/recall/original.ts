@@ -1,0 +1,86 @@
+import { isMedia } from "../budget/sizer.js";
+import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../transcript/message.js";
+import { isRecallTool } from "./note.js";
+
+/** What is said of a message wherever it is found. */
+export interface MessageFacts {
+  /** The id of its entry. */
+  id: string;
+  role: ModelMessage["role"];
+  /** When it was stored, in ISO 8601. */
+  time: string;
+  /** For a result, the tool that gave it. */
+  toolName?: string;
+}
+
+export interface SearchHit extends MessageFacts {
+  /** The text around the best match. `…` marks a cut. */
+  excerpt: string;
+  /** Where the match is in the whole text, in UTF-16 units. It is approximate, most of all in a call's arguments. */
+  offset: number;
+  /** Higher is better. Scores of different searches cannot be compared. */
+  score: number;
+}
+
+export interface Recalled extends MessageFacts {
+  /** This page of its text and calls. The pages join up to the whole, with nothing between them. */
+  text: string;
+  /** From 1. */
+  page: number;
+  pages: number;
+  /** The whole message, with its images and other blocks. */
+  message: ModelMessage;
+}
+
+export interface SearchOptions {
+  /** Default 10. */
+  limit?: number;
+  /** In UTF-16 units. Default 240. */
+  excerptLength?: number;
+  signal?: AbortSignal;
+}
+
+export interface RecallOptions {
+  /** From 1, the default. */
+  page?: number;
+  /** In UTF-16 units. Default 8,000. */
+  pageLength?: number;
+  signal?: AbortSignal;
+}
+
+/** A message's text as it was stored, with a line for each call and attachment. */
+export function originalText(message: ModelMessage): string {
+  return blocksOf(message).flatMap(lineOf).join("\n");
+}
+
+function lineOf(block: Block): string | [] {
+  if (isText(block)) return block.text;
+  if (isThinking(block)) return [];
+  if (isToolCall(block)) return `${block.name}(${JSON.stringify(block.arguments) ?? ""})`;
+  return isMedia(block) ? `[${block.type}]` : [];
+}
+
+/** What a search looks at. Earlier look-ups are left out: they hold the very words sought, and would come first. */
+export function searchedText(message: ModelMessage): string {
+  if (message.role === "toolResult" && isRecallTool(message.toolName)) return "";
+  return blocksOf(message)
+    .flatMap((block) => {
+      if (!isToolCall(block)) return lineOf(block);
+      return isRecallTool(block.name) ? [] : `${block.name}(${unescaped(block.arguments)})`;
+    })
+    .join("\n");
+}
+
+/** JSON's escapes would glue an `n` to the first word of each line, and double the backslashes of a path. */
+function unescaped(value: unknown): string {
+  if (typeof value !== "object" || value === null) return String(value);
+  const isList = Array.isArray(value);
+  return Object.entries(value)
+    .map(([name, inner]) => (isList ? unescaped(inner) : `${name}: ${unescaped(inner)}`))
+    .join(", ");
+}
+
+/** Enough of an id for a model to copy. Only a UUID is random from its start. */
+export function shortId(id: string): string {
+  return /^[0-9a-f]{8}-[0-9a-f-]{27}$/.test(id) ? id.slice(0, 8) : id;
+}
