@@ -51,6 +51,7 @@ describe.each((process.env.THREADKEEP_SEEDS ?? "1").split(",").map(Number))("wit
 
   const short: Record<string, Shape> = {
     "a large read at every step": { steps: 60, callsPerTurn: [5, 20], result: [2000, 6000] },
+    "a middling read at every step": { steps: 60, callsPerTurn: [5, 20], result: [1000, 4000] },
     "rare huge reads": { steps: 60, callsPerTurn: [1, 5], large: { share: 0.05, result: [15_000, 25_000] } },
     "chat with a few look-ups": { steps: 80, callsPerTurn: [0, 1], result: [300, 1500], answer: [200, 900] },
   };

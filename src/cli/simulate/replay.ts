@@ -44,6 +44,8 @@ export async function readTurns(path: string, logger: Logger = console): Promise
 export class Player {
   private next: AssistantMessage = { role: "assistant", content: [] };
   private time = 0;
+  /** Called when a step, and any summary that it set off, is done. */
+  afterStep: (() => void) | undefined;
   /** Give this to a stand-in provider as its `reply`. */
   readonly reply: Llm = async () => this.next;
   /** The recording's own clock. It never runs backwards. */
@@ -67,6 +69,7 @@ export class Player {
           await session.step(llm, options);
           // A recording has no record of how long a summary would take, so each is done by the next step.
           await sessions.settle();
+          this.afterStep?.();
         } else await session.append(message);
       }
     });

@@ -24,7 +24,7 @@ export interface Setting {
   /** The cache is read only up to where an earlier request ended. */
   breakpoints?: boolean;
   tokenCounter?: TokenCounter;
-  /** Hears the cost so far after each reply. */
+  /** Hears the cost so far after each reply, with any summary that it set off. */
   onReply?(cost: number): void;
 }
 
@@ -94,7 +94,6 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
     const { cacheRead, cacheWrite } = charge(request, 0);
     outcome.requests += 1;
     outcome.peakContext = Math.max(outcome.peakContext, cacheRead + cacheWrite);
-    setting.onReply?.(outcome.cost);
     return { ...(await player.reply(request)), usage: { input: 0, output: 0, cacheRead, cacheWrite } };
   };
   const takeNotes = (request: Parameters<typeof charge>[0] & { maxTokens?: number }): string => {
@@ -119,6 +118,7 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
     tokenCounter,
     now: player.now,
   });
+  player.afterStep = () => setting.onReply?.(outcome.cost);
   sessions.on("prune", () => outcome.prunings++);
   sessions.on("after_compaction", () => outcome.compactions++);
   try {
