@@ -25,6 +25,7 @@ export type * from "./manager/session/session.js";
 export { createSessionManager, type SessionManager } from "./manager/session-manager.js";
 export type { CommandName, CommandOptions } from "./manager/turn/commands.js";
 export type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./manager/turn/turn-types.js";
+export * from "./recall/index.js";
 export * from "./routing/index.js";
 export { expiryOf, type ResetPolicy, resetPolicyFor, type SessionClocks } from "./routing/reset-policy.js";
 export { sendPolicyFor } from "./routing/send-policy.js";

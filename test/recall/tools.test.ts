@@ -2,13 +2,20 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { Agent, OpenAIProvider, Runner } from "@openai/agents";
 import { isStepCount } from "ai";
 import { createAgent } from "langchain";
-import { type Llm, type LlmRequest, type SessionManager, textOf, toolCallsOf } from "threadkeep";
+import {
+  type Llm,
+  type LlmRequest,
+  recallTools,
+  runRecallTool,
+  type SessionManager,
+  textOf,
+  toolCallsOf,
+} from "threadkeep";
 import * as aiSdk from "threadkeep/ai-sdk";
 import * as langchain from "threadkeep/langchain";
 import * as agents from "threadkeep/openai-agents";
 import { scriptedLlm, strictProvider, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
-import { recallTools, runRecallTool } from "../../src/recall/index.js";
 import { makeLlm as anthropic } from "../sdk/anthropic/driver.js";
 import { chatModel } from "../sdk/langchain/driver.js";
 import { makeLlm as openai } from "../sdk/openai/chat-driver.js";

@@ -49,6 +49,7 @@ export async function branchFrom(
     // A parent that is the last record, but not on the branch, would be read as the leaf. This record comes between.
     await current.append([{ type: "custom", customType: "threadkeep.branch-end" }], lock);
     await current.append(inherited ? [marker, asDraft(inherited)] : [marker], lock);
+    current.compaction.discard();
     current.log = undefined;
     await current.reload();
   }, signal);
