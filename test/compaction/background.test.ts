@@ -285,6 +285,11 @@ describe("a summary from the session's own model", () => {
     await strict(request);
   });
 
+  test("is used in safeguard mode when it has some of the headings", async () => {
+    const { session } = await warm({ summary: "## Goal\nShip it.", compaction: { mode: "safeguard" } });
+    expect((await session.compact()).summary).toMatch(/^## Goal\nShip it\./);
+  });
+
   test("gets in full what the model saw only in part", async () => {
     const { session, summariser, say, clock } = await warm({
       config: { contextPruning: { mode: "cache-ttl", keepLastAssistants: 1 } },
@@ -303,6 +308,12 @@ describe("a summary from the session's own model", () => {
     ["the cache has gone cold", {}, 301_000],
     ["another model summarises", { compaction: { model: "other/model" } }, 0],
     ["the model calls a tool instead", { summary: toolCallAnswer("Let me look.", toolCall("read")) }, 0],
+    ["the model keeps silent, as its system prompt allows", { summary: "NO_REPLY" }, 0],
+    [
+      "the model answers in its role, with none of the headings",
+      { summary: "Sorry, I only help with orders.", compaction: { mode: "safeguard" as const } },
+      0,
+    ],
   ])("is written in stages when %s", async (_, options, pause) => {
     const { session, clock } = await warm(options);
     clock.advance(pause);

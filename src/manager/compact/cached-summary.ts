@@ -6,17 +6,19 @@ import { groupMessages } from "../../compaction/chunks.js";
 import { toSummarise } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { appendedPrompt } from "../../compaction/prompt.js";
+import { auditSummary } from "../../compaction/safeguard.js";
 import { answerOf, faultOf, type SummaryJob } from "../../compaction/stages.js";
 import { pruningFor } from "../../config/model-defaults.js";
 import { withNeededTools } from "../../context/hygiene/outgoing.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { judgeReply } from "../../context/silence.js";
 import { buildView } from "../../context/view.js";
 import { withSignal } from "../../shared/abort.js";
 import { copyJson } from "../../shared/json.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
-import { textOf, toolCallsOf } from "../../transcript/message.js";
+import { type AssistantMessage, textOf, toolCallsOf } from "../../transcript/message.js";
 import { outgoingOf, type Workbench } from "../request/workbench.js";
 import type { Conversation } from "../state/conversation.js";
 
@@ -99,10 +101,22 @@ export async function summariseFromCache(
       window: budget.window,
       counted: counted() + added + mediaIn(view.items),
     });
-    // With its tools in view, a model may go on with its task instead.
-    return overflow || faultOf(answer) || toolCallsOf(answer).length > 0 ? undefined : textOf(answer).trim();
+    return overflow || faultOf(answer) || staysInRole(bench, answer, job) ? undefined : textOf(answer).trim();
   } catch (error) {
     if (signal?.aborted || isTransientError(error)) throw error;
     return undefined;
   }
+}
+
+/** With its system prompt and tools in view, a model may call a tool, keep silent or decline, and so summarise nothing. */
+function staysInRole({ runtime }: Workbench, answer: AssistantMessage, { maxTokens }: SummaryJob): boolean {
+  const text = textOf(answer);
+  if (toolCallsOf(answer).length > 0 || judgeReply(text, { background: true }).kind !== "reply") return true;
+  return runtime.config.compaction.mode === "safeguard" && lacksEveryHeading(text, maxTokens);
+}
+
+/** It does if the audit, with length left aside, finds the same fault as in no text at all. */
+function lacksEveryHeading(text: string, maxTokens: number): boolean {
+  const [fault] = auditSummary(text, maxTokens, () => 0);
+  return fault !== undefined && auditSummary("", maxTokens, () => 0).includes(fault);
 }
