@@ -44,6 +44,9 @@ function agentsUnder(pattern: string): string[] {
 }
 
 export function folderPlaces(io: Io, place: string, { agent, allAgents }: StoreOptions): Place[] {
+  // As a path, a mistyped URL would make a folder with the password in its name. One letter is a Windows drive.
+  if (/^\s*[a-z][\w+.:-]+:\/\//i.test(place))
+    throw new UsageError("A store is a folder, or a URL that begins with postgres:// or postgresql://.");
   const pattern = folderOf(expandPath(place, io));
   const isPerAgent = pattern.includes(AGENT);
   const ownAgent = isPerAgent ? undefined : /[/\\]agents[/\\]([a-z0-9][\w-]{0,63})[/\\]sessions$/i.exec(pattern)?.[1];

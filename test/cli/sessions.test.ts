@@ -190,6 +190,12 @@ describe("copy", () => {
     expect((await cli(["copy", from, to, "--overwrite", "--json"])).json().copied).toEqual(["a"]);
   });
 
+  it("does not take a mistyped database URL for a folder", async () => {
+    const run = await cli(["copy", storeWith({ a: {} }), "postgress://app:secret@db/app"]);
+    expect(run).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("postgres://") });
+    expect(run.stderr).not.toContain("secret");
+  });
+
   it("refuses a missing source, and the same folder under another name", async () => {
     const [dir, other] = [storeWith({ a: {} }), join(tempDir(), "other")];
     expect((await cli(["copy", join(dir, "typo"), other])).code).toBe(1);
