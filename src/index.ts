@@ -1,6 +1,7 @@
 export { type Budget, budgetFor } from "./budget/budget.js";
 export { countTokens, type TokenCounter } from "./budget/counter.js";
 export type { ModelSpec } from "./budget/model.js";
+export type { Prices } from "./budget/prices.js";
 export { classifyProviderError, type ProviderError } from "./budget/provider-error.js";
 export type { SilentOverflow } from "./budget/silent-overflow.js";
 export { chunkGroups, type Group, groupMessages, type Passage } from "./compaction/chunks.js";

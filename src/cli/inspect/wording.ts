@@ -20,6 +20,7 @@ const MEANINGS = new Map([
   ["auto-threshold", "over the threshold"],
   ["overflow-retry", "refused as too large"],
   ["timeout-retry", "a request timed out"],
+  ["economy", "pruned: rereading it cost more"],
   ["cache-ttl", "pruned: cache expired"],
   ["image-cleanup", "images of older turns"],
   ["shorten", "oversized results"],
@@ -31,6 +32,7 @@ const MEANINGS = new Map([
 const CHANGE_NAMES = new Map([
   ["shorten", "shortened"],
   ["clear", "cleared"],
+  ["clearArguments", "arguments cleared"],
   ["dropMedia", "without media"],
   ["cleanImages", "without images"],
   ["replace", "replaced"],

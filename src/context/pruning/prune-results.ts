@@ -36,7 +36,10 @@ export function planPruning(
       : item,
   );
 
-  const clearable = trimmed.filter((item) => charsOf(item) > hardClear.placeholder.length);
+  // A result that is cleared already may have a note on how to recall it after its placeholder.
+  const isCleared = (item: Item): boolean =>
+    item.message !== item.stored && textOf(item.message).startsWith(hardClear.placeholder);
+  const clearable = trimmed.filter((item) => charsOf(item) > hardClear.placeholder.length && !isCleared(item));
   if (hardClear.enabled && sumOf(clearable, charsOf) >= minPrunableToolChars) {
     for (const item of clearable) {
       if (size / window < hardClearRatio) break;

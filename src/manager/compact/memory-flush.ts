@@ -22,7 +22,7 @@ export function isFlushNear(runtime: Runtime, { tokens, budget }: Survey): boole
   return !reasonToSkip(runtime) && tokens >= flushThreshold(budget, runtime.config.compaction.memoryFlush);
 }
 
-function reasonToSkip({ config, memoryFlush, workspace }: Runtime): MemoryFlushSkip | undefined {
+export function reasonToSkip({ config, memoryFlush, workspace }: Runtime): MemoryFlushSkip | undefined {
   const { enabled, workspaceAccess } = config.compaction.memoryFlush;
   if (!enabled) return "disabled";
   if (memoryFlush === false) return "host-owned";

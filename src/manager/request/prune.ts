@@ -12,8 +12,11 @@ import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
 import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
+import { withRecallHints } from "../../recall/hints.js";
 import type { Entry } from "../../transcript/entry.js";
+import type { Tool } from "../../transcript/llm.js";
 import { compactEarly } from "../compact/background.js";
+import { reasonToSkip } from "../compact/memory-flush.js";
 import type { Conversation } from "../state/conversation.js";
 import { outgoingOf, recordEdit, surveyOf, takeSurvey, type Workbench } from "./workbench.js";
 
@@ -39,14 +42,21 @@ export async function prune(bench: Workbench): Promise<void> {
 }
 
 /** The edits that the next request would record, and the view that they would leave. */
-export function duePruning(bench: Workbench, conversation: Conversation): { edits: Edit[]; view: View } {
+export function duePruning(
+  bench: Workbench,
+  conversation: Conversation,
+  tools: Tool[] | undefined = conversation.lastFrame?.tools,
+): { edits: Edit[]; view: View } {
   const terms = termsOf(bench, conversation);
   const { settings } = terms;
   const due = { edits: [] as Edit[], view: conversation.view };
   const add = (edit: Edit | undefined): void => {
     if (!edit?.changes.length) return;
     due.edits.push(edit);
-    due.view = buildView([...due.view.branch, { id: "", timestamp: "", ...editDraft(edit) } as Entry]);
+    due.view = buildView([
+      ...due.view.branch,
+      { id: "", timestamp: "", ...editDraft(withRecallHints(edit, tools)) } as Entry,
+    ]);
   };
 
   add({ reason: "image-cleanup", changes: planImageCleanup(due.view) });
@@ -78,13 +88,13 @@ function lostByAnyEdit(bench: Workbench, view: View): number {
 }
 
 async function compactIfItPays(bench: Workbench, terms: Terms): Promise<void> {
-  const { config, memoryFlush, workspace } = bench.runtime;
+  const { config } = bench.runtime;
   const { mode, qualityGuard } = config.compaction;
   const retries = mode === "safeguard" && qualityGuard.enabled ? qualityGuard.maxRetries : 0;
   const all = {
     ...terms,
     summaryCalls: 1 + retries,
-    flushes: config.compaction.memoryFlush.enabled && Boolean(memoryFlush ?? workspace),
+    flushes: !reasonToSkip(bench.runtime),
   };
   const plan = (survey: Survey): CompactionPlan | undefined => planEarlyCompaction(survey, all);
   if (plan(await takeSurvey(bench))) await compactEarly(bench, plan);

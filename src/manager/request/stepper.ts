@@ -60,7 +60,7 @@ export class Stepper {
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const bench = { ...scope, runtime: this.runtime, model, frame: size };
-    const pruned = duePruning(bench, conversation);
+    const pruned = duePruning(bench, conversation, frame.tools);
     const messages = copyJson(outgoingOf(bench, pruned.view).messages());
     return {
       messages,
