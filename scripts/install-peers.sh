@@ -1,11 +1,21 @@
 #!/usr/bin/env bash
 # Installs Node 24 and OpenClaw for the hand-over tests, apart from our own dependencies, and prints the folder.
-# Usage: THREADKEEP_PEERS=$(scripts/install-peers.sh [folder]) npx vitest run test/handover
+# With --bench, which `npm run bench` passes, it installs the benchmark's peers in place of OpenClaw.
+# Usage: THREADKEEP_PEERS=$(scripts/install-peers.sh [--bench] [folder]) npx vitest run test/handover
 set -euo pipefail
 
-version=2026.6.11
+name=openclaw
+packages=(openclaw@2026.6.11)
+marker=.installed-2026.6.11
+if [[ ${1:-} == --bench ]]; then
+  shift
+  name=pi
+  packages=(@earendil-works/pi-durable@1.6.1 @earendil-works/pi-coding-agent@1.11.0)
+  marker=.installed-1.6.1-1.11.0
+fi
+
 dir=${1:-${XDG_CACHE_HOME:-$HOME/.cache}/threadkeep-peers}
-mkdir -p "$dir/openclaw"
+mkdir -p "$dir/$name"
 dir=$(cd "$dir" && pwd)
 
 # Each marker is written last, so that an interrupted install is done again.
@@ -18,11 +28,11 @@ if [[ ! -f $dir/node/.installed ]]; then
   touch "$dir/node/.installed"
 fi
 
-if [[ ! -f $dir/openclaw/node_modules/.installed-$version ]]; then
-  echo '{ "private": true }' >"$dir/openclaw/package.json"
-  PATH=$dir/node/bin:$PATH npm install --prefix "$dir/openclaw" --ignore-scripts --no-audit --no-fund \
-    --save-exact "openclaw@$version" >&2
-  touch "$dir/openclaw/node_modules/.installed-$version"
+if [[ ! -f $dir/$name/node_modules/$marker ]]; then
+  echo '{ "private": true }' >"$dir/$name/package.json"
+  PATH=$dir/node/bin:$PATH npm install --prefix "$dir/$name" --ignore-scripts --no-audit --no-fund \
+    --save-exact "${packages[@]}" >&2
+  touch "$dir/$name/node_modules/$marker"
 fi
 
 echo "$dir"

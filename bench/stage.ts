@@ -1,0 +1,46 @@
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build, type Options } from "tsup";
+import libraryConfig from "../tsup.config.js";
+
+export const root: string = fileURLToPath(new URL("..", import.meta.url));
+
+/** A folder with the built package, the benchmark's own programs and the peers. It is removed on exit. */
+export interface Stage {
+  dir: string;
+  /** The path of Node 24. */
+  node: string;
+}
+
+/** Builds the package as it is published, without declarations, and each of `programs` as `bench/<name>.js`. */
+export async function buildStage(programs: Record<string, string>): Promise<Stage> {
+  const peers = execFileSync(join(root, "scripts/install-peers.sh"), ["--bench"], {
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"],
+  }).trim();
+
+  // Inside the project, so that our dependencies resolve and the data lands on a real disk.
+  mkdirSync(join(root, "temp"), { recursive: true });
+  const dir = mkdtempSync(join(root, "temp/bench-"));
+  process.on("exit", () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
+  process.on("SIGINT", () => process.exit(130));
+
+  // With the manifest beside it, `import "threadkeep"` finds this build through the package's own exports.
+  copyFileSync(join(root, "package.json"), join(dir, "package.json"));
+  mkdirSync(join(dir, "node_modules"));
+  symlinkSync(join(peers, "pi/node_modules/@earendil-works"), join(dir, "node_modules/@earendil-works"));
+
+  const quick = { config: false, dts: false, silent: true };
+  await build({ ...(libraryConfig as Options), ...quick, outDir: join(dir, "dist") });
+  await build({
+    ...quick,
+    entry: programs,
+    format: "esm",
+    target: "node24",
+    external: [/^threadkeep/, /^@earendil-works\//],
+    outDir: join(dir, "bench"),
+  });
+  return { dir, node: join(peers, "node/bin/node") };
+}

@@ -1,0 +1,72 @@
+import type { HistorySize } from "./history.js";
+import type { JobName } from "./jobs.js";
+
+export const CONTENDERS = ["threadkeep", "pi-durable", "pi-coding-agent"] as const;
+export type ContenderName = (typeof CONTENDERS)[number];
+
+/** One row of the table. */
+export interface Case {
+  /** What a filter on the command line is matched against. */
+  name: string;
+  title: string;
+  job: JobName;
+  history?: HistorySize;
+  rows?: number;
+  /** Rounds that warm the code and are thrown away. With none, each round is a new process, and its import counts. */
+  warmUp: number;
+  rounds: number;
+  /** How many times as fast as the best peer, or as `rival`, we aim to be. */
+  target: number;
+  rival?: ContenderName;
+}
+
+const resumes = [2, 20, 200].map(
+  (megabytes): Case => ({
+    name: `resume-${megabytes}mb`,
+    title: `Resume to a ready context, ${megabytes} MB`,
+    job: "resume",
+    history: { megabytes },
+    warmUp: 20,
+    rounds: 41,
+    target: 2,
+  }),
+);
+
+const updates = [500, 5000, 50_000].map(
+  (rows): Case => ({
+    name: `update-${rows}-rows`,
+    title: `Update a row, of ${rows.toLocaleString("en-US")}`,
+    job: "update",
+    rows,
+    warmUp: 1,
+    rounds: 5,
+    target: 2,
+  }),
+);
+
+const turn = { job: "turn", warmUp: 5, rounds: 12, target: 3 } as const;
+
+export const CASES: Case[] = [
+  ...resumes,
+  ...updates,
+  { ...turn, name: "turn-empty", title: "A turn, empty context" },
+  { ...turn, name: "turn-150k", title: "A turn, 150k-token context", history: { tokens: 150_000 } },
+  {
+    name: "append",
+    title: "Append within a turn",
+    job: "append",
+    warmUp: 2,
+    rounds: 7,
+    target: 2,
+    rival: "pi-durable",
+  },
+  {
+    name: "import",
+    title: "Import and first resume in a new process",
+    job: "resume",
+    history: { megabytes: 2 },
+    warmUp: 0,
+    rounds: 9,
+    target: 1,
+  },
+];
