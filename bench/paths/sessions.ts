@@ -1,0 +1,31 @@
+import { createSessionManager } from "threadkeep";
+import { textAnswer } from "threadkeep/testing";
+import { model, writeSessions } from "./data.js";
+import { check, inTempDir, median, type Path, timed } from "./timing.js";
+
+const TWO_MONTHS = 60 * 86_400_000;
+
+export const manySessions: Path = {
+  name: "sessions",
+  usual: 5000,
+  unit: "sessions",
+  run: (size, note) =>
+    inTempDir(async (dir) => {
+      writeSessions(dir, "agent:main:hook:", size, TWO_MONTHS);
+      // In this mode the old sessions stay until the cleanup that is timed.
+      const config = { session: { maintenance: { mode: "warn" } } } as const;
+      const sessions = createSessionManager({ dir, model, llm: "offline", config, logger: {} });
+      const create = (name: string): Promise<unknown> =>
+        sessions.turn(name, "Hello", (session) => session.step(async () => textAnswer("Hello.")));
+      note("first list", await timed(() => sessions.list()));
+      note("later list", await median(3, () => sessions.list()));
+      note("first turn, which plans maintenance", await timed(() => create("first")));
+      note("create one more", await median(101, (run) => create(`new-${run}`)));
+      note("delete one", await median(21, (run) => sessions.delete(`new-${run}`)));
+      note("cleanup, dry run", await timed(() => sessions.cleanup({ dryRun: true })));
+      const cleanUp = async (): Promise<void> =>
+        check((await sessions.cleanup({ enforce: true })).archived.length === size, "every old session to go");
+      note("cleanup of them all", await timed(cleanUp));
+      await sessions.close();
+    }),
+};
