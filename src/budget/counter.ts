@@ -7,9 +7,27 @@ export type TokenCounter = (text: string) => number;
 
 const PIECE_LENGTH = 8192;
 /** tiktoken's time is quadratic in the length of a word, and to it a run of spaces or of punctuation is one word. */
-const LONG_RUN = /[\p{L}\p{M}]{64}|\s{64}|[^\p{L}\p{M}\p{N}\s]{64}|[\r\n/]{64}/gu;
+const LONGEST_WORD = 64;
+const MOST_WORDS = 32_768;
+
+const [UPPER, LOWER] = ["[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]", "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"];
+const SPACE = "\\p{White_Space}";
+/** The words of `o200k_base`. No token spans two of them, so their counts add up to the text's. */
+const WORD = new RegExp(
+  [
+    `[^\\r\\n\\p{L}\\p{N}]?(?:${UPPER}*${LOWER}+|${UPPER}+)(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL]{2}))?`,
+    "\\p{N}{1,3}",
+    ` ?[^${SPACE}\\p{L}\\p{N}]+[\\r\\n/]*`,
+    `${SPACE}*[\\r\\n]`,
+    `${SPACE}+(?![^${SPACE}])`,
+    SPACE,
+  ].join("|"),
+  "gu",
+);
 
 let encoder: Tiktoken | undefined;
+/** Most words have been seen before, and looking one up is far quicker than encoding it. */
+const counts = new Map<string, number>();
 
 function loadEncoder(): Tiktoken {
   const tiktoken: typeof import("tiktoken") = createRequire(import.meta.url)("tiktoken");
@@ -18,28 +36,33 @@ function loadEncoder(): Tiktoken {
 
 /** The `o200k_base` count. The encoder is slow to load, so it loads on first use. Special tokens count as text. */
 export function countTokens(text: string): number {
+  return sumOverParts(text, PIECE_LENGTH, countPiece);
+}
+
+function countPiece(piece: string): number {
   let tokens = 0;
-  let previous = "";
-  let previousTokens = 0;
-  for (const piece of pieces(text)) {
-    encoder ??= loadEncoder();
-    if (piece !== previous) previousTokens = encoder.encode_ordinary(piece).length;
-    previous = piece;
-    tokens += previousTokens;
-  }
+  for (const word of piece.match(WORD) ?? [])
+    tokens += word.length > LONGEST_WORD ? sumOverParts(word, LONGEST_WORD, countWord) : countWord(word);
   return tokens;
 }
 
-function* pieces(text: string): Generator<string> {
+function countWord(word: string): number {
+  const known = counts.get(word);
+  if (known !== undefined) return known;
+  encoder ??= loadEncoder();
+  const { length } = encoder.encode_ordinary(word);
+  if (counts.size >= MOST_WORDS) counts.clear();
+  // A copy, because a slice of 13 characters or more keeps the whole text alive.
+  counts.set(word.length < 13 ? word : Buffer.from(word).toString(), length);
+  return length;
+}
+
+function sumOverParts(text: string, length: number, count: TokenCounter): number {
+  let tokens = 0;
   for (let rest = text; rest !== ""; ) {
-    const piece = headOf(rest, PIECE_LENGTH);
-    rest = rest.slice(piece.length);
-    let start = 0;
-    for (const run of piece.matchAll(LONG_RUN)) {
-      const end = run.index + run[0].length;
-      yield piece.slice(start, end);
-      start = end;
-    }
-    if (start < piece.length) yield piece.slice(start);
+    const part = headOf(rest, length);
+    tokens += count(part);
+    rest = rest.slice(part.length);
   }
+  return tokens;
 }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import OpenAI from "openai";
 import { countTokens } from "threadkeep";
 import { openaiLlm } from "threadkeep/openai";
@@ -94,4 +95,19 @@ test("wrong-window: a cap and a switch to a small model each set the window for 
   await ask({ model: { id: "test/small", contextWindow: 32_000 } });
   expect(await session.status()).toMatchObject({ contextWindow: 32_000, compactionCount: 2, provisional: false });
   expect(small.stats.refusedForSize + capped.stats.refusedForSize).toBe(0);
+});
+
+test("counting word by word gives tiktoken's own count", () => {
+  const encoder = get_encoding("o200k_base");
+  const scraps = [
+    ..."aZ'sS09 \t\r\n/.{_é中ก่ǅʰ\u0085\u00a0\ufeff٣🎉",
+    "'ll",
+    "'RE",
+    "HTTPServer",
+    "  ",
+    "<|endoftext|>",
+  ];
+  const texts = fc.array(fc.constantFrom(...scraps), { maxLength: 30, size: "max" }).map((parts) => parts.join(""));
+  const agrees = (text: string) => countTokens(text) === encoder.encode_ordinary(text).length;
+  fc.assert(fc.property(texts, agrees), { seed: 7, numRuns: 2000 });
 });
