@@ -24,7 +24,8 @@ export class Ranking<Ref extends { digest: string }> {
     this.totalLength += folded.length;
     let counts: Uint8Array | undefined;
     for (const [index, { text }] of this.terms.entries()) {
-      let [whole, all] = [0, 0];
+      let whole = 0;
+      let all = 0;
       for (
         let at = folded.indexOf(text);
         at >= 0 && whole < MOST_COUNTED;

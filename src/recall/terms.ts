@@ -18,8 +18,11 @@ const ENDING_HERE = /ing|ed|ies|es|s|e|y/y;
 const POSSESSIVE = /['’]s\b/g;
 const FUNCTION_WEIGHT = 0.05;
 
+export const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
+
 /** Text without the differences of case, width and accent. */
 export function fold(text: string): string {
+  if (isAscii(text)) return text.toLowerCase();
   return text
     .normalize("NFKD")
     .toLowerCase()
@@ -58,10 +61,22 @@ export function termsOf(query: string): Term[] {
 /** Letters and digits of the scripts that put spaces between words. In the others, any place may be a word's edge. */
 const IN_WORD = /(?![\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}])[\p{L}\p{N}]/u;
 
+/** `IN_WORD` for each UTF-16 unit: 0 until it is first asked, then 1 or -1. A search asks millions of times. */
+const inWord = new Int8Array(0x10000);
+
+function isInWord(text: string, index: number): boolean {
+  if (index < 0 || index >= text.length) return false;
+  const unit = text.charCodeAt(index);
+  inWord[unit] ||= IN_WORD.test(text.charAt(index)) ? 1 : -1;
+  return inWord[unit] === 1;
+}
+
+const isEdge = (text: string, index: number): boolean => !isInWord(text, index - 1) || !isInWord(text, index);
+
 /** Whether the `length` units at `at` are not part of a longer word or number, but for an English ending. */
 export function standsAlone(text: string, at: number, length: number): boolean {
-  const isEdge = (index: number): boolean => !IN_WORD.test(text.charAt(index - 1)) || !IN_WORD.test(text.charAt(index));
-  if (!isEdge(at)) return false;
+  if (!isEdge(text, at)) return false;
+  if (isEdge(text, at + length)) return true;
   ENDING_HERE.lastIndex = at + length;
-  return isEdge(at + length) || (length >= 4 && ENDING_HERE.test(text) && isEdge(ENDING_HERE.lastIndex));
+  return length >= 4 && ENDING_HERE.test(text) && isEdge(text, ENDING_HERE.lastIndex);
 }

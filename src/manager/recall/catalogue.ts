@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { searchedText } from "../../recall/original.js";
-import { fold } from "../../recall/terms.js";
+import { fold, isAscii } from "../../recall/terms.js";
 import { hashOf } from "../../shared/hash.js";
 import type { LogInfo, LogLine } from "../../storage/storage.js";
 import { BranchWalk } from "../../transcript/branch-walk.js";
@@ -80,10 +80,13 @@ export class Catalogue {
         if (entry) {
           const searched = searchedTextOf(entry);
           const folded = fold(searched);
-          const fits = textBytes + folded.length * 2 <= MOST_TEXT_BYTES;
-          if (fits) textBytes += folded.length * 2;
+          const bytes = folded.length * (isAscii(searched) ? 1 : 2);
+          const fits = textBytes + bytes <= MOST_TEXT_BYTES;
+          if (fits) textBytes += bytes;
           added.push({
-            ...cardOf(entry),
+            link: linkOf(entry),
+            identity: identityOf(entry),
+            isMessage: modelMessageOf(entry) !== null,
             position,
             next,
             digest: hashOf(searched, 16),
@@ -124,16 +127,18 @@ export class Catalogue {
     return path.slice(0, walk.branch.length);
   }
 
-  /** Gives each card its folded text. Those that were not kept are read again, in one pass. */
+  /** Gives each card, of a list that is newest first, its folded text. Those not kept are read again, in one pass. */
   async eachText(cards: readonly Card[], pace: Pace, use: (card: Card, folded: string) => void): Promise<void> {
     const unread = new Map<number, Card>();
     for (const card of cards) {
       if (card.folded === undefined) unread.set(card.position, card);
       else if (card.folded) use(card, card.folded);
-      await pace();
+      const pause = pace();
+      if (pause) await pause;
     }
-    if (unread.size === 0) return;
-    for await (const batch of this.reader.backward(undefined)) {
+    const [newest] = unread.values();
+    if (!newest) return;
+    for await (const batch of this.reader.backward(newest.next)) {
       for (const line of batch) {
         const card = unread.get(line.position);
         if (card) use(card, fold(searchedTextOf(entryOn(line))));
@@ -143,10 +148,8 @@ export class Catalogue {
   }
 }
 
-function cardOf(entry: Entry): Pick<Card, "link" | "identity" | "isMessage"> {
-  const fields = Object.entries(entry).filter(([name]) => LINK_FIELDS.includes(name));
-  const link = Object.fromEntries(fields) as unknown as Entry;
-  return { link, identity: identityOf(entry), isMessage: modelMessageOf(entry) !== null };
+function linkOf(entry: Entry): Entry {
+  return Object.fromEntries(Object.entries(entry).filter(([name]) => LINK_FIELDS.includes(name))) as unknown as Entry;
 }
 
 /** Where to read an entry again. It holds no text. */
