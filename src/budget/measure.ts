@@ -10,7 +10,7 @@ import {
   wasInterrupted,
 } from "../transcript/message.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "./calibration.js";
-import { mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
+import { bytesOf, mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
@@ -68,34 +68,43 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const last = reports.at(-1);
   const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
   const prior = own ?? (last ? undefined : options.hearsay) ?? UNCALIBRATED;
-  const calibration = calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
-  const sizeOf = (item: Item): number => Math.ceil(countOf(item) * calibration.whole) + mediaTokensOf(item.message);
-
-  const observations = reports.flatMap(({ item, prompt }) => {
-    const counted = item.entry.threadkeep?.request?.counted;
-    return counted === undefined ? [] : [{ counted, reported: prompt }];
+  // Learning the ratio takes counting, which a conversation that ends in a reported answer can do without.
+  let learned: Calibration | undefined;
+  const calibration = (): Calibration => {
+    learned ??= calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
+    return learned;
+  };
+  const measured = (tokens: number, counted: () => number): Measure => ({
+    tokens,
+    frame,
+    counted,
+    observations: reports.flatMap(({ item, prompt }) => {
+      const request = item.entry.threadkeep?.request;
+      return request ? { counted: request.counted, reported: prompt } : [];
+    }),
+    sizeOf: (item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
+    get calibration() {
+      return calibration();
+    },
   });
 
   if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
     const counted = countAll();
-    const tokens = counted === 0 ? 0 : Math.ceil(counted * calibration.whole + calibration.overhead) + mediaIn(items);
-    return { tokens, calibration, frame, observations, counted: () => counted, sizeOf };
+    const tokens =
+      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaIn(items);
+    return measured(tokens, () => counted);
   }
   const request = last.item.entry.threadkeep?.request;
+  const after = items.slice(last.at + 1);
   // Where nobody recorded the frame of that request, it is safer to assume that it had none.
-  const since =
-    frame - (request?.frame ?? 0) + sumOf(items.slice(last.at + 1), countOf) + last.item.unanswered * STAND_IN_TOKENS;
+  const since = frame - (request?.frame ?? 0) + sumOf(after, countOf) + last.item.unanswered * STAND_IN_TOKENS;
   const replayed = outgoing.messageOf(last.item);
   const isWhole = replayed.content.length === last.message.content.length;
-  const answer = (isWhole ? replayedTokens(last.message) : undefined) ?? sizer.message(replayed) * calibration.added;
-  return {
-    tokens: Math.ceil(last.prompt + answer + since * calibration.added) + mediaIn(items.slice(last.at + 1)),
-    calibration,
-    frame,
-    observations,
-    counted: () => (request ? request.counted + sizer.message(replayed) + since : countAll()),
-    sizeOf,
-  };
+  const answer = isWhole ? replayedTokens(last.message) : undefined;
+  const unreported = since + (answer === undefined ? sizer.message(replayed) : 0);
+  const tokens =
+    Math.ceil(last.prompt + (answer ?? 0) + (unreported && unreported * calibration().added)) + mediaIn(after);
+  return measured(tokens, () => (request ? request.counted + sizer.message(replayed) + since : countAll()));
 }
 
 /** The tokens that images and files take. */
@@ -129,9 +138,7 @@ function isAnchor({ items, edits }: View, { at, item, prompt }: Report): boolean
 function replayedTokens(message: AssistantMessage): number | undefined {
   const { output = 0, reasoning = 0 } = message.usage ?? {};
   const tokens = message.content.some(isThinking) ? output : output - reasoning;
-  return tokens > 0 && tokens * MOST_CHARS_PER_TOKEN >= JSON.stringify(message.content).length - 200
-    ? tokens
-    : undefined;
+  return tokens > 0 && tokens * MOST_CHARS_PER_TOKEN >= bytesOf(message) - 200 ? tokens : undefined;
 }
 
 /** What was added between each two reports, by both counts. */

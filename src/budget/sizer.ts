@@ -36,13 +36,18 @@ export interface FrameSize {
 
 /** An image, or another block that carries a file. */
 export function isMedia(block: Block): boolean {
+  if (block.type === "text" || block.type === "toolCall") return false;
   return (
     isImage(block) ||
     ("data" in block && typeof block.data === "string" && ("mimeType" in block || "mediaType" in block))
   );
 }
 
-export const mediaCount = (message: ModelMessage): number => blocksOf(message).filter(isMedia).length;
+export function mediaCount({ content }: ModelMessage): number {
+  let count = 0;
+  if (typeof content !== "string") for (const block of content) if (isMedia(block)) count += 1;
+  return count;
+}
 
 /** In any model's tokens: what a tokenizer does to text says nothing about the cost of an image. */
 export const mediaTokensOf = (message: ModelMessage): number => mediaCount(message) * MEDIA_TOKENS;

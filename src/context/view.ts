@@ -4,7 +4,7 @@ import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isThinking, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
-import { type Pair, pairCalls } from "../transcript/pairs.js";
+import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { applyChange, editOf } from "./edit.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
 
@@ -49,7 +49,8 @@ export function buildView(branch: readonly Entry[]): View {
     if (stored) {
       const item = { entry, index, follows: lastSeenBy(branch, index), stored, message: stored, unanswered: 0 };
       // What arrived while the model was answering comes after the answer, as the model experienced it.
-      items.splice(items.findLastIndex((earlier) => earlier.index <= item.follows) + 1, 0, item);
+      if (item.follows === index - 1) items.push(item);
+      else items.splice(items.findLastIndex((earlier) => earlier.index <= item.follows) + 1, 0, item);
       byId.set(entry.id, item);
       return;
     }
@@ -85,6 +86,41 @@ export function buildView(branch: readonly Entry[]): View {
   };
 }
 
+/** The view of a branch that has grown. Where only ordinary messages were added, only the newest round is looked at. */
+export function extendView(view: View, branch: readonly Entry[]): View {
+  const known = view.branch.length;
+  const at = view.items.findLastIndex(({ message }) => message.role !== "toolResult");
+  const start = view.items[at]?.index;
+  if (start === undefined || branch[0] !== view.branch[0] || branch[known - 1] !== view.branch[known - 1])
+    return buildView(branch);
+  const newest = branch.slice(start);
+  const isPlain = (entry: Entry): boolean => entry.type === "message" && entry.threadkeep?.request?.after === undefined;
+  const tail = newest.every(isPlain) ? buildView(newest) : undefined;
+  if (
+    !tail ||
+    hasStrayResult(
+      tail.items.map(({ message }) => message),
+      tail.pairs,
+    )
+  )
+    return buildView(branch);
+
+  const items = tail.items.map((item) => ({ ...item, index: item.index + start, follows: item.follows + start }));
+  const pairs = tail.pairs.map(({ call, callAt, resultAt }) => ({
+    call,
+    callAt: callAt + at,
+    resultAt: resultAt === undefined ? undefined : resultAt + at,
+  }));
+  const settled = view.pairs.findLastIndex(({ callAt }) => callAt < at) + 1;
+  return {
+    ...view,
+    branch,
+    items: view.items.slice(0, at).concat(items),
+    pairs: view.pairs.slice(0, settled).concat(pairs),
+    edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
+  };
+}
+
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {
   const messages = items.map((item) => item.message);
@@ -115,7 +151,11 @@ function notePairing(items: Item[], pairs: readonly Pair[]): number[] {
     const call = items[callAt];
     const result = resultAt === undefined ? undefined : items[resultAt];
     if (call && !result) call.unanswered += 1;
-    if (result && items.slice(callAt + 1, resultAt).some((item) => item.entry.threadkeep?.request))
+    if (
+      result &&
+      resultAt !== callAt + 1 &&
+      items.slice(callAt + 1, resultAt).some((item) => item.entry.threadkeep?.request)
+    )
       late.push(result.index);
   }
   return late;

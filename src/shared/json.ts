@@ -9,8 +9,9 @@ export function copyJson<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson) as T;
   const copy: JsonObject = { ...(value as JsonObject) };
-  for (const name in copy) {
-    if (typeof copy[name] === "object") copy[name] = copyJson(copy[name]);
+  for (const name in value) {
+    const inner = value[name];
+    if (typeof inner === "object") copy[name] = copyJson(inner);
   }
   return copy as T;
 }
@@ -18,5 +19,8 @@ export function copyJson<T>(value: T): T {
 /** Whether `value` holds containers more than `levels` deep. A cycle always does. */
 export function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => nestsDeeper(inner, levels - 1));
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((inner) => nestsDeeper(inner, levels - 1));
+  for (const name in value) if (nestsDeeper((value as JsonObject)[name], levels - 1)) return true;
+  return false;
 }

@@ -9,3 +9,16 @@ export function memoByIdentity<K extends object, V>(compute: (key: K) => V): (ke
     return result;
   };
 }
+
+/**
+ * For a quick clean-up that mostly leaves its argument as it is. Only the changed results are remembered, since a weak
+ * map's entry for every message of a resumed conversation costs more than the work that it saves.
+ */
+export function memoChanges<T extends object, V>(clean: (value: T) => T | V): (value: T) => T | V {
+  const changed = new WeakMap<T, T | V>();
+  return (value) => {
+    const result = changed.get(value) ?? clean(value);
+    if (result !== value) changed.set(value, result);
+    return result;
+  };
+}

@@ -5,6 +5,7 @@ import { MAX_NESTING } from "./limits.js";
 export function storableCopy(value: unknown, code: ErrorCode, subject: string): unknown {
   const path: string[] = [];
   const copy = (item: unknown): unknown => {
+    if (typeof item === "string") return item;
     if (typeof item === "bigint" || item instanceof Map || item instanceof Set || isBinary(item)) {
       const fault = `${path.join(".")}: a ${item.constructor.name} cannot be stored as JSON`;
       throw new ThreadkeepError(
@@ -24,8 +25,12 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
     }
     if ("toJSON" in item && typeof item.toJSON === "function") return copyField("toJSON", item.toJSON());
     if (Array.isArray(item)) return Array.from(item, (inner, index) => copyField(String(index), inner) ?? null);
-    const fields = Object.entries(item).map(([name, inner]) => [name, copyField(name, inner)]);
-    return Object.fromEntries(fields.filter(([, inner]) => inner !== undefined));
+    const fields: Record<string, unknown> = { ...item };
+    for (const name of Object.keys(fields)) {
+      fields[name] = copyField(name, fields[name]);
+      if (fields[name] === undefined) delete fields[name];
+    }
+    return fields;
   };
   const copyField = (name: string, item: unknown): unknown => {
     path.push(name);
@@ -37,5 +42,6 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
 }
 
 function isBinary(value: unknown): value is object {
+  if (typeof value !== "object" || value?.constructor === Object) return false;
   return ArrayBuffer.isView(value) || value instanceof ArrayBuffer || value instanceof Blob;
 }

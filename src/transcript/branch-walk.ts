@@ -55,6 +55,11 @@ export class BranchWalk {
     if (options.leaf !== undefined) this.seek(options.leaf, FROM_THE_END, { isParent: false, mayBeCursor: false });
   }
 
+  /** The entry that was last found to be on the branch. */
+  get lastTaken(): Entry | undefined {
+    return this.taken.at(-1);
+  }
+
   /** The branch, oldest first. */
   get branch(): Entry[] {
     return this.taken.toReversed();

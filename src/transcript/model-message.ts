@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../shared/json.js";
-import { memoByIdentity } from "../shared/memo.js";
+import { memoByIdentity, memoChanges } from "../shared/memo.js";
 import type { Entry } from "./entry.js";
 import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
 import { isCount } from "./parse-line.js";
@@ -13,10 +13,16 @@ export function summaryMessage(introduction: string, summary: string, entry: Ent
 }
 
 /** What the model sees of an entry, or `null` for nothing. It accepts whatever a file may hold. */
-export const modelMessageOf: (entry: Entry) => ModelMessage | null = memoByIdentity((entry: Entry) => {
+export function modelMessageOf(entry: Entry): ModelMessage | null {
+  return entry.type === "message"
+    ? (shownFor(entry.message as unknown as JsonObject) as ModelMessage | null)
+    : madeFrom(entry);
+}
+
+const shownFor = memoChanges(fromStored);
+
+const madeFrom = memoByIdentity((entry: Entry): ModelMessage | null => {
   switch (entry.type) {
-    case "message":
-      return fromStored(entry.message as unknown as JsonObject);
     case "custom_message":
       return { role: "user", content: contentBlocks(entry.content), timestamp: timeOf(entry) };
     case "branch_summary":
@@ -36,6 +42,7 @@ function fromStored(stored: JsonObject): ModelMessage | null {
     case "assistant":
       return isDisplayRecord(stored) ? null : withBlocks(withSoundUsage(stored));
     case "toolResult": {
+      if (!("details" in stored)) return withBlocks(stored);
       const { details: _notForTheModel, ...result } = stored;
       return withBlocks(result);
     }
@@ -77,13 +84,17 @@ function asToolCall(block: Block & JsonObject): Block {
 
 /** A report with a count that is no count is not one to size requests by. */
 function withSoundUsage(stored: JsonObject): JsonObject {
-  const { usage, ...rest } = stored;
-  const isSound = isObject(usage) && USAGE_COUNTS.every((name) => isCount(usage[name] ?? 0));
-  return isSound ? stored : rest;
+  const { usage } = stored;
+  if (isObject(usage) && USAGE_COUNTS.every((name) => isCount(usage[name] ?? 0))) return stored;
+  const { usage: _unsound, ...rest } = stored;
+  return rest;
 }
 
 function withBlocks(stored: JsonObject): ModelMessage {
-  return { ...stored, content: contentBlocks(stored.content) } as ModelMessage;
+  const { content } = stored;
+  const isUsual =
+    Array.isArray(content) && content.every((block) => isBlock(block) && inUsualSpelling(block) === block);
+  return (isUsual ? stored : { ...stored, content: contentBlocks(content) }) as unknown as ModelMessage;
 }
 
 /** OpenClaw stores copies of what it delivered as assistant messages that no model wrote. */

@@ -1,5 +1,4 @@
 import { isObject } from "../shared/json.js";
-import { memoByIdentity } from "../shared/memo.js";
 import {
   type AssistantMessage,
   type ModelMessage,
@@ -9,9 +8,9 @@ import {
 } from "./message.js";
 
 /** The calls that can have a result: not those of an answer that was cut off, nor half-written ones. */
-export const completeCallsOf: (message: AssistantMessage) => ToolCallBlock[] = memoByIdentity(
-  (message: AssistantMessage) => (wasInterrupted(message) ? [] : toolCallsOf(message).filter(isWritten)),
-);
+export function completeCallsOf(message: AssistantMessage): ToolCallBlock[] {
+  return wasInterrupted(message) ? [] : toolCallsOf(message).filter(isWritten);
+}
 
 function isWritten({ id, name, arguments: args }: ToolCallBlock): boolean {
   return typeof id === "string" && typeof name === "string" && name !== "" && isObject(args);
@@ -44,6 +43,17 @@ export function pairCalls(messages: readonly ModelMessage[]): Pair[] {
     }
   });
   return pairs;
+}
+
+/** Whether a result has no call among these messages. It may belong to one that came before them. */
+export function hasStrayResult(
+  messages: readonly ModelMessage[],
+  pairs: readonly Pair[] = pairCalls(messages),
+): boolean {
+  return (
+    messages.filter(({ role }) => role === "toolResult").length >
+    pairs.filter(({ resultAt }) => resultAt !== undefined).length
+  );
 }
 
 /** For each index up to the length, whether a boundary before that message leaves every call with its result. */

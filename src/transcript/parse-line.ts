@@ -7,7 +7,7 @@ const ROLES = ["user", "assistant", "toolResult", "custom", "bashExecution", "ho
 const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((word) => [word.toLowerCase(), word]));
 
 /** A type or role that was typed by hand in another case would otherwise count as unknown, and be left out. */
-const usualSpelling = (word: string): string => KEYWORDS.get(word.trim().toLowerCase()) ?? word;
+const usualSpelling = (word: string): string => KEYWORDS.get(word) ?? KEYWORDS.get(word.trim().toLowerCase()) ?? word;
 
 /** JSON5 takes the trailing commas of a hand edit. It is slow, so it gets only whole lines that JSON refuses. */
 function parseJson(text: string): unknown {

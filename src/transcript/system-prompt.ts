@@ -15,8 +15,7 @@ export function storedSystemPrompt(branch: readonly Entry[]): StoredSystemPrompt
   let messages: JsonObject[] = [];
   for (const entry of branch) {
     if (entry.type === "compaction" && isObject(entry.systemMessage)) messages = [entry.systemMessage];
-    const message: unknown = entry.type === "message" && entry.message;
-    if (isObject(message) && message.role === "system") messages.push(message);
+    if (entry.type === "message" && (entry.message.role as string) === "system") messages.push({ ...entry.message });
   }
   if (messages.length === 0) return undefined;
   const latest = new Map(messages.flatMap(({ sections }) => (isObject(sections) ? Object.entries(sections) : [])));

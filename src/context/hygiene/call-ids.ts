@@ -5,11 +5,12 @@ import { completeCallsOf } from "../../transcript/pairs.js";
 import type { HygieneRules } from "./rules.js";
 import { hasReasoning } from "./thinking.js";
 
+export type IdIssuer = (id: string, afterReasoning: boolean) => string;
+
 const digests = new LRUCache<string, string>({ max: 20_000, memoMethod: (id: string): string => hashOf(id, 9) });
 
 /** Gives calls, and the results that follow them, unique ids of the accepted form. An id depends only on those before it. */
-export function withAcceptedCallIds(messages: readonly ModelMessage[], rules: HygieneRules): ModelMessage[] {
-  const accept = idIssuer(rules);
+export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: IdIssuer): ModelMessage[] {
   let renamed: Array<[from: string, to: string]> = [];
   return messages.map((message) => {
     if (message.role === "user") return message;
@@ -31,7 +32,7 @@ export function withAcceptedCallIds(messages: readonly ModelMessage[], rules: Hy
 }
 
 /** Some servers number calls afresh in each answer, and others refuse a history in which an id repeats. */
-function idIssuer({ callId, itemIdsNeedReasoning }: HygieneRules): (id: string, afterReasoning: boolean) => string {
+export function idIssuer({ callId, itemIdsNeedReasoning }: HygieneRules): IdIssuer {
   const used = new Set<string>();
   const repeatsOf = new Map<string, number>();
   const inForm = (id: string): string => (callId.test(id) ? id : digests.memo(id));

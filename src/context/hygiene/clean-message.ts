@@ -1,4 +1,4 @@
-import { memoByIdentity } from "../../shared/memo.js";
+import { memoChanges } from "../../shared/memo.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../../transcript/message.js";
 import { completeCallsOf } from "../../transcript/pairs.js";
 import { wellFormed } from "./well-formed.js";
@@ -6,7 +6,7 @@ import { wellFormed } from "./well-formed.js";
 const NO_OUTPUT: Block = { type: "text", text: "(no output)" };
 
 /** Drops blank text and half-written calls, and repairs lone surrogates. */
-export const cleanMessage: (message: ModelMessage) => ModelMessage = memoByIdentity(
+export const cleanMessage: (message: ModelMessage) => ModelMessage = memoChanges(
   (original: ModelMessage): ModelMessage => {
     const message = wellFormed(original);
     const calls: Block[] = message.role === "assistant" ? completeCallsOf(message) : [];

@@ -5,10 +5,11 @@ import {
   type ModelMessage,
   type ToolCallBlock,
   type ToolResultMessage,
+  toolCallsOf,
   type UserMessage,
 } from "../../transcript/message.js";
-import { pairCalls } from "../../transcript/pairs.js";
-import { withAcceptedCallIds } from "./call-ids.js";
+import { hasStrayResult, pairCalls } from "../../transcript/pairs.js";
+import { type IdIssuer, idIssuer, withAcceptedCallIds } from "./call-ids.js";
 import { cleanMessage } from "./clean-message.js";
 import { GENERIC_RULES, type HygieneRules } from "./rules.js";
 import { isOwnAnswer, withAcceptedThinking } from "./thinking.js";
@@ -25,10 +26,38 @@ export function makeValid(messages: readonly ModelMessage[], rules: HygieneRules
   return arrange(accepted, rules);
 }
 
+/** A history that has been made valid, and what is needed to go on from it. */
+interface Arranged {
+  rules: HygieneRules;
+  given: readonly ModelMessage[];
+  valid: readonly ModelMessage[];
+  accept: IdIssuer;
+}
+
+/** By the history's first message, so that it lasts as long as that history does. */
+const lastArranged = new WeakMap<ModelMessage, Arranged>();
+
+/** Whether the messages after `given` leave what was made of it as it is. */
+function goesOnFrom({ given }: Arranged, messages: readonly ModelMessage[]): boolean {
+  const lastSpoken = given.findLast(({ role }) => role !== "toolResult");
+  const awaitsApproval = lastSpoken && toolCallsOf(lastSpoken).some((call) => call.awaitingApproval);
+  return (
+    !awaitsApproval &&
+    given.every((message, index) => message === messages[index]) &&
+    !hasStrayResult(messages.slice(given.length))
+  );
+}
+
 /** All of `makeValid` but the choice of thinking. Neighbours are kept apart, since merging would change what was sent. */
 export function arrange(messages: readonly ModelMessage[], rules: HygieneRules): ModelMessage[] {
-  const valid: ModelMessage[] = [];
-  for (const message of withAcceptedCallIds(withResultsAfterCalls(messages).map(cleanMessage), rules)) {
+  const [first] = messages;
+  if (!first) return [];
+  const last = lastArranged.get(first);
+  const from =
+    last?.rules === rules && goesOnFrom(last, messages) ? last : { given: [], valid: [], accept: idIssuer(rules) };
+  const valid: ModelMessage[] = [...from.valid];
+  const added = withResultsAfterCalls(messages.slice(from.given.length)).map(cleanMessage);
+  for (const message of withAcceptedCallIds(added, from.accept)) {
     if (message.content.length === 0) {
       // The answer is left out, but what prompted it has been sent.
       if (message.role === "assistant" && valid.at(-1)?.role === "assistant") valid.push(GO_ON);
@@ -40,7 +69,8 @@ export function arrange(messages: readonly ModelMessage[], rules: HygieneRules):
       valid.push(NO_ANSWER);
     valid.push(message);
   }
-  return valid;
+  lastArranged.set(first, { rules, given: messages, valid, accept: from.accept });
+  return [...valid];
 }
 
 /** A valid history that also leaves the model something to answer. */

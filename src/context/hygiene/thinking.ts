@@ -28,6 +28,7 @@ const undated = (name: string): string => name.replace(/[-@](?:\d{8}|\d{4}-\d\d-
 export function isOwnAnswer(answer: AssistantMessage, { model }: HygieneRules, asked?: string): boolean {
   if (model === undefined) return true;
   const { provider, name } = splitModelId(model);
+  if (answer.provider === provider && answer.model === name) return true;
   const sameProvider = (answer.provider ?? provider) === provider;
   if (sameProvider && asked === model) return true;
   return (sameProvider || asked === model) && undated(String(answer.model ?? name)) === undated(name);
@@ -40,7 +41,10 @@ const versionsUnder = memoByIdentity((rules: HygieneRules) => ({
 
 /** An answer without the thinking that would be refused. Another model's, or a stale one's, is not `replayable`. */
 export function withAcceptedThinking(answer: AssistantMessage, rules: HygieneRules, replayable: boolean): ModelMessage {
-  return rules.thinking === "all" ? answer : versionsUnder(rules)[replayable ? "replayable" : "other"](answer);
+  const hasNothingToLose = !rules.callSignature && !rules.itemIdsNeedReasoning && !hasReasoning(answer);
+  return rules.thinking === "all" || hasNothingToLose
+    ? answer
+    : versionsUnder(rules)[replayable ? "replayable" : "other"](answer);
 }
 
 function accepted(answer: AssistantMessage, rules: HygieneRules, replayable: boolean): ModelMessage {

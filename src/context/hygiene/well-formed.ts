@@ -1,4 +1,4 @@
-import { isObject } from "../../shared/json.js";
+import { isObject, type JsonObject } from "../../shared/json.js";
 
 /** The same value if all its text is well formed, or else a repaired copy. */
 export function wellFormed<T>(value: T): T {
@@ -8,7 +8,9 @@ export function wellFormed<T>(value: T): T {
 function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
   if (typeof value !== "object" || value === null) return true;
-  return Object.entries(value).every(([name, inner]) => name.isWellFormed() && isWellFormed(inner));
+  if (Array.isArray(value)) return value.every(isWellFormed);
+  for (const name in value) if (!name.isWellFormed() || !isWellFormed((value as JsonObject)[name])) return false;
+  return true;
 }
 
 function repaired(value: unknown): unknown {

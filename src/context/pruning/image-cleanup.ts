@@ -19,16 +19,17 @@ const REFERENCE = "[media reference removed - already processed by model]";
 
 /** Takes images, and references to them, out of old turns. Only a new turn makes another one old. */
 export function planImageCleanup({ items }: View): Change[] {
-  return items
-    .slice(0, turnStarts(items).at(-1 - COMPLETED_TURNS_KEPT) ?? 0)
-    .filter(({ entry, message }) => showsImages(message) && entry.type !== "branch_summary" && !pinChangeOf(entry))
+  const withImages = items.filter(({ message }) => message.role !== "assistant" && showsImages(message));
+  const firstKept = withImages.length === 0 ? 0 : (turnStarts(items).at(-1 - COMPLETED_TURNS_KEPT) ?? 0);
+  const old = new Set(items.slice(0, firstKept));
+  return withImages
+    .filter((item) => old.has(item))
+    .filter(({ entry }) => entry.type !== "branch_summary" && !pinChangeOf(entry))
     .map(({ entry }) => ({ op: "cleanImages", id: entry.id, image: IMAGE, reference: REFERENCE }));
 }
 
-const showsImages = memoByIdentity(
-  (message: ModelMessage): boolean =>
-    message.role !== "assistant" &&
-    blocksOf(message).some((block) => isImage(block) || (isText(block) && hasMediaReference(block.text))),
+const showsImages = memoByIdentity((message: ModelMessage): boolean =>
+  blocksOf(message).some((block) => isImage(block) || (isText(block) && hasMediaReference(block.text))),
 );
 
 /** The index of each user message that follows a completed turn. A turn that got no answer is part of the next. */

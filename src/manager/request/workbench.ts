@@ -42,7 +42,7 @@ export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }
     hearsay,
     refusal,
   });
-  return { ...measured, view, model, budget: models.budgetOf(model), sizer };
+  return Object.assign(measured, { view, model, budget: models.budgetOf(model), sizer });
 }
 
 export async function takeSurvey(bench: Workbench): Promise<Survey> {

@@ -1,7 +1,6 @@
-import { buildView, type View } from "../../context/view.js";
+import { buildView, extendView, type View } from "../../context/view.js";
 import { hasCode, ThreadkeepError } from "../../shared/error.js";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
-import { memoByIdentity } from "../../shared/memo.js";
 import { sumOf } from "../../shared/numbers.js";
 import type { Lock, LogInfo } from "../../storage/storage.js";
 import {
@@ -31,6 +30,8 @@ export class TranscriptLog {
     public branch: readonly Entry[],
     /** The parent of the next entry. */
     public tip: string | null,
+    /** Roughly the length of the branch's lines. */
+    public chars: number,
   ) {}
 
   /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
@@ -42,8 +43,8 @@ export class TranscriptLog {
         events.emit("damage", { key, transcript: storage.locate(name), problem });
       });
     const reader = await open();
-    const { branch, tip } = await readLive(reader);
-    return new TranscriptLog(runtime, reader, open, info, branch, tip);
+    const { branch, tip, chars } = await readLive(reader);
+    return new TranscriptLog(runtime, reader, open, info, branch, tip, chars);
   }
 
   get name(): string {
@@ -51,14 +52,15 @@ export class TranscriptLog {
   }
 
   get view(): View {
-    if (this.cachedView?.branch !== this.branch) this.cachedView = buildView(this.branch);
+    this.cachedView ??= buildView(this.branch);
+    if (this.cachedView.branch !== this.branch) this.cachedView = extendView(this.cachedView, this.branch);
     return this.cachedView;
   }
 
   /** Roughly the memory that it holds, in bytes. */
   get weight(): number {
     const source = this.reader.upgraded ? (this.info?.bytes ?? 0) : 0;
-    return 2 * (source + sumOf(this.branch, weightOf));
+    return 3 * (source + this.chars);
   }
 
   /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
@@ -89,10 +91,13 @@ export class TranscriptLog {
     this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
     this.hasAppended = true;
     for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
-    this.branch = [...this.branch, ...entries.filter((entry) => entry.appendMode !== "side")];
+    this.branch = this.branch.concat(entries.filter((entry) => entry.appendMode !== "side"));
+    this.chars += sumOf(lines, ({ length }) => length);
     const compaction = entries.findLast((entry) => entry.type === "compaction");
-    if (compaction)
+    if (compaction) {
       this.branch = this.branch.slice(this.branch.findIndex(({ id }) => id === compaction.firstKeptEntryId));
+      this.chars = JSON.stringify(this.branch).length;
+    }
     return entries;
   }
 
@@ -121,19 +126,12 @@ export class TranscriptLog {
   }
 }
 
-async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "branch" | "tip">> {
-  const { entries, lastStored } = await reader.branch();
+async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "branch" | "tip" | "chars">> {
+  const { entries, lastStored, chars } = await reader.branch();
   // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
   const isLink =
     lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
-  return { branch: entries, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
-}
-
-const weightOf = memoByIdentity((entry: Entry): number => textLength(entry));
-
-function textLength(value: unknown): number {
-  if (typeof value === "string") return value.length + 8;
-  return typeof value === "object" && value !== null ? 32 + sumOf(Object.values(value), textLength) : 8;
+  return { branch: entries, chars, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
 }
 
 function lineOf(entry: Entry): string {

@@ -7,6 +7,8 @@ import { upgradeVersion1 } from "../../transcript/upgrade.js";
 
 export interface Branch {
   entries: Entry[];
+  /** Roughly the length of their lines. */
+  chars: number;
   /** The newest record in the file, whether or not it is on the branch. */
   lastStored: Entry | undefined;
 }
@@ -15,6 +17,7 @@ interface Scan {
   walk: BranchWalk;
   /** The positions of the lines that could not be read. */
   damaged: number[];
+  chars: number;
   lastStored: Entry | undefined;
 }
 
@@ -56,11 +59,11 @@ export class TranscriptReader {
   async branch(options?: WalkOptions): Promise<Branch> {
     let scan = await this.scan(new BranchWalk(options), KEPT_RANGE_CHARS);
     if (scan.walk.isIncomplete) scan = await this.scan(new BranchWalk(options), Infinity);
-    const { walk, damaged, lastStored } = scan;
+    const { walk, damaged, lastStored, chars } = scan;
     if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
     if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
     if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
-    return { entries: walk.branch, lastStored };
+    return { entries: walk.branch, lastStored, chars };
   }
 
   private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {
@@ -69,6 +72,7 @@ export class TranscriptReader {
     let before: number | undefined;
     let earliest = Infinity;
     let keptChars = 0;
+    let chars = 0;
     do {
       scan: for await (const batch of this.backward(before)) {
         for (const { text, position } of batch) {
@@ -84,6 +88,7 @@ export class TranscriptReader {
             if (isNew) damaged.push(position);
             walk.visitDamaged(text);
           }
+          if (walk.lastTaken === entry) chars += text.length;
           if (walk.done) break scan;
           if (walk.heldInKeptRange > held) keptChars += text.length;
           if (keptChars > allowance) walk.stopHolding();
@@ -91,7 +96,7 @@ export class TranscriptReader {
       }
       before = walk.done ? undefined : walk.reachedStart();
     } while (before !== undefined && !walk.done);
-    return { walk, damaged, lastStored };
+    return { walk, damaged, lastStored, chars };
   }
 
   /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */
