@@ -22,9 +22,10 @@ async function commandLine(dir: string, note: Note): Promise<(label: string, res
     const { status, output } = spawnSync(process.execPath, args, {
       cwd: dir,
       env: { OPENCLAW_STATE_DIR: dir },
-      stdio: ["ignore", "ignore", "pipe", "pipe"],
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+      maxBuffer: Infinity,
     });
-    check(status === 0, `${label} to succeed: ${output[2]}`);
+    check(status === 0, `${label} to succeed: ${output[2]}${output[1]?.subarray(0, 1000)}`);
     note(label, { wall: performance.now() - started, cpu: Number(output[3]) / 1000 });
   };
 }

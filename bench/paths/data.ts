@@ -6,6 +6,7 @@ import type { ModelMessage, SessionManager } from "threadkeep";
 import { textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 
 export const model = { id: "openai/gpt-4o", contextWindow: 200_000 };
+const PRIVATE = { mode: 0o600 };
 const TIMESTAMP = new Date().toISOString();
 
 const installed = (file: string): string => readFileSync(createRequire(import.meta.url).resolve(file), "utf8");
@@ -53,18 +54,18 @@ export function writeTranscript(dir: string, messages: readonly ModelMessage[]):
       add({ type: "compaction", summary: prose(4000), firstKeptEntryId: ids.at(-40), tokensBefore: 130_000 });
     add({ type: "message", message });
   }
-  writeFileSync(join(dir, `${sessionId}.jsonl`), `${lines.join("\n")}\n`);
+  writeFileSync(join(dir, `${sessionId}.jsonl`), `${lines.join("\n")}\n`, PRIVATE);
   return { sessionId, ids };
 }
 
 export function writeStore(dir: string, sessions: Array<[key: string, sessionId: string]>, age = 0): void {
   const rows = sessions.map(([key, sessionId]) => [key, { sessionId, updatedAt: Date.now() - age }]);
-  writeFileSync(join(dir, "sessions.json"), JSON.stringify(Object.fromEntries(rows), null, 2));
+  writeFileSync(join(dir, "sessions.json"), JSON.stringify(Object.fromEntries(rows), null, 2), PRIVATE);
 }
 
 /** A store of short sessions, with the keys `<prefix>0`, `<prefix>1` and so on. */
 export function writeSessions(dir: string, prefix: string, count: number, age = 0): void {
-  mkdirSync(dir, { recursive: true });
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
   const exchange: ModelMessage[] = [{ role: "user", content: "Hello" }, textAnswer("Hello.")];
   const sessionAt = (at: number): [string, string] => [prefix + at, writeTranscript(dir, exchange).sessionId];
   writeStore(

@@ -19,7 +19,9 @@ export const manySessions: Path = {
         sessions.turn(name, "Hello", (session) => session.step(async () => textAnswer("Hello.")));
       note("first list", await timed(() => sessions.list()));
       note("later list", await median(3, () => sessions.list()));
-      note("first turn, which plans maintenance", await timed(() => create("first")));
+      const passed = new Promise((resolve) => sessions.on("maintenance", resolve));
+      note("first turn, which starts maintenance", await timed(() => create("first")));
+      await passed;
       note("create one more", await median(101, (run) => create(`new-${run}`)));
       note("delete one", await median(21, (run) => sessions.delete(`new-${run}`)));
       note("cleanup, dry run", await timed(() => sessions.cleanup({ dryRun: true })));

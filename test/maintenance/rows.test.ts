@@ -196,3 +196,24 @@ test("cleanup refuses a misspelt option, and an abort leaves no removed row unar
   await sessions.close();
   expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl"]);
 });
+
+test("a turn does not wait out a long pass, which spares its session, and close does", async () => {
+  const { sessions, seed, keys, logs } = maintained({ mode: "enforce" });
+  for (let at = 0; at < 600; at++) await seed(`agent:main:hook:old${at}`, 40 * DAY);
+  await sessions.turn({ hook: "new" }, "Hello", () => {});
+  expect((await keys()).length).toBeGreaterThan(1);
+  await sessions.close();
+  expect(await keys()).toEqual([expect.stringContaining("hook:new")]);
+  expect((await logs()).filter((name) => name.endsWith(".deleted"))).toHaveLength(600);
+});
+
+test("deletions that run together share a listing, and a shared transcript goes with its last row", async () => {
+  const { sessions, storage, seed, logs } = maintained();
+  for (const id of ["a", "b", "c"]) await seed(`agent:main:chat:${id}`);
+  for (const id of ["a", "b"])
+    await storage.updateRow(`agent:main:chat:also-${id}`, () => ({ sessionId: id, updatedAt: Date.now() }));
+  const list = vi.spyOn(storage, "listRows");
+  await Promise.all(["a", "also-a", "b", "c"].map((id) => sessions.delete(id)));
+  expect(list.mock.calls.length).toBeLessThan(4);
+  expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl", "c.jsonl.deleted"]);
+});

@@ -141,6 +141,6 @@ test("a later search reads no transcript that is unchanged", async () => {
 
 test("text beyond what is kept in memory is still searched", async () => {
   const { session } = harness();
-  for (const word of ["plum", "pear", "lime"]) await tell(session, `${word} ${"-".repeat(6_000_000)}`);
+  for (const word of ["plum", "pear", "lime"]) await tell(session, `${word} — ${"-".repeat(6_000_000)}`);
   for (const word of ["plum", "lime"]) expect(await found(session, word)).toEqual([expect.stringContaining(word)]);
 });

@@ -6,6 +6,9 @@ import type { StoreOptions } from "../options.js";
 import { counted, print, printJson, safeLine, warn, withProgress } from "../output.js";
 import { type Store, withStore } from "../stores.js";
 
+/** Deletions that run together share their look at the other rows. Each holds a lock meanwhile. */
+const BATCH = 200;
+
 export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }): Promise<void> {
   const { dryRun = false } = options;
   return withStore(io, options, async (store) => {
@@ -14,14 +17,18 @@ export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }
     const deleted: string[] = [];
     const failed: Array<{ key: string; code: string; message: string }> = [];
     await withProgress(io, "Archiving", async (update) => {
-      for (const [index, key] of keys.entries()) {
-        update(`Archiving ${index + 1} of ${keys.length}: ${key}`);
-        try {
-          if (!dryRun) await manager.delete({ key }, { signal: io.signal });
-          deleted.push(key);
-        } catch (error) {
-          if (!(error instanceof ThreadkeepError)) throw error;
-          failed.push({ key, code: error.code, message: error.message });
+      for (let done = 0; done < keys.length; done += BATCH) {
+        const batch = keys.slice(done, done + BATCH);
+        update(`Archiving ${done + 1} of ${keys.length}: ${batch[0]}`);
+        const outcomes = await Promise.allSettled(
+          batch.map((key) => dryRun || manager.delete({ key }, { signal: io.signal })),
+        );
+        for (const [at, key] of batch.entries()) {
+          const outcome = outcomes[at];
+          if (outcome?.status !== "rejected") deleted.push(key);
+          else if (outcome.reason instanceof ThreadkeepError)
+            failed.push({ key, code: outcome.reason.code, message: outcome.reason.message });
+          else throw outcome.reason;
         }
       }
     });

@@ -26,6 +26,8 @@ export class Maintenance {
   private readonly passes = new PQueue({ concurrency: 1 });
   /** The writes that are waiting for a pass. No pass removes their keys. */
   private readonly waiting = new Map<string, number>();
+  /** Each lets one of those writes resolve before its pass is over. */
+  private readonly releases = new Set<() => void>();
   private readonly policy: Policy;
   private readonly schedule: Schedule;
 
@@ -51,8 +53,20 @@ export class Maintenance {
     return abortable(this.passes.add(lockAndPass).finally(done), options.signal);
   }
 
-  /** Call it once `key` is unlocked. It never throws, and never removes `key`. */
-  async afterWrite(key: string, isNewRow: boolean): Promise<void> {
+  /** Call it once `key` is unlocked. It never throws, and never removes `key`. Only `close` waits out a long pass. */
+  afterWrite(key: string, isNewRow: boolean): Promise<void> {
+    const { giveBack } = this.conversations.lend(key);
+    return new Promise((release) => {
+      this.releases.add(release);
+      void this.maintainAfter(key, isNewRow).then(() => {
+        this.releases.delete(release);
+        giveBack();
+        release();
+      });
+    });
+  }
+
+  private async maintainAfter(key: string, isNewRow: boolean): Promise<void> {
     const { runtime, schedule, waiting } = this;
     waiting.set(key, (waiting.get(key) ?? 0) + 1);
     try {
@@ -110,7 +124,10 @@ export class Maintenance {
     const active = activeKey && shortSpelling(activeKey);
     const guard = new IdleGuard(runtime, conversations, (key) => waiting.has(key) || shortSpelling(key) === active);
     const applied = !dryRun && policy.mode === "enforce";
-    const outcome = await new Sweep(runtime, guard, inventory, applied, signal).run(policy);
+    const releaseWrites = (): void => {
+      for (const release of this.releases) release();
+    };
+    const outcome = await new Sweep(runtime, guard, inventory, applied, signal, releaseWrites).run(policy);
     const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";
     return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, inventory, policy, outcome);
   }

@@ -1,9 +1,9 @@
 import type { Lock, LogInfo, RowWriteOptions, Storage } from "../../storage/storage.js";
-import { referredToBy } from "../../store/maintenance/log-class.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName, isSafeSessionId } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
 import { findLog } from "../state/find-log.js";
+import { isReferredTo } from "./is-referred-to.js";
 
 /**
  * Removes a key's row, and archives its transcript unless another row refers to it. The caller holds the key's lock.
@@ -14,8 +14,7 @@ export async function removeSession({ storage, now }: Runtime, key: string, lock
   if (!row) return false;
   const log = await transcriptOf(storage, row);
   if (!log) return true;
-  const others = (await storage.listRows()).map(([, other]) => other);
-  if (!referredToBy(others)(log.name))
+  if (!(await isReferredTo(storage, log.name)))
     await storage.renameLog(log.name, archiveName(log.name, "deleted", now()), { lock });
   return true;
 }

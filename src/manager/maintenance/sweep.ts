@@ -12,7 +12,9 @@ import type { IdleGuard } from "./idle-guard.js";
 import { takeRow, transcriptOf } from "./remove-session.js";
 
 const MOST_REPLANS = 8;
-const STEPS_PER_TICK = 100;
+const STEPS_PER_TICK = 20;
+/** A pass with more steps than this is a long one. */
+const SHORT_PASS_STEPS = 500;
 
 /** One pass of maintenance over an inventory. Unless it `applies`, it goes through the same steps and changes nothing. */
 export class Sweep {
@@ -26,6 +28,8 @@ export class Sweep {
     private readonly inventory: Inventory,
     private readonly applies: boolean,
     private readonly signal: AbortSignal | undefined,
+    /** Called at each step of a pass that has proved long. */
+    private readonly whileLong: () => void,
   ) {}
 
   async run(policy: Policy): Promise<Outcome> {
@@ -135,6 +139,7 @@ export class Sweep {
   /** The file storage's calls are synchronous underneath, so a long pass has to make way for turns. */
   private async step(signal: AbortSignal | undefined): Promise<void> {
     if (++this.steps % STEPS_PER_TICK === 0) await setImmediate();
+    if (this.steps > SHORT_PASS_STEPS) this.whileLong();
     signal?.throwIfAborted();
   }
 }

@@ -23,15 +23,17 @@ export function describeLog({ name, modifiedAt }: LogFacts, now: number): { kind
 }
 
 function referencesAt({ sessionId, sessionFile }: TranscriptPlace): string[] {
-  const names = typeof sessionId === "string" ? [`${sessionId}.jsonl`] : [];
-  if (typeof sessionFile === "string") names.push(sessionFile.split(/[/\\]/).at(-1) ?? "");
+  const names = typeof sessionId === "string" ? [`${sessionId}.jsonl`.toLowerCase()] : [];
+  if (typeof sessionFile === "string") names.push(sessionFile.split(/[/\\]/).at(-1)?.toLowerCase() ?? "");
   return names;
 }
 
 /** Every name that a row or its checkpoints may mean. In lower case, since some disks ignore case. */
 export function referencesOf(row: SessionEntry): string[] {
-  const places = [row, ...checkpointsOf(row).flatMap((point) => [point.preCompaction, point.postCompaction])];
-  return places.flatMap(referencesAt).map((name) => name.toLowerCase());
+  const names = referencesAt(row);
+  for (const { preCompaction, postCompaction } of checkpointsOf(row))
+    names.push(...referencesAt(preCompaction), ...referencesAt(postCompaction));
+  return names;
 }
 
 /** The references that keep a log: to itself, to a trajectory's transcript, and to a topic's session. */
@@ -46,4 +48,11 @@ export function keepersOf(name: string): string[] {
 export function referredToBy(rows: readonly SessionEntry[]): (name: string) => boolean {
   const references = new Set(rows.flatMap(referencesOf));
   return (name) => keepersOf(name).some((keeper) => references.has(keeper));
+}
+
+/** The same for a few logs that are known beforehand, which is quicker. Gives those that are referred to. */
+export function referredToAmong(names: readonly string[], rows: readonly SessionEntry[]): string[] {
+  const unmet = new Set(names.flatMap(keepersOf));
+  for (const row of rows) for (const reference of referencesOf(row)) unmet.delete(reference);
+  return names.filter((name) => keepersOf(name).some((keeper) => !unmet.has(keeper)));
 }
