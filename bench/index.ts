@@ -1,8 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpus, totalmem, type } from "node:os";
+import { cpus, loadavg, totalmem, type } from "node:os";
 import { join } from "node:path";
-import { Command } from "commander";
-import { buildStage, root, type Stage } from "./stage.js";
+import { Command, InvalidArgumentError } from "commander";
+import type { SoakOptions } from "./soak/index.js";
+import { buildStage, node24, root } from "./stage.js";
 import { CASES } from "./table/cases.js";
 import { printTable, TABLE_PROGRAMS } from "./table/index.js";
 
@@ -16,20 +17,24 @@ function nodeFlags(name: string): string[] {
   return ["--cpu-prof", `--cpu-prof-dir=${join(root, "temp/profiles")}`, `--cpu-prof-name=${name}.cpuprofile`];
 }
 
-async function setUp(programs: Record<string, string>): Promise<Stage> {
-  const stage = await buildStage(programs);
-  const node = execFileSync(stage.node, ["--version"], { encoding: "utf8" }).trim();
+function printMachine(): void {
+  const node = execFileSync(node24(), ["--version"], { encoding: "utf8" }).trim();
   const memory = Math.round(totalmem() / 2 ** 30);
   console.log(`Node ${node}, ${type()}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${memory} GB of memory.`);
-  return stage;
+  const [load = 0] = loadavg();
+  if (load > cpus().length / 2) console.error(`The load average is ${load.toFixed(1)}, so expect noisy figures.`);
 }
 
-/** Builds `bench/<name>/index.ts` and runs it against the built package. */
-async function runProgram(name: string, args: (stage: Stage) => string[]): Promise<void> {
-  const stage = await setUp({ [name]: `bench/${name}/index.ts` });
-  const script = join(stage.dir, `bench/${name}.js`);
-  process.exitCode =
-    spawnSync(stage.node, [...nodeFlags(name), script, ...args(stage)], { stdio: "inherit" }).status ?? 1;
+function runNode(name: string, args: string[]): void {
+  process.exitCode = spawnSync(node24(), [...nodeFlags(name), ...args], { stdio: "inherit" }).status ?? 1;
+}
+
+function atLeast(least: number): (text: string) => number {
+  return (text) => {
+    const value = Number(text);
+    if (!Number.isInteger(value) || value < least) throw new InvalidArgumentError(`Give a whole number from ${least}.`);
+    return value;
+  };
 }
 
 const names = CASES.map(({ name }) => name).join(", ");
@@ -41,14 +46,31 @@ program
     const unknown = filters.find((filter) => !CASES.some(({ name }) => name.includes(filter)));
     if (unknown) program.error(`No row's name contains "${unknown}". The rows are ${names}.`);
     const cases = CASES.filter(({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter)));
-    await printTable(await setUp(TABLE_PROGRAMS), cases, nodeFlags);
+    printMachine();
+    await printTable(await buildStage(TABLE_PROGRAMS), cases, nodeFlags);
+  });
+
+program
+  .command("soak")
+  .description("watch memory, open files and the event loop while many sessions take many turns")
+  .option("--sessions <count>", "how many sessions", atLeast(1), 10_000)
+  .option("--turns <count>", "how many turns in all (default: ten for each session)", atLeast(10))
+  .option("--concurrency <count>", "how many turns at a time", atLeast(1), 200)
+  .option("--latency <ms>", "how long the model takes", atLeast(0), 0)
+  .action(async (given: Omit<SoakOptions, "dir" | "turns"> & { turns?: number }) => {
+    printMachine();
+    const { dir } = await buildStage({ soak: "bench/soak/index.ts" });
+    const options: SoakOptions = { turns: given.sessions * 10, ...given, dir: join(dir, "sessions") };
+    runNode("soak", [join(dir, "bench/soak.js"), JSON.stringify(options)]);
   });
 
 program
   .command("paths")
   .description("time the other paths, at the usual size and at ten times that")
-  .argument("[arguments...]")
-  .allowUnknownOption()
-  .action((args: string[]) => runProgram("paths", () => args));
+  .argument("[filters...]", "run the paths whose name contains one of these")
+  .action((filters: string[]) => {
+    printMachine();
+    runNode("paths", ["--import", "tsx", join(root, "bench/paths/index.ts"), ...filters]);
+  });
 
 await program.parseAsync();

@@ -7,20 +7,25 @@ import libraryConfig from "../tsup.config.js";
 
 export const root: string = fileURLToPath(new URL("..", import.meta.url));
 
+/** The folder of the peers, which are installed on first use. */
+function peersFolder(): string {
+  return execFileSync(join(root, "scripts/install-peers.sh"), ["--bench"], {
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"],
+  }).trim();
+}
+
+/** The path of Node 24, which the peers need. Everything that is timed runs on it. */
+export const node24 = (): string => join(peersFolder(), "node/bin/node");
+
 /** A folder with the built package, the benchmark's own programs and the peers. It is removed on exit. */
 export interface Stage {
   dir: string;
-  /** The path of Node 24. */
   node: string;
 }
 
 /** Builds the package as it is published, without declarations, and each of `programs` as `bench/<name>.js`. */
 export async function buildStage(programs: Record<string, string>): Promise<Stage> {
-  const peers = execFileSync(join(root, "scripts/install-peers.sh"), ["--bench"], {
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "inherit"],
-  }).trim();
-
   // Inside the project, so that our dependencies resolve and the data lands on a real disk.
   mkdirSync(join(root, "temp"), { recursive: true });
   const dir = mkdtempSync(join(root, "temp/bench-"));
@@ -30,7 +35,7 @@ export async function buildStage(programs: Record<string, string>): Promise<Stag
   // With the manifest beside it, `import "threadkeep"` finds this build through the package's own exports.
   copyFileSync(join(root, "package.json"), join(dir, "package.json"));
   mkdirSync(join(dir, "node_modules"));
-  symlinkSync(join(peers, "pi/node_modules/@earendil-works"), join(dir, "node_modules/@earendil-works"));
+  symlinkSync(join(peersFolder(), "pi/node_modules/@earendil-works"), join(dir, "node_modules/@earendil-works"));
 
   const quick = { config: false, dts: false, silent: true };
   await build({ ...(libraryConfig as Options), ...quick, outDir: join(dir, "dist") });
@@ -42,5 +47,5 @@ export async function buildStage(programs: Record<string, string>): Promise<Stag
     external: [/^threadkeep/, /^@earendil-works\//],
     outDir: join(dir, "bench"),
   });
-  return { dir, node: join(peers, "node/bin/node") };
+  return { dir, node: node24() };
 }

@@ -4,13 +4,13 @@ import { createSessionManager, type Llm, type SessionManager, type Target, toolC
 import { CONVERSATION, type Contender } from "../table/contender.js";
 import { fileText, instantAnswer, MODEL, SYSTEM, TOOL } from "../workload.js";
 
-const llm: Llm = async ({ messages }) => instantAnswer(messages);
+export const instantLlm: Llm = async ({ messages }) => instantAnswer(messages);
 const prompt = { system: SYSTEM, tools: [TOOL] };
 
 export const openManager = (dir: string): SessionManager => createSessionManager({ dir, model: MODEL, llm: "offline" });
 
 /** A message, a tool call, its 4 kB result and the answer. */
-export async function toolTurn(sessions: SessionManager, target: Target, text: string): Promise<void> {
+export async function toolTurn(sessions: SessionManager, target: Target, text: string, llm: Llm): Promise<void> {
   const { kind } = await sessions.turn(target, text, async (session) => {
     for (;;) {
       const [call] = toolCallsOf(await session.step(llm, prompt));
@@ -40,7 +40,7 @@ export const contender: Contender = {
 
   async openChat(dir) {
     const sessions = openManager(dir);
-    return { turn: (text) => toolTurn(sessions, CONVERSATION, text), close: () => sessions.close() };
+    return { turn: (text) => toolTurn(sessions, CONVERSATION, text, instantLlm), close: () => sessions.close() };
   },
 
   async appending(dir, run) {

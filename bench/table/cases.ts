@@ -20,6 +20,11 @@ export interface Case {
   rival?: ContenderName;
 }
 
+/** pi-coding-agent's session manager has no rows and runs no turns. */
+export function contendersIn({ job }: Case): ContenderName[] {
+  return CONTENDERS.filter((name) => name !== "pi-coding-agent" || (job !== "update" && job !== "turn"));
+}
+
 const resumes = [2, 20, 200].map(
   (megabytes): Case => ({
     name: `resume-${megabytes}mb`,

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { createSessionManager, type Llm, type SessionManager, type SessionManagerOptions } from "threadkeep";
 import { MODEL, reported, SYSTEM, TOOL, tokensIn } from "../workload.js";
 import { CONVERSATION } from "./contender.js";
@@ -36,6 +37,10 @@ export async function writeHistory(dir: string, size: HistorySize): Promise<stri
   const { transcript } = await sessions.open(CONVERSATION).status();
   await sessions.close();
   if (!transcript) throw new Error("No transcript was written.");
+  const megabytes = statSync(transcript).size / 1e6;
+  if ("megabytes" in size && Math.abs(megabytes / size.megabytes - 1) > 0.15) {
+    throw new Error(`The history has ${megabytes} MB, not ${size.megabytes}.`);
+  }
   return transcript;
 }
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Stage } from "../stage.js";
-import { type Case, CONTENDERS, type ContenderName } from "./cases.js";
+import { type Case, type ContenderName, contendersIn } from "./cases.js";
 import type { JobInput, Round } from "./jobs.js";
 import { askOnce, startWorker, type Worker } from "./start-worker.js";
 
@@ -19,9 +19,9 @@ function inputOf(stage: Stage, { history, rows = 0 }: Case, contender: Contender
 /** Writes the data in processes of its own, so that it is in no profile and warms nothing. Cases may share it. */
 async function prepare(stage: Stage, item: Case): Promise<void> {
   let transcript = "";
-  for (const name of CONTENDERS) {
+  for (const name of contendersIn(item)) {
     const input = { ...inputOf(stage, item, name), transcript };
-    if (existsSync(input.dir)) return;
+    if (existsSync(input.dir)) continue;
     mkdirSync(input.dir, { recursive: true });
     if (item.rows) await askOnce(stage, name, { job: "writeRows", input });
     if (!item.history) continue;
@@ -44,7 +44,7 @@ export async function measure(stage: Stage, item: Case, ourNodeFlags: string[]):
   const results: Results = new Map();
 
   for (let index = 0; index < item.warmUp + item.rounds; index++) {
-    for (const name of index % 2 ? CONTENDERS.toReversed() : CONTENDERS) {
+    for (const name of index % 2 ? contendersIn(item).reverse() : contendersIn(item)) {
       const times = results.get(name)?.times ?? [];
       const before = spent.get(name) ?? 0;
       if (before > BUDGET_MS && times.length >= 3) continue;
@@ -57,6 +57,7 @@ export async function measure(stage: Stage, item: Case, ourNodeFlags: string[]):
 
       const taken = round.times.map((time) => (item.warmUp > 0 ? time : time + importTime));
       spent.set(name, before + taken.reduce((sum, time) => sum + time));
+      // A contender that is about to sit out cannot afford the whole warm-up.
       if (index >= item.warmUp || before > BUDGET_MS / 2) results.set(name, { ...round, times: [...times, ...taken] });
     }
   }
