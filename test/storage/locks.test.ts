@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { intercept } from "./intercept.js";
 import { inMemory, ONCE, row, SITES, WAIT } from "./support.js";
 
 const BUSY = { code: "SESSION_BUSY" };
@@ -86,12 +87,114 @@ describe.each(SITES)("locks %s", (_, newSite) => {
   });
 });
 
-describe("as time passes", () => {
-  function fakeClock() {
-    vi.useFakeTimers();
-    onTestFinished(() => void vi.useRealTimers());
+function fakeClock() {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+describe.each(SITES)("locks in heavy use %s", (_, newSite) => {
+  async function busyStorage(site: ReturnType<typeof inMemory>, fs = site.fs) {
+    const storage = site.open(fs);
+    for (let n = 0; n < 40; n++) await (await storage.lock("k", ONCE)).release();
+    return storage;
   }
 
+  it("still exclude, also after a late second release, and leave no file", async () => {
+    fakeClock();
+    const site = newSite();
+    const link = vi.fn(site.fs.link);
+    const storage = await busyStorage(site, { ...site.fs, link });
+    expect(link).toHaveBeenCalled();
+    const earlier = await storage.lock("k", ONCE);
+    await earlier.release();
+    const lock = await storage.lock("k", ONCE);
+    await earlier.release();
+    await expect(storage.appendLog("a.jsonl", ["x"], { lock: earlier })).rejects.toMatchObject({
+      code: "SESSION_LOST",
+    });
+    vi.advanceTimersByTime(1000);
+    await expect(site.open().lock("k", ONCE)).rejects.toMatchObject(BUSY);
+    await storage.appendLog("a.jsonl", ["x"], { lock });
+    await lock.release();
+    expect(await site.names()).toEqual(["a.jsonl"]);
+  });
+
+  it("start with a fresh lease, and can be lost", async () => {
+    fakeClock();
+    const site = newSite();
+    const storage = await busyStorage(site);
+    const brief = { ...ONCE, staleMs: 200 };
+    vi.advanceTimersByTime(500);
+    const lock = await storage.lock("k", ONCE);
+    await expect(site.open().lock("k", brief)).rejects.toMatchObject(BUSY);
+    vi.advanceTimersByTime(300);
+    await site.open().lock("k", brief);
+    await expect(storage.appendLog("a.jsonl", ["x"], { lock })).rejects.toMatchObject({ code: "SESSION_LOST" });
+  });
+
+  it("work on a disk with no hard links", async () => {
+    const site = newSite();
+    const link = () => {
+      throw Object.assign(new Error("EPERM"), { code: "EPERM" });
+    };
+    const storage = await busyStorage(site, { ...site.fs, link });
+    const lock = await storage.lock("k", ONCE);
+    await expect(site.open().lock("k", ONCE)).rejects.toMatchObject(BUSY);
+    await lock.release();
+    await storage.close();
+    expect(await site.names()).toEqual([]);
+  });
+});
+
+it("keeps few files open for many locks, and none afterwards", async () => {
+  const site = inMemory();
+  let open = 0;
+  const storage = site.open(
+    intercept(site.fs, (name, args, run) => {
+      const result = run(...args);
+      open += Number(name === "open") - Number(name === "close");
+      return result;
+    }),
+  );
+  const locks = await Promise.all(Array.from({ length: 500 }, (_, n) => storage.lock(`k${n}`, ONCE)));
+  expect(open).toBeLessThanOrEqual(64);
+  for (const lock of locks) await storage.appendLog("a.jsonl", ["x"], { lock }).finally(lock.release);
+  await storage.close();
+  expect([open, await site.names()]).toEqual([0, ["a.jsonl"]]);
+});
+
+it("durable updates share flushes, and each waits for one that began after its write", async () => {
+  const site = inMemory();
+  let flushed = "";
+  const sync = vi.fn(async () => {
+    const seen = site.read("sessions.json.journal");
+    await setImmediate();
+    flushed = seen;
+  });
+  const storage = site.open({ ...site.fs, sync });
+  const updates = Array.from({ length: 200 }, async (_, n) => {
+    await storage.updateRow(`k${n}`, () => row("s"), { durable: true });
+    expect(flushed).toContain(`"k${n}"`);
+  });
+  await Promise.all(updates);
+  expect(sync.mock.calls.length).toBeLessThan(20);
+});
+
+it("lets the event loop run while it serves a long line", async () => {
+  const storage = inMemory().open();
+  let served = 0;
+  const held = await storage.lock("k", WAIT);
+  const waiters = Array.from({ length: 200 }, async () => {
+    await (await storage.lock("k", WAIT)).release();
+    served++;
+  });
+  await held.release();
+  await setImmediate();
+  expect(served).toBeLessThan(200);
+  await Promise.all(waiters);
+});
+
+describe("as time passes", () => {
   it("a write renews the lease, and the heartbeat does not", async () => {
     fakeClock();
     const site = inMemory();

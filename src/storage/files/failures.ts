@@ -53,6 +53,7 @@ export function withCodedErrors(fs: FileSystem, dir: string): FileSystem {
     write: (file, bytes) => coded(() => fs.write(file, bytes) || noProgress()),
     close: (file) => coded(() => fs.close(file)),
     rename: (from, to) => coded(() => fs.rename(from, to)),
+    link: (from, to) => coded(() => fs.link(from, to)),
     remove: (path) => coded(() => fs.remove(path)),
     touch: (path, modifiedAt) => coded(() => fs.touch(path, modifiedAt)),
     sync: (path) => coded(() => fs.sync(path).catch(fail)),

@@ -35,6 +35,8 @@ export interface FileSystem {
 
   /** Atomically, replacing any file at `to`. */
   rename(from: string, to: string): void;
+  /** A hard link; `EEXIST` if `to` exists. It only saves time, so a disk that has none may always throw. */
+  link(from: string, to: string): void;
   remove(path: string): void;
   touch(path: string, modifiedAt: number): void;
 

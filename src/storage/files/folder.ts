@@ -1,13 +1,12 @@
 import { dirname, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import PQueue from "p-queue";
 import { causedBy, tryTo, unless, withCodedErrors } from "./failures.js";
 import type { FileStat, FileSystem } from "./file-system.js";
+import { Flushes } from "./flushes.js";
 import { isTempName, newTempName } from "./names.js";
 
 const WRITE_BATCH_CHARS = 256 * 1024;
 export const TEMP_LIFETIME_MS = 5 * 60_000;
-const MAX_OPEN_SYNCS = 32;
 
 /** Differs after any change to the file, and survives a rename. */
 export function versionOf(stat: FileStat | undefined): string {
@@ -18,7 +17,7 @@ export function versionOf(stat: FileStat | undefined): string {
 export class Folder {
   readonly fs: FileSystem;
   readonly dir: string;
-  readonly #syncs = new PQueue({ concurrency: MAX_OPEN_SYNCS });
+  readonly #flushes = new Flushes();
   /** Folders that hold the name of one that we made, until that name is durable. */
   readonly #unsyncedParents = new Set<string>();
 
@@ -61,10 +60,14 @@ export class Folder {
 
   /** The bytes from `start` up to `end`, or up to the end of the file if that comes first. */
   read(file: number, start: number, end: number): Buffer {
-    const buffer = Buffer.allocUnsafe(end - start);
+    return this.fill(Buffer.allocUnsafe(end - start), file, start);
+  }
+
+  /** The part of `buffer` that the file could fill. */
+  fill(buffer: Buffer, file: number, start: number): Buffer {
     let filled = 0;
     while (filled < buffer.length) {
-      const count = this.fs.read(file, buffer.subarray(filled), start + filled);
+      const count = this.fs.read(file, filled ? buffer.subarray(filled) : buffer, start + filled);
       if (count === 0) return buffer.subarray(0, filled);
       filled += count;
     }
@@ -81,7 +84,7 @@ export class Folder {
   /** Gives the number of bytes. */
   write(file: number, text: string): number {
     const bytes = Buffer.from(text);
-    for (let done = 0; done < bytes.length; ) done += this.fs.write(file, bytes.subarray(done));
+    for (let done = 0; done < bytes.length; ) done += this.fs.write(file, done ? bytes.subarray(done) : bytes);
     return bytes.length;
   }
 
@@ -100,7 +103,7 @@ export class Folder {
       await this.#stream(file, pieces, check).finally(() => this.fs.close(file));
       // Inodes are reused and the kernel's clock is coarse, so two quick replacements could otherwise look alike.
       this.fs.touch(this.path(temp), Math.max(Date.now(), (this.stat(name)?.modifiedAt ?? 0) + 1));
-      await this.#syncs.add(() => this.fs.sync(this.path(temp)));
+      await this.#flushes.run(this.path(temp), this.fs.sync);
       const stat = this.using(this.fs.open(this.path(temp), "read"), (written) => this.fs.statOpen(written));
       check();
       this.fs.rename(this.path(temp), this.path(name));
@@ -127,7 +130,7 @@ export class Folder {
   /** Does nothing if the file is missing. */
   async syncContent(name: string): Promise<void> {
     try {
-      await this.#syncs.add(() => this.fs.sync(this.path(name)));
+      await this.#flushes.run(this.path(name), this.fs.sync);
     } catch (error) {
       if (!causedBy(error, "ENOENT")) throw error;
     }
@@ -135,7 +138,7 @@ export class Folder {
 
   async syncNames(): Promise<void> {
     for (const dir of [...this.#unsyncedParents, this.dir]) {
-      await this.#syncs.add(() => this.fs.syncDir(dir));
+      await this.#flushes.run(dir, this.fs.syncDir);
       this.#unsyncedParents.delete(dir);
     }
   }

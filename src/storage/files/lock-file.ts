@@ -1,9 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { tryTo, unless } from "./failures.js";
+import { tryTo } from "./failures.js";
 import type { FileStat } from "./file-system.js";
 import type { Folder } from "./folder.js";
 import { parseObject } from "./parse-object.js";
 import { isPid, isRunning, thisProcess } from "./processes.js";
+import { INSTANCE, SignedFile } from "./signed-file.js";
+import type { Spares } from "./spares.js";
 
 export const MAX_LOCK_BYTES = 1024;
 export const HEARTBEAT_MS = 4000;
@@ -13,17 +14,7 @@ const UNSIGNED_MS = 1000;
 const TAKEOVER_STALE_MS = 10_000;
 const RELEASE_RETRY_MS = 1000;
 
-/** Tells this copy of the module from others in the process, such as a worker thread's. */
-const INSTANCE = randomUUID();
 const heldTokens = new Set<string>();
-let tokenCount = 0;
-let ownerFields: string | undefined;
-
-/** One line of JSON. It is put together by hand because every row update needs one. */
-function signature(token: string): string {
-  ownerFields ??= JSON.stringify(thisProcess()).slice(1, -1);
-  return `{${ownerFields},"token":"${token}"}\n`;
-}
 
 function isAbandoned(text: string, stat: FileStat, staleMs: number): boolean {
   const age = Date.now() - stat.modifiedAt;
@@ -40,22 +31,24 @@ function isAbandoned(text: string, stat: FileStat, staleMs: number): boolean {
   return typeof owner.token === "string" && owner.token.startsWith(INSTANCE) && !heldTokens.has(owner.token);
 }
 
-/** A file that exists while its owner holds it. Its modification time is that of the last renewal. */
+/** A file that exists while its owner holds it. */
 export class LockFile {
   readonly #folder: Folder;
   readonly #name: string;
-  readonly #token = `${INSTANCE}.${++tokenCount}`;
-  readonly #text = signature(this.#token);
-  #renewedAt = Date.now();
+  readonly #staleMs: number;
+  readonly #spares: Spares | undefined;
+  #signed: SignedFile | undefined;
 
-  private constructor(folder: Folder, name: string) {
+  private constructor(folder: Folder, name: string, staleMs: number, spares: Spares | undefined) {
+    this.#spares = spares;
     this.#folder = folder;
     this.#name = name;
+    this.#staleMs = staleMs;
   }
 
   /** One attempt, which takes over an abandoned lock. */
-  static take(folder: Folder, name: string, staleMs: number): LockFile | undefined {
-    const lock = new LockFile(folder, name);
+  static take(folder: Folder, name: string, staleMs: number, spares?: Spares): LockFile | undefined {
+    const lock = new LockFile(folder, name, staleMs, spares);
     return lock.#create() || (LockFile.clear(folder, name, staleMs) && lock.#create()) ? lock : undefined;
   }
 
@@ -85,51 +78,45 @@ export class LockFile {
   }
 
   #create(): boolean {
-    const folder = this.#folder;
     const startedAt = Date.now();
-    const file = unless("EEXIST", () => folder.openToWrite(this.#name, "create"));
-    if (file === undefined) return false;
+    this.#signed = this.#spares
+      ? this.#spares.place(this.#name, this.#staleMs)
+      : SignedFile.create(this.#folder, this.#name);
+    if (!this.#signed) return false;
+    heldTokens.add(this.#signed.token);
+    let isOurs = false;
     try {
-      folder.using(file, () => folder.write(file, this.#text));
-    } catch (error) {
-      tryTo(() => folder.remove(this.#name));
-      throw error;
+      // If we stalled on the way, the file may have been taken for abandoned.
+      isOurs = Date.now() - startedAt <= UNSIGNED_MS / 2 || this.renew();
+      return isOurs;
+    } finally {
+      if (!isOurs) this.release();
     }
-    // If we stalled while the file was empty, it may have been taken for abandoned.
-    if (Date.now() - startedAt > UNSIGNED_MS / 2 && !this.#isOnDisk()) return false;
-    heldTokens.add(this.#token);
-    return true;
-  }
-
-  #isOnDisk(): boolean {
-    return this.#folder.readText(this.#name, Buffer.byteLength(this.#text)) === this.#text;
-  }
-
-  #isHeld(): boolean {
-    return heldTokens.has(this.#token) && this.#isOnDisk();
   }
 
   /** Gives false if the lock is no longer ours. */
   renew(): boolean {
-    if (!this.#isHeld()) return false;
-    const now = Date.now();
-    if (now !== this.#renewedAt) this.#folder.fs.touch(this.#folder.path(this.#name), now);
-    this.#renewedAt = now;
+    if (!this.#signed?.isAt(this.#name)) return false;
+    this.#signed.renew(this.#name, this.#staleMs);
     return true;
   }
 
-  /** Shows that the process lives, without extending the lease. */
   heartbeat(): void {
-    tryTo(() => this.#isHeld() && this.#folder.fs.touch(this.#folder.path(this.#name), this.#renewedAt));
+    tryTo(() => this.#signed?.isAt(this.#name) && this.#signed.heartbeat(this.#name));
   }
 
   /** Never fails: a file left behind counts as abandoned in this process, and is cleared for the others shortly. */
   release(): void {
+    const signed = this.#signed;
+    if (!signed) return;
+    this.#signed = undefined;
+    heldTokens.delete(signed.token);
     try {
-      if (this.#isHeld()) this.#folder.remove(this.#name);
+      if (signed.isAt(this.#name)) this.#folder.remove(this.#name);
+      if (this.#spares?.reuse(signed)) return;
     } catch {
       setTimeout(() => tryTo(() => LockFile.clear(this.#folder, this.#name, Infinity)), RELEASE_RETRY_MS).unref();
     }
-    heldTokens.delete(this.#token);
+    tryTo(() => signed.close());
   }
 }

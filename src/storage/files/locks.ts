@@ -1,8 +1,10 @@
+import { setImmediate } from "node:timers";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Lock, LockOptions } from "../storage.js";
 import type { Folder } from "./folder.js";
 import { HEARTBEAT_MS, LockFile } from "./lock-file.js";
-import { pause, pollDelay, type Sleeper } from "./pause.js";
+import { pause, pollDelay, type Sleeper, WAITERS_PER_TICK } from "./pause.js";
+import { Spares } from "./spares.js";
 
 /** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
 const CLAIM_STALE_MS = 1000;
@@ -11,6 +13,14 @@ export interface HeldLock extends Lock {
   readonly options: LockOptions;
   /** Extends the lease, or throws `SESSION_LOST`. */
   renew(): void;
+  /** Has let go by the time it returns. */
+  release(): Promise<void>;
+}
+
+interface Line {
+  waiters: Set<Sleeper>;
+  handovers: number;
+  nudge?: NodeJS.Timeout;
 }
 
 /** The lock that a write was given, checked to be of this kind of storage. */
@@ -25,19 +35,37 @@ export function heldLock(lock: Lock | undefined): HeldLock | undefined {
  */
 export class Locks {
   readonly #folder: Folder;
-  readonly #lines = new Map<string, Set<Sleeper>>();
+  readonly #lines = new Map<string, Line>();
   readonly #held = new Map<string, LockFile>();
+  readonly #spares: Spares;
   #heartbeat: NodeJS.Timeout | undefined;
 
   constructor(folder: Folder) {
     this.#folder = folder;
+    this.#spares = new Spares(folder);
   }
 
   /** `subject` names what is locked, for errors. */
   async acquire(name: string, subject: string, options: LockOptions): Promise<HeldLock> {
+    return (
+      this.tryAcquire(name, subject, options) ??
+      this.#hold(name, subject, options, await this.#wait(name, subject, options))
+    );
+  }
+
+  /** The lock, if it can be had at once and nobody is waiting for it. */
+  tryAcquire(name: string, subject: string, options: LockOptions): HeldLock | undefined {
     options.signal?.throwIfAborted();
-    const free = !this.#lines.has(name) && !this.#held.has(name);
-    const file = (free && this.#take(name, options.staleMs)) || (await this.#wait(name, subject, options));
+    const file = this.#lines.has(name) || this.#held.has(name) ? undefined : this.#take(name, options.staleMs);
+    return file && this.#hold(name, subject, options, file);
+  }
+
+  /** Removes what was kept for speed. Locks stay with their holders. */
+  tidy(): void {
+    this.#spares.discard();
+  }
+
+  #hold(name: string, subject: string, options: LockOptions, file: LockFile): HeldLock {
     return {
       options,
       renew(): void {
@@ -50,19 +78,21 @@ export class Locks {
       release: async (): Promise<void> => {
         file.release();
         if (this.#held.get(name) === file) this.#held.delete(name);
-        this.#first(name)?.wake?.();
+        const line = this.#lines.get(name);
+        if (line && ++line.handovers % WAITERS_PER_TICK === 0) setImmediate(() => this.#first(name)?.wake?.());
+        else this.#first(name)?.wake?.();
       },
     };
   }
 
   #first(name: string): Sleeper | undefined {
-    return this.#lines.get(name)?.values().next().value;
+    return this.#lines.get(name)?.waiters.values().next().value;
   }
 
   /** Without a claim of our own, we give way to anyone else's. */
   #take(name: string, staleMs: number, claim?: LockFile): LockFile | undefined {
     if (!claim && !LockFile.clear(this.#folder, `${name}.next`, CLAIM_STALE_MS)) return undefined;
-    const file = LockFile.take(this.#folder, name, staleMs);
+    const file = LockFile.take(this.#folder, name, staleMs, this.#spares);
     if (!file) return undefined;
     this.#held.set(name, file);
     this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
@@ -71,13 +101,14 @@ export class Locks {
 
   async #wait(name: string, subject: string, { acquireTimeoutMs, staleMs, signal }: LockOptions): Promise<LockFile> {
     const me: Sleeper = {};
-    const line = this.#lines.get(name) ?? new Set();
-    this.#lines.set(name, line.add(me));
+    const line = this.#lines.get(name) ?? { waiters: new Set(), handovers: 0 };
+    this.#lines.set(name, line);
+    line.waiters.add(me);
     const startedAt = performance.now();
     let claim: LockFile | undefined;
     try {
       // Our own holder wakes us, which is cheaper than asking the disk.
-      if (this.#held.has(name) && acquireTimeoutMs > 0) await pause(1, signal, me);
+      if (line.waiters.size === 1 && this.#held.has(name) && acquireTimeoutMs > 0) await pause(1, signal, me);
       for (;;) {
         const first = this.#first(name) === me;
         if (first) {
@@ -95,10 +126,14 @@ export class Locks {
       }
     } finally {
       claim?.release();
-      line.delete(me);
-      if (line.size === 0) this.#lines.delete(name);
+      line.waiters.delete(me);
+      if (line.waiters.size === 0) this.#lines.delete(name);
       // The next in line starts to poll only if the lock is not back by then.
-      else setTimeout(() => this.#first(name)?.wake?.(), 1);
+      else
+        line.nudge ??= setTimeout(() => {
+          line.nudge = undefined;
+          this.#first(name)?.wake?.();
+        }, 1);
     }
   }
 

@@ -4,8 +4,13 @@ import type { LogLine } from "../storage.js";
 import type { Folder } from "./folder.js";
 
 export const NEWLINE = 0x0a;
-const FIRST_CHUNK_BYTES = 64 * 1024;
-const MAX_CHUNK_BYTES = 1024 * 1024;
+/** Most forward reads want only the header. */
+const FIRST_CHUNK_BYTES = 2 * 1024;
+const CHUNK_BYTES = 64 * 1024;
+/** A resume seldom reads more than this, and so need not wait for a turn of the event loop. */
+const CHUNKS_PER_TICK = 16;
+/** Fresh memory costs more than the read. Scans can share this, since each is done with a chunk before it yields. */
+const scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
 
 /** A stretch of an open file. */
 class Chunk {
@@ -17,7 +22,7 @@ class Chunk {
     readonly start: number,
     readonly end: number,
   ) {
-    this.bytes = folder.read(file, start, end);
+    this.bytes = folder.fill(scratch.subarray(0, end - start), file, start);
   }
 
   /** Adds the line between two positions of the file, unless it is blank. */
@@ -39,11 +44,9 @@ class Chunk {
 /** Scans an open file of the given size, giving one batch for each chunk. */
 type Scan = (folder: Folder, file: number, bytes: number) => Iterable<LogLine[]>;
 
-const grow = (size: number): number => Math.min(size * 2, MAX_CHUNK_BYTES);
-
 function* scanForward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
   let lineStart = 0;
-  for (let start = 0, size = FIRST_CHUNK_BYTES; start < bytes; start += size, size = grow(size)) {
+  for (let start = 0, size = FIRST_CHUNK_BYTES; start < bytes; start += size, size = CHUNK_BYTES) {
     const chunk = new Chunk(folder, file, start, Math.min(bytes, start + size));
     const lines: LogLine[] = [];
     for (let at = chunk.bytes.indexOf(NEWLINE); at >= 0; at = chunk.bytes.indexOf(NEWLINE, at + 1)) {
@@ -57,8 +60,8 @@ function* scanForward(folder: Folder, file: number, bytes: number): Iterable<Log
 
 function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
   let lineEnd = bytes;
-  for (let end = bytes, size = FIRST_CHUNK_BYTES; end > 0; end -= size, size = grow(size)) {
-    const chunk = new Chunk(folder, file, Math.max(0, end - size), end);
+  for (let end = bytes; end > 0; end -= CHUNK_BYTES) {
+    const chunk = new Chunk(folder, file, Math.max(0, end - CHUNK_BYTES), end);
     const lines: LogLine[] = [];
     for (let at = chunk.bytes.lastIndexOf(NEWLINE); at >= 0; ) {
       chunk.collect(lines, chunk.start + at + 1, lineEnd);
@@ -77,8 +80,7 @@ async function* batches(folder: Folder, name: string, scan: Scan, limit: number)
     let chunks = 0;
     for (const lines of scan(folder, file, Math.min(limit, folder.fs.statOpen(file).bytes))) {
       if (lines.length > 0) yield lines;
-      // A resume reads a few small chunks, and need not wait for a turn of the event loop.
-      if (++chunks > 2) await setImmediate();
+      if (++chunks % CHUNKS_PER_TICK === 0) await setImmediate();
     }
   } finally {
     folder.fs.close(file);

@@ -81,6 +81,10 @@ export function memoryFileSystem(): FileSystem {
       paths.delete(from);
       paths.set(to, inode);
     },
+    link(from, to) {
+      if (paths.has(to)) fail("EEXIST", to);
+      paths.set(to, Object.assign(at(from), { changedAt: Date.now() }));
+    },
     remove(path) {
       if (!paths.delete(path)) fail("ENOENT", path);
     },

@@ -1,4 +1,6 @@
 const MAX_POLL_MS = 25;
+/** How many waiters go on before the event loop gets a turn. Each runs its caller's code too. */
+export const WAITERS_PER_TICK = 8;
 
 /** Most waits are short, so polling starts quick and slows down. */
 export const pollDelay = (waitedMs: number): number => Math.min(MAX_POLL_MS, 1 + waitedMs / 8);

@@ -10,12 +10,25 @@ import { diffRows, isRow } from "./row-patch.js";
 import { StoreView } from "./store-view.js";
 
 export const LOCK_LIMITS = { acquireTimeoutMs: 60_000, staleMs: 30_000 };
+const SUBJECT = "the store";
 const STALL_MS = 500;
 const FOLD_DELAY_MS = 1000;
 const MAX_FOLD_DELAY_MS = 60_000;
 /** A second more for each megabyte keeps folding a small share of the time, whatever the store's size. */
 const STORE_BYTES_PER_MS = 1000;
 const JOURNAL_ALLOWANCE_BYTES = 8 * 1024 * 1024;
+
+type MaybePromise<T> = T | Promise<T>;
+
+function releasing<T>(lock: HeldLock, work: (lock: HeldLock) => MaybePromise<T>): MaybePromise<T> {
+  let result: MaybePromise<T> | undefined;
+  try {
+    result = work(lock);
+    return result instanceof Promise ? result.finally(lock.release) : result;
+  } finally {
+    if (!(result instanceof Promise)) void lock.release();
+  }
+}
 
 function journalLine(key: string, before: SessionEntry | undefined, after: unknown): string | undefined {
   try {
@@ -57,21 +70,7 @@ export class RowStore {
   }
 
   async update(key: string, change: RowChange, options: RowWriteOptions = {}): Promise<SessionEntry | undefined> {
-    const row = await this.#locked(options.signal, async (storeLock) => {
-      const lockedAt = Date.now();
-      this.#view.refresh();
-      while (this.#mustFoldFirst()) {
-        await fold(this.#folder, this.#view, storeLock);
-        this.#view.refresh();
-      }
-      heldLock(options.lock)?.renew();
-      const before = this.#rowAt(key);
-      const line = journalLine(key, before, change(before));
-      // Checking costs a read, and only a process that was stalled can have lost so young a lock.
-      if (Date.now() - lockedAt > STALL_MS) storeLock.renew();
-      if (line !== undefined) this.#append(line);
-      return this.#rowAt(key);
-    });
+    const row = await this.#locked(options.signal, (storeLock) => this.#write(key, change, options, storeLock));
     if (options.durable) await this.#sync();
     return row;
   }
@@ -83,6 +82,7 @@ export class RowStore {
     try {
       if (this.#owesFold) await this.#fold();
     } finally {
+      this.#locks.tidy();
       if (this.#running.size === 0) this.#view.reset();
     }
   }
@@ -97,16 +97,38 @@ export class RowStore {
     );
   }
 
-  #locked<T>(signal: AbortSignal | undefined, work: (lock: HeldLock) => Promise<T>): Promise<T> {
-    const run = async (): Promise<T> => {
-      const lock = await this.#locks.acquire(STORE_LOCK, "the store", { ...LOCK_LIMITS, signal });
-      try {
-        return await work(lock);
-      } finally {
-        await lock.release();
-      }
-    };
-    const running = run().finally(() => this.#running.delete(running));
+  /** Synchronous unless it has to fold first. */
+  #write(
+    key: string,
+    change: RowChange,
+    options: RowWriteOptions,
+    storeLock: HeldLock,
+    lockedAt: number = Date.now(),
+  ): MaybePromise<SessionEntry | undefined> {
+    this.#view.refresh();
+    if (this.#mustFoldFirst()) {
+      return fold(this.#folder, this.#view, storeLock).then(() =>
+        this.#write(key, change, options, storeLock, lockedAt),
+      );
+    }
+    heldLock(options.lock)?.renew();
+    const before = this.#rowAt(key);
+    const line = journalLine(key, before, change(before));
+    // Checking costs a system call, and only a process that was stalled can have lost so young a lock.
+    if (Date.now() - lockedAt > STALL_MS) storeLock.renew();
+    if (line !== undefined) this.#append(line);
+    return this.#rowAt(key);
+  }
+
+  /** With a free lock and synchronous work, it is all over before any other code runs, so no line forms. */
+  #locked<T>(signal: AbortSignal | undefined, work: (lock: HeldLock) => MaybePromise<T>): MaybePromise<T> {
+    const options = { ...LOCK_LIMITS, signal };
+    const lock = this.#locks.tryAcquire(STORE_LOCK, SUBJECT, options);
+    const result = lock
+      ? releasing(lock, work)
+      : this.#locks.acquire(STORE_LOCK, SUBJECT, options).then((awaited) => releasing(awaited, work));
+    if (!(result instanceof Promise)) return result;
+    const running = result.finally(() => this.#running.delete(running));
     this.#running.add(running);
     return running;
   }
@@ -160,6 +182,7 @@ export class RowStore {
       await fold(this.#folder, this.#view, lock);
       this.#owesFold = false;
     });
+    this.#locks.tidy();
     if (this.#swept) return;
     this.#swept = true;
     await this.#folder.sweep().catch(() => {

@@ -70,7 +70,8 @@ export class StoreView {
     if (text !== undefined) this.rows = parseStore(text, this.#folder.path(STORE));
     this.version = versionOf(stat);
     this.bytes = stat?.bytes ?? 0;
-    this.journal = Journal.open(this.#folder);
+    // Opening a missing file costs an exception.
+    this.journal = this.#folder.stat(JOURNAL) && Journal.open(this.#folder);
     if (this.journal) this.#replay(this.journal);
   }
 
