@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { AssistantMessage, ModelMessage, ToolResultMessage, UserMessage } from "threadkeep";
-import { fileText, question, TOOL } from "../workload.js";
+import { fileText, question, reported, TOOL } from "../workload.js";
 
 /** A user's message and all that follows, up to the final answer. */
 export type Turn = [UserMessage, ...(AssistantMessage | ToolResultMessage)[]];
@@ -49,7 +49,10 @@ function generatedTurn(turn: number): Turn {
       { role: "toolResult", toolCallId: id, toolName: TOOL.name, content: [{ type: "text", text }], isError: false },
     ];
   });
-  return [{ role: "user", content: question(turn) }, ...rounds, finalAnswer(`Module ${turn} exports its handlers.`)];
+  const rest = [...rounds, finalAnswer(`Module ${turn} exports its handlers.`)].map((message) =>
+    message.role === "assistant" ? reported(message, 20_000 + turn * 2500) : { ...message, timestamp: Date.now() },
+  );
+  return [{ role: "user", content: question(turn) }, ...rest];
 }
 
 let repeats = 0;
