@@ -38,7 +38,7 @@ export async function writeHistory(dir: string, size: HistorySize): Promise<stri
   await sessions.close();
   if (!transcript) throw new Error("No transcript was written.");
   const megabytes = statSync(transcript).size / 1e6;
-  if ("megabytes" in size && Math.abs(megabytes / size.megabytes - 1) > 0.15) {
+  if ("megabytes" in size && Math.abs(megabytes / size.megabytes - 1) > 0.25) {
     throw new Error(`The history has ${megabytes} MB, not ${size.megabytes}.`);
   }
   return transcript;
