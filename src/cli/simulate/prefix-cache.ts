@@ -1,14 +1,17 @@
+import { isDeepStrictEqual } from "node:util";
 import { mediaTokensOf, type Sizer } from "../../budget/sizer.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { blocksOf } from "../../transcript/message.js";
 
 interface Prefix {
-  /** Of its last part. */
+  /** Its last part. Requests share their strings, so comparing parts is far quicker than making keys of them. */
+  part: unknown;
+  /** Of that part. */
   tokens: number;
   usedAt: number;
   /** When a request last ended here, or its system prompt did. */
   markedAt: number;
-  longer: Map<string, Prefix>;
+  longer: Prefix[];
 }
 
 /**
@@ -17,7 +20,7 @@ interface Prefix {
  * or its system prompt ended.
  */
 export class PrefixCache {
-  private readonly root = new Map<string, Prefix>();
+  private readonly root: Pick<Prefix, "longer"> = { longer: [] };
 
   constructor(
     private readonly sizer: Sizer,
@@ -32,16 +35,15 @@ export class PrefixCache {
     let [cacheRead, total] = [0, 0];
     let known = this.root;
     const take = (part: unknown, count: () => number, isMarked: boolean): void => {
-      for (const [key, { usedAt }] of known) if (now - usedAt >= this.life) known.delete(key);
-      const key = JSON.stringify(part);
-      const hit = known.get(key);
-      const prefix = hit ?? { tokens: count(), usedAt: now, markedAt: -Infinity, longer: new Map() };
-      if (!hit) known.set(key, prefix);
+      known.longer = known.longer.filter(({ usedAt }) => now - usedAt < this.life);
+      const hit = known.longer.find((other) => isDeepStrictEqual(other.part, part));
+      const prefix = hit ?? { part, tokens: count(), usedAt: now, markedAt: -Infinity, longer: [] };
+      if (!hit) known.longer.push(prefix);
       prefix.usedAt = now;
       total += prefix.tokens;
       if (hit && (!this.breakpoints || now - hit.markedAt < this.life)) cacheRead = total;
       if (isMarked) prefix.markedAt = now;
-      known = prefix.longer;
+      known = prefix;
     };
     const frame = this.sizer.frame({ system, tools });
     take([model, frame.hash], () => frame.system + frame.tools, true);
