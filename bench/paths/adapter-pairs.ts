@@ -12,7 +12,7 @@ import { threadkeepMiddleware } from "threadkeep/langchain";
 import { openaiLlm, openaiResponsesLlm } from "threadkeep/openai";
 import { ThreadkeepSession, threadkeepModel } from "threadkeep/openai-agents";
 
-export type Chat = Array<{ role: "user" | "assistant"; content: string }>;
+export type Chat = Array<{ role: "user"; content: string } | { role: "assistant"; content: string }>;
 
 /** One step with the same history: held by the host, and held by Threadkeep. */
 interface Pair {

@@ -56,7 +56,19 @@ export const sessionCommands: Path = {
       writeStore(dir, [["agent:main:chat:long", sessionId]]);
       for (const command of ["status", "history", "export", "inspect"]) time(command, "long --store .");
       time("doctor", "--store .");
+      time("compact", "long --store . --context-window 200000");
+    }),
+};
+
+/** It builds every request three times over, so its job grows with the turns times the size of the context. */
+export const simulateCommand: Path = {
+  name: "cli, replay",
+  usual: 20,
+  unit: "turns",
+  run: (size, note) =>
+    inTempDir(async (dir) => {
+      const time = await commandLine(dir, note);
+      const { sessionId } = writeTranscript(dir, turns(size));
       time("simulate", `${sessionId}.jsonl --model anthropic/claude-sonnet-4-5`);
-      time("compact", "long --store .");
     }),
 };

@@ -1,6 +1,6 @@
 // Times every path beyond the plain turn, at its usual size and at ten times that. Arguments pick paths by name.
 import { adapters } from "./adapters.js";
-import { sessionCommands, storeCommands } from "./cli.js";
+import { sessionCommands, simulateCommand, storeCommands } from "./cli.js";
 import { history } from "./history.js";
 import { hasPostgres, postgres } from "./postgres.js";
 import { compaction, context, counting, streamFilter } from "./pure.js";
@@ -17,6 +17,7 @@ const PATHS = [
   adapters,
   storeCommands,
   sessionCommands,
+  simulateCommand,
 ];
 if (hasPostgres) PATHS.push(postgres);
 else console.error("To time PostgreSQL too, set THREADKEEP_POSTGRES_BIN to the folder of initdb and pg_ctl.");
