@@ -1,5 +1,15 @@
 import { z } from "zod";
-import { age, byteSize, count, dictionary, LONGEST_TIMER_MS, name, orFalse, positiveCount } from "./values.js";
+import {
+  age,
+  byteSize,
+  count,
+  DM_SCOPES,
+  dictionary,
+  LONGEST_TIMER_MS,
+  name,
+  orFalse,
+  positiveCount,
+} from "./values.js";
 
 function isTimeZone(timeZone: string): boolean {
   try {
@@ -72,7 +82,7 @@ const maintenance = z
 export const sessionSchema = z
   .object({
     mainKey: name.toLowerCase().default("main"),
-    dmScope: z.enum(["main", "per-peer", "per-channel-peer", "per-account-channel-peer"]).default("per-channel-peer"),
+    dmScope: z.enum(DM_SCOPES).default("per-channel-peer"),
     identityLinks: dictionary(z.array(name)),
     store: name.optional(),
     resetTriggers: z.array(name).prefault(["/new", "/reset"]),

@@ -7,6 +7,8 @@ const BYTES = { b: 1, kb: 1024, mb: 1024 ** 2, gb: 1024 ** 3 };
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+export const DM_SCOPES = ["main", "per-peer", "per-channel-peer", "per-account-channel-peer"] as const;
+
 export const count = z.int().nonnegative();
 export const positiveCount = z.int().positive();
 export const ratio = z.number().min(0).max(1);

@@ -2,7 +2,7 @@ import { type Carried, carriedBy, NOTHING_CARRIED } from "../compaction/carried.
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
-import { isThinking, type ModelMessage } from "../transcript/message.js";
+import { isReasoning, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { applyChange, editOf } from "./edit.js";
@@ -181,6 +181,6 @@ function applyPiEdit(edit: OtherEntry, byId: ReadonlyMap<unknown, Item>): void {
 
 const withoutThinking = memoByIdentity((message: ModelMessage): ModelMessage => {
   if (message.role !== "assistant") return message;
-  const content = message.content.filter((block) => !isThinking(block) && block.type !== "redacted_thinking");
+  const content = message.content.filter((block) => !isReasoning(block));
   return content.length === message.content.length ? message : { ...message, content };
 });

@@ -67,7 +67,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>
     async (target, given) =>
-      endSession(runtime, conversations, runtime.addressOf(target), how, signalOf(given));
+      endSession(runtime, runtime.addressOf(target), how, signalOf(given));
   /** A read that `close` waits for. */
   const read = async <T>(given: Abortable | undefined, work: () => Promise<T>): Promise<T> => {
     const signal = signalOf(given);
@@ -76,11 +76,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     return abortable(work(), signal).finally(done);
   };
   const begin = (target: Target, input: TurnInput, given: TurnOptions = {}): Promise<Turn> =>
-    Turn.begin(
-      runtime,
-      conversations,
-      checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given)),
-    );
+    Turn.begin(runtime, checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given)));
 
   return {
     async turn(target, input, run, turnOptions) {
@@ -112,7 +108,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     heartbeatEvery: heartbeatEvery(runtime.config, options.model),
 
-    open: (target) => openSession(runtime, conversations, target),
+    open: (target) => openSession(runtime, target),
 
     registerCompactionProvider(provider) {
       checkArguments("registerCompactionProvider", provider);

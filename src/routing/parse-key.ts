@@ -38,6 +38,11 @@ export function kindIndex([first = "", second = "", third = ""]: string[]): numb
   return DIRECT.has(third) && !KEYWORDS.has(second) ? 2 : -1;
 }
 
+/** The key of one run of a cron job. A run is named for its session. */
+export function runKeyOf(jobKey: string, sessionId: string): string {
+  return `${jobKey}:run:${sessionId}`;
+}
+
 /** Takes a key apart, whether Threadkeep or OpenClaw wrote it. It never throws for an unknown form. */
 export function parseSessionKey(key: string): ParsedKey {
   const parsed: ParsedKey = { kind: "other", heartbeat: false, probe: false };

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { DM_SCOPES } from "../config/values.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { isObject, type JsonObject } from "../shared/json.js";
 import { escapeId, escapeName } from "./key-segment.js";
@@ -20,8 +21,6 @@ const FORMS = {
   key: [],
 } satisfies Record<string, string[]>;
 type Form = keyof typeof FORMS;
-
-const DM_SCOPES = ["main", "per-peer", "per-channel-peer", "per-account-channel-peer"];
 
 function formOf(target: JsonObject): Form {
   const fields = Object.keys(target).filter((field) => isGiven(target[field]) && field !== "heartbeat");

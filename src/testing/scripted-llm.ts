@@ -1,3 +1,4 @@
+import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
 import type { Llm, LlmRequest } from "../transcript/llm.js";
@@ -47,9 +48,9 @@ export function playScript(script: Script): Llm {
         `The script ran out: it has ${script.length} step(s), and this is call ${calls} (purpose "${request.purpose}"). Add a step, or use a function.`,
       );
     }
-    return toMessage(
-      typeof step === "function" ? await unlessAborted(() => step(request, index), request.signal) : step,
-    );
+    if (typeof step !== "function") return toMessage(step);
+    // Like a real client, it gives up on abort even if the step never settles.
+    return toMessage(await abortable((async () => step(request, index))(), request.signal));
   };
 }
 
@@ -66,18 +67,4 @@ function toMessage(answer: ScriptedAnswer): AssistantMessage {
     ...copyJson(answer),
     stopReason: answer.stopReason ?? (answer.content.some(isToolCall) ? "toolUse" : "stop"),
   };
-}
-
-/** Like a real client, gives up on abort even if the step never settles. */
-async function unlessAborted<T>(run: () => T | Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  let onAbort = (): void => {};
-  try {
-    return await new Promise<T>((resolve, reject) => {
-      onAbort = (): void => reject(signal?.reason);
-      signal?.addEventListener("abort", onAbort);
-      Promise.resolve(run()).then(resolve, reject);
-    });
-  } finally {
-    signal?.removeEventListener("abort", onAbort);
-  }
 }

@@ -18,8 +18,8 @@ export function checkSessionId(sessionId: unknown): void {
 }
 
 /**
- * The log that a row names, if it names one, and the log that its id gives. Of `sessionFile` only the last part counts, so that a copied folder
- * uses its own files and never those of the original.
+ * The log that a row names, if it names one, and the log that its id gives. Of `sessionFile` only the last part
+ * counts, so that a copied folder uses its own files and never those of the original.
  */
 export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessionId" | "sessionFile">): {
   named?: string;

@@ -120,6 +120,8 @@ export const isText = (block: Block): block is TextBlock => block.type === "text
 export const isImage = (block: Block): block is ImageBlock => block.type === "image";
 export const isToolCall = (block: Block): block is ToolCallBlock => block.type === "toolCall";
 export const isThinking = (block: Block): block is ThinkingBlock => block.type === "thinking";
+/** Thinking, or the block that Anthropic gives in place of thinking that it withholds. */
+export const isReasoning = (block: Block): boolean => isThinking(block) || block.type === "redacted_thinking";
 
 export function blocksOf({ content }: { content: string | Block[] }): Block[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;

@@ -26,7 +26,9 @@ export function storedSystemPrompt(branch: readonly Entry[]): StoredSystemPrompt
   };
 }
 
-export function systemPromptText(prompt: StoredSystemPrompt | undefined): string | undefined {
+/** That prompt as a model is given it. */
+export function systemPromptText(branch: readonly Entry[]): string | undefined {
+  const prompt = storedSystemPrompt(branch);
   return (prompt && paragraphs([prompt.content, ...Object.values(prompt.sections)])) || undefined;
 }
 

@@ -4,6 +4,7 @@ import {
   type AssistantMessage,
   type Block,
   blocksOf,
+  isReasoning,
   isText,
   isThinking,
   isToolCall,
@@ -13,7 +14,6 @@ import {
 import { cleanMessage } from "./clean-message.js";
 import type { HygieneRules } from "./rules.js";
 
-const isReasoning = (block: Block): boolean => isThinking(block) || block.type === "redacted_thinking";
 const isUnsigned = (block: Block): boolean => isThinking(block) && !block.thinkingSignature;
 
 export const hasReasoning = (message: ModelMessage): boolean => blocksOf(message).some(isReasoning);

@@ -1,5 +1,5 @@
 import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
-import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
+import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { recallNote } from "../../recall/note.js";
 import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
@@ -42,16 +42,6 @@ export async function compact(bench: Workbench, order: CompactionOrder): Promise
     conversation.compaction.queue.add(() => compactNow(bench, order)),
     bench.signal,
   );
-}
-
-/** Without a configured tail it is a hard checkpoint: the summary covers everything. */
-export function compactByHand(bench: Workbench, instructions: string | undefined): Promise<CompactionResult> {
-  const keep = bench.runtime.config.compaction.keepRecentTokens === undefined ? "nothing" : "recent";
-  const plan = (survey: Survey): CompactionPlan | undefined => {
-    const planned = planCompaction(survey, keep, survey.budget.threshold);
-    return newSpanOf(planned).messages.length > 0 || survey.view.carried.provisional ? planned : undefined;
-  };
-  return compact(bench, { trigger: "manual", instructions, plan });
 }
 
 async function compactNow(bench: Workbench, order: CompactionOrder): Promise<CompactionResult> {

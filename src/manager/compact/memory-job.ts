@@ -9,7 +9,7 @@ import { messagesOf, type View } from "../../context/view.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Llm } from "../../transcript/llm.js";
 import { textOf, wasInterrupted } from "../../transcript/message.js";
-import { storedSystemPrompt, systemPromptText } from "../../transcript/system-prompt.js";
+import { systemPromptText } from "../../transcript/system-prompt.js";
 import { surveyOf, type Workbench } from "../request/workbench.js";
 import type { Conversation } from "../state/conversation.js";
 import { appendNotes } from "./memory-file.js";
@@ -66,7 +66,7 @@ export class MemoryJob {
     const { system, prompt } = flushPrompts(config.compaction.memoryFlush, file, Boolean(memoryFlush));
     const shown = flushView({
       history: messagesOf(view),
-      ownSystem: conversation.lastFrame?.system ?? systemPromptText(storedSystemPrompt(view.branch)),
+      ownSystem: conversation.lastFrame?.system ?? systemPromptText(view.branch),
       addedSystem: system,
       prompt,
       room: ((models.budgetOf(model).limit - overhead) * share) / whole,

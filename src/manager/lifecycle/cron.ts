@@ -1,3 +1,4 @@
+import { runKeyOf } from "../../routing/parse-key.js";
 import type { Address } from "../../routing/target.js";
 import type { Lock } from "../../storage/storage.js";
 import { preferencesOf } from "../../store/carry-over.js";
@@ -53,5 +54,5 @@ async function linesOf({ storage }: Runtime, name: string): Promise<string[]> {
 async function saveRunRow({ storage }: Runtime, { key, log }: Conversation, lock: Lock): Promise<void> {
   const row = await storage.getRow(key);
   if (row && log?.info)
-    await storage.updateRow(`${key}:run:${row.sessionId}`, () => ({ ...row, queuedNotices: undefined }), { lock });
+    await storage.updateRow(runKeyOf(key, row.sessionId), () => ({ ...row, queuedNotices: undefined }), { lock });
 }

@@ -1,9 +1,9 @@
+import { runKeyOf } from "../../routing/parse-key.js";
 import type { Address } from "../../routing/target.js";
 import { removeSession } from "../maintenance/remove-session.js";
 import type { Runtime } from "../runtime.js";
 import { outsideDoor } from "../session/door.js";
 import type { Write } from "../state/access.js";
-import type { Conversations } from "../state/conversations.js";
 import { resetSession } from "../state/switch-session.js";
 import { Waiter } from "../state/waiter.js";
 
@@ -13,7 +13,6 @@ export type EndOutcome = "done" | "deferred" | "absent";
 /** Resets or deletes a session once no turn is using it. */
 export async function endSession(
   runtime: Runtime,
-  conversations: Conversations,
   address: Address,
   how: "reset" | "delete",
   signal: AbortSignal | undefined,
@@ -26,7 +25,7 @@ export async function endSession(
     else {
       // Its latest run has the same transcript, which would otherwise stay in use.
       if (address.parsed.kind === "cron")
-        await runtime.storage.updateRow(`${key}:run:${row.sessionId}`, () => undefined, { lock });
+        await runtime.storage.updateRow(runKeyOf(key, row.sessionId), () => undefined, { lock });
       conversation.compaction.discard();
       await removeSession(runtime, key, lock);
       await conversation.reload();
@@ -34,6 +33,7 @@ export async function endSession(
     return "done";
   };
 
+  const { conversations } = runtime;
   const { conversation, giveBack } = await conversations.borrow(address, signal);
   const done = conversations.startWork();
   giveBack();
@@ -48,9 +48,7 @@ export async function endSession(
       return "deferred";
     }
     if (!holder && !(await runtime.storage.getRow(key))) return "absent";
-    return await outsideDoor(runtime, conversations, address).enterAlone(signal, ({ access }) =>
-      access.write(end, signal),
-    );
+    return await outsideDoor(runtime, address).enterAlone(signal, ({ access }) => access.write(end, signal));
   } finally {
     done();
   }

@@ -3,7 +3,7 @@ import { expiryOf, resetPolicyFor, type SessionClocks } from "../../routing/rese
 import type { Address } from "../../routing/target.js";
 import { liveBranch } from "../../transcript/branch-walk.js";
 import { surveyOf, type Workbench } from "../request/workbench.js";
-import { copyAt, forkInto } from "../session/copying.js";
+import { copyCurrent, forkInto } from "../session/copying.js";
 import type { Conversation } from "../state/conversation.js";
 import { updateRow } from "../state/rows.js";
 import { storedKeyOf } from "../state/stored-key.js";
@@ -43,8 +43,7 @@ function clocksOf({ row, log }: Conversation, now: number): SessionClocks {
 async function forkParent(bench: Workbench, parent: Address): Promise<void> {
   const { runtime, access } = bench;
   const key = await storedKeyOf(runtime, parent);
-  const row = await runtime.storage.getRow(key);
-  const copied = row && (await copyAt(runtime, key, { sessionId: row.sessionId, sessionFile: row.sessionFile }));
+  const copied = await copyCurrent(runtime, key, await runtime.storage.getRow(key));
   if (!copied) return;
   const { tokens, budget } = surveyOf(bench, { view: buildView(liveBranch(copied.entries)) });
   if (tokens <= Math.min(MOST_FORKED_TOKENS, budget.threshold)) await forkInto(runtime, bench, copied);

@@ -9,11 +9,11 @@ import { checkMessage, type MessageInput } from "../../transcript/accept-message
 import type { MessageEntry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
-import { storedSystemPrompt, systemPromptText } from "../../transcript/system-prompt.js";
+import { systemPromptText } from "../../transcript/system-prompt.js";
 import type { Runtime } from "../runtime.js";
-import { messageDrafts } from "../session/drafts.js";
 import type { SessionContext, StepOptions } from "../session/session.js";
 import type { Conversation } from "../state/conversation.js";
+import { messageDrafts } from "../state/drafts.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { duePruning } from "./prune.js";
 import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
@@ -149,5 +149,5 @@ export class Stepper {
 }
 
 function frameOf({ system, tools }: StepOptions, { view }: Conversation): Frame {
-  return { system: system ?? systemPromptText(storedSystemPrompt(view.branch)), tools };
+  return { system: system ?? systemPromptText(view.branch), tools };
 }

@@ -1,6 +1,7 @@
 import { isProvisional } from "../../compaction/carried.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { checkpointsOf, type TranscriptPlace } from "../../store/checkpoint.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import { chained, forkEntries } from "../../transcript/successor.js";
 import type { Scope } from "../request/workbench.js";
@@ -17,12 +18,21 @@ export interface Copied {
 }
 
 /** The live branch at a place. It reaches back past provisional summaries, so that they can still be redone. */
-export async function copyAt({ storage }: Runtime, key: string, place: TranscriptPlace): Promise<Copied | undefined> {
+async function copyAt({ storage }: Runtime, key: string, place: TranscriptPlace): Promise<Copied | undefined> {
   const { name, info } = await findLog(storage, place);
   const leaf = place.leafId ?? place.entryId;
   const reader = await TranscriptReader.open(storage, name, () => {});
   const { entries } = await reader.branch({ leaf, stopsAt: (boundary) => !isProvisional(boundary) });
   return info && (leaf === undefined || entries.at(-1)?.id === leaf) ? { key, entries, from: name } : undefined;
+}
+
+/** The conversation as it is now, if it has a transcript. */
+export async function copyCurrent(
+  runtime: Runtime,
+  key: string,
+  row: SessionEntry | undefined,
+): Promise<Copied | undefined> {
+  return row && copyAt(runtime, key, { sessionId: row.sessionId, sessionFile: row.sessionFile });
 }
 
 /** The conversation as it was just after a checkpoint's compaction or, where OpenClaw kept a copy, just before it. */

@@ -2,7 +2,6 @@ import type { Address } from "../../routing/target.js";
 import type { Scope } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
 import { outsideAccess } from "../state/access.js";
-import type { Conversations } from "../state/conversations.js";
 import { Lease } from "../state/lease.js";
 
 type Enter = <T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>) => Promise<T>;
@@ -15,7 +14,8 @@ export interface Door {
 }
 
 /** Borrows the conversation for the length of each call, so that an idle session holds nothing. */
-export function outsideDoor(runtime: Runtime, conversations: Conversations, address: Address): Door {
+export function outsideDoor(runtime: Runtime, address: Address): Door {
+  const { conversations } = runtime;
   return {
     async enter(signal, work) {
       signal?.throwIfAborted();
@@ -30,7 +30,7 @@ export function outsideDoor(runtime: Runtime, conversations: Conversations, addr
     },
     async enterAlone(signal, work) {
       const loan = await conversations.borrow(address, signal);
-      const lease = new Lease(runtime, conversations, loan.conversation.key, signal);
+      const lease = new Lease(runtime, loan.conversation.key, signal);
       try {
         await lease.begin(loan);
         return await work({ access: lease, signal });

@@ -12,26 +12,25 @@ import { type Entry, newEntryId } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { checkArguments, checkText, signalOf } from "../arguments.js";
-import { type CompactionResult, compactByHand } from "../compact/compact.js";
+import { compactByHand } from "../compact/by-hand.js";
+import type { CompactionResult } from "../compact/compact.js";
 import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
 import type { Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
-import type { Conversations } from "../state/conversations.js";
+import { messageDrafts } from "../state/drafts.js";
 import { updateRow } from "../state/rows.js";
 import { benchAtRest } from "./bench-at-rest.js";
 import { branchFrom } from "./branching.js";
-import { compactOlder } from "./compact-older.js";
-import { copyAt, copyCheckpoint, forkInto, restoreCheckpoint } from "./copying.js";
+import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "./copying.js";
 import { type Door, outsideDoor } from "./door.js";
-import { messageDrafts } from "./drafts.js";
 import { removePin, setPin } from "./pinning.js";
 import type { Abortable, RowUpdate, Session, SessionContext, SessionStatus, StepOptions } from "./session.js";
 import { statusOf } from "./status.js";
 
-export function openSession(runtime: Runtime, conversations: Conversations, target: Target): SessionHandle {
+export function openSession(runtime: Runtime, target: Target): SessionHandle {
   const address = runtime.addressOf(target);
-  return new SessionHandle(runtime, conversations, address.key, outsideDoor(runtime, conversations, address));
+  return new SessionHandle(runtime, address.key, outsideDoor(runtime, address));
 }
 
 /** Checks the arguments of each of a session's methods, and hands the work on. */
@@ -40,7 +39,6 @@ export class SessionHandle implements Session {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly conversations: Conversations,
     readonly key: string,
     private readonly door: Door,
   ) {
@@ -92,7 +90,7 @@ export class SessionHandle implements Session {
 
   async compact(options: Abortable & { instructions?: string; keepRecent?: boolean } = {}): Promise<CompactionResult> {
     const { signal, instructions, keepRecent } = checkArguments("compact", options);
-    return this.atRest(signal, (bench) => (keepRecent ? compactOlder : compactByHand)(bench, instructions));
+    return this.atRest(signal, (bench) => compactByHand(bench, { instructions, keepRecent }));
   }
 
   async search(query: string, given: SearchOptions = {}): Promise<SearchHit[]> {
@@ -172,11 +170,11 @@ export class SessionHandle implements Session {
   async fork(target: Target, options: Abortable & { checkpoint?: string } = {}): Promise<Session> {
     const { signal, checkpoint } = checkArguments("fork", options);
     const { runtime } = this;
-    const child = openSession(runtime, this.conversations, target);
+    const child = openSession(runtime, target);
     const copied = await this.door.enter(signal, async ({ access }) => {
       if (checkpoint !== undefined) return copyCheckpoint(runtime, access.key, checkpoint);
       const { row } = await access.current(signal);
-      return row && copyAt(runtime, access.key, { sessionId: row.sessionId, sessionFile: row.sessionFile });
+      return copyCurrent(runtime, access.key, row);
     });
     if (copied) await child.door.enterAlone(signal, (scope) => forkInto(runtime, scope, copied));
     return child;

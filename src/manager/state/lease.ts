@@ -8,7 +8,7 @@ import type { Runtime } from "../runtime.js";
 import type { Access, Compose, Write } from "./access.js";
 import { refuseInsideCallback } from "./callback-guard.js";
 import type { Conversation } from "./conversation.js";
-import type { Conversations, Loan } from "./conversations.js";
+import type { Loan } from "./conversations.js";
 import { TranscriptLog } from "./transcript-log.js";
 import { Waiter } from "./waiter.js";
 
@@ -46,11 +46,10 @@ export class Lease implements Access {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly conversations: Conversations,
     readonly key: string,
     readonly signal: AbortSignal | undefined,
   ) {
-    this.waiter = new Waiter(conversations, key);
+    this.waiter = new Waiter(runtime.conversations, key);
   }
 
   async begin(loan: Loan): Promise<Conversation> {
@@ -115,18 +114,14 @@ export class Lease implements Access {
     if (this.place) await this.runtime.storage.syncLog(this.place.log);
   }
 
-  end(): Promise<void> {
-    this.isOver = true;
-    this.waiter.finish();
-    return this.operations.add(() => this.stand());
-  }
-
   /** Ends, and lets maintenance run. To `close` that is still running work. */
   async endAndSettle(wasTurn: boolean): Promise<void> {
-    const { giveBack } = this.conversations.lend(this.key);
+    const { giveBack } = this.runtime.conversations.lend(this.key);
     try {
-      await this.end();
-      await this.conversations.settle(this.key, wasTurn);
+      this.isOver = true;
+      this.waiter.finish();
+      await this.operations.add(() => this.stand());
+      await this.runtime.conversations.settle(this.key, wasTurn);
     } finally {
       giveBack();
     }
@@ -190,7 +185,7 @@ export class Lease implements Access {
   private async seated(signal: AbortSignal | undefined): Promise<Seat> {
     signal?.throwIfAborted();
     if (this.seat) return this.seat;
-    const seat = await this.sit(this.conversations.lend(this.key), signal, 1);
+    const seat = await this.sit(this.runtime.conversations.lend(this.key), signal, 1);
     this.isLost ||= this.place !== undefined && hasMovedOn(seat.conversation, this.place);
     return seat;
   }

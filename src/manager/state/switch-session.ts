@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { answeredIds } from "../../context/redelivery.js";
-import { parseSessionKey } from "../../routing/parse-key.js";
+import { parseSessionKey, runKeyOf } from "../../routing/parse-key.js";
 import { ownerFields } from "../../routing/route-fields.js";
 import type { Lock } from "../../storage/storage.js";
 import { keptByReset } from "../../store/carry-over.js";
@@ -87,7 +87,7 @@ export async function resetSession(
   const { key, log, row } = conversation;
   await startAfresh(runtime, conversation, lock, keptByReset);
   // A cron job's transcript is also its latest run's, whose row goes on naming it.
-  const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(`${key}:run:${row.sessionId}`));
+  const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
   if (log && !isShared) await storage.renameLog(log.name, archiveName(log.name, "reset", now()), { lock });
   events.emit("reset", { key, reason, previousSessionId: row?.sessionId });
 }

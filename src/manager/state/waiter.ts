@@ -1,6 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { Lock } from "../../storage/storage.js";
-import type { Conversation } from "./conversation.js";
+import type { Write } from "./access.js";
 
 const running = new AsyncLocalStorage<Waiter>();
 
@@ -9,7 +8,7 @@ export class Waiter {
   /** While it is queued: the turn that it is queued behind. */
   blockedBy: (() => Waiter | undefined) | undefined;
   /** For a turn: resets and deletions that wait for its end. */
-  atEnd: Array<(conversation: Conversation, lock: Lock) => Promise<unknown>> | undefined;
+  atEnd: Array<Write<unknown>> | undefined;
   /** It was opened by `begin`, so its work does not run under `run`. */
   isDetached = false;
   private readonly parent = Waiter.current();

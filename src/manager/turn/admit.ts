@@ -11,8 +11,8 @@ import { blocksOf, isText, type UserMessage } from "../../transcript/message.js"
 import { guardTranscriptSize } from "../compact/byte-guard.js";
 import { freshen } from "../lifecycle/freshen.js";
 import type { Workbench } from "../request/workbench.js";
-import { messageDrafts } from "../session/drafts.js";
 import type { Conversation } from "../state/conversation.js";
+import { messageDrafts } from "../state/drafts.js";
 import { updateRow } from "../state/rows.js";
 import { type Command, commandIn } from "./commands.js";
 import { runCommand } from "./run-command.js";

@@ -1,6 +1,6 @@
 import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode } from "../../shared/error.js";
-import { compactByHand } from "../compact/compact.js";
+import { compactByHand } from "../compact/by-hand.js";
 import type { Workbench } from "../request/workbench.js";
 import { statusOf } from "../session/status.js";
 import { resetSession } from "../state/switch-session.js";
@@ -33,7 +33,7 @@ export async function runCommand(bench: Workbench, { name, argument }: Command):
 
 async function compactOnCommand(bench: Workbench, focus: string | undefined): Promise<string> {
   try {
-    const { compacted, tokensBefore, tokensAfter } = await compactByHand(bench, focus);
+    const { compacted, tokensBefore, tokensAfter } = await compactByHand(bench, { instructions: focus });
     return compacted
       ? `🧹 Compacted: ${number(tokensBefore)} → ${number(tokensAfter)} tokens.`
       : "Nothing was compacted.";

@@ -19,7 +19,6 @@ import type { Session } from "../session/session.js";
 import { SessionHandle } from "../session/session-handle.js";
 import { outsideAccess } from "../state/access.js";
 import type { Conversation } from "../state/conversation.js";
-import type { Conversations } from "../state/conversations.js";
 import { Lease } from "../state/lease.js";
 import { admit, type Inbound, type Outcome } from "./admit.js";
 import { TurnTally } from "./turn-tally.js";
@@ -38,16 +37,15 @@ export class Turn {
 
   private constructor(
     private readonly runtime: Runtime,
-    private readonly conversations: Conversations,
     private readonly inbound: Inbound,
     key: string,
   ) {
     const { signal: turnSignal } = inbound.options;
-    this.lease = new Lease(runtime, conversations, key, turnSignal);
+    this.lease = new Lease(runtime, key, turnSignal);
     this.startedAt = runtime.now();
     this.lease.waiter.atEnd = [];
     this.lease.onWritten = (entries) => this.tally.add(entries);
-    const outside = outsideDoor(runtime, conversations, inbound.address);
+    const outside = outsideDoor(runtime, inbound.address);
     const whileOpen =
       (way: keyof Door): Door["enter"] =>
       async (signal, work) => {
@@ -56,17 +54,17 @@ export class Turn {
         // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
         return outside[way](signal, work);
       };
-    this.session = new SessionHandle(runtime, conversations, key, {
+    this.session = new SessionHandle(runtime, key, {
       enter: whileOpen("enter"),
       enterAlone: whileOpen("enterAlone"),
     });
   }
 
-  static async begin(runtime: Runtime, conversations: Conversations, inbound: Inbound): Promise<Turn> {
+  static async begin(runtime: Runtime, inbound: Inbound): Promise<Turn> {
     const { signal } = inbound.options;
     signal?.throwIfAborted();
-    const loan = await conversations.borrow(inbound.address, signal);
-    const turn = new Turn(runtime, conversations, inbound, loan.conversation.key);
+    const loan = await runtime.conversations.borrow(inbound.address, signal);
+    const turn = new Turn(runtime, inbound, loan.conversation.key);
     const { lease } = turn;
     try {
       const bench = turn.benchFor(await lease.begin(loan));
@@ -143,7 +141,7 @@ export class Turn {
   /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
   private async tidyUp(survey: Survey): Promise<void> {
     const { key, notices, signal } = this.lease;
-    const { conversation, giveBack } = this.conversations.lend(key);
+    const { conversation, giveBack } = this.runtime.conversations.lend(key);
     const bench = benchAtRest(
       this.runtime,
       { access: { ...outsideAccess(conversation), notices }, signal },

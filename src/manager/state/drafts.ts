@@ -4,7 +4,7 @@ import { completeMessage, type MessageInput } from "../../transcript/accept-mess
 import type { Draft, MessageEntry } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
 import type { Runtime } from "../runtime.js";
-import type { Conversation } from "../state/conversation.js";
+import type { Conversation } from "./conversation.js";
 
 /** Entries for checked messages, with their bookkeeping filled in. */
 export function messageDrafts(
