@@ -10,7 +10,7 @@ import {
   wasInterrupted,
 } from "../transcript/message.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "./calibration.js";
-import { bytesOf, mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
+import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "./sizer.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
@@ -32,8 +32,8 @@ export interface MeasureOptions {
   sizer: Sizer;
   /** Tells which thinking is sent. Unset, all of it is. */
   outgoing?: Pick<Outgoing, "messageOf" | "staleBefore">;
-  /** The counted size of the system prompt and tools. Unset, they are taken to be those of the last request. */
-  frame?: number;
+  /** The system prompt and tools. Unset, they are taken to be those of the last request. */
+  frame?: FrameSize;
   /** What other sessions have learned of this model, for one that has learned nothing yet. */
   hearsay?: Calibration;
   /** The provider's count of a request that it has just refused. */
@@ -61,7 +61,8 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const { model, sizer, outgoing = AS_IT_IS } = options;
   const countOf = (item: Item): number => sizer.message(outgoing.messageOf(item)) + item.unanswered * STAND_IN_TOKENS;
   const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
-  const frame = options.frame ?? lastRequest?.frame ?? carried.measure?.frame ?? 0;
+  const changed = options.frame?.hash === lastRequest?.frameHash ? undefined : options.frame?.counts();
+  const frame = changed ? changed.system + changed.tools : (lastRequest?.frame ?? carried.measure?.frame ?? 0);
   const countAll = (): number => frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
 
   const reports = latestReports(items, model);

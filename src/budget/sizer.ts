@@ -28,8 +28,8 @@ export interface Frame {
 }
 
 export interface FrameSize {
-  system: number;
-  tools: number;
+  /** Counted only when asked, since a transcript may know the sum already. */
+  counts(): { system: number; tools: number };
   bytes: number;
   hash: string;
 }
@@ -60,7 +60,7 @@ export const bytesOf: (message: ModelMessage) => number = memoByIdentity((messag
 export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
-  private readonly frames = new LRUCache<string, FrameSize>({ max: 256 });
+  private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({ max: 256 });
 
   constructor(counter: TokenCounter) {
     this.text = (text) => (text === "" ? 0 : counter(text));
@@ -74,14 +74,12 @@ export class Sizer {
   frame({ system = "", tools = [] }: Frame): FrameSize {
     const schemas = tools.length > 0 ? JSON.stringify(tools) : "";
     const hash = hashOf(`${system}\0${schemas}`, 16);
-    const size = this.frames.get(hash) ?? {
-      system: this.text(system),
-      tools: this.text(schemas),
-      bytes: Buffer.byteLength(system) + Buffer.byteLength(schemas),
-      hash,
+    const counts = (): { system: number; tools: number } => {
+      const counted = this.frames.get(hash) ?? { system: this.text(system), tools: this.text(schemas) };
+      this.frames.set(hash, counted);
+      return counted;
     };
-    this.frames.set(hash, size);
-    return size;
+    return { hash, bytes: Buffer.byteLength(system) + Buffer.byteLength(schemas), counts };
   }
 
   private block(block: Block): number {

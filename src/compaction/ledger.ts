@@ -1,4 +1,5 @@
 import type { TokenCounter } from "../budget/counter.js";
+import { fileNameOf } from "../shared/text.js";
 import { type ModelMessage, type ToolCallBlock, textOf, toolCallsOf } from "../transcript/message.js";
 import { redactCredentials } from "./credentials.js";
 import { renderBest } from "./extractive-fit.js";
@@ -71,7 +72,7 @@ export function updateLedger(previous: Ledger, messages: readonly ModelMessage[]
   const fromUser = userIdentifiers(previous.fromUser, typed);
   const modifiedFiles = bounded(touched.modifiedFiles, MAX_FILES, 0);
   const readFiles = bounded(without(touched.readFiles, modifiedFiles), MAX_FILES, 0);
-  const files = [...modifiedFiles, ...readFiles].flatMap((path) => [path, path.split(/[/\\]/).at(-1) ?? path]);
+  const files = [...modifiedFiles, ...readFiles].flatMap((path) => [path, fileNameOf(path)]);
   const other = without([...previous.other, ...seen], [...fromUser, ...files]);
   return {
     fromUser,

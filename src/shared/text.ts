@@ -10,3 +10,8 @@ export function tailOf(text: string, length: number): string {
   const start = Math.max(0, text.length - length);
   return text.slice(start > 0 && isLowSurrogate(text, start) ? start + 1 : start);
 }
+
+/** The last part of a path, whichever system wrote it. */
+export function fileNameOf(path: string): string {
+  return path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+}

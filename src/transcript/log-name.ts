@@ -1,4 +1,5 @@
 import { ThreadkeepError } from "../shared/error.js";
+import { fileNameOf } from "../shared/text.js";
 import type { SessionEntry } from "../store/session-entry.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
@@ -28,7 +29,7 @@ export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessi
   checkSessionId(sessionId);
   const derived = `${sessionId}.jsonl`;
   if (typeof sessionFile !== "string") return { derived };
-  const named = sessionFile.split(/[/\\]/).at(-1) ?? "";
+  const named = fileNameOf(sessionFile);
   const isOwn =
     named === sessionFile ||
     named.includes(sessionId) ||

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { memoryStorage, type Session } from "threadkeep";
 import { textAnswer } from "threadkeep/testing";
 import { describe, expect, it, vi } from "vitest";
+import { harness } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 import { coded, gate, manager, never, say, texts, user } from "./support.js";
 
@@ -152,4 +153,21 @@ describe("the watchdog", () => {
       expect((await texts(manager({ storage }).open("a"))).join(" ")).toMatch(/^hi\s+next ok more fine$/);
     },
   );
+});
+
+test("many turns that are all ready leave the event loop its turns, and keep their order", async () => {
+  const spin = (text: string) => {
+    for (const until = performance.now() + 1; performance.now() < until; );
+    return text.length;
+  };
+  const { sessions, provider } = harness({ window: 1_000_000, tokenCounter: spin });
+  const order: number[] = [];
+  const doneBeforeTimer = new Promise<number>((resolve) => setTimeout(() => resolve(order.length), 0));
+  await Promise.all(
+    Array.from({ length: 100 }, (_, index) =>
+      sessions.turn("chat", "Hello", (session) => session.step(provider).then(() => order.push(index))),
+    ),
+  );
+  expect(await doneBeforeTimer).toBeLessThan(100);
+  expect(order).toEqual(Array.from({ length: 100 }, (_, index) => index));
 });

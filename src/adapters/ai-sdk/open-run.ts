@@ -14,6 +14,9 @@ import type { Settings } from "./sdk-types.js";
 import { inputOf } from "./turn-input.js";
 import { usesApproval, wireSettings } from "./wire-settings.js";
 
+/** They add messages behind the session's back, which the model would then never see. */
+const UNSUPPORTED = ["experimental_steering", "experimental_toolCallers"];
+
 /** A turn's options. `model` describes the model to the session, if it is not the manager's own. */
 export type AiSdkTurnOptions = TurnOptions & Pick<StepOptions, "model">;
 
@@ -31,10 +34,10 @@ export async function openRun(
   given: Settings,
   { model: spec, ...options }: AiSdkTurnOptions,
 ): Promise<Run> {
-  if (!given?.model || "experimental_steering" in given) {
+  if (!given?.model || UNSUPPORTED.some((option) => option in given)) {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
-      "Give the options of generateText or streamText, with a model and without experimental_steering. The session's append adds a message to a running turn.",
+      `Give the options of generateText or streamText, with a model and without ${UNSUPPORTED.join(" or ")}. The session's append adds a message to a running turn.`,
     );
   }
   const input = await inputOf(given, sessions.open(target), options.messageId !== undefined);

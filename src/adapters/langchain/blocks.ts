@@ -49,7 +49,8 @@ function thinking(words: unknown, signature: unknown, langchain: JsonObject): Bl
 }
 
 export function toLangchainBlock(stored: Block): JsonObject {
-  const { langchain, ...block } = stored as OtherBlock;
+  // What the other adapters keep on a block means nothing here, and a strict API would refuse it.
+  const { langchain, openaiAgents: _a, providerOptions: _b, signatureAt: _c, ...block } = stored as OtherBlock;
   const rest = isObject(langchain) ? langchain : undefined;
   switch (block.type) {
     case "thinking": {

@@ -1,8 +1,9 @@
 import { identityOf, parentNameOf, wasCompactedIn } from "../../manager/recall/ancestry.js";
 import { findLog } from "../../manager/state/find-log.js";
-import { TranscriptReader, textsOf } from "../../manager/state/transcript-reader.js";
+import { TranscriptReader } from "../../manager/state/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry, Header } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";

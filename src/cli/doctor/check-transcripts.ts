@@ -1,3 +1,4 @@
+import { parentNameOf } from "../../manager/recall/ancestry.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { formatBytes } from "../output.js";
@@ -17,12 +18,7 @@ export async function checkTranscripts(
   traces: Trace[],
 ): Promise<number> {
   const isReferred = referredToBy(rows.map(([, row]) => row));
-  const predecessors = new Set(
-    traces.flatMap(({ previousId, header }) => [
-      previousId,
-      typeof header?.parentSession === "string" ? header.parentSession.split(/[/\\]/).at(-1) : undefined,
-    ]),
-  );
+  const predecessors = new Set(traces.flatMap(({ previousId, header }) => [previousId, parentNameOf(header)]));
   predecessors.delete(undefined);
   // The host may keep a JSONL file of its own in the folder.
   const transcripts = traces.filter(

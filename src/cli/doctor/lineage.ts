@@ -1,5 +1,5 @@
-import { textsOf } from "../../manager/state/transcript-reader.js";
 import type { LogInfo, Storage } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import { describeLog } from "../../store/maintenance/log-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";

@@ -1,8 +1,8 @@
-import { textsOf } from "../../manager/state/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { JsonObject } from "../../shared/json.js";
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
 import type { Lock, Storage } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import { type Header, isUnknownType, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";

@@ -46,7 +46,7 @@ export class PrefixCache {
       known = prefix;
     };
     const frame = this.sizer.frame({ system, tools });
-    take([model, frame.hash], () => frame.system + frame.tools, true);
+    take([model, frame.hash], () => frame.counts().system + frame.counts().tools, true);
     for (const message of messages)
       take(
         [message.role, blocksOf(message)],

@@ -1,6 +1,7 @@
 import { runKeyOf } from "../../routing/parse-key.js";
 import type { Address } from "../../routing/target.js";
 import type { Lock } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import { preferencesOf } from "../../store/carry-over.js";
 import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
 import { withoutNotices } from "../../store/queued-notices.js";
@@ -47,7 +48,7 @@ export async function readRuns(runtime: Runtime, job: string): Promise<CronRun[]
 
 async function linesOf({ storage }: Runtime, name: string): Promise<string[]> {
   const lines: string[] = [];
-  for await (const batch of storage.readLog(name)) for (const { text } of batch) lines.push(text);
+  for await (const text of textsOf(storage, name)) lines.push(text);
   return lines;
 }
 

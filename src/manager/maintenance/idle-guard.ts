@@ -1,11 +1,11 @@
 import type { Lock } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversations } from "../state/conversations.js";
-import { textsOf } from "../state/transcript-reader.js";
 import { ifUnlocked } from "./under-lock.js";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;

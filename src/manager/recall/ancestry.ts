@@ -1,3 +1,4 @@
+import { fileNameOf } from "../../shared/text.js";
 import type { Storage } from "../../storage/storage.js";
 import { checkpointsOf } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -5,7 +6,7 @@ import type { Entry, Header } from "../../transcript/entry.js";
 
 /** The log that a transcript was copied from. Only the last part of the path counts, so a copied folder uses its own. */
 export function parentNameOf(header: Header | undefined): string | undefined {
-  return typeof header?.parentSession === "string" ? header.parentSession.split(/[/\\]/).at(-1) : undefined;
+  return typeof header?.parentSession === "string" ? fileNameOf(header.parentSession) : undefined;
 }
 
 /** OpenClaw's headers do not tell a successor from a fork, but its checkpoints do. */

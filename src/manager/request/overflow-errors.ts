@@ -8,7 +8,7 @@ export function cannotFit({ runtime, frame: given }: Workbench, survey: Survey):
   const { frame, pins, request, total } = essentialsOf(survey);
   const room = `${model.id} has room for ${budget.limit} (a window of ${budget.window}, less room for the answer)`;
   const scaled = (counted = 0): number => Math.ceil(counted * calibration.whole);
-  const parts = `system prompt (${scaled(given?.system)}), tools (${scaled(given?.tools)}) and pins (${pins})`;
+  const parts = `system prompt (${scaled(given?.counts().system)}), tools (${scaled(given?.counts().tools)}) and pins (${pins})`;
   const { enabled } = runtime.config.compaction;
   // By now compaction has made the summary as small as it can be, so a message that leaves it no room is at fault.
   const summary = enabled && view.summary ? scaled(sizer.text(view.carried.body)) : 0;

@@ -38,7 +38,7 @@ export function surveyOf({ runtime, model, frame, refusal }: Workbench, { view }
     model: model.id,
     sizer,
     outgoing: outgoingOf({ model, frame }, view),
-    frame: frame && frame.system + frame.tools,
+    frame,
     hearsay,
     refusal,
   });

@@ -1,13 +1,13 @@
 import { clipToTokens } from "../../compaction/clip.js";
 import { defused, toSummarise } from "../../compaction/compose.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import { textsOf } from "../../storage/texts-of.js";
 import type { Draft, Entry } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import { summarise } from "../compact/summarise.js";
 import { surveyOf, type Workbench } from "../request/workbench.js";
 import type { Conversation } from "../state/conversation.js";
-import { textsOf } from "../state/transcript-reader.js";
 
 const MOST_SUMMARY_TOKENS = 2000;
 

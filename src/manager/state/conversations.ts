@@ -8,7 +8,7 @@ import { Conversation } from "./conversation.js";
 import { storedKeyOf } from "./stored-key.js";
 import { Waiter } from "./waiter.js";
 
-const CACHE_BYTES = 64 * 1024 * 1024;
+const CACHE_BYTES = 32 * 1024 * 1024;
 /** The queues and the rest that even an empty conversation has. */
 const EMPTY_BYTES = 8192;
 

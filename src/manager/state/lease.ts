@@ -1,6 +1,7 @@
 import PQueue from "p-queue";
 import { abortable, acquire } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { fairShare } from "../../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../../shared/limits.js";
 import type { Lock } from "../../storage/storage.js";
 import type { Entry } from "../../transcript/entry.js";
@@ -129,7 +130,10 @@ export class Lease implements Access {
 
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
-    return this.operations.add(() => operation().finally(() => (this.isOver ? this.stand() : undefined)));
+    return this.operations.add(async () => {
+      await fairShare();
+      return operation().finally(() => (this.isOver ? this.stand() : undefined));
+    });
   }
 
   /** If the storage has taken the lock away, takes it again and tries once more. */
@@ -204,6 +208,7 @@ export class Lease implements Access {
     try {
       leaveQueue = await this.queueFor(conversation, signal, priority);
       conversation.holder = this.waiter;
+      await fairShare();
       const { lock, release } = await conversation.keyLock.hold(signal);
       this.seat = { conversation, lock, leave: () => release().finally(vacate) };
     } catch (error) {

@@ -3,6 +3,7 @@ import { hasCode, ThreadkeepError } from "../../shared/error.js";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import { sumOf } from "../../shared/numbers.js";
 import type { Lock, LogInfo } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import {
   type Draft,
   type Entry,
@@ -13,7 +14,7 @@ import {
 } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
-import { TranscriptReader, textsOf } from "./transcript-reader.js";
+import { TranscriptReader } from "./transcript-reader.js";
 
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
 export class TranscriptLog {

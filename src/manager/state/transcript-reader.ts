@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../shared/json.js";
 import type { LogLine, Storage } from "../../storage/storage.js";
+import { textsOf } from "../../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../../transcript/branch-walk.js";
 import { type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
@@ -130,10 +131,6 @@ export class TranscriptReader {
         .reverse(),
     ];
   }
-}
-
-export async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
-  for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
 }
 
 /** The first record, and the second too if the first is a header with no version. */

@@ -1,3 +1,4 @@
+import { fileNameOf } from "../../shared/text.js";
 import { checkpointsOf, type TranscriptPlace } from "../checkpoint.js";
 import type { SessionEntry } from "../session-entry.js";
 
@@ -24,7 +25,7 @@ export function describeLog({ name, modifiedAt }: LogFacts, now: number): { kind
 
 function referencesAt({ sessionId, sessionFile }: TranscriptPlace): string[] {
   const names = typeof sessionId === "string" ? [`${sessionId}.jsonl`.toLowerCase()] : [];
-  if (typeof sessionFile === "string") names.push(sessionFile.split(/[/\\]/).at(-1)?.toLowerCase() ?? "");
+  if (typeof sessionFile === "string") names.push(fileNameOf(sessionFile).toLowerCase());
   return names;
 }
 

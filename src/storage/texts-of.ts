@@ -1,0 +1,5 @@
+import type { Storage } from "./storage.js";
+
+export async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
+  for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
+}
