@@ -155,7 +155,7 @@ describe("the watchdog", () => {
   );
 });
 
-test("many turns that are all ready leave the event loop its turns, and keep their order", async () => {
+it("many turns that are all ready leave the event loop its turns, and keep their order", async () => {
   const spin = (text: string) => {
     for (const until = performance.now() + 1; performance.now() < until; );
     return text.length;
