@@ -42,8 +42,8 @@ export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, o
 }
 
 /** The signal of a call that has no other option. */
-export function signalOf(options: Abortable = {}): AbortSignal | undefined {
-  return checkArguments("this call", options).signal;
+export function signalOf(options: Abortable | undefined): AbortSignal | undefined {
+  return options === undefined ? undefined : checkArguments("this call", options).signal;
 }
 
 const text = z.string().regex(/\S/, "expected some text");
