@@ -201,3 +201,19 @@ it("keeps the managers of two agents apart by default, also on keys that name no
   expect([(await first.list()).length, (await second.list()).length]).toEqual([1, 0]);
   await Promise.all([first.close(), second.close()]);
 });
+
+it("survives a connection whose greeting and whose end arrive in one packet", async () => {
+  const unheard: unknown[] = [];
+  class Doomed extends pg.Client {
+    connect(connected: () => void) {
+      setImmediate(() => {
+        connected();
+        if (this.listenerCount("error") === 0) unheard.push(this);
+      });
+    }
+    query = () => Promise.reject(Object.assign(new Error("terminating connection"), { code: "57P01" }));
+  }
+  const storage = postgresStorage(new pg.Pool({ Client: Doomed }), { retryMs: 0 });
+  await expect(storage.getRow("k")).rejects.toMatchObject({ code: "STORAGE_FAILED" });
+  expect(unheard).toHaveLength(0);
+});

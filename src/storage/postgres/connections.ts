@@ -61,7 +61,11 @@ export class Connections {
   async #attempt<T>(work: (query: Query) => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
     signal?.throwIfAborted();
     // When the server stops, `pg` emits "error" for each connection, which ends a process that does not listen.
-    if (!guardedPools.has(this.pool)) this.pool.on?.("error", ignore);
+    if (!guardedPools.has(this.pool)) {
+      this.pool.on?.("error", ignore);
+      // A new connection can fail in the very packet that opens it, before `connect` has resolved.
+      this.pool.on?.("connect", (client) => client.on?.("error", ignore));
+    }
     guardedPools.add(this.pool);
     const connecting = fromDriver(async (): Promise<PostgresClient> => {
       const client = await this.pool.connect();

@@ -12,4 +12,5 @@ export interface PostgresClient {
 export interface PostgresPool {
   connect(): Promise<PostgresClient>;
   on?(event: "error", listener: () => void): unknown;
+  on?(event: "connect", listener: (client: PostgresClient) => void): unknown;
 }
