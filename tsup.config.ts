@@ -1,4 +1,5 @@
 import { defineConfig } from "tsup";
+import { licences } from "./scripts/licences.js";
 
 const adapters = ["ai-sdk", "anthropic", "langchain", "openai", "openai-agents"];
 const library = {
@@ -14,4 +15,6 @@ export default defineConfig({
   target: "node20",
   dts: { entry: library },
   clean: true,
+  // Development dependencies are bundled. Loading json5, lru-cache, p-queue and zod file by file takes 50 ms longer.
+  plugins: [licences],
 });

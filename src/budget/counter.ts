@@ -1,5 +1,6 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import type { Tiktoken } from "tiktoken";
+import type { Tiktoken } from "tiktoken/lite";
 import { headOf } from "../shared/text.js";
 
 /** Counts the tokens of plain text. */
@@ -29,9 +30,12 @@ let encoder: Tiktoken | undefined;
 /** Most words have been seen before, and looking one up is far quicker than encoding it. */
 const counts = new Map<string, number>();
 
+/** It only ever gets single words, and without a pattern of its own it loads and runs much faster. */
 function loadEncoder(): Tiktoken {
-  const tiktoken: typeof import("tiktoken") = createRequire(import.meta.url)("tiktoken");
-  return tiktoken.get_encoding("o200k_base");
+  const require = createRequire(import.meta.url);
+  const lite: typeof import("tiktoken/lite") = require("tiktoken/lite");
+  const ranks = readFileSync(require.resolve("tiktoken/encoders/o200k_base.json"), "utf8");
+  return new lite.Tiktoken(JSON.parse(ranks).bpe_ranks, {}, "(?s).+");
 }
 
 /** The `o200k_base` count. The encoder is slow to load, so it loads on first use. Special tokens count as text. */

@@ -20,7 +20,7 @@ export interface Measure {
   /** The system prompt and tools, in the counter's tokens. */
   frame: number;
   /** This model's latest requests, by both counts. */
-  observations: Observation[];
+  observations(): Observation[];
   /** The request's text in the counter's tokens. It may have to count every message, so it waits to be asked. */
   counted(): number;
   /** An item's share of `tokens`. */
@@ -55,6 +55,15 @@ const STAND_IN_TOKENS = 30;
 /** No tokenizer packs ordinary text this tightly, so a figure that implies it is not a real one. */
 const MOST_CHARS_PER_TOKEN = 16;
 
+/** A getter in an object literal would keep the whole view alive until V8's next full collection. */
+class LazilyCalibrated {
+  constructor(private readonly learn: () => Calibration) {}
+
+  get calibration(): Calibration {
+    return this.learn();
+  }
+}
+
 /** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
 export function measure(view: View, options: MeasureOptions): Measure {
   const { items, summary, carried } = view;
@@ -75,24 +84,23 @@ export function measure(view: View, options: MeasureOptions): Measure {
     learned ??= calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
     return learned;
   };
-  const measured = (tokens: number, counted: () => number): Measure => ({
-    tokens,
-    frame,
-    counted,
-    observations: reports.flatMap(({ item, prompt }) => {
-      const request = item.entry.threadkeep?.request;
-      return request ? { counted: request.counted, reported: prompt } : [];
-    }),
-    sizeOf: (item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
-    get calibration() {
-      return calibration();
-    },
-  });
+  const measured = (tokens: number, counted: () => number): Measure =>
+    Object.assign(new LazilyCalibrated(calibration), {
+      tokens,
+      frame,
+      counted,
+      observations: () =>
+        reports.flatMap(({ item, prompt }) => {
+          const request = item.entry.threadkeep?.request;
+          return request ? { counted: request.counted, reported: prompt } : [];
+        }),
+      sizeOf: (item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
+    });
 
   if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
     const counted = countAll();
     const tokens =
-      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaIn(items);
+      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaIn(view.withMedia);
     return measured(tokens, () => counted);
   }
   const request = last.item.entry.threadkeep?.request;
@@ -144,26 +152,29 @@ function replayedTokens(message: AssistantMessage): number | undefined {
 
 /** What was added between each two reports, by both counts. */
 function growthOf({ items, edits }: View, reports: readonly Report[], countOf: (item: Item) => number): Observation[] {
-  return reports.flatMap((later, index) => {
+  const isAsStored = (item: Item): boolean =>
+    item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0;
+  const growth: Observation[] = [];
+  reports.forEach((later, index) => {
     const earlier = reports[index - 1];
     const answer = earlier && replayedTokens(earlier.message);
-    if (!earlier || answer === undefined) return [];
-    const between = items.slice(earlier.at + 1, later.at);
-    const comparable =
-      earlier.item.entry.threadkeep?.request?.frameHash === later.item.entry.threadkeep?.request?.frameHash &&
-      !edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows) &&
-      [earlier.item, ...between].every(
-        (item) => item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0,
-      );
-    return comparable ? [{ counted: sumOf(between, countOf), reported: later.prompt - earlier.prompt - answer }] : [];
+    if (!earlier || answer === undefined) return;
+    const [before, after] = [earlier.item.entry.threadkeep?.request, later.item.entry.threadkeep?.request];
+    const round = items.slice(earlier.at, later.at);
+    const wasEdited = edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows);
+    if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return;
+    // With both requests on record, a resumed conversation need not count its results again.
+    const grown = before && after ? after.counted - before.counted : sumOf(round, countOf);
+    growth.push({ counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer });
   });
+  return growth;
 }
 
 /** The last request by both counts, unless a compaction has taken it into account already. */
-function wholeRequest({ branch, compaction, items }: View, last: Report | undefined): Observation | undefined {
+function wholeRequest({ branch, compaction, withMedia }: View, last: Report | undefined): Observation | undefined {
   const request = last?.item.entry.threadkeep?.request;
   if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
   // Media that has been dropped since may have been in that request.
-  const media = sumOf(items.slice(0, last.at), ({ stored }) => mediaTokensOf(stored));
+  const media = sumOf(withMedia, ({ index, stored }) => (index <= last.item.follows ? mediaTokensOf(stored) : 0));
   return { counted: request.counted, reported: last.prompt - media };
 }

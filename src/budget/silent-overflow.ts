@@ -17,7 +17,7 @@ export interface SentRequest {
   /** The size of its plain text alone, if it holds thinking or files, which providers count in their own ways. */
   plain?(): number;
   /** This model's earlier requests, by both counts. */
-  earlier?: readonly Observation[];
+  earlier?(): readonly Observation[];
   /** The model's tokens for each of the counter's. */
   ratio?: number;
 }
@@ -46,10 +46,10 @@ export function silentOverflowIn(answer: AssistantMessage, sent: SentRequest): S
   return limit === undefined ? undefined : { kind: "tokens", sign: "truncated", limit };
 }
 
-function truncatedTo(reported: number, { counted, plain, earlier = [], ratio = 1 }: SentRequest): number | undefined {
+function truncatedTo(reported: number, { counted, plain, earlier, ratio = 1 }: SentRequest): number | undefined {
   const isShortOf = (size: number): boolean => reported < size * Math.min(1, ratio) * STALLED_SHARE;
   if (reported < LEAST_KEPT || !isShortOf(counted)) return undefined;
-  const believed = earlier.filter(isBelievable);
+  const believed = earlier?.().filter(isBelievable) ?? [];
   const proven = new Set(believed.map((one) => one.reported)).size > 1;
   if (!proven && (reported < LEAST_KEPT_UNPROVEN || reported % 100 === 0)) return undefined;
 

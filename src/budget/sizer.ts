@@ -61,6 +61,8 @@ export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
   private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({ max: 256 });
+  /** Most steps have the frame of the one before, and comparing is quicker than hashing. */
+  private latest: { system: string; schemas: string; size: FrameSize } | undefined;
 
   constructor(counter: TokenCounter) {
     this.text = (text) => (text === "" ? 0 : counter(text));
@@ -73,6 +75,12 @@ export class Sizer {
 
   frame({ system = "", tools = [] }: Frame): FrameSize {
     const schemas = tools.length > 0 ? JSON.stringify(tools) : "";
+    if (this.latest?.system !== system || this.latest.schemas !== schemas)
+      this.latest = { system, schemas, size: this.sizeOfFrame(system, schemas) };
+    return this.latest.size;
+  }
+
+  private sizeOfFrame(system: string, schemas: string): FrameSize {
     const hash = hashOf(`${system}\0${schemas}`, 16);
     const counts = (): { system: number; tools: number } => {
       const counted = this.frames.get(hash) ?? { system: this.text(system), tools: this.text(schemas) };

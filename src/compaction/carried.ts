@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Calibration } from "../budget/calibration.js";
 import type { Pin } from "../context/pins.js";
 import { isObject } from "../shared/json.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Config, ConfigInput } from "./config.js";
 import { sessionSchema } from "./session-schema.js";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";

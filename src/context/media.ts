@@ -12,10 +12,10 @@ export interface Load {
 
 const DROPPED = "[image or file left out to keep the request within the provider's limits]";
 
-export function loadOf({ items }: View): Load {
+export function loadOf({ items, withMedia }: View): Load {
   return {
     bytes: sumOf(items, ({ message }) => bytesOf(message)),
-    images: sumOf(items, ({ message }) => mediaCount(message)),
+    images: sumOf(withMedia, ({ message }) => mediaCount(message)),
   };
 }
 
@@ -28,7 +28,7 @@ export function dropOldMedia(view: View, most: Load): Change[] {
   const load = loadOf(view);
   const open = openRequestOf(view);
   const changes: Change[] = [];
-  for (const item of view.items) {
+  for (const item of view.withMedia) {
     if (!exceeds(load, most)) break;
     if (item === open || mediaCount(item.message) === 0) continue;
     const change: Change = { op: "dropMedia", id: item.entry.id, text: DROPPED };

@@ -63,7 +63,7 @@ export function shortenToFit(survey: Survey, target: number): Shortening {
 
 /** After an edit the provider's last report no longer applies, so the request is judged by its count. */
 function wholeEstimate({ calibration, counted, view }: Survey): number {
-  return counted() * calibration.whole + calibration.overhead + mediaIn(view.items);
+  return counted() * calibration.whole + calibration.overhead + mediaIn(view.withMedia);
 }
 
 /** The highest cap on `sizes` that takes `saving` off their sum. */

@@ -28,6 +28,9 @@ const PATTERNS: Record<MarkKind, Pattern> = {
   reasoningEnd: pattern(...REASONING_TAGS.map((tag) => [...`</${tag}>`])),
 };
 
+/** The characters that a token is spelt with, apart from spaces and quotation marks. */
+export const IN_TOKEN = /[no_replyacti{:}]/i;
+
 /** The mark of one of these kinds that starts at `at`, or `"unsure"` if only more text can tell. */
 export function markAt(
   text: string,

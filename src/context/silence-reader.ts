@@ -1,9 +1,17 @@
 import { ThreadkeepError } from "../shared/error.js";
-import { type MarkKind, markAt } from "./silence-marks.js";
+import { IN_TOKEN, type MarkKind, markAt } from "./silence-marks.js";
 
 const WRAPPING = /[\s"'`*_~“”‘’«»「」()[\]]/;
 const CLOSING = /[.,;:!?…。！？]/;
 const SENTENCE_END = /[.!?…。！？]/;
+const UNSURE = new RegExp([WRAPPING, CLOSING, IN_TOKEN].map(({ source }) => source).join("|"), "i");
+
+/** The index of the last character that can be neither padding nor part of a token, or -1. */
+function lastSureText(text: string): number {
+  let at = text.length - 1;
+  while (at >= 0 && UNSURE.test(text.charAt(at))) at -= 1;
+  return at;
+}
 
 /**
  * The one classifier. It decides a character at a time, and waits wherever it must look ahead, so how a reply was
@@ -46,7 +54,13 @@ export class SilenceReader {
   private read(text: string, isLast: boolean): string {
     let shown = "";
     let at = 0;
+    const sure = lastSureText(text);
     while (at < text.length && this.place !== "muted") {
+      if (this.place === "text" && at < sure) {
+        // Whatever lies before real text is shown with it.
+        this.held += text.slice(at, sure);
+        at = sure;
+      }
       const char = text.charAt(at);
       const mark = markAt(text, at, this.expected());
       // A capital or a hyphen straight after the token may or may not continue a word.

@@ -1,3 +1,4 @@
+import { mediaCount } from "../budget/sizer.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "../compaction/carried.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
@@ -6,6 +7,7 @@ import { isReasoning, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { applyChange, editOf } from "./edit.js";
+import type { ValidHistory } from "./hygiene/make-valid.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
 
 /** One message of the context. */
@@ -35,14 +37,23 @@ export interface View {
   pairs: Pair[];
   /** The indexes, ascending, of the entries that changed something which the model had already seen. */
   edits: number[];
+  /** The items that were stored with an image or a file. */
+  withMedia: Item[];
+  /** Shared by the views that extend this one: the history last made valid, and how many items it covers. */
+  memo: { sent?: { history: ValidHistory; staleBefore: number; items: number } };
 }
 
 export function buildView(branch: readonly Entry[]): View {
   const items: Item[] = [];
-  const byId = new Map<string, Item>();
   const edits: number[] = [];
   let boundary: Entry | undefined;
   let thinkingDroppedAt = -1;
+  // Most branches have no edit, and so need no index.
+  let byId: Map<unknown, Item> | undefined;
+  const itemOf = (id: unknown): Item | undefined => {
+    byId ??= new Map(items.map((item) => [item.entry.id, item]));
+    return byId.get(id);
+  };
 
   branch.forEach((entry, index) => {
     const stored = modelMessageOf(entry);
@@ -51,16 +62,16 @@ export function buildView(branch: readonly Entry[]): View {
       // What arrived while the model was answering comes after the answer, as the model experienced it.
       if (item.follows === index - 1) items.push(item);
       else items.splice(items.findLastIndex((earlier) => earlier.index <= item.follows) + 1, 0, item);
-      byId.set(entry.id, item);
+      byId?.set(entry.id, item);
       return;
     }
     const edit = editOf(entry);
     for (const change of edit?.changes ?? []) {
-      const item = byId.get(change.id);
+      const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
     }
     if (edit?.dropThinking) thinkingDroppedAt = index;
-    if (entry.type === "context_edit") applyPiEdit(entry, byId);
+    if (entry.type === "context_edit") applyPiEdit(entry, itemOf(entry.targetId));
     if (isBoundary(entry)) boundary = entry;
     if (edit || entry.type === "context_edit" || isBoundary(entry)) edits.push(index);
   });
@@ -83,6 +94,8 @@ export function buildView(branch: readonly Entry[]): View {
     items: shown,
     pairs,
     edits: edits.sort((a, b) => a - b),
+    withMedia: shown.filter(hasMedia),
+    memo: {},
   };
 }
 
@@ -118,8 +131,11 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     items: view.items.slice(0, at).concat(items),
     pairs: view.pairs.slice(0, settled).concat(pairs),
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
+    withMedia: view.withMedia.filter(({ index }) => index < start).concat(items.filter(hasMedia)),
   };
 }
+
+const hasMedia = ({ stored }: Item): boolean => mediaCount(stored) > 0;
 
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {
@@ -170,8 +186,7 @@ const replacerOf = memoByIdentity(({ replacement }: OtherEntry) =>
   ),
 );
 
-function applyPiEdit(edit: OtherEntry, byId: ReadonlyMap<unknown, Item>): void {
-  const item = byId.get(edit.targetId);
+function applyPiEdit(edit: OtherEntry, item: Item | undefined): void {
   const original = item && modelMessageOf(item.entry);
   if (!item || !original) return;
   // What pi's user took out must not come back by way of a summary either.

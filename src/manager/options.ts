@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { TokenCounter } from "../budget/counter.js";
 import type { ModelSpec } from "../budget/model.js";
 import type { ProviderError } from "../budget/provider-error.js";

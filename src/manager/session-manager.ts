@@ -62,7 +62,7 @@ export interface SessionManager {
 export function createSessionManager(options: SessionManagerOptions): SessionManager {
   const runtime = createRuntime(options);
   const { conversations } = runtime;
-  const maintenance = new Maintenance(runtime, conversations);
+  const maintenance = new Maintenance(runtime);
   conversations.afterWrite = (key, isNewRow) => maintenance.afterWrite(key, isNewRow);
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { hasCode, messageOf } from "../shared/error.js";
 import { clamp } from "../shared/numbers.js";
 import { validate } from "../shared/validate.js";

@@ -3,6 +3,7 @@
  * It takes as many ticks with a signal as without, so those who wait for the same work keep their order.
  */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work.then();
   return new Promise((resolve, reject) => {
     const stop = onAbort([signal], reject);
     work.then(resolve, reject).finally(stop);

@@ -2,28 +2,31 @@ import { setImmediate } from "node:timers";
 
 /** How long our work may hold the event loop before timers and I/O get their turn. */
 const SLICE_MS = 4;
+/** However much is under way, new work begins in at least one of this many slices. */
+const SLICES_PER_NEWCOMER = 8;
 
-const line: Array<() => void> = [];
+const lines: Record<"underWay" | "new", Array<() => void>> = { underWay: [], new: [] };
 let sliceStartedAt: number | undefined;
+let slices = 0;
 
 /**
  * Gives a promise to wait for if the event loop has been held too long. Hundreds of turns that are all ready would
- * otherwise run as one burst of microtasks. Callers go on in the order in which they came.
+ * otherwise run as one burst of microtasks. What is under way goes first, so that less is in memory at once.
  */
-export function fairShare(): Promise<void> | undefined {
+export function fairShare(work: keyof typeof lines): Promise<void> | undefined {
   if (sliceStartedAt === undefined) startSlice();
-  else if (line.length > 0 || performance.now() - sliceStartedAt > SLICE_MS)
-    return new Promise((resolve) => line.push(resolve));
-  return undefined;
+  const isBehindOthers = work === "new" && lines.new.length > 0;
+  if (!isBehindOthers && performance.now() - (sliceStartedAt ?? 0) <= SLICE_MS) return undefined;
+  return new Promise((resolve) => lines[work].push(resolve));
 }
 
 function startSlice(): void {
   sliceStartedAt = performance.now();
   setImmediate(() => {
     sliceStartedAt = undefined;
-    const next = line.shift();
-    if (!next) return;
+    if (lines.underWay.length + lines.new.length === 0) return;
     startSlice();
-    next();
+    if (lines.underWay.length === 0 || ++slices % SLICES_PER_NEWCOMER === 0) lines.new.shift()?.();
+    lines.underWay.shift()?.();
   });
 }

@@ -20,7 +20,13 @@ export function copyJson<T>(value: T): T {
 export function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((inner) => nestsDeeper(inner, levels - 1));
-  for (const name in value) if (nestsDeeper((value as JsonObject)[name], levels - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const inner of value) if (nestsDeeper(inner, levels - 1)) return true;
+    return false;
+  }
+  for (const name in value) {
+    const inner = (value as JsonObject)[name];
+    if (typeof inner === "object" && nestsDeeper(inner, levels - 1)) return true;
+  }
   return false;
 }

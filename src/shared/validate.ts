@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { type ErrorCode, ThreadkeepError } from "./error.js";
 
 /** Parses `value`, or throws a coded error that names the path of each fault. */

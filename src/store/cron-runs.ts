@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { CronConfig } from "../config/config.js";
 import { hashOf } from "../shared/hash.js";
 

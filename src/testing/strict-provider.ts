@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { countTokens, type TokenCounter } from "../budget/counter.js";
 import { validate } from "../shared/validate.js";
 import type { Llm, LlmRequest } from "../transcript/llm.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import {

@@ -1,6 +1,8 @@
 import { isObject } from "../shared/json.js";
 import {
   type AssistantMessage,
+  type Block,
+  isToolCall,
   type ModelMessage,
   type ToolCallBlock,
   toolCallsOf,
@@ -9,10 +11,12 @@ import {
 
 /** The calls that can have a result: not those of an answer that was cut off, nor half-written ones. */
 export function completeCallsOf(message: AssistantMessage): ToolCallBlock[] {
-  return wasInterrupted(message) ? [] : toolCallsOf(message).filter(isWritten);
+  return wasInterrupted(message) ? [] : message.content.filter(isWrittenCall);
 }
 
-function isWritten({ id, name, arguments: args }: ToolCallBlock): boolean {
+function isWrittenCall(block: Block): block is ToolCallBlock {
+  if (!isToolCall(block)) return false;
+  const { id, name, arguments: args } = block;
   return typeof id === "string" && typeof name === "string" && name !== "" && isObject(args);
 }
 

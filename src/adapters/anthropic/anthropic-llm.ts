@@ -1,5 +1,5 @@
 import type { MessageStreamEvent } from "@anthropic-ai/sdk/resources/messages";
-import { z } from "zod";
+import * as z from "zod";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";

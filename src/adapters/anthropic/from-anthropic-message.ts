@@ -1,5 +1,5 @@
 import type { ContentBlock } from "@anthropic-ai/sdk/resources/messages";
-import { z } from "zod";
+import * as z from "zod";
 import { validate } from "../../shared/validate.js";
 import {
   type AssistantMessage,

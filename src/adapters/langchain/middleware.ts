@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import { z } from "zod";
+import * as z from "zod";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { validate } from "../../shared/validate.js";

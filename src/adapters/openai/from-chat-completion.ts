@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { validate } from "../../shared/validate.js";
 import {
   type AssistantMessage,

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import type { Usage } from "../../transcript/message.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { splitModelId } from "../../budget/model.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";

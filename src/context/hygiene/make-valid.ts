@@ -1,3 +1,4 @@
+import { copyJson } from "../../shared/json.js";
 import {
   type AssistantMessage,
   type Block,
@@ -20,63 +21,54 @@ const NO_ANSWER: AssistantMessage = { role: "assistant", content: [{ type: "text
 
 /** A history that providers accept. A longer history gives a longer result with the same beginning. */
 export function makeValid(messages: readonly ModelMessage[], rules: HygieneRules = GENERIC_RULES): ModelMessage[] {
-  const accepted = messages.map((message) =>
-    message.role === "assistant" ? withAcceptedThinking(message, rules, isOwnAnswer(message, rules)) : message,
+  const history = new ValidHistory(rules);
+  history.add(
+    messages.map((message) =>
+      message.role === "assistant" ? withAcceptedThinking(message, rules, () => isOwnAnswer(message, rules)) : message,
+    ),
   );
-  return arrange(accepted, rules);
+  return history.messages;
 }
 
-/** A history that has been made valid, and what is needed to go on from it. */
-interface Arranged {
-  rules: HygieneRules;
-  given: readonly ModelMessage[];
-  valid: readonly ModelMessage[];
-  accept: IdIssuer;
-}
+/** All of `makeValid` but the choice of thinking, for a history that grows. */
+export class ValidHistory {
+  readonly messages: ModelMessage[] = [];
+  private readonly accept: IdIssuer;
+  private lastSpoken: ModelMessage | undefined;
 
-/** By the history's first message, so that it lasts as long as that history does. */
-const lastArranged = new WeakMap<ModelMessage, Arranged>();
-
-/** Whether the messages after `given` leave what was made of it as it is. */
-function goesOnFrom({ given }: Arranged, messages: readonly ModelMessage[]): boolean {
-  const lastSpoken = given.findLast(({ role }) => role !== "toolResult");
-  const awaitsApproval = lastSpoken && toolCallsOf(lastSpoken).some((call) => call.awaitingApproval);
-  return (
-    !awaitsApproval &&
-    given.every((message, index) => message === messages[index]) &&
-    !hasStrayResult(messages.slice(given.length))
-  );
-}
-
-/** All of `makeValid` but the choice of thinking. Neighbours are kept apart, since merging would change what was sent. */
-export function arrange(messages: readonly ModelMessage[], rules: HygieneRules): ModelMessage[] {
-  const [first] = messages;
-  if (!first) return [];
-  const last = lastArranged.get(first);
-  const from =
-    last?.rules === rules && goesOnFrom(last, messages) ? last : { given: [], valid: [], accept: idIssuer(rules) };
-  const valid: ModelMessage[] = [...from.valid];
-  const added = withResultsAfterCalls(messages.slice(from.given.length)).map(cleanMessage);
-  for (const message of withAcceptedCallIds(added, from.accept)) {
-    if (message.content.length === 0) {
-      // The answer is left out, but what prompted it has been sent.
-      if (message.role === "assistant" && valid.at(-1)?.role === "assistant") valid.push(GO_ON);
-      continue;
-    }
-    const previous = valid.at(-1)?.role ?? "assistant";
-    if (message.role === "assistant" && previous === "assistant") valid.push(GO_ON);
-    if (message.role === "user" && previous !== "assistant" && rules.noUserAfter.includes(previous))
-      valid.push(NO_ANSWER);
-    valid.push(message);
+  constructor(readonly rules: HygieneRules) {
+    this.accept = idIssuer(rules);
   }
-  lastArranged.set(first, { rules, given: messages, valid, accept: from.accept });
-  return [...valid];
+
+  /** Whether adding these gives what adding everything at once would. */
+  canGoOnWith(added: readonly ModelMessage[]): boolean {
+    const awaitsApproval = this.lastSpoken && toolCallsOf(this.lastSpoken).some((call) => call.awaitingApproval);
+    return !awaitsApproval && !hasStrayResult(added);
+  }
+
+  /** Neighbours are kept apart, since merging would change what was sent. */
+  add(added: readonly ModelMessage[]): void {
+    const { messages: valid, rules } = this;
+    for (const message of withAcceptedCallIds(withResultsAfterCalls(added).map(cleanMessage), this.accept)) {
+      if (message.content.length === 0) {
+        // The answer is left out, but what prompted it has been sent.
+        if (message.role === "assistant" && valid.at(-1)?.role === "assistant") valid.push(GO_ON);
+        continue;
+      }
+      const previous = valid.at(-1)?.role ?? "assistant";
+      if (message.role === "assistant" && previous === "assistant") valid.push(GO_ON);
+      if (message.role === "user" && previous !== "assistant" && rules.noUserAfter.includes(previous))
+        valid.push(NO_ANSWER);
+      valid.push(message);
+    }
+    this.lastSpoken = added.findLast(({ role }) => role !== "toolResult") ?? this.lastSpoken;
+  }
 }
 
 /** A valid history that also leaves the model something to answer. */
 export function makeAnswerable(valid: ModelMessage[]): ModelMessage[] {
   const last = valid.at(-1);
-  return last && (last.role !== "assistant" || last.content.some(isToolCall)) ? valid : [...valid, GO_ON];
+  return last && (last.role !== "assistant" || last.content.some(isToolCall)) ? valid : [...valid, copyJson(GO_ON)];
 }
 
 /** Each call is followed directly by its result or a stand-in. Results without a call are left out. */

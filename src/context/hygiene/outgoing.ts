@@ -1,9 +1,10 @@
 import type { Frame } from "../../budget/sizer.js";
+import { copyMessage } from "../../transcript/copy-message.js";
 import type { Tool } from "../../transcript/llm.js";
 import { isFinalAnswer, type ModelMessage } from "../../transcript/message.js";
 import { completeCallsOf } from "../../transcript/pairs.js";
 import type { Item, View } from "../view.js";
-import { arrange } from "./make-valid.js";
+import { ValidHistory } from "./make-valid.js";
 import type { HygieneRules } from "./rules.js";
 import { hasReasoning, isOwnAnswer, withAcceptedThinking } from "./thinking.js";
 
@@ -35,20 +36,27 @@ export class Outgoing {
   /** An item with only the thinking that this model accepts. */
   messageOf({ entry, follows, message, stored }: Item): ModelMessage {
     if (message.role !== "assistant") return message;
-    const { rules } = this;
-    const orphaned = rules.itemIdsNeedReasoning && hasReasoning(stored) && !hasReasoning(message);
-    const stale = follows < this.staleBefore || orphaned;
-    return withAcceptedThinking(
-      message,
-      rules,
-      !stale && isOwnAnswer(message, rules, entry.threadkeep?.request?.model),
-    );
+    const { rules, staleBefore } = this;
+    return withAcceptedThinking(message, rules, () => {
+      const orphaned = rules.itemIdsNeedReasoning && hasReasoning(stored) && !hasReasoning(message);
+      return follows >= staleBefore && !orphaned && isOwnAnswer(message, rules, entry.threadkeep?.request?.model);
+    });
   }
 
+  /** A valid history, which is the caller's to change. Only what is new since the last one is made valid. */
   messages(): ModelMessage[] {
-    const { summary, items } = this.view;
-    const messages = items.map((item) => this.messageOf(item));
-    return arrange(summary ? [summary, ...messages] : messages, this.rules);
+    const { rules, staleBefore } = this;
+    const { summary, items, memo } = this.view;
+    const from = (start: number): ModelMessage[] => items.slice(start).map((item) => this.messageOf(item));
+    const { sent } = memo;
+    const isComparable =
+      sent?.history.rules === rules && sent.staleBefore === staleBefore && sent.items <= items.length;
+    const added = isComparable && from(sent.items);
+    const goesOn = added && sent.history.canGoOnWith(added);
+    const history = goesOn ? sent.history : new ValidHistory(rules);
+    history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0));
+    memo.sent = { history, staleBefore, items: items.length };
+    return history.messages.map(copyMessage);
   }
 
   /** Whether a tool loop is open, and thinking that belongs to it is not sent. */

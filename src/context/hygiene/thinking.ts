@@ -39,12 +39,16 @@ const versionsUnder = memoByIdentity((rules: HygieneRules) => ({
   other: memoByIdentity((answer: AssistantMessage) => accepted(answer, rules, false)),
 }));
 
-/** An answer without the thinking that would be refused. Another model's, or a stale one's, is not `replayable`. */
-export function withAcceptedThinking(answer: AssistantMessage, rules: HygieneRules, replayable: boolean): ModelMessage {
+/** An answer without the thinking that would be refused. Another model's, or a stale one's, is not replayable. */
+export function withAcceptedThinking(
+  answer: AssistantMessage,
+  rules: HygieneRules,
+  isReplayable: () => boolean,
+): ModelMessage {
   const hasNothingToLose = !rules.callSignature && !rules.itemIdsNeedReasoning && !hasReasoning(answer);
   return rules.thinking === "all" || hasNothingToLose
     ? answer
-    : versionsUnder(rules)[replayable ? "replayable" : "other"](answer);
+    : versionsUnder(rules)[isReplayable() ? "replayable" : "other"](answer);
 }
 
 function accepted(answer: AssistantMessage, rules: HygieneRules, replayable: boolean): ModelMessage {

@@ -1,5 +1,5 @@
-import { memoByIdentity } from "../../shared/memo.js";
 import {
+  type Block,
   blocksOf,
   isFinalAnswer,
   isImage,
@@ -18,33 +18,38 @@ const IMAGE = "[image data removed - already processed by model]";
 const REFERENCE = "[media reference removed - already processed by model]";
 
 /** Takes images, and references to them, out of old turns. Only a new turn makes another one old. */
-export function planImageCleanup({ items }: View): Change[] {
-  const withImages = items.filter(({ message }) => message.role !== "assistant" && showsImages(message));
-  const firstKept = withImages.length === 0 ? 0 : (turnStarts(items).at(-1 - COMPLETED_TURNS_KEPT) ?? 0);
-  const old = new Set(items.slice(0, firstKept));
-  return withImages
-    .filter((item) => old.has(item))
-    .filter(({ entry }) => entry.type !== "branch_summary" && !pinChangeOf(entry))
+export function planImageCleanup({ items, withMedia }: View): Change[] {
+  const lastRequest = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
+  if (items.findLastIndex(isUserInput) <= lastRequest) return [];
+  const starts = turnStarts(items);
+  const firstKept = (among: number[]): number => among.at(-1 - COMPLETED_TURNS_KEPT) ?? 0;
+  const end = firstKept(starts);
+  // The text of what was old at the last request has been searched.
+  const newlyOld = items.slice(firstKept(starts.filter((at) => at < lastRequest)), end);
+  const oldMedia = withMedia.filter(({ index }) => index < (items[end]?.index ?? 0));
+  return [...new Set([...oldMedia, ...newlyOld])]
+    .filter(({ entry, message }) => entry.type !== "branch_summary" && !pinChangeOf(entry) && showsImages(message))
     .map(({ entry }) => ({ op: "cleanImages", id: entry.id, image: IMAGE, reference: REFERENCE }));
 }
 
-const showsImages = memoByIdentity((message: ModelMessage): boolean =>
-  blocksOf(message).some((block) => isImage(block) || (isText(block) && hasMediaReference(block.text))),
-);
+function showsImages(message: ModelMessage): boolean {
+  const shows = (block: Block): boolean => isImage(block) || (isText(block) && hasMediaReference(block.text));
+  return message.role !== "assistant" && blocksOf(message).some(shows);
+}
 
 /** The index of each user message that follows a completed turn. A turn that got no answer is part of the next. */
 function turnStarts(items: readonly Item[]): number[] {
   const starts: number[] = [];
   let answer: ModelMessage | undefined;
-  for (const [at, item] of items.entries()) {
+  items.forEach((item, at) => {
     const { stored, entry } = item;
-    if (entry.threadkeep?.interjected) continue;
+    if (entry.threadkeep?.interjected) return;
     if (stored.role === "assistant" && !wasInterrupted(stored)) answer = stored;
     // In a tool loop a user message only steers, unless the host began a turn with it.
     if (answer && isUserInput(item) && (isFinalAnswer(answer) || entry.threadkeep?.startsTurn)) {
       starts.push(at);
       answer = undefined;
     }
-  }
+  });
   return starts;
 }

@@ -15,7 +15,6 @@ import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { judgeReply } from "../../context/silence.js";
 import { buildView } from "../../context/view.js";
 import { withSignal } from "../../shared/abort.js";
-import { copyJson } from "../../shared/json.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type AssistantMessage, textOf, toolCallsOf } from "../../transcript/message.js";
@@ -83,7 +82,7 @@ export async function summariseFromCache(
   const request = {
     model: model.id,
     ...wellFormed(frame),
-    messages: copyJson(outgoing.messages()),
+    messages: outgoing.messages(),
     maxTokens,
     purpose: "summary" as const,
   };
@@ -99,7 +98,7 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted: counted() + added + mediaIn(view.items),
+      counted: counted() + added + mediaIn(view.withMedia),
     });
     return overflow || faultOf(answer) || staysInRole(bench, answer, job) ? undefined : textOf(answer).trim();
   } catch (error) {

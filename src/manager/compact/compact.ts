@@ -39,7 +39,7 @@ export async function compact(bench: Workbench, order: CompactionOrder): Promise
   const conversation = await bench.access.current(bench.signal);
   refuseInsideCallback(conversation, "compaction");
   return abortable(
-    conversation.compaction.queue.add(() => compactNow(bench, order)),
+    conversation.compaction.queue.run(() => compactNow(bench, order)),
     bench.signal,
   );
 }

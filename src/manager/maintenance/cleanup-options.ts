@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Config } from "../../config/config.js";
 import { validate } from "../../shared/validate.js";
 import { deletesText } from "../../store/maintenance/plan.js";

@@ -1,3 +1,4 @@
+import { runKeyOf } from "../../routing/parse-key.js";
 import type { Lock } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
@@ -5,7 +6,6 @@ import type { ClassedRow } from "../../store/maintenance/row-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../runtime.js";
-import type { Conversations } from "../state/conversations.js";
 import { ifUnlocked } from "./under-lock.js";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
@@ -14,13 +14,12 @@ const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 export class IdleGuard {
   constructor(
     private readonly runtime: Runtime,
-    private readonly conversations: Conversations,
     /** Whether the caller wants this key kept. */
     private readonly isActive: (key: string) => boolean,
   ) {}
 
   async withRow({ key, row, jobKey }: ClassedRow, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
-    if (this.isActive(key) || this.conversations.isInUse(key)) return false;
+    if (this.isActive(key) || this.runtime.conversations.isInUse(key)) return false;
     if (jobKey === undefined) return this.withLock(key, work);
     if (this.isActive(jobKey) && (await this.runtime.storage.getRow(jobKey))?.sessionId === row.sessionId) return false;
     return this.withLock(jobKey, () => this.withLock(key, work));
@@ -39,7 +38,7 @@ export class IdleGuard {
     const key = header.threadkeep?.key;
     if (typeof key !== "string") return work();
     return this.withLock(key, async () => {
-      const rows = [await storage.getRow(key), await storage.getRow(`${key}:run:${header.id}`)];
+      const rows = [await storage.getRow(key), await storage.getRow(runKeyOf(key, header.id))];
       return !referredToBy(rows.flatMap((row) => row ?? []))(log.name) && work();
     });
   }

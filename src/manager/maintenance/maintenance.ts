@@ -1,13 +1,12 @@
-import PQueue from "p-queue";
 import { abortable } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
+import { Serial } from "../../shared/serial.js";
 import { rowBytes } from "../../store/maintenance/disk-usage.js";
 import { deletesText } from "../../store/maintenance/plan.js";
 import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
 import { classify, protectionOf } from "../../store/maintenance/row-class.js";
 import type { Runtime } from "../runtime.js";
-import type { Conversations } from "../state/conversations.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
 import { transcriptOf } from "./remove-session.js";
@@ -23,7 +22,7 @@ const shortSpelling = (key: string): string => key.replace(/^agent:[^:]+:(?=cron
 
 /** Keeps a store within its limits, when asked and after writes. */
 export class Maintenance {
-  private readonly passes = new PQueue({ concurrency: 1 });
+  private readonly passes = new Serial();
   /** The writes that are waiting for a pass. No pass removes their keys. */
   private readonly waiting = new Map<string, number>();
   /** Each lets one of those writes resolve before its pass is over. */
@@ -31,10 +30,7 @@ export class Maintenance {
   private readonly policy: Policy;
   private readonly schedule: Schedule;
 
-  constructor(
-    private readonly runtime: Runtime,
-    private readonly conversations: Conversations,
-  ) {
+  constructor(private readonly runtime: Runtime) {
     this.policy = automaticPolicy(runtime.config);
     this.schedule = new Schedule(this.policy);
   }
@@ -43,19 +39,19 @@ export class Maintenance {
     const options = checkCleanupOptions(given);
     options.signal?.throwIfAborted();
     const policy = cleanupPolicy(this.runtime.config, options);
-    const done = this.conversations.startWork();
+    const done = this.runtime.conversations.startWork();
     const pass = async (): Promise<CleanupReport> => this.sweep(await this.takeInventory(true), policy, options);
     // A lock would create the folder of a store that does not exist.
     const lockAndPass = async (): Promise<CleanupReport> =>
       (await this.runtime.storage.listRows()).length === 0
         ? pass()
         : underLock(this.runtime, PASS_LOCK, options.signal, pass);
-    return abortable(this.passes.add(lockAndPass).finally(done), options.signal);
+    return abortable(this.passes.run(lockAndPass).finally(done), options.signal);
   }
 
   /** Call it once `key` is unlocked. It never throws, and never removes `key`. Only `close` waits out a long pass. */
   afterWrite(key: string, isNewRow: boolean): Promise<void> {
-    const { giveBack } = this.conversations.lend(key);
+    const { giveBack } = this.runtime.conversations.lend(key);
     return new Promise((release) => {
       this.releases.add(release);
       void this.maintainAfter(key, isNewRow).then(() => {
@@ -71,7 +67,7 @@ export class Maintenance {
     waiting.set(key, (waiting.get(key) ?? 0) + 1);
     try {
       await this.noteWrite(key, isNewRow);
-      if (schedule.isDue(runtime.now())) await this.passes.add(() => this.passIfDue());
+      if (schedule.isDue(runtime.now())) await this.passes.run(() => this.passIfDue());
     } catch (error) {
       this.warn(`Maintenance of ${runtime.storage.locate()} failed, and will be tried again: ${messageOf(error)}`);
     } finally {
@@ -119,10 +115,10 @@ export class Maintenance {
   }
 
   private async sweep(inventory: Inventory, policy: Policy, options: CleanupOptions): Promise<CleanupReport> {
-    const { runtime, conversations, waiting } = this;
+    const { runtime, waiting } = this;
     const { dryRun = false, activeKey, signal } = options;
     const active = activeKey && shortSpelling(activeKey);
-    const guard = new IdleGuard(runtime, conversations, (key) => waiting.has(key) || shortSpelling(key) === active);
+    const guard = new IdleGuard(runtime, (key) => waiting.has(key) || shortSpelling(key) === active);
     const applied = !dryRun && policy.mode === "enforce";
     const releaseWrites = (): void => {
       for (const release of this.releases) release();

@@ -8,7 +8,6 @@ import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { exceeds, loadOf } from "../../context/media.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
-import { copyJson } from "../../shared/json.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { RoomMaker } from "./make-room.js";
@@ -39,7 +38,7 @@ export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outs
   const { maxRequestBytes, maxImages } = hygieneRulesFor(bench.model);
   const most = { bytes: maxRequestBytes * 0.95 - (bench.frame?.bytes ?? 0), images: maxImages };
   // Dropping well below the limit spares the cache another edit at the next image.
-  if (exceeds(loadOf(room.survey.view), most))
+  if (room.survey.view.withMedia.length > 0 && exceeds(loadOf(room.survey.view), most))
     await room.dropMedia({ bytes: most.bytes * 0.7, images: Math.ceil(most.images * 0.7) });
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || bench.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
@@ -125,7 +124,7 @@ function outstandingFor(
     model: model.id,
     ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
     ...(frame.tools && { tools: wellFormed(frame.tools) }),
-    messages: copyJson(makeAnswerable(outgoing.messages())),
+    messages: makeAnswerable(outgoing.messages()),
     ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     purpose: "reply",
@@ -139,5 +138,5 @@ function outstandingFor(
     frameHash: bench.frame?.hash ?? "",
     after,
   };
-  return { request, frame, record, media: mediaIn(view.items), bench, survey };
+  return { request, frame, record, media: mediaIn(view.withMedia), bench, survey };
 }

@@ -61,7 +61,7 @@ export class Stepper {
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const bench = { ...scope, runtime: this.runtime, model, frame: size };
     const pruned = duePruning(bench, conversation, frame.tools);
-    const messages = copyJson(outgoingOf(bench, pruned.view).messages());
+    const messages = outgoingOf(bench, pruned.view).messages();
     return {
       messages,
       tokens: surveyOf(bench, pruned).tokens,

@@ -1,4 +1,4 @@
-import PQueue from "p-queue";
+import { Serial } from "../../shared/serial.js";
 
 const FIRST_PAUSE_MS = 30_000;
 const LONGEST_PAUSE_MS = 30 * 60_000;
@@ -6,7 +6,7 @@ const CHUNKS_REMEMBERED = 512;
 
 /** What one conversation remembers between attempts to compact. */
 export class CompactionState {
-  readonly queue = new PQueue({ concurrency: 1 });
+  readonly queue = new Serial();
   /** Summaries of chunks from attempts that failed. */
   readonly finished = new Map<string, string>();
   /** The size of the transcript just after it was last compacted for its size. */
@@ -20,7 +20,7 @@ export class CompactionState {
   private wasSlow = false;
 
   get isRunning(): boolean {
-    return this.queue.pending > 0;
+    return !this.queue.isIdle;
   }
 
   /** The history that background work is summarising is no longer the conversation's. */

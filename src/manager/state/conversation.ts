@@ -4,6 +4,7 @@ import type { Frame } from "../../budget/sizer.js";
 import { buildView, type View } from "../../context/view.js";
 import { hasCode } from "../../shared/error.js";
 import { numberOrZero } from "../../shared/numbers.js";
+import { Serial } from "../../shared/serial.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
@@ -34,7 +35,7 @@ export class Conversation {
   readonly compaction = new CompactionState();
   readonly keyLock: KeyLock;
   /** Reloads and writes take turns, so that each finds the cache as the last one left it. */
-  private readonly io = new PQueue({ concurrency: 1 });
+  private readonly io = new Serial();
   /** A write failed, so the file may hold more than the cache does. */
   private inDoubt = false;
 
@@ -45,7 +46,7 @@ export class Conversation {
     const { acquireTimeoutMs, staleMs } = runtime.config.session.writeLock;
     this.keyLock = new KeyLock(
       (signal) => runtime.storage.lock(key, { acquireTimeoutMs, staleMs, signal }),
-      () => this.io.add(() => this.reload()),
+      () => this.io.run(() => this.reload()),
     );
   }
 
@@ -59,16 +60,21 @@ export class Conversation {
     return this.usableLog?.view ?? EMPTY_VIEW;
   }
 
+  /** Whether `refresh` would have nothing to do or to wait for. */
+  get isCurrent(): boolean {
+    return this.io.isIdle && this.keyLock.isHeld && !this.inDoubt;
+  }
+
   /** Catches up with other processes. While the lock is held there is nothing to catch up with. */
   refresh(): Promise<void> {
-    return this.io.add(async () => {
+    return this.io.run(async () => {
       if (!this.keyLock.isHeld || this.inDoubt) await this.reload();
     });
   }
 
   /** Runs `work` when no other write or reload is under way. */
   write<T>(lock: Lock, work: () => Promise<T>): Promise<T> {
-    return this.io.add(async () => {
+    return this.io.run(async () => {
       try {
         if (this.inDoubt) await this.reload();
         return await work();

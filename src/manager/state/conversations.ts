@@ -1,16 +1,13 @@
 import { EventEmitter, once } from "node:events";
-import { LRUCache } from "lru-cache";
 import type { Address } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { fairShare } from "../../shared/fair-share.js";
 import type { Runtime } from "../runtime.js";
 import { Conversation } from "./conversation.js";
+import { IdleCache } from "./idle-cache.js";
 import { storedKeyOf } from "./stored-key.js";
 import { Waiter } from "./waiter.js";
-
-const CACHE_BYTES = 32 * 1024 * 1024;
-/** The queues and the rest that even an empty conversation has. */
-const EMPTY_BYTES = 8192;
 
 /** A conversation that stays the only one for its key until it is returned. */
 export interface Loan {
@@ -18,13 +15,16 @@ export interface Loan {
   giveBack(): void;
 }
 
+interface Use {
+  conversation: Conversation;
+  users: number;
+  hasComeBack: boolean;
+}
+
 /** Lends out one `Conversation` for each key, and keeps idle ones in a cache bounded by bytes. */
 export class Conversations {
-  private readonly inUse = new Map<string, { conversation: Conversation; users: number }>();
-  private readonly idle = new LRUCache<string, Conversation>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ log }) => EMPTY_BYTES + (log?.weight ?? 0),
-  });
+  private readonly inUse = new Map<string, Use>();
+  private readonly idle = new IdleCache();
   /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
   private readonly lookUps = new Map<string, Promise<string>>();
   private readonly quiet = new EventEmitter().setMaxListeners(0);
@@ -72,12 +72,7 @@ export class Conversations {
 
   /** For work that has begun already, and so goes on even if the manager is closing. */
   lend(key: string): Loan {
-    const use = this.inUse.get(key) ?? {
-      conversation: this.idle.get(key) ?? new Conversation(this.runtime, key),
-      users: 0,
-    };
-    this.inUse.set(key, use);
-    this.idle.delete(key);
+    const use = this.inUse.get(key) ?? this.bringIn(key);
     use.users += 1;
     this.busy += 1;
     return {
@@ -86,7 +81,7 @@ export class Conversations {
         use.users -= 1;
         if (use.users === 0) {
           this.inUse.delete(key);
-          this.idle.set(key, use.conversation);
+          this.idle.keep(use.conversation, use.hasComeBack);
         }
         this.endWork();
       },
@@ -119,16 +114,27 @@ export class Conversations {
     this.idle.clear();
   }
 
+  private bringIn(key: string): Use {
+    const known = this.idle.take(key);
+    const use = { conversation: known ?? new Conversation(this.runtime, key), users: 0, hasComeBack: Boolean(known) };
+    this.inUse.set(key, use);
+    return use;
+  }
+
   private endWork(): void {
     this.busy -= 1;
     if (this.busy === 0) this.quiet.emit("quiet");
   }
 
   private lookUp(address: Address): Promise<string> {
-    const lookUp =
-      this.lookUps.get(address.key) ??
-      storedKeyOf(this.runtime, address).finally(() => this.lookUps.delete(address.key));
-    this.lookUps.set(address.key, lookUp);
+    const find = async (): Promise<string> => {
+      await fairShare("new");
+      return storedKeyOf(this.runtime, address);
+    };
+    // Two spellings of one key can each have a row.
+    const id = address.given ?? address.key;
+    const lookUp = this.lookUps.get(id) ?? find().finally(() => this.lookUps.delete(id));
+    this.lookUps.set(id, lookUp);
     return lookUp;
   }
 }

@@ -1,5 +1,5 @@
-import PQueue from "p-queue";
 import { acquire } from "../../shared/abort.js";
+import { Serial } from "../../shared/serial.js";
 import type { Lock } from "../../storage/storage.js";
 
 /** One user's share of a key's lock. */
@@ -13,7 +13,7 @@ export interface Hold {
  * waiting for the turn, while other processes are kept out.
  */
 export class KeyLock {
-  private readonly arrivals = new PQueue({ concurrency: 1 });
+  private readonly arrivals = new Serial();
   private shared: { lock: Lock; users: number } | undefined;
 
   constructor(
@@ -28,7 +28,7 @@ export class KeyLock {
 
   hold(signal: AbortSignal | undefined): Promise<Hold> {
     return acquire(
-      this.arrivals.add(() => this.join(signal)),
+      this.arrivals.run(() => this.join(signal)),
       signal,
       (hold) => hold.release(),
     );

@@ -1,8 +1,8 @@
-import PQueue from "p-queue";
 import { abortable, acquire } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fairShare } from "../../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../../shared/limits.js";
+import { Serial } from "../../shared/serial.js";
 import type { Lock } from "../../storage/storage.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Runtime } from "../runtime.js";
@@ -37,18 +37,18 @@ export class Lease implements Access {
   readonly waiter: Waiter;
   /** The first write that failed, which the turn reports even if its caller swallowed it. */
   failure: unknown;
-  onWritten: ((entries: Entry[]) => void) | undefined;
   private seat: Seat | undefined;
   private place: Place | undefined;
   private isLost = false;
   private isOver = false;
   private watchdog: NodeJS.Timeout | undefined;
-  private readonly operations = new PQueue({ concurrency: 1 });
+  private readonly operations = new Serial();
 
   constructor(
     private readonly runtime: Runtime,
     readonly key: string,
     readonly signal: AbortSignal | undefined,
+    private readonly onWritten?: (entries: Entry[]) => void,
   ) {
     this.waiter = new Waiter(runtime.conversations, key);
   }
@@ -58,6 +58,8 @@ export class Lease implements Access {
   }
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
+    const held = this.operations.isIdle && !this.isLost && !signal?.aborted ? this.seat?.conversation : undefined;
+    if (held?.isCurrent) return Promise.resolve(held);
     const refreshed = this.enqueue(async () => {
       const { conversation } = await this.seated(signal);
       if (this.isLost) await this.failAsLost();
@@ -121,7 +123,7 @@ export class Lease implements Access {
     try {
       this.isOver = true;
       this.waiter.finish();
-      await this.operations.add(() => this.stand());
+      await this.operations.run(() => this.stand());
       await this.runtime.conversations.settle(this.key, wasTurn);
     } finally {
       giveBack();
@@ -130,9 +132,13 @@ export class Lease implements Access {
 
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
-    return this.operations.add(async () => {
-      await fairShare();
-      return operation().finally(() => (this.isOver ? this.stand() : undefined));
+    return this.operations.run(async () => {
+      await fairShare("underWay");
+      try {
+        return await operation();
+      } finally {
+        if (this.isOver) await this.stand();
+      }
     });
   }
 
@@ -208,7 +214,7 @@ export class Lease implements Access {
     try {
       leaveQueue = await this.queueFor(conversation, signal, priority);
       conversation.holder = this.waiter;
-      await fairShare();
+      await fairShare("underWay");
       const { lock, release } = await conversation.keyLock.hold(signal);
       this.seat = { conversation, lock, leave: () => release().finally(vacate) };
     } catch (error) {
@@ -240,17 +246,17 @@ export class Lease implements Access {
       );
     }
     const atHead = new Promise<() => void>((arrive) => void turns.add(() => new Promise<void>(arrive), { priority }));
-    this.waiter.blockedBy = () => conversation.holder;
+    this.waiter.queuedAt = conversation;
     try {
       return await acquire(atHead, signal, (leave) => leave());
     } finally {
-      this.waiter.blockedBy = undefined;
+      this.waiter.queuedAt = undefined;
     }
   }
 
   private letGo(): void {
     this.operations
-      .add(() => this.stand())
+      .run(() => this.stand())
       .catch((error) =>
         this.runtime.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`),
       );

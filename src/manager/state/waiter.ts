@@ -5,8 +5,8 @@ const running = new AsyncLocalStorage<Waiter>();
 
 /** A turn's place in the graph of who waits for whom, which is how a deadlock is seen before it happens. */
 export class Waiter {
-  /** While it is queued: the turn that it is queued behind. */
-  blockedBy: (() => Waiter | undefined) | undefined;
+  /** While it is queued: the conversation whose running turn it waits for. */
+  queuedAt: { holder: Waiter | undefined } | undefined;
   /** For a turn: resets and deletions that wait for its end. */
   atEnd: Array<Write<unknown>> | undefined;
   /** It was opened by `begin`, so its work does not run under `run`. */
@@ -43,7 +43,7 @@ export class Waiter {
     if (this === other) return true;
     if (seen.has(this)) return false;
     seen.add(this);
-    return [...this.children, this.blockedBy?.()].some((next) => next?.waitsFor(other, seen));
+    return [...this.children, this.queuedAt?.holder].some((next) => next?.waitsFor(other, seen));
   }
 
   finish(): void {

@@ -41,10 +41,9 @@ export class Turn {
     key: string,
   ) {
     const { signal: turnSignal } = inbound.options;
-    this.lease = new Lease(runtime, key, turnSignal);
+    this.lease = new Lease(runtime, key, turnSignal, (entries) => this.tally.add(entries));
     this.startedAt = runtime.now();
     this.lease.waiter.atEnd = [];
-    this.lease.onWritten = (entries) => this.tally.add(entries);
     const outside = outsideDoor(runtime, inbound.address);
     const whileOpen =
       (way: keyof Door): Door["enter"] =>
@@ -153,7 +152,7 @@ export class Turn {
       if (isFlushDue && !later) await flushMemory(bench);
       await new RoomMaker(bench, "threshold", survey).compactRecent();
       // If a compaction has just been started, it runs the flush itself.
-      if (isFlushDue && later) inBackground(bench, (on) => conversation.compaction.queue.add(() => flushMemory(on)));
+      if (isFlushDue && later) inBackground(bench, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
       notices.unshift(...conversation.compaction.notices.splice(0));
     } finally {
       giveBack();

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import type { LogLine } from "../storage.js";
 import type { Folder } from "./folder.js";
+import { checkLogName } from "./names.js";
 
 export const NEWLINE = 0x0a;
 /** Most forward reads want only the header. */
@@ -74,6 +75,7 @@ function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<Lo
 }
 
 async function* batches(folder: Folder, name: string, scan: Scan, limit: number): AsyncIterable<LogLine[]> {
+  checkLogName(name);
   const file = folder.openToRead(name);
   if (file === undefined) return;
   try {

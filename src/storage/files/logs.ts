@@ -57,15 +57,9 @@ export function folderLogs(folder: Folder): Logs {
       return logs;
     },
 
-    async *readLog(name) {
-      checkLogName(name);
-      yield* readForward(folder, name);
-    },
+    readLog: (name) => readForward(folder, name),
 
-    async *readLogBackward(name, before) {
-      checkLogName(name);
-      yield* readBackward(folder, name, before);
-    },
+    readLogBackward: (name, before) => readBackward(folder, name, before),
 
     async appendLog(name, lines, options) {
       checkLogName(name);

@@ -1,5 +1,6 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { ThreadkeepError } from "../../shared/error.js";
+import { hashOf } from "../../shared/hash.js";
 import { headOf } from "../../shared/text.js";
 
 /** Every file that the storage keeps for itself has a name that starts with this one. */
@@ -12,8 +13,7 @@ const NOT_IN_A_NAME = /[/\\\p{Cc}\p{Cs}]/u;
 const MAX_NAME_BYTES = 250;
 
 export function keyLockName(key: string): string {
-  // UTF-16 keeps keys apart that differ only in a lone surrogate.
-  return `${STORE}.${createHash("sha256").update(key, "utf16le").digest("hex").slice(0, 32)}.lock`;
+  return `${STORE}.${hashOf(key)}.lock`;
 }
 
 /** OpenClaw's spelling, so that either of us clears away what the other left. */

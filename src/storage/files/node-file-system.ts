@@ -1,13 +1,10 @@
 import fs, { type Stats } from "node:fs";
-import { promisify } from "node:util";
 import type { FileStat, FileSystem } from "./file-system.js";
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
 const FLAGS = { read: O_RDONLY, append: O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, create: O_WRONLY | O_CREAT | O_EXCL };
 /** Windows flushes only what is open for writing, and cannot flush a folder. */
 const WINDOWS = process.platform === "win32";
-
-const fsync = promisify(fs.fsync);
 
 function fileStatOf(stats: Stats): FileStat {
   return {
@@ -22,7 +19,7 @@ function fileStatOf(stats: Stats): FileStat {
 async function flush(path: string): Promise<void> {
   const file = fs.openSync(path, WINDOWS ? O_RDWR : O_RDONLY);
   try {
-    await fsync(file);
+    await new Promise<void>((resolve, reject) => fs.fsync(file, (error) => (error ? reject(error) : resolve())));
   } finally {
     fs.closeSync(file);
   }
