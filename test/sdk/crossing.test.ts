@@ -1,5 +1,8 @@
+import type { Llm, ModelMessage } from "threadkeep";
 import { generateTurn } from "threadkeep/ai-sdk";
+import { anthropicLlm } from "threadkeep/anthropic";
 import { toLangchainMessage } from "threadkeep/langchain";
+import { openaiResponsesLlm } from "threadkeep/openai";
 import { expect, test } from "vitest";
 import { harness } from "../support/harness.js";
 
@@ -16,6 +19,48 @@ test("LangChain is not given the fields that other adapters keep on a block", ()
     { type: "text", text: "One" },
     { type: "text", text: "Two" },
   ]);
+});
+
+const leftByFrameworks = (api: string): ModelMessage[] => [
+  {
+    role: "user",
+    content: [
+      { type: "image_reference", langchain: { type: "image", fileId: "PRIVATE" } },
+      { type: "input_image", image: { id: "PRIVATE" } },
+      { type: "document", source: { type: "text", data: "Kept." }, providerOptions: { acme: "PRIVATE" } },
+    ],
+  },
+  {
+    role: "assistant",
+    api,
+    content: [
+      { type: "openaiAgentsItem", openaiAgents: { item: { id: "PRIVATE" } } },
+      { type: "tool-call", toolCallId: "PRIVATE", toolName: "search", input: {}, providerExecuted: true },
+      { type: "text", text: "Found it." },
+    ],
+  },
+];
+
+test.each<[string, (create: (body: unknown) => Promise<unknown>) => Llm]>([
+  ["anthropic-messages", (create) => anthropicLlm({ messages: { create, stream: create as never } })],
+  ["openai-responses", (create) => openaiResponsesLlm({ responses: { create } })],
+])("%s is not sent what only a framework's adapter understands", async (api, llmOver) => {
+  let sent = "";
+  const llm = llmOver(async (body) => {
+    sent = JSON.stringify(body);
+    return { content: [], output: [] };
+  });
+  const { signal } = new AbortController();
+  await llm({ model: "test/model", messages: leftByFrameworks(api), purpose: "summary", signal });
+  expect(sent).toMatch(/image_reference content that this model cannot be sent.*Found it/);
+  expect(sent).not.toContain("PRIVATE");
+});
+
+test("LangChain is given a note for another framework's block, and calls without its fields", () => {
+  const call = { type: "toolCall", id: "a", name: "read", arguments: {}, openaiAgents: { item: {} } };
+  const message = toLangchainMessage({ role: "assistant", content: [{ type: "openaiAgentsItem" }, call] });
+  expect(message.content).toBe("[openaiAgentsItem content that this model cannot be sent]");
+  expect(Reflect.get(message, "tool_calls")).toEqual([{ type: "tool_call", id: "a", name: "read", args: {} }]);
 });
 
 test.each(["experimental_steering", "experimental_toolCallers"])(

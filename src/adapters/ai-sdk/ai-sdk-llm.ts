@@ -1,8 +1,8 @@
 import type { LanguageModel } from "ai";
-import { resolveLanguageModel } from "ai/internal";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
 import { callOptionsFor } from "./call-options.js";
 import { toAnswer } from "./from-sdk.js";
+import { resolveModel } from "./resolve-model.js";
 import type { CallOptions } from "./sdk-types.js";
 
 /** Settings for each call, such as `temperature` or `providerOptions`. */
@@ -14,7 +14,7 @@ export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel),
     throw new ThreadkeepError("INVALID_ARGUMENT", 'aiSdkLlm needs a language model, such as openai("gpt-5").');
   }
   return async (request: LlmRequest): Promise<AssistantMessage> => {
-    const resolved = resolveLanguageModel(typeof model === "function" ? model(request.model) : model);
+    const resolved = resolveModel(typeof model === "function" ? model(request.model) : model);
     const base = { ...options, prompt: [], abortSignal: request.signal };
     try {
       return toAnswer(await resolved.doGenerate(await callOptionsFor(request, base, resolved)));

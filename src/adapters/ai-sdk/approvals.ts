@@ -7,7 +7,7 @@ import { type Block, type Session, type SessionEntry, ThreadkeepError, type Tool
  */
 const FIELD = "aiSdkApprovals";
 
-export interface Pending {
+interface Pending {
   call: ToolCallPart;
   request: ToolApprovalRequest;
 }
@@ -48,7 +48,11 @@ export async function findPending(
   );
 }
 
-export function allWaiting(found: Array<Pending | undefined>, responses: readonly ToolApprovalResponse[]): Pending[] {
+/** `found`, unless one of the responses answers no request that waits. */
+export function requireWaiting(
+  found: Array<Pending | undefined>,
+  responses: readonly ToolApprovalResponse[],
+): Pending[] {
   return found.map((pending, index) => {
     if (pending) return pending;
     throw new ThreadkeepError(
@@ -60,7 +64,7 @@ export function allWaiting(found: Array<Pending | undefined>, responses: readonl
 
 /** Uses the requests up, and gives the messages from which the SDK carries out the responses. */
 export async function takePending(session: Session, responses: ToolApprovalResponse[]): Promise<SdkMessage[]> {
-  const taken = allWaiting(await findPending(session, responses), responses);
+  const taken = requireWaiting(await findPending(session, responses), responses);
   const ids = new Set(responses.map(({ approvalId }) => approvalId));
   await session.update((row) => {
     const left = pendingOn(row).filter(({ request }) => !ids.has(request.approvalId));

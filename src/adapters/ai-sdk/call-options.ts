@@ -1,7 +1,8 @@
-import { convertToLanguageModelPrompt, type DownloadFunction } from "ai/internal";
 import type { LlmRequest, StepOptions } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import type { CallOptions, Model } from "./sdk-types.js";
+import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { convertToLanguageModelPrompt } from "./sdk-internals.js";
+import type { CallOptions, Model, Settings } from "./sdk-types.js";
 import { toSdkMessages } from "./to-sdk.js";
 
 /** The options that turn on Claude's thinking with a budget, by provider. */
@@ -26,7 +27,7 @@ export async function callOptionsFor(
   request: LlmRequest,
   base: CallOptions,
   model: Model,
-  download?: DownloadFunction,
+  download?: Settings["experimental_download"],
 ): Promise<CallOptions> {
   const system = base.prompt.filter((message) => message.role === "system");
   const instructions = system.length > 0 ? system : request.system || undefined;
@@ -39,7 +40,7 @@ export async function callOptionsFor(
   });
   const tools = base.tools?.length
     ? base.tools
-    : request.tools?.map(({ name, description, parameters = { type: "object", properties: {} } }) => ({
+    : request.tools?.map(({ name, description, parameters = NO_PARAMETERS }) => ({
         type: "function" as const,
         name,
         description,

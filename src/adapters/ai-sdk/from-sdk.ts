@@ -1,8 +1,8 @@
 import type { ToolResultPart, UserModelMessage } from "ai";
-import { convertToLanguageModelPrompt, mapToolResultOutput } from "ai/internal";
 import type { AssistantMessage, Block, StopReason, ToolResultMessage, Usage, UserMessage } from "../../index.js";
-import { isObject, type JsonObject } from "../../shared/json.js";
+import { toArguments } from "../shared/answer-parts.js";
 import { toFileBlock } from "./files.js";
+import { convertToLanguageModelPrompt, mapToolResultOutput } from "./sdk-internals.js";
 import type { Content, Generated, PromptPart, Reply } from "./sdk-types.js";
 import { liftSignature } from "./signatures.js";
 
@@ -43,8 +43,8 @@ export function toResultMessage({ type: _, output: given, ...call }: ToolResultP
 }
 
 export function toAnswer({ content, finishReason, usage, response }: Reply): AssistantMessage {
-  const blocks = content.flatMap(toBlocks);
   const cutShort = CUT_SHORT[finishReason?.unified ?? "error"];
+  const blocks = content.flatMap((part) => toBlocks(part, cutShort !== undefined));
   return {
     role: "assistant",
     content: blocks,
@@ -55,7 +55,7 @@ export function toAnswer({ content, finishReason, usage, response }: Reply): Ass
   };
 }
 
-function toBlocks({ providerMetadata: providerOptions, ...part }: Content): Block[] {
+function toBlocks({ providerMetadata: providerOptions, ...part }: Content, cutShort: boolean): Block[] {
   switch (part.type) {
     case "text":
       return [{ type: "text", text: part.text, ...liftSignature("textSignature", providerOptions) }];
@@ -69,7 +69,7 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content): Bloc
       return [toFileBlock({ ...part, providerOptions })];
     case "tool-call": {
       const { toolCallId, toolName, providerExecuted } = part;
-      const input = toArguments(part.input);
+      const input = toArguments(part.input, cutShort);
       // The provider answers its own calls, so they must not look like calls that wait for a result.
       if (providerExecuted)
         return [{ type: "tool-call", toolCallId, toolName, input, providerExecuted, providerOptions }];
@@ -87,16 +87,6 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content): Bloc
     default:
       // Sources and approval requests, which the SDK does not send back to a model either.
       return [];
-  }
-}
-
-/** What is not a JSON object is kept whole, under the name that the other adapters use. */
-function toArguments(input: string): JsonObject {
-  try {
-    const parsed: unknown = JSON.parse(input.trim() || "{}");
-    return isObject(parsed) ? parsed : { unparsedArguments: input };
-  } catch {
-    return { unparsedArguments: input };
   }
 }
 

@@ -20,7 +20,7 @@ const UNSUPPORTED = ["experimental_steering", "experimental_toolCallers"];
 /** A turn's options. `model` describes the model to the session, if it is not the manager's own. */
 export type AiSdkTurnOptions = TurnOptions & Pick<StepOptions, "model">;
 
-export interface Run {
+interface Run {
   /** What to call the SDK with. */
   settings: Settings;
   /** Ends the turn, once, and rejects if it or one of its writes failed. */

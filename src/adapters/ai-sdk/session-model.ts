@@ -1,21 +1,21 @@
 import { type LanguageModel, wrapLanguageModel } from "ai";
-import { type DownloadFunction, resolveLanguageModel } from "ai/internal";
 import type { StepOptions } from "../../index.js";
 import { callOptionsFor, frameOf } from "./call-options.js";
 import type { Recorder } from "./recorder.js";
-import type { CallOptions, Model, Streamed, StreamPart } from "./sdk-types.js";
+import { resolveModel } from "./resolve-model.js";
+import type { CallOptions, Model, Settings, Streamed, StreamPart } from "./sdk-types.js";
 import { isBlank, StreamedReply } from "./streamed-reply.js";
 
 interface Wiring {
   recorder: Recorder;
   spec: StepOptions["model"];
-  download: DownloadFunction | undefined;
+  download: Settings["experimental_download"];
 }
 
 /** A model that is sent the session's context, is asked again after an overflow, and whose answers are stored. */
 export function sessionModel(given: LanguageModel, { recorder, spec, download }: Wiring): Model {
   const { session } = recorder;
-  const model = resolveLanguageModel(given);
+  const model = resolveModel(given);
 
   async function withRecovery<T>(params: CallOptions, attempt: (call: CallOptions) => Promise<T>): Promise<T> {
     const signal = params.abortSignal;

@@ -8,14 +8,16 @@ export interface Metadata {
   signatureAt?: Place;
 }
 
-const FIELDS = ["signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "itemId"];
+/** For each of a block's signature fields, the providers' names for it. The first that is there counts. */
+const PROVIDER_FIELDS = {
+  thinkingSignature: ["signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "itemId"],
+  textSignature: ["thoughtSignature", "itemId"],
+  thoughtSignature: ["thoughtSignature"],
+};
 
 /** Moves a signature from provider options to the block's own field, where the provider rules can keep, drop or replace it. */
-export function liftSignature(
-  name: "textSignature" | "thinkingSignature" | "thoughtSignature",
-  options: ProviderOptions | undefined,
-): Metadata {
-  for (const field of name === "thinkingSignature" ? FIELDS : FIELDS.slice(3, name === "textSignature" ? 5 : 4)) {
+export function liftSignature(name: keyof typeof PROVIDER_FIELDS, options: ProviderOptions | undefined): Metadata {
+  for (const field of PROVIDER_FIELDS[name]) {
     for (const [provider, { [field]: signature, ...rest }] of Object.entries(options ?? {})) {
       if (typeof signature !== "string") continue;
       return { [name]: signature, signatureAt: [provider, field], providerOptions: { ...options, [provider]: rest } };

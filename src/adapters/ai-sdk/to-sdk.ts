@@ -1,4 +1,4 @@
-import type { ModelMessage as SdkMessage, ToolApprovalResponse, ToolResultPart } from "ai";
+import type { JSONValue, ModelMessage as SdkMessage, ToolApprovalResponse, ToolResultPart } from "ai";
 import {
   type AssistantMessage,
   type Block,
@@ -9,6 +9,8 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../../index.js";
+import { parseJson } from "../shared/parse-json.js";
+import { unsendable } from "../shared/request-parts.js";
 import { toFilePart } from "./files.js";
 import { type Metadata, type Place, withoutItemIds, withSignature } from "./signatures.js";
 
@@ -39,8 +41,7 @@ function toPart(block: Block): object {
     const { text, textSignature } = block as TextBlock;
     return { type: "text", text, providerOptions: withSignature(block, textSignature) };
   }
-  // An error would block the conversation for as long as the block stays in its context.
-  return toFilePart(block) ?? { type: "text", text: `[${block.type} content that this model cannot be sent]` };
+  return toFilePart(block) ?? { type: "text", text: unsendable(block) };
 }
 
 function toAnswerPart(block: Block, { content, api, provider }: AssistantMessage): object {
@@ -77,11 +78,9 @@ function toOutput(result: ToolResultMessage): ToolResultPart["output"] {
   const { providerOptions } = (content[0] ?? {}) as Metadata;
   if (outputType === "execution-denied") return { type: outputType, reason: text, providerOptions };
   if (outputType === "json" || outputType === "error-json") {
-    try {
-      return { type: outputType, value: JSON.parse(text), providerOptions };
-    } catch {
-      // It was shortened or pruned, and is now only text.
-    }
+    // Once shortened or pruned, it is only text.
+    const value = parseJson(text) as JSONValue | undefined;
+    if (value !== undefined) return { type: outputType, value, providerOptions };
   }
   return { type: isError ? "error-text" : "text", value: text, providerOptions };
 }

@@ -1,11 +1,11 @@
 import { modelMessageSchema, type ToolApprovalResponse, type ToolResultPart, type UserModelMessage } from "ai";
 import { type Session, ThreadkeepError, type UserMessage } from "../../index.js";
 import { validate } from "../../shared/validate.js";
-import { allWaiting, findPending } from "./approvals.js";
+import { findPending, requireWaiting } from "./approvals.js";
 import { toUserMessage } from "./from-sdk.js";
 import type { Settings } from "./sdk-types.js";
 
-export interface Input {
+interface Input {
   /** What the turn stores first. */
   message: UserMessage & { approvals?: ToolApprovalResponse[] };
   /** The same for the SDK, whose callbacks and tools are shown it. */
@@ -29,7 +29,7 @@ export async function inputOf({ prompt, messages }: Settings, session: Session, 
   const responses = only.content.filter((part) => part.type === "tool-approval-response");
   const results = only.content.filter((part) => part.type === "tool-result");
   const found = await findPending(session, responses);
-  if (!mayRepeat) allWaiting(found, responses);
+  if (!mayRepeat) requireWaiting(found, responses);
   const approvals = responses.map((part, index) => ({
     ...part,
     providerExecuted: found[index]?.call.providerExecuted,

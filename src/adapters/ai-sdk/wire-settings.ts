@@ -1,9 +1,9 @@
 import type { ToolSet } from "ai";
-import { createToolModelOutput, resolveToolApproval } from "ai/internal";
 import { type StepOptions, ThreadkeepError } from "../../index.js";
 import { savePending } from "./approvals.js";
 import { TURN_SESSION } from "./recall-tools.js";
 import type { Recorder } from "./recorder.js";
+import { createToolModelOutput, resolveToolApproval } from "./sdk-internals.js";
 import type { Settings } from "./sdk-types.js";
 import { sessionModel } from "./session-model.js";
 

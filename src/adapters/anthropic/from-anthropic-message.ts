@@ -8,7 +8,8 @@ import {
   type StopReason,
   type Usage,
 } from "../../transcript/message.js";
-import { count, text, throwIfFailure, toArguments } from "../shared/answer-parts.js";
+import { toArguments } from "../shared/answer-parts.js";
+import { count, text, throwIfFailure } from "../shared/wire-answer.js";
 
 const promptSchema = z.object({
   input_tokens: count,

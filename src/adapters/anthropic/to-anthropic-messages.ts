@@ -9,7 +9,8 @@ import {
   isToolCall,
   type ModelMessage,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
+import { isPrivateBlock, withoutPrivateFields } from "../shared/private-data.js";
+import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
 
 export interface WireMessage {
   role: "user" | "assistant";
@@ -57,9 +58,10 @@ function toInputBlock(block: Block): object {
   if (isText(block)) return { type: "text", text: block.text };
   if (isImage(block) && IMAGE_TYPES.includes(block.mimeType))
     return { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } };
-  if (block.type === "image" || FOREIGN_BLOCKS.includes(block.type)) return { type: "text", text: unsendable(block) };
+  if (block.type === "image" || FOREIGN_BLOCKS.includes(block.type) || isPrivateBlock(block))
+    return { type: "text", text: unsendable(block) };
   // Stored breakpoints would add up to more than the API allows.
-  return { ...block, cache_control: undefined };
+  return { ...withoutPrivateFields(block), cache_control: undefined };
 }
 
 function toAnswerBlocks(block: Block, { api = "anthropic" }: AssistantMessage): object[] {
@@ -70,7 +72,7 @@ function toAnswerBlocks(block: Block, { api = "anthropic" }: AssistantMessage): 
     const { id, name, arguments: input } = block;
     return [{ type: "tool_use", id, name, input, caller: own("caller"), toolset_name: own("toolset_name") }];
   }
-  if (!isThinking(block)) return isOwn ? [block] : [];
+  if (!isThinking(block)) return isOwn && !isPrivateBlock(block) ? [block] : [];
   const { thinking, thinkingSignature: signature, redacted } = block;
   if (!signature) return [];
   return [redacted ? { type: "redacted_thinking", data: signature } : { type: "thinking", thinking, signature }];

@@ -1,10 +1,11 @@
-import type { Block, OtherBlock } from "../../index.js";
+import type { Block, ImageBlock, OtherBlock } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { fromDataUrl, toDataUrl } from "../shared/data-url.js";
+import { isPrivateBlock, withoutPrivateFields } from "../shared/private-data.js";
+import { unsendable } from "../shared/request-parts.js";
 
 // A block that Threadkeep interprets is stored in Threadkeep's shape. Its `langchain` field holds what is left of the
 // original, so that it goes back in the shape it came in, with whatever Threadkeep has changed meanwhile.
-
-const DATA_URL = /^data:([^;,]+);base64,/;
 
 const textIn = (value: unknown): string => (typeof value === "string" ? value : "");
 
@@ -29,10 +30,10 @@ export function fromLangchainBlock(block: OtherBlock): Block {
     }
     case "image_url": {
       const { url, ...detail } = isObject(block.image_url) ? block.image_url : { url: block.image_url };
-      const [head, mimeType] = DATA_URL.exec(textIn(url)) ?? [];
-      if (!head) return block;
+      const inline = fromDataUrl(textIn(url));
+      if (!inline) return block;
       const langchain = { ...block, image_url: isObject(block.image_url) ? detail : "" };
-      return { type: "image", data: textIn(url).slice(head.length), mimeType, langchain };
+      return { type: "image", ...inline, langchain };
     }
     default:
       return block;
@@ -49,8 +50,8 @@ function thinking(words: unknown, signature: unknown, langchain: JsonObject): Bl
 }
 
 export function toLangchainBlock(stored: Block): JsonObject {
-  // What the other adapters keep on a block means nothing here, and a strict API would refuse it.
-  const { langchain, openaiAgents: _a, providerOptions: _b, signatureAt: _c, ...block } = stored as OtherBlock;
+  const { langchain } = stored as OtherBlock;
+  const block = withoutPrivateFields(stored);
   const rest = isObject(langchain) ? langchain : undefined;
   switch (block.type) {
     case "thinking": {
@@ -64,7 +65,7 @@ export function toLangchainBlock(stored: Block): JsonObject {
     case "image": {
       if (rest?.type === "image") return { ...rest, data: block.data };
       // This is the one shape that all of LangChain's providers take, so it also serves for images stored by others.
-      const url = `data:${block.mimeType};base64,${block.data}`;
+      const url = toDataUrl(stored as ImageBlock);
       const detail = rest?.image_url ?? {};
       return { ...rest, type: "image_url", image_url: isObject(detail) ? { ...detail, url } : url };
     }
@@ -75,6 +76,6 @@ export function toLangchainBlock(stored: Block): JsonObject {
       return text;
     }
     default:
-      return block;
+      return isPrivateBlock(block) ? { type: "text", text: unsendable(block) } : block;
   }
 }

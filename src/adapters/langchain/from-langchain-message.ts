@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import {
   AIMessage,
   type BaseMessage,
@@ -18,6 +17,7 @@ import {
   type Usage,
 } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { newCallId, toUsage } from "../shared/answer-parts.js";
 import { fromLangchainBlock } from "./blocks.js";
 import { CALL_SIGNATURES, type Extras, fingerprintOf } from "./provider-fields.js";
 
@@ -54,7 +54,7 @@ export function fromAnswer(message: AIMessage): AssistantMessage {
   const extras = extrasIn(message);
   const { tool_calls: _rawCalls, [CALL_SIGNATURES]: signatures, ...kwargs } = extras.additional_kwargs ?? {};
   // The id is set on the message itself, so that the tool's result will carry it too.
-  for (const call of message.tool_calls ?? []) call.id ||= `call_${randomUUID().replaceAll("-", "")}`;
+  for (const call of message.tool_calls ?? []) call.id ||= newCallId();
   const signatureOf = new Map(Object.entries(isObject(signatures) ? signatures : {}));
   const calls = plain(message.tool_calls ?? []).map(({ type: _type, args, ...call }): OtherBlock => {
     const thoughtSignature = signatureOf.get(call.id ?? "");
@@ -80,7 +80,7 @@ export function fromAnswer(message: AIMessage): AssistantMessage {
     // The agent runs the calls even of an answer that was cut short.
     stopReason: calls.length > 0 ? "toolUse" : ending,
     ...(rawStopReason && { rawStopReason }),
-    ...(message.usage_metadata && { usage: toUsage(message.usage_metadata) }),
+    ...(message.usage_metadata && { usage: usageOf(message.usage_metadata) }),
     ...{ langchain },
   };
 }
@@ -123,14 +123,12 @@ function stopReasonIn(fields: JsonObject): string | undefined {
   );
 }
 
-/** LangChain's `input_tokens` includes the cached tokens, and our `input` does not. */
-function toUsage(usage: UsageMetadata): Usage {
-  const prompt = usage.input_tokens || 0;
-  const cacheRead = Math.min(prompt, usage.input_token_details?.cache_read ?? 0);
-  const cacheWrite = Math.min(prompt - cacheRead, usage.input_token_details?.cache_creation ?? 0);
-  const reasoning = usage.output_token_details?.reasoning;
-  const input = prompt - cacheRead - cacheWrite;
-  return { input, output: usage.output_tokens || 0, cacheRead, cacheWrite, ...(reasoning && { reasoning }) };
+function usageOf(usage: UsageMetadata): Usage {
+  return toUsage(usage.input_tokens, usage.output_tokens, {
+    cached_tokens: usage.input_token_details?.cache_read,
+    cache_write_tokens: usage.input_token_details?.cache_creation,
+    reasoning_tokens: usage.output_token_details?.reasoning,
+  });
 }
 
 function blocksIn({ content }: BaseMessage): OtherBlock[] {

@@ -1,6 +1,7 @@
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import type { LlmRequest, Tool } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { NO_PARAMETERS } from "../shared/request-parts.js";
 
 const LIMIT_FIELDS = ["maxTokens", "maxOutputTokens", "numPredict"];
 /** Where a binding keeps its model, and ChatOpenAI its two APIs. */
@@ -41,10 +42,6 @@ function adjusted(model: JsonObject, demands: Demands): JsonObject {
 }
 
 /** OpenAI's form of a tool, which the `bindTools` of other providers takes too. */
-export function toToolDefinition({
-  name,
-  description,
-  parameters = { type: "object", properties: {} },
-}: Tool): JsonObject {
+export function toToolDefinition({ name, description, parameters = NO_PARAMETERS }: Tool): JsonObject {
   return { type: "function", function: { name, description, parameters } };
 }

@@ -5,7 +5,7 @@ import { extrasOf } from "./provider-fields.js";
 
 const PAGE = 8;
 
-export interface Round {
+interface Round {
   calls: ToolCallBlock[];
   results: ToolResultMessage[];
 }

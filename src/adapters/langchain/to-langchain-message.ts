@@ -9,7 +9,6 @@ import {
 } from "@langchain/core/messages";
 import {
   type AssistantMessage,
-  type Block,
   type ModelMessage,
   type OtherBlock,
   type ToolCallBlock,
@@ -17,6 +16,7 @@ import {
   toolCallsOf,
 } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { withoutPrivateFields } from "../shared/private-data.js";
 import { toLangchainBlock } from "./blocks.js";
 import { CALL_ITEM_IDS, CALL_SIGNATURES, extrasOf, fingerprintOf } from "./provider-fields.js";
 
@@ -80,7 +80,7 @@ function inContent(block: OtherBlock): JsonObject[] {
 }
 
 function toToolCall(block: ToolCallBlock): ToolCall {
-  const { arguments: args, awaitingApproval: _ours, langchain: _inContent, ...call } = block as Block & JsonObject;
+  const { arguments: args, awaitingApproval: _ours, ...call } = withoutPrivateFields(block);
   return { ...call, args, type: "tool_call" } as ToolCall;
 }
 

@@ -1,5 +1,6 @@
 import { type Model, type ModelRequest, type ModelSettings, NoopTrace, withTrace } from "@openai/agents";
 import { type Llm, toolCallsOf } from "../../index.js";
+import { NO_PARAMETERS } from "../shared/request-parts.js";
 import { toItems } from "./to-items.js";
 import { fromResponse } from "./to-messages.js";
 
@@ -10,7 +11,7 @@ export function agentsLlm(model: Model, settings: ModelSettings = {}): Llm {
       systemInstructions: system,
       input: toItems(messages),
       modelSettings: { ...settings, maxTokens },
-      tools: tools.map(({ name, description = "", parameters = { type: "object", properties: {} } }) => ({
+      tools: tools.map(({ name, description = "", parameters = NO_PARAMETERS }) => ({
         type: "function",
         name,
         description,

@@ -28,17 +28,3 @@ export function withExtras<T extends object>(holder: T, extras: Extras): T {
 
 /** The block that holds an item with no counterpart in a transcript, such as a hosted tool's call. */
 export const OPAQUE = "openaiAgentsItem";
-
-/** Text that is not a JSON object is kept whole. */
-export function parseArguments(source: string): JsonObject {
-  const parsed = parseJson(source);
-  return isObject(parsed) ? parsed : { unparsedArguments: source };
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -1,8 +1,9 @@
 import { type Block, textOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { fromDataUrl, type InlineData, toDataUrl } from "../shared/data-url.js";
+import { unsendable } from "../shared/request-parts.js";
 import { extrasOf, withExtras } from "./extras.js";
 
-const DATA_URL = /^data:([^;,]+);base64,/;
 const SDK_PARTS = ["input_image", "input_file", "audio"];
 
 /** A part of a user message or of a tool's output, as a block. */
@@ -26,15 +27,12 @@ function withPart(block: Block, part: JsonObject): Block {
   return Object.keys(part).length > 0 ? withExtras(block, { part }) : block;
 }
 
-function inlineData(source: unknown, kind: string): { data: string; mimeType: string } | undefined {
-  if (typeof source === "string") {
-    const [head, mimeType] = DATA_URL.exec(source) ?? [];
-    return head && mimeType ? { data: source.slice(head.length), mimeType } : undefined;
-  }
+function inlineData(source: unknown, kind: string): InlineData | undefined {
+  if (typeof source === "string") return fromDataUrl(source);
   if (!isObject(source) || source.data === undefined) return undefined;
   const data = source.data instanceof Uint8Array ? Buffer.from(source.data).toString("base64") : String(source.data);
   const mimeType = String(source.mediaType ?? (kind === "image" ? "image/png" : "application/octet-stream"));
-  return inlineData(data, kind) ?? { data, mimeType };
+  return fromDataUrl(data) ?? { data, mimeType };
 }
 
 export function toPart(block: Block): JsonObject {
@@ -42,8 +40,7 @@ export function toPart(block: Block): JsonObject {
   const { part } = extrasOf(block);
   if (type === "text") return { ...part, type: "input_text", text: textOf({ content: [block] }) };
   if ((type === "image" || type === "file") && typeof data === "string")
-    return { ...part, type: `input_${type}`, [type]: `data:${mimeType};base64,${data}` };
+    return { ...part, type: `input_${type}`, [type]: toDataUrl({ data, mimeType: String(mimeType) }) };
   if (SDK_PARTS.includes(block.type)) return { ...block };
-  // An error would block the conversation for as long as the block stays in its context.
-  return { type: "input_text", text: `[${type} content that this model cannot be sent]` };
+  return { type: "input_text", text: unsendable(block) };
 }

@@ -14,7 +14,7 @@ import {
 } from "@openai/agents";
 import { type Message, type Session, ThreadkeepError, toolCallsOf } from "../../index.js";
 import { mayNeedApproval } from "./approval.js";
-import { fromResponse, isResult, isUser, type Response, toMessages } from "./to-messages.js";
+import { fromResponse, isResult, isUser, type ModelOutput, toMessages } from "./to-messages.js";
 
 /** To be spread into the options of `run`. */
 export interface RunOptions {
@@ -139,7 +139,7 @@ export class RunLink {
     ]).catch(() => {});
   }
 
-  async record(response: Response): Promise<void> {
+  async record(response: ModelOutput): Promise<void> {
     const [answer, ...rest] = fromResponse(response);
     const calls = toolCallsOf(answer);
     for (const call of calls) {

@@ -19,7 +19,7 @@ import {
 } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { extrasOf, withExtras } from "./extras.js";
-import { messagesBackTo } from "./live-entries.js";
+import { messagesBackTo } from "./messages-back-to.js";
 import { RunLink, type RunOptions } from "./run-link.js";
 import { toItems } from "./to-items.js";
 import { isUser, toMessages, toUserMessage } from "./to-messages.js";

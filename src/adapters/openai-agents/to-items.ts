@@ -8,13 +8,15 @@ import {
   type UserMessage,
 } from "../../index.js";
 import type { JsonObject } from "../../shared/json.js";
-import { extrasOf, OPAQUE, parseArguments, parseJson } from "./extras.js";
+import { toArguments } from "../shared/answer-parts.js";
+import { parseJson } from "../shared/parse-json.js";
+import { extrasOf, OPAQUE } from "./extras.js";
 import { toPart } from "./parts.js";
 
 /** Messages as the SDK's items. What pruning and hygiene may change is read from the message, never from its extras. */
 export function toItems(messages: readonly ModelMessage[]): AgentInputItem[] {
   const results = new Map(
-    messages.flatMap((message) => (message.role === "toolResult" ? [[message.toolCallId, resultItem(message)]] : [])),
+    messages.flatMap((message) => (message.role === "toolResult" ? [[message.toolCallId, message]] : [])),
   );
   return messages.flatMap((message) => {
     if (message.role === "assistant") return answerItems(message, results);
@@ -54,7 +56,7 @@ function builtInOutput(type: unknown, result: ToolResultMessage): unknown {
   return image && { ...rest, type: "computer_screenshot", data: image };
 }
 
-function answerItems({ content }: AssistantMessage, results: ReadonlyMap<string, JsonObject>): JsonObject[] {
+function answerItems({ content }: AssistantMessage, results: ReadonlyMap<string, ToolResultMessage>): JsonObject[] {
   const items: JsonObject[] = [];
   let reasoned = false;
   for (const block of content) {
@@ -84,13 +86,14 @@ function answerItems({ content }: AssistantMessage, results: ReadonlyMap<string,
   return items;
 }
 
-function callItem(call: ToolCallBlock, result: JsonObject | undefined): JsonObject {
+function callItem(call: ToolCallBlock, result: ToolResultMessage | undefined): JsonObject {
   const { item = { type: "function_call" }, source } = extrasOf(call);
   const callId = callIdOf(call.id);
   const own = item.type === "function_call";
   // A built-in tool's call can be answered only in its own shape, so with a stand-in it goes as a function's.
-  if (!own && result?.type !== "function_call_result") return { ...call.arguments, ...item, callId };
+  if (!own && (!result || resultItem(result).type !== "function_call_result"))
+    return { ...call.arguments, ...item, callId };
   const json = JSON.stringify(call.arguments);
-  const asWritten = source !== undefined && JSON.stringify(parseArguments(source)) === json;
+  const asWritten = source !== undefined && JSON.stringify(toArguments(source)) === json;
   return { ...(own && item), type: "function_call", callId, name: call.name, arguments: asWritten ? source : json };
 }

@@ -1,6 +1,7 @@
 import type { AgentInputItem, protocol } from "@openai/agents";
 import type { AssistantMessage, Block, Message, ToolResultMessage, Usage, UserMessage } from "../../index.js";
-import { OPAQUE, parseArguments, withExtras } from "./extras.js";
+import { toArguments, toUsage } from "../shared/answer-parts.js";
+import { OPAQUE, withExtras } from "./extras.js";
 import { toBlock } from "./parts.js";
 
 const RESULTS = [
@@ -39,7 +40,7 @@ export function toMessages(items: readonly AgentInputItem[]): Message[] {
   return messages;
 }
 
-export interface Response {
+export interface ModelOutput {
   output: AgentInputItem[];
   /** Of this one call. The usage of a run is a sum, which says nothing about the size of the context. */
   usage: protocol.UsageData;
@@ -47,21 +48,17 @@ export interface Response {
 }
 
 /** A model's response as an answer, and what follows it if the provider ran tools itself. */
-export function fromResponse({ output, usage, responseId }: Response): [AssistantMessage, ...Message[]] {
+export function fromResponse({ output, usage, responseId }: ModelOutput): [AssistantMessage, ...Message[]] {
   const messages = toMessages(output);
   const content = messages[0]?.role === "assistant" ? (messages.shift() as AssistantMessage).content : [];
   const cutShort = output.some((item) => "status" in item && item.status === "incomplete");
-  const answer: AssistantMessage = { role: "assistant", content, usage: toUsage(usage), responseId };
+  const answer: AssistantMessage = { role: "assistant", content, usage: usageOf(usage), responseId };
   return [cutShort ? { ...answer, stopReason: "length" } : answer, ...messages];
 }
 
-/** `inputTokens` includes the cached tokens, and our `input` does not. */
-function toUsage({ inputTokens, outputTokens, inputTokensDetails, outputTokensDetails }: protocol.UsageData): Usage {
-  const [prompt, output] = [[inputTokensDetails].flat()[0], [outputTokensDetails].flat()[0]];
-  const cacheRead = Math.min(inputTokens, prompt?.cached_tokens ?? 0);
-  const cacheWrite = Math.min(inputTokens - cacheRead, prompt?.cache_write_tokens ?? 0);
-  const input = inputTokens - cacheRead - cacheWrite;
-  return { input, output: outputTokens, cacheRead, cacheWrite, reasoning: output?.reasoning_tokens };
+function usageOf({ inputTokens, outputTokens, inputTokensDetails, outputTokensDetails }: protocol.UsageData): Usage {
+  const details = { ...[inputTokensDetails].flat()[0], ...[outputTokensDetails].flat()[0] };
+  return toUsage(inputTokens, outputTokens, details);
 }
 
 export function toUserMessage({ role, content, ...item }: protocol.UserMessageItem): UserMessage {
@@ -101,7 +98,7 @@ function toAnswerBlocks(given: AgentInputItem): Block[] {
     }
     case "function_call": {
       const { callId: id, name, arguments: source, ...item } = given;
-      const parsed = parseArguments(source);
+      const parsed = toArguments(source);
       const extras = { item, ...(JSON.stringify(parsed) !== source && { source }) };
       return [withExtras({ type: "toolCall", id, name, arguments: parsed }, extras)];
     }

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import {
@@ -9,15 +8,8 @@ import {
   textOf,
   type Usage,
 } from "../../transcript/message.js";
-import {
-  cacheDetails,
-  count,
-  reasoningDetails,
-  text,
-  throwIfFailure,
-  toArguments,
-  toUsage,
-} from "../shared/answer-parts.js";
+import { newCallId, toArguments, toUsage } from "../shared/answer-parts.js";
+import { cacheDetails, count, reasoningDetails, text, throwIfFailure } from "../shared/wire-answer.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 
 export const chatContent = z.union([text, z.array(z.looseObject({ type: z.string() }))]).optional();
@@ -85,7 +77,7 @@ export function fromChatCompletion(response: unknown): AssistantMessage {
 }
 
 function toToolCall(call: z.infer<typeof callSchema>, cutShort: boolean): ToolCallBlock {
-  const id = call.id || `call_${randomBytes(12).toString("hex")}`;
+  const id = call.id || newCallId();
   return { type: "toolCall", id, name: call.function.name, arguments: toArguments(call.function.arguments, cutShort) };
 }
 

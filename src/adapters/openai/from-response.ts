@@ -1,15 +1,8 @@
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import { type AssistantMessage, type Block, isToolCall, type StopReason } from "../../transcript/message.js";
-import {
-  cacheDetails,
-  count,
-  reasoningDetails,
-  text,
-  throwIfFailure,
-  toArguments,
-  toUsage,
-} from "../shared/answer-parts.js";
+import { toArguments, toUsage } from "../shared/answer-parts.js";
+import { cacheDetails, count, reasoningDetails, text, throwIfFailure } from "../shared/wire-answer.js";
 
 const parts = z.array(z.object({ text, refusal: text, annotations: z.array(z.unknown()).nullish() })).nullish();
 const messageSchema = z.object({ id: text, phase: text, content: parts });

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { validate } from "../../shared/validate.js";
 import { textOf } from "../../transcript/message.js";
-import { count, text, unfinishedStream } from "../shared/answer-parts.js";
 import type { ClientCall } from "../shared/client-llm.js";
+import { count, text, unfinishedStream } from "../shared/wire-answer.js";
 import { chatContent } from "./from-chat-completion.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 

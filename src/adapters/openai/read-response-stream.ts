@@ -1,6 +1,6 @@
 import type { ResponseStreamEvent } from "openai/resources/responses/responses";
-import { throwIfFailure, unfinishedStream } from "../shared/answer-parts.js";
 import type { ClientCall } from "../shared/client-llm.js";
+import { throwIfFailure, unfinishedStream } from "../shared/wire-answer.js";
 
 /** The response that ends a stream. */
 export async function readResponseStream(

@@ -23,7 +23,7 @@ export function openaiResponsesLlm(client: OpenaiResponsesClient, options: Opena
   return clientLlm("openai-responses", options, async ({ request, model, params, stream, show }) => {
     const tools = [...toResponseTools(request.tools ?? []), ...listIn(params.tools)];
     // A model that does not reason may refuse to be asked for it.
-    const reasons = Boolean(params.reasoning) || isReasoningModel(model);
+    const doesReason = Boolean(params.reasoning) || isReasoningModel(model);
     const body = {
       ...params,
       model,
@@ -31,7 +31,7 @@ export function openaiResponsesLlm(client: OpenaiResponsesClient, options: Opena
       input: toResponseInput(request.messages),
       ...(tools.length > 0 && { tools }),
       ...(request.maxTokens && { max_output_tokens: Math.max(request.maxTokens, LEAST_OUTPUT_TOKENS) }),
-      ...(reasons && { include: [...new Set([...listIn(params.include), "reasoning.encrypted_content"])] }),
+      ...(doesReason && { include: [...new Set([...listIn(params.include), "reasoning.encrypted_content"])] }),
       store: false,
       stream,
     };

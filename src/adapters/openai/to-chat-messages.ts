@@ -16,7 +16,8 @@ import {
   textOf,
   toolCallsOf,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
+import { toDataUrl } from "../shared/data-url.js";
+import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
 import { REASONING_FIELDS } from "./reasoning-fields.js";
 
 const NATIVE_PARTS = ["file", "input_audio", "image_url"];
@@ -62,7 +63,7 @@ function toContent(parts: ChatCompletionContentPart[]): string | ChatCompletionC
 
 function toPart(block: Block): ChatCompletionContentPart {
   if (isText(block)) return { type: "text", text: block.text };
-  if (isImage(block)) return { type: "image_url", image_url: { url: `data:${block.mimeType};base64,${block.data}` } };
+  if (isImage(block)) return { type: "image_url", image_url: { url: toDataUrl(block) } };
   const payload: unknown = Reflect.get(block, block.type);
   if (NATIVE_PARTS.includes(block.type) && isObject(payload)) {
     return { type: block.type, [block.type]: payload } as unknown as ChatCompletionContentPart;

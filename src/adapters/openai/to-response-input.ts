@@ -14,7 +14,10 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../../transcript/message.js";
-import { NO_PARAMETERS, unsendable } from "../shared/client-llm.js";
+import { toDataUrl } from "../shared/data-url.js";
+import { parseJson } from "../shared/parse-json.js";
+import { isPrivateBlock } from "../shared/private-data.js";
+import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
 
 const NATIVE_PARTS = ["input_file", "input_image"];
 
@@ -45,9 +48,8 @@ function toOutput({ content, isError }: ToolResultMessage): string | object[] {
 
 function toPart(block: Block): object {
   if (isText(block)) return { type: "input_text", text: block.text };
-  if (isImage(block))
-    return { type: "input_image", image_url: `data:${block.mimeType};base64,${block.data}`, detail: "auto" };
-  if (NATIVE_PARTS.includes(block.type)) return block;
+  if (isImage(block)) return { type: "input_image", image_url: toDataUrl(block), detail: "auto" };
+  if (NATIVE_PARTS.includes(block.type) && !isPrivateBlock(block)) return block;
   if (block.type === "file" && isObject(block.file)) return { ...block.file, type: "input_file" };
   return { type: "input_text", text: unsendable(block) };
 }
@@ -69,7 +71,7 @@ function toItems({ content, api, usage }: AssistantMessage): object[] {
       const [callId, id] = block.id.split("|");
       const call = { call_id: callId, name: block.name, arguments: JSON.stringify(block.arguments) };
       items.push({ type: "function_call", ...(linked && { id }), ...call, namespace: Reflect.get(block, "namespace") });
-    } else if (keepsOthers) items.push({ ...block });
+    } else if (keepsOthers && !isPrivateBlock(block)) items.push({ ...block });
   }
   return items;
 }
@@ -90,10 +92,6 @@ function addText(
 
 /** Another API's signature is no JSON. */
 function objectIn(signature: string = ""): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(signature);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(signature);
+  return isObject(value) ? value : undefined;
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { splitModelId } from "../../budget/model.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
-import { type AssistantMessage, type Block, textOf } from "../../transcript/message.js";
+import { type AssistantMessage, textOf } from "../../transcript/message.js";
 
 /** What every `Llm` over a vendor's client takes. */
 export interface ClientLlmOptions {
@@ -36,11 +36,6 @@ export const clientOptionsSchema = z.strictObject({
   onText: callback.optional(),
   stream: z.boolean().optional(),
 });
-
-export const NO_PARAMETERS = { type: "object", properties: {} };
-
-/** Stands in for a block. An error would stop the conversation for as long as the block stays in its context. */
-export const unsendable = ({ type }: Block): string => `[${type} content that this model cannot be sent]`;
 
 /** A list in the host's `params` that the request adds to, such as the server's own tools. */
 export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
