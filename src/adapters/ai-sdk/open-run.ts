@@ -1,21 +1,12 @@
-import {
-  type SessionManager,
-  type StepOptions,
-  type Target,
-  ThreadkeepError,
-  type TurnOptions,
-  type TurnResult,
-} from "../../index.js";
+import type { SessionManager, StepOptions, Target, TurnOptions, TurnResult } from "../../index.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
 import { takePending } from "./approvals.js";
+import { checkSettings } from "./check-settings.js";
 import { fixedModel } from "./fixed-model.js";
 import { Recorder } from "./recorder.js";
 import type { Settings } from "./sdk-types.js";
 import { inputOf } from "./turn-input.js";
 import { usesApproval, wireSettings } from "./wire-settings.js";
-
-/** They add messages behind the session's back, which the model would then never see. */
-const UNSUPPORTED = ["experimental_steering", "experimental_toolCallers"];
 
 /** A turn's options. `model` describes the model to the session, if it is not the manager's own. */
 export type AiSdkTurnOptions = TurnOptions & Pick<StepOptions, "model">;
@@ -34,12 +25,7 @@ export async function openRun(
   given: Settings,
   { model: spec, ...options }: AiSdkTurnOptions,
 ): Promise<Run> {
-  if (!given?.model || UNSUPPORTED.some((option) => option in given)) {
-    throw new ThreadkeepError(
-      "INVALID_ARGUMENT",
-      `Give the options of generateText or streamText, with a model and without ${UNSUPPORTED.join(" or ")}. The session's append adds a message to a running turn.`,
-    );
-  }
+  checkSettings(given);
   const input = await inputOf(given, sessions.open(target), options.messageId !== undefined);
   const signal = eitherSignal(given.abortSignal, options.signal);
   // The turn has a signal of its own, so that what was said before an abort can be stored first.

@@ -1,3 +1,4 @@
+import { createAnthropic } from "@ai-sdk/anthropic";
 import { describe, expect, test } from "vitest";
 import { filler } from "../../support/harness.js";
 import { call, OVERFLOW, stage, text } from "./stage.js";
@@ -85,6 +86,20 @@ describe.each([false, true])("streaming: %s", (stream) => {
       turn: { kind: "command" },
     });
     expect(sent).toHaveLength(1);
+  });
+
+  test("a wait tool, whose late results the model would never see, is refused before anything is stored", async () => {
+    const { say, lookup, sessions } = stage(stream);
+    const pause = createAnthropic({ apiKey: "unused" }).tools.wait_20261101();
+    await expect(say("Go.", { tools: { lookup, pause } })).rejects.toMatchObject({
+      code: "INVALID_ARGUMENT",
+      message: expect.stringContaining('"pause"'),
+    });
+    expect(await sessions.list()).toEqual([]);
+  });
+
+  test("an unsupported option that is undefined counts as left out", async () => {
+    expect((await stage(stream).say("Go.", { experimental_steering: undefined })).text).toBe("Done.");
   });
 
   test("a whole history, or messages from prepareStep, are refused", async () => {
