@@ -90,8 +90,8 @@ function addText(
   else items.push({ type: "message", role: "assistant", id, status: "completed", content: [part], phase });
 }
 
-/** Another API's signature is no JSON. */
-function objectIn(signature: string = ""): JsonObject | undefined {
-  const value = parseJson(signature);
+/** Another API's signature is no JSON. A failed parse is slow, and would come up for every answer at every step. */
+function objectIn(signature: unknown): JsonObject | undefined {
+  const value = typeof signature === "string" && signature.startsWith("{") ? parseJson(signature) : undefined;
   return isObject(value) ? value : undefined;
 }
