@@ -15,15 +15,13 @@ import {
   type ToolResultMessage,
   toolCallsOf,
 } from "../../index.js";
-import { copyJson, isObject, type JsonObject } from "../../shared/json.js";
+import { isObject, type JsonObject } from "../../shared/json.js";
 import { withoutPrivateFields } from "../shared/private-data.js";
 import { toLangchainBlock } from "./blocks.js";
 import { CALL_ITEM_IDS, CALL_SIGNATURES, extrasOf, fingerprintOf } from "./provider-fields.js";
 
 /** A stored message as LangChain's own. Threadkeep's fields win over the provider's copies of them. */
-export function toLangchainMessage(stored: ModelMessage): BaseMessage {
-  // The session shares its messages, and LangChain's users change theirs in place.
-  const message = copyJson(stored);
+export function toLangchainMessage(message: ModelMessage): BaseMessage {
   if (message.role === "assistant") return toAnswer(message);
   if (message.role === "toolResult") return toToolMessage(message);
   const { content } = message;
@@ -33,7 +31,7 @@ export function toLangchainMessage(stored: ModelMessage): BaseMessage {
   >[0]);
 }
 
-function toToolMessage(result: ToolResultMessage): ToolMessage {
+export function toToolMessage(result: ToolResultMessage): ToolMessage {
   const { id, additional_kwargs, response_metadata } = extrasOf(result);
   return new ToolMessage({
     ...{ id, additional_kwargs, response_metadata },

@@ -5,7 +5,7 @@ import type { Session } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { storedRound } from "./stored-round.js";
-import { toLangchainMessage } from "./to-langchain-message.js";
+import { toToolMessage } from "./to-langchain-message.js";
 
 /** Runs a tool and stores its result. If a resumed graph asks again for a stored result, it gets that instead. */
 export async function callTool<Output extends object>(
@@ -17,7 +17,7 @@ export async function callTool<Output extends object>(
   const { id = "", name, args } = request.toolCall;
   const { calls, results } = await storedRound(session, request.state.messages);
   const stored = results.find(({ toolCallId }) => toolCallId === id);
-  if (stored) return toLangchainMessage(stored) as ToolMessage;
+  if (stored) return toToolMessage(stored);
 
   const output = await run().catch((error: unknown) => {
     const isBadInput = ToolInvocationError.isInstance(error);

@@ -17,7 +17,7 @@ import {
   toolCallsOf,
   type UserMessage,
 } from "../../index.js";
-import { copyJson, isObject } from "../../shared/json.js";
+import { isObject } from "../../shared/json.js";
 import { extrasOf, withExtras } from "./extras.js";
 import { messagesBackTo } from "./messages-back-to.js";
 import { RunLink, type RunOptions } from "./run-link.js";
@@ -88,9 +88,9 @@ export class ThreadkeepSession implements AgentsSession {
     return this.session.key;
   }
 
-  /** The context as the model would get it: the summary, if there is one, and what came after. The items are copies. */
+  /** The context as the model would get it: the summary, if there is one, and what came after. */
   async getItems(limit = Number.POSITIVE_INFINITY): Promise<AgentInputItem[]> {
-    return limit > 0 ? copyJson(toItems((await this.session.context()).messages).slice(-limit)) : [];
+    return limit > 0 ? toItems((await this.session.context()).messages).slice(-limit) : [];
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {
@@ -111,7 +111,7 @@ export class ThreadkeepSession implements AgentsSession {
     await this.session.branch(entry.parentId ?? null);
     if (rest?.role === "assistant" && message.role === "assistant")
       await this.session.append({ ...message, content: rest.content, usage: undefined });
-    return copyJson(items.at(-1));
+    return items.at(-1);
   }
 
   /** Starts a new session, and archives the transcript. */

@@ -82,15 +82,6 @@ test("images, files, reasoning signatures and provider metadata come back from s
   );
 });
 
-test("a converted message shares no object with the stored one", () => {
-  const objectsIn = (value: unknown): unknown[] =>
-    typeof value === "object" && value !== null ? [value, ...Object.values(value).flatMap(objectsIn)] : [];
-  const [messages] = fc.sample(conversation, { seed: 5, numRuns: 1 });
-  const stored = messages.map(fromLangchainMessage);
-  const shared = new Set(objectsIn(stored));
-  expect(objectsIn(stored.map(toLangchainMessage)).filter((object) => shared.has(object))).toEqual([]);
-});
-
 test("bytes are stored as base64, and an artifact as details", () => {
   const content = [{ type: "image", data: Buffer.from("abc"), mimeType: "image/png" }];
   expect(fromLangchainMessage(new ToolMessage({ tool_call_id: "c", content, artifact: new Set([1n]) }))).toMatchObject({

@@ -109,15 +109,6 @@ test("another model gets neither the reasoning nor the item ids that depend on i
   expect(items.filter((item) => "id" in item)).toEqual([]);
 });
 
-test("the items that a session gives out are the caller's to change", async () => {
-  const chat = new ThreadkeepSession(manager({ model }), "chat");
-  const item = { role: "user" as const, content: "Go.", providerData: { note: "kept" } };
-  await chat.addItems([item, item]);
-  for (const given of [await chat.popItem(), ...(await chat.getItems())])
-    Object.assign(given?.providerData as object, { note: "changed" });
-  expect(await chat.getItems()).toEqual([item]);
-});
-
 test("built-in tools keep their shapes, and an interrupted one is still answered", async () => {
   const chat = new ThreadkeepSession(manager({ model }), "chat");
   const status = "completed";
