@@ -1,7 +1,11 @@
+import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import { type OneAtATime, oneAtATime, severalAtOnce } from "../shared/concurrency.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { archiveName, logNamesOf } from "../transcript/log-name.js";
+import { logNamesOf } from "../transcript/log-name.js";
+import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
+import { holding } from "./holding.js";
 import type { Lock, LockOptions, Storage } from "./storage.js";
 
 export interface CopyOptions {
@@ -23,18 +27,16 @@ export interface CopyReport {
   skipped: Array<{ key?: string; log?: string; reason: "conflict" | "busy" | "invalid"; message: string }>;
 }
 
-interface Job {
-  from: Storage;
-  to: Storage;
-  overwrite: boolean;
+interface Job extends LogCopying {
   limits: LockOptions;
-  report: CopyReport;
+  /** Rows can share a transcript, as a cron job and its latest run do. */
+  perLog: OneAtATime;
 }
 
 /** A copy takes no lock away from a live holder, however slow. */
 const NEVER_STALE = Number.MAX_SAFE_INTEGER;
-
-class Conflict extends Error {}
+/** Enough to overlap the waits for the disk or the server. With more, each key would stay locked for longer. */
+const AT_ONCE = 32;
 
 /**
  * Copies every session, with its predecessors and archives, and leaves the source as it is. Each key is copied under
@@ -47,67 +49,86 @@ export async function copySessions(from: Storage, to: Storage, options: CopyOpti
       "copySessions needs two different storages, such as fileStorage({ dir }).",
     );
   }
-  const { overwrite, acquireTimeoutMs = 60_000, signal } = options;
-  const report: CopyReport = { copied: [], unchanged: [], logs: [], skipped: [] };
+  const { overwrite, acquireTimeoutMs = 60_000 } = options;
+  // Node warns of a leak when many listen to one signal, so they get a signal of their own.
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
+  signal.throwIfAborted();
   const limits = { acquireTimeoutMs, staleMs: NEVER_STALE, signal };
-  const job: Job = { from, to, overwrite: overwrite === true, limits, report };
-  signal?.throwIfAborted();
-  for (const [key] of await from.listRows()) await orSkip(job, { key }, () => copyKey(job, key));
-
-  // A transcript in use is written only under its key's lock, on either side.
-  const logs = await from.listLogs();
-  const [current, usedThere] = [await keysByTranscript(from), await keysByTranscript(to)];
-  for (const { name } of logs.filter((log) => !current.has(log.name))) {
-    await orSkip(job, { log: name }, async () => {
-      const key = usedThere.get(name);
-      if (key === undefined) await copyLog(job, name);
-      else await whileLocked(to.lock(key, limits), (lock) => copyLog(job, name, lock));
-    });
-  }
-  return report;
+  const job: Job = { from, to, overwrite: overwrite === true, signal, limits, perLog: oneAtATime() };
+  const outcomes = [...(await copyKeys(job)), ...(await copyOtherLogs(job))];
+  return {
+    copied: outcomes.flatMap(({ copied }) => copied),
+    unchanged: outcomes.flatMap(({ unchanged }) => unchanged),
+    logs: outcomes.flatMap(({ logs }) => logs),
+    skipped: outcomes.flatMap(({ skipped }) => skipped),
+  };
 }
 
+async function copyKeys(job: Job): Promise<CopyReport[]> {
+  const { from, to, limits } = job;
+  return severalAtOnce(await from.listRows(), AT_ONCE, ([key]) =>
+    orSkip(job, { key }, async (outcome) =>
+      holding(await from.lock(key, limits), async () =>
+        holding(await to.lock(key, limits), (lock) => copyKey(job, key, lock, outcome)),
+      ),
+    ),
+  );
+}
+
+async function copyKey(job: Job, key: string, lock: Lock, outcome: CopyReport): Promise<void> {
+  const { from, to, overwrite, perLog } = job;
+  const row = await from.getRow(key);
+  if (!row) return;
+  const replace = (present: SessionEntry | undefined): SessionEntry => {
+    if (!present || overwrite || isDeepStrictEqual(present, row)) return row;
+    throw new Conflict(`${to.locate()} has a different row for this key.`);
+  };
+  const present = await to.getRow(key);
+  replace(present);
+  for (const name of transcriptsOf(row))
+    if (await perLog(name, () => copyLog(job, name, lock))) outcome.logs.push(name);
+  const isChanged = outcome.logs.length > 0 || !isDeepStrictEqual(present, row);
+  // Rows also change outside their key's lock, so the check is made again as part of the write.
+  if (isChanged) await to.updateRow(key, replace, { lock, durable: true });
+  (isChanged ? outcome.copied : outcome.unchanged).push(key);
+}
+
+/** Predecessors and archives. One that is a key's transcript in the destination is written under that key's lock. */
+async function copyOtherLogs(job: Job): Promise<CopyReport[]> {
+  const { from, to, limits } = job;
+  const logs = await from.listLogs();
+  const [current, usedThere] = [await keysByTranscript(from), await keysByTranscript(to)];
+  const others = logs.filter(({ name }) => !current.has(name));
+  const perKey = oneAtATime();
+  return severalAtOnce(others, AT_ONCE, ({ name }) =>
+    orSkip(job, { log: name }, async (outcome) => {
+      const key = usedThere.get(name);
+      const copy = (lock?: Lock): Promise<boolean> => copyLog(job, name, lock);
+      const wrote = key === undefined ? copy() : perKey(key, async () => holding(await to.lock(key, limits), copy));
+      if (await wrote) outcome.logs.push(name);
+    }),
+  );
+}
+
+/** The report on one key or log, which `copy` fills in. */
 async function orSkip(
-  job: Job,
+  { signal }: Job,
   subject: { key: string } | { log: string },
-  copy: () => Promise<unknown>,
-): Promise<void> {
+  copy: (outcome: CopyReport) => Promise<void>,
+): Promise<CopyReport> {
+  const outcome: CopyReport = { copied: [], unchanged: [], logs: [], skipped: [] };
   try {
-    job.limits.signal?.throwIfAborted();
-    await copy();
+    signal.throwIfAborted();
+    await copy(outcome);
   } catch (error) {
     const isInvalid = hasCode(error, "UNSAFE_ID") || hasCode(error, "LIMIT_EXCEEDED");
     const reason =
       error instanceof Conflict ? "conflict" : hasCode(error, "SESSION_BUSY") ? "busy" : isInvalid && "invalid";
     if (!reason) throw error;
-    job.report.skipped.push({ ...subject, reason, message: messageOf(error) });
+    outcome.skipped.push({ ...subject, reason, message: messageOf(error) });
   }
-}
-
-async function copyKey(job: Job, key: string): Promise<void> {
-  const { from, to, overwrite, limits, report } = job;
-  await whileLocked(from.lock(key, limits), () =>
-    whileLocked(to.lock(key, limits), async (lock) => {
-      const row = await from.getRow(key);
-      if (!row) return;
-      const replace = (present: SessionEntry | undefined): SessionEntry => {
-        if (!present || overwrite || isDeepStrictEqual(present, row)) return row;
-        throw new Conflict(`${to.locate()} has a different row for this key. Pass overwrite: true to replace it.`);
-      };
-      const present = await to.getRow(key);
-      replace(present);
-      let isChanged = !isDeepStrictEqual(present, row);
-      for (const name of transcriptsOf(row)) if (await copyLog(job, name, lock)) isChanged = true;
-      // Rows also change outside their key's lock, so the check is made again as part of the write.
-      if (isChanged) await to.updateRow(key, replace, { lock, durable: true });
-      (isChanged ? report.copied : report.unchanged).push(key);
-    }),
-  );
-}
-
-async function whileLocked(taking: Promise<Lock>, work: (lock: Lock) => Promise<unknown>): Promise<void> {
-  const lock = await taking;
-  await work(lock).finally(() => lock.release());
+  return outcome;
 }
 
 function transcriptsOf(row: SessionEntry): string[] {
@@ -125,38 +146,4 @@ async function keysByTranscript(storage: Storage): Promise<Map<string, string>> 
     }
   }
   return keys;
-}
-
-/** Tells whether it wrote. */
-async function copyLog(job: Job, name: string, lock?: Lock): Promise<boolean> {
-  const { from, to, overwrite, limits, report } = job;
-  if (!(await from.statLog(name))) return false;
-  const state = (await to.statLog(name)) ? await compare(job, name) : "behind";
-  if (state === "same") return false;
-  if (state === "different") {
-    if (!overwrite) throw new Conflict(`${to.locate(name)} has other lines. Pass overwrite: true to replace it.`);
-    await to.writeLog(archiveName(name, "bak", Date.now()), linesOf(to, name, limits.signal), { lock });
-  }
-  await to.writeLog(name, linesOf(from, name, limits.signal), { lock });
-  report.logs.push(name);
-  return true;
-}
-
-/** A destination that is behind holds only the source's first lines, so replacing it loses nothing. */
-async function compare({ from, to, limits }: Job, name: string): Promise<"same" | "behind" | "different"> {
-  const source = linesOf(from, name, limits.signal);
-  try {
-    for await (const line of linesOf(to, name, limits.signal))
-      if ((await source.next()).value !== line) return "different";
-    return (await source.next()).done ? "same" : "behind";
-  } finally {
-    await source.return();
-  }
-}
-
-async function* linesOf(storage: Storage, name: string, signal: AbortSignal | undefined): AsyncGenerator<string, void> {
-  for await (const batch of storage.readLog(name)) {
-    signal?.throwIfAborted();
-    for (const { text } of batch) yield text;
-  }
 }

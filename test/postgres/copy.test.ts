@@ -55,9 +55,9 @@ it("an interrupted copy leaves no row without its transcript, and a rerun does o
   await expect(copySessions(from, { ...to, writeLog })).rejects.toThrow("cut off");
   expect(await to.getRow("b")).toBeUndefined();
   expect(await copySessions(from, to)).toEqual({
-    copied: ["b", "c"],
-    unchanged: ["a"],
-    logs: ["b.jsonl", "c.jsonl"],
+    copied: ["b"],
+    unchanged: ["a", "c"],
+    logs: ["b.jsonl"],
     skipped: [],
   });
   await from.appendLog("a.jsonl", ["more"]);
@@ -92,4 +92,26 @@ it("a key that is in a turn on either side, or has an unsafe id, is reported and
   });
   await Promise.all(locks.map((lock) => lock.release()));
   await expect(copySessions(from, from)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+});
+
+const manySessions = () => storageWith(Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`k${at}`, ["1"]])));
+
+it("an abort stops a copy with no lock left, and the rerun reports keys in the source's order", async () => {
+  const [from, to, stop] = [await manySessions(), memoryStorage(), new AbortController()];
+  const updateRow: Storage["updateRow"] = (key, ...rest) => {
+    if (key === "k5") stop.abort(new Error("enough"));
+    return to.updateRow(key, ...rest);
+  };
+  await expect(copySessions(from, { ...to, updateRow }, { signal: stop.signal })).rejects.toThrow("enough");
+  const done = new Map(await to.listRows());
+  const rest = (await from.listRows()).map(([key]) => key).filter((key) => !done.has(key));
+  expect(rest).toContain("k99");
+  expect(await copySessions(from, to, { acquireTimeoutMs: 0 })).toMatchObject({ copied: rest, skipped: [] });
+});
+
+it("a transcript that rows share is replaced once, with one backup", async () => {
+  const [from, to] = [await storageWith({ a: ["1"] }), await storageWith({ a: ["other"] })];
+  await from.updateRow("alias", () => rowWith({ sessionId: "a" }));
+  expect(await copySessions(from, to, { overwrite: true })).toMatchObject({ logs: ["a.jsonl"], skipped: [] });
+  expect([...(await contentsOf(to)).logs.values()].sort()).toEqual([["1"], ["other"]]);
 });
