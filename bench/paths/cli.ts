@@ -56,7 +56,7 @@ export const sessionCommands: Path = {
       writeStore(dir, [["agent:main:chat:long", sessionId]]);
       for (const command of ["status", "history", "export", "inspect"]) time(command, "long --store .");
       time("doctor", "--store .");
-      time("compact", "long --store . --context-window 200000");
+      time("compact", "long --store . --window 200000");
     }),
 };
 

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 
 export const EXIT = { ok: 0, failure: 1, usage: 2 } as const;
 
@@ -26,6 +26,8 @@ export const PIPE_CLOSED: Error = new Error("The output was closed.");
 
 export function processIo(): Io {
   const stop = new AbortController();
+  // Many waits listen at once, which Node would report as a leak.
+  setMaxListeners(0, stop.signal);
   const outputOf = (stream: NodeJS.WriteStream): Output => ({
     write: (text) => void stream.write(text),
     drained: async () => stream.writableNeedDrain && once(stream, "drain", { signal: stop.signal }),

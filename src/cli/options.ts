@@ -30,17 +30,24 @@ export function nonEmpty(text: string): string {
   return text;
 }
 
+export const storeOption = (): Option =>
+  new Option("--store <place>", "a sessions folder, its sessions.json, or a postgres:// URL").argParser(nonEmpty);
+
+export const agentOption = (): Option => new Option("--agent <id>", "the agent (default: main)").argParser(agentId);
+
 export const configOption = (): Option =>
   new Option("--config <file>", "settings, in JSON5 (default: openclaw.json in the state folder)").argParser(nonEmpty);
 
+export const jsonOption = (): Option => new Option("--json", "print JSON");
+
+export const KEY_HELP = "a session's key, the end of its key, or its id";
+
 /** Adds `--store`, `--agent`, `--config` and, unless they are turned off, `--all-agents` and `--json`. */
 export function addStoreOptions(command: Command, { allAgents = true, json = true } = {}): Command {
-  command
-    .option("--store <place>", "a sessions folder, its sessions.json, or a postgres:// URL", nonEmpty)
-    .option("--agent <id>", "the agent (default: main)", agentId);
+  command.addOption(storeOption()).addOption(agentOption());
   if (allAgents) command.addOption(new Option("--all-agents", "every agent's store").conflicts("agent"));
   command.addOption(configOption());
-  return json ? command.option("--json", "print JSON") : command;
+  return json ? command.addOption(jsonOption()) : command;
 }
 
 /** Ends a command's help with examples, each given without the program's name. */

@@ -4,11 +4,8 @@ import { ThreadkeepError } from "../shared/error.js";
 import { fileStorage } from "../storage/files/file-storage.js";
 import { STORE } from "../storage/files/names.js";
 import type { Storage } from "../storage/storage.js";
-import { listAgents } from "./database-agents.js";
 import type { Io } from "./io.js";
 import { AGENT_ID, type StoreOptions, UsageError } from "./options.js";
-import { loadPeer } from "./peer.js";
-import { redactUrl } from "./redact.js";
 import { expandPath } from "./settings.js";
 
 const AGENT = "{agentId}";
@@ -38,6 +35,7 @@ function agentsUnder(pattern: string): string[] {
   const parent = parts.slice(0, at).join(sep) + sep;
   const [before = "", after = ""] = (parts[at] ?? "").split(AGENT);
   return (existsSync(parent) ? readdirSync(parent) : [])
+    .filter((name) => name.startsWith(before) && name.endsWith(after))
     .map((name) => name.slice(before.length, name.length - after.length))
     .filter((id) => AGENT_ID.test(id) && existsSync(pattern.replaceAll(AGENT, id)))
     .sort();
@@ -55,22 +53,4 @@ export function folderPlaces(io: Io, place: string, { agent, allAgents }: StoreO
     const dir = pattern.replaceAll(AGENT, id);
     return { agentId: id.toLowerCase(), path: join(dir, STORE), dir, storage: fileStorage({ dir }) };
   });
-}
-
-/** `onEnd` is given the function that closes the connections. */
-export async function databasePlaces(
-  url: string,
-  { agent = "main", allAgents }: StoreOptions,
-  onEnd: (end: () => Promise<void>) => void,
-): Promise<Place[]> {
-  const path = redactUrl(url);
-  // pg takes a user with no host, for a socket, which the URL standard does not.
-  if (!URL.canParse(url.replace("@/", "@localhost/")))
-    throw new UsageError("The database URL is malformed. Percent-encode any special characters in its password.");
-  const { default: pg } = await loadPeer("pg", "A PostgreSQL store", () => import("pg"));
-  const { postgresStorage } = await import("../storage/postgres/postgres-storage.js");
-  const pool = new pg.Pool({ connectionString: url, connectionTimeoutMillis: 10_000 });
-  onEnd(() => pool.end());
-  const ids = allAgents ? await listAgents(pool, path) : [agent];
-  return ids.map((agentId) => ({ agentId, path, dir: undefined, storage: postgresStorage(pool, { agent: agentId }) }));
 }

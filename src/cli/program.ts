@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import { registerCompact, registerExport, registerHistory } from "./conversation/command.js";
+import { registerCopy } from "./copy/command.js";
 import { registerDoctor } from "./doctor/command.js";
 import { registerInspect } from "./inspect/command.js";
 import { EXIT, type Io, PIPE_CLOSED } from "./io.js";
@@ -10,7 +11,6 @@ import { safeText, warn } from "./output.js";
 import { redactArguments } from "./redact.js";
 import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
 import { registerSimulate } from "./simulate/command.js";
-import { registerCopy } from "./transfer/command.js";
 
 const COMMANDS = [
   registerStatus,

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { SessionManagerOptions } from "../manager/options.js";
 import type { SessionManager } from "../manager/session-manager.js";
 import { ThreadkeepError } from "../shared/error.js";
+import { databasePlaces } from "./database-places.js";
 import type { Io } from "./io.js";
 import type { StoreOptions } from "./options.js";
 import { warn } from "./output.js";
-import { databasePlaces, folderPlaces, type Place } from "./places.js";
+import { folderPlaces, type Place } from "./places.js";
 import { isDatabaseUrl } from "./redact.js";
 import { modelOf } from "./row-model.js";
 import { loadSettings, type Settings } from "./settings.js";
@@ -16,18 +16,17 @@ export interface Store extends Place, Settings {
   manager(options?: Partial<SessionManagerOptions>): Promise<SessionManager>;
 }
 
-export interface OpenOptions extends StoreOptions {
-  /** Go on with the defaults if the configuration is invalid, and tell why in `configError`. */
-  lenientConfig?: boolean;
+interface OpenOptions extends StoreOptions {
+  /** In place of loading `config`. */
+  settings?: Settings;
   /** Accept a folder that was named but does not exist. */
   mayBeNew?: boolean;
 }
 
 /** Opens the stores that the options of `addStoreOptions` select, and closes them after `work`. Opening writes nothing. */
 export async function withStores<T>(io: Io, options: OpenOptions, work: (stores: Store[]) => Promise<T>): Promise<T> {
-  const settings = await loadSettings(io, options.config, options.lenientConfig);
-  const place =
-    options.store ?? settings.config.session.store ?? join(settings.stateDir, "agents", "{agentId}", "sessions");
+  const settings = options.settings ?? (await loadSettings(io, options.config));
+  const place = options.store ?? settings.defaultStore;
   const closers: Array<() => Promise<void>> = [];
   const storeAt = (found: Place): Store => {
     const { agentId, storage, dir } = found;
@@ -40,7 +39,7 @@ export async function withStores<T>(io: Io, options: OpenOptions, work: (stores:
       let isStarted = false;
       // What a manager says as it starts is about unused settings, and most of an openclaw.json is that.
       const logger = { warn: (message: string): unknown => isStarted && warn(io, message) };
-      const model = modelOf(undefined, settings.config);
+      const model = modelOf(undefined, settings.windows);
       const made = createSessionManager({
         storage,
         agent: agentId,

@@ -89,6 +89,19 @@ describe("export", () => {
     expect(stderr).toContain("1 unreadable line");
   });
 
+  it("keeps the link to an entry that was typed in with no id", async () => {
+    const dir = tempDir();
+    const { sessions, say } = agentIn(dir);
+    await say("42", "First");
+    const { transcript = "" } = await sessions.open("42").status();
+    appendFileSync(transcript, '{"type":"message","message":{"role":"user","content":"By hand"}}\n');
+    await say("42", "Last");
+    await sessions.close();
+    const { stdout } = await cli(["export", "42", "--store", dir]);
+    expect(stdout).toContain("By hand");
+    expect(stdout).not.toContain("from an earlier point");
+  });
+
   it("ends quietly when its reader leaves", async () => {
     const dir = tempDir();
     const { sessions } = agentIn(dir);
@@ -160,7 +173,7 @@ describe("compact", () => {
     const { sessions } = agentIn(dir);
     await sessions.open("42").update({ contextTokens: undefined });
     await sessions.close();
-    expect(await run("compact")).toMatchObject({ code: 2, stderr: expect.stringContaining("--context-window") });
-    expect((await run("compact", "--context-window", "16000")).stdout).toContain("Compacted");
+    expect(await run("compact")).toMatchObject({ code: 2, stderr: expect.stringContaining("--window") });
+    expect((await run("compact", "--window", "16000")).stdout).toContain("Compacted");
   });
 });

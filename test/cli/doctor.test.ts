@@ -208,3 +208,14 @@ test("a storage with no folder is checked and repaired through the port", async 
   expect((await fix()).findings).toMatchObject([{ kind: "transcript-damaged", status: "fixed" }]);
   expect((await fix()).findings).toEqual([]);
 });
+
+test("a compaction whose first kept entry is missing is reported, and mended with the same context", async () => {
+  const dir = await folderOf("a");
+  const path = transcriptOf(dir, "a");
+  const parentId = JSON.parse(read(path).trim().split("\n").at(-1) ?? "").id;
+  const compaction = { type: "compaction", id: "c", parentId, summary: "Earlier.", firstKeptEntryId: "gone" };
+  appendFileSync(path, `${JSON.stringify({ ...compaction, timestamp: new Date() })}\n`);
+  const context = await contextOf(dir, "a");
+  expect((await heal(dir)).findings).toMatchObject([{ detail: expect.stringContaining("first kept entry") }]);
+  expect(await contextOf(dir, "a")).toEqual(context);
+});

@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { tempDir } from "../support/temp-dir.js";
 import { agentIn, cli, snapshot } from "./support.js";
@@ -32,6 +34,13 @@ describe("sessions and status", () => {
     "agent:main:subagent:x": {},
     global: {},
   };
+
+  it("finds each agent once where {agentId} is part of a folder's name", async () => {
+    const parent = tempDir();
+    for (const name of ["work.live", "work.copy"]) storeWith({ a: {} }, join(parent, name));
+    const run = await cli(["sessions", "--all-agents", "--store", join(parent, "{agentId}.live"), "--json"]);
+    expect(run.json()).toMatchObject({ totalCount: 1, stores: [{ agentId: "work" }] });
+  });
 
   it("lists rows newest first, with their kind and toggles", async () => {
     const dir = storeWith(rows);
@@ -171,6 +180,13 @@ describe("agents delete", () => {
     expect((await cli(["agents", "delete", "work", "--store", dir])).stdout).toContain("Archived 3 sessions");
     expect(await keysIn(dir)).toEqual([]);
     expect(readdirSync(dir).filter((name) => name.includes(".jsonl.deleted."))).toHaveLength(3);
+  });
+
+  it("says nothing on stderr when it archives many sessions", async () => {
+    const dir = storeWith(Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`agent:main:chat:${at}`, {}])));
+    const args = ["--import", "tsx", "src/cli/bin.ts", "agents", "delete", "main", "--store", dir];
+    const run = await promisify(execFile)(process.execPath, args, { env: { OPENCLAW_STATE_DIR: tempDir() } });
+    expect(run).toEqual({ stdout: expect.stringContaining("Archived 30 sessions"), stderr: "" });
   });
 
   it("leaves what may be another agent's in a shared folder", async () => {

@@ -1,12 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Io } from "../io.js";
-import { addExamples, addStoreOptions, nonEmpty, positiveInteger } from "../options.js";
+import { addExamples, addStoreOptions, KEY_HELP, nonEmpty, positiveInteger } from "../options.js";
 
 function onSession(program: Command, name: string, description: string): Command {
-  return program
-    .command(name)
-    .description(description)
-    .argument("<key>", "a session's key, the end of its key, or its id", nonEmpty);
+  return program.command(name).description(description).argument("<key>", KEY_HELP, nonEmpty);
 }
 
 function httpUrl(text: string): string {
@@ -43,11 +40,11 @@ export function registerCompact(program: Command, io: Io): void {
     .option("--model <name>", "the server's name for its model (default: the session's)", nonEmpty)
     .option("--api-key-env <variable>", "the environment variable that holds the server's key", nonEmpty)
     .option("--instructions <text>", "what the model's summary should dwell on", nonEmpty)
-    .option("--context-window <tokens>", "the window (default: the row's, or the configuration's)", positiveInteger)
+    .option("--window <tokens>", "the window (default: the row's, or the configuration's)", positiveInteger)
     .action(async (key, options) => (await import("./compact.js")).compactSession(io, key, options));
   addExamples(
     addStoreOptions(command, { allAgents: false }),
     "compact agent:main:chat:42",
-    "compact 42 --url http://localhost:8080/v1 --model qwen3 --context-window 32000",
+    "compact 42 --url http://localhost:8080/v1 --model qwen3 --window 32000",
   );
 }

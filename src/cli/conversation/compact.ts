@@ -15,7 +15,7 @@ interface CompactOptions extends StoreOptions {
   model?: string;
   apiKeyEnv?: string;
   instructions?: string;
-  contextWindow?: number;
+  window?: number;
 }
 
 export async function compactSession(io: Io, name: string, options: CompactOptions): Promise<void> {
@@ -27,15 +27,15 @@ export async function compactSession(io: Io, name: string, options: CompactOptio
 
   await withStore(io, options, async (store) => {
     const { key, row } = await findSession(store, name);
-    const contextWindow = options.contextWindow ?? windowOf(row, store.config);
+    const contextWindow = options.window ?? windowOf(row, store.windows);
     if (contextWindow === undefined)
-      throw new UsageError(`Neither the row of ${key} nor the configuration states a window. Add --context-window.`);
+      throw new UsageError(`Neither the row of ${key} nor the configuration states a window. Add --window.`);
     if (!isOffline && !(options.model ?? modelIdOf(row))) throw new UsageError(`${key} names no model. Add --model.`);
     const manager = await store.manager({
       llm,
       // It would repeat the error that ends the command.
       logger: {},
-      model: { ...modelOf(row, store.config), contextWindow },
+      model: { ...modelOf(row, store.windows), contextWindow },
       config: configFor(store.configInput, options),
       storage: isOffline ? markingProvisional(store.storage) : store.storage,
     });

@@ -4,17 +4,17 @@ import type { Io } from "../io.js";
 import type { StoreOptions } from "../options.js";
 import { formatBytes, safeJson, warn, withProgress } from "../output.js";
 import { withStore } from "../stores.js";
-import { entriesOf, lineageOf } from "./lineage.js";
 import { asMarkdown } from "./markdown.js";
+import { entriesOf, transcriptsOf } from "./whole-history.js";
 
 export function exportSession(io: Io, name: string, options: StoreOptions & { format: string }): Promise<void> {
   const report = (problem: string): void => warn(io, problem);
   return withStore(io, options, async (store) => {
     const found = await findSession(store, name);
-    const lineage = await lineageOf(store.storage, found.row, report);
-    const entries = entriesOf(store.storage, lineage, report);
+    const transcripts = await transcriptsOf(store.storage, found.row, report);
+    const entries = entriesOf(store.storage, transcripts, report);
     const pieces =
-      options.format === "jsonl" ? asJsonl(found, lineage[0]?.header, entries) : asMarkdown(found.key, entries);
+      options.format === "jsonl" ? asJsonl(found, transcripts[0]?.header, entries) : asMarkdown(found.key, entries);
     const write = async (update?: (text: string) => void): Promise<void> => {
       let bytes = 0;
       for await (const piece of pieces) {

@@ -2,6 +2,7 @@ import type { Entry } from "../../transcript/entry.js";
 import { type Block, isImage, isText, isThinking, isToolCall, type Message } from "../../transcript/message.js";
 import { contentBlocks } from "../../transcript/model-message.js";
 import { formatBytes } from "../output.js";
+import { isoTimeOf } from "../transcripts.js";
 
 /** A piece of an entry. Plain conversation text has no label, and an attachment no text. */
 export interface Part {
@@ -27,9 +28,9 @@ export function passageOf(entry: Entry): Passage | undefined {
   };
 }
 
-export function timeOf({ timestamp }: Entry): string {
-  const date = new Date(typeof timestamp === "string" || typeof timestamp === "number" ? timestamp : Number.NaN);
-  return Number.isNaN(date.getTime()) ? "time unknown" : `${date.toISOString().slice(0, -5).replace("T", " ")} UTC`;
+export function timeOf(entry: Entry): string {
+  const time = isoTimeOf(entry);
+  return time ? `${time.slice(0, -5).replace("T", " ")} UTC` : "time unknown";
 }
 
 const asText = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));

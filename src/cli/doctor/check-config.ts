@@ -1,5 +1,5 @@
+import { chmod, chown, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import fse from "fs-extra";
 import { retiredKeysIn, withoutRetiredKeys } from "../../config/retired-keys.js";
 import { messageOf } from "../../shared/error.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
@@ -12,26 +12,26 @@ export async function checkConfig(findings: Findings, { configPath, configError 
   if (configPath === undefined) return;
   if (configError)
     return findings.problem({ kind: "config-invalid", subject: configPath, detail: messageOf(configError) });
-  const faults = retiredKeysIn(await fse.readFile(configPath, "utf8")).map(
+  const faults = retiredKeysIn(await readFile(configPath, "utf8")).map(
     (key): Fault => ({ kind: "config-retired-key", subject: key, detail: "It is retired, and has no effect." }),
   );
   await findings.problem(faults, { remedy: "Remove it from the file.", run: () => removeRetiredKeys(configPath) });
 }
 
 async function removeRetiredKeys(link: string): Promise<string[]> {
-  const path = await fse.realpath(link);
-  const { mode, uid, gid } = await fse.stat(path);
+  const path = await realpath(link);
+  const { mode, uid, gid } = await stat(path);
   const original = await keepOriginal(path, archiveName(path, "bak", Date.now()));
   const temp = `${original}.tmp`;
   const disk = nodeFileSystem();
   try {
-    await fse.writeFile(temp, withoutRetiredKeys(await fse.readFile(path, "utf8")), { flag: "wx", mode: 0o600 });
+    await writeFile(temp, withoutRetiredKeys(await readFile(path, "utf8")), { flag: "wx", mode: 0o600 });
     await disk.sync(temp);
-    if (process.getuid?.() === 0) await fse.chown(temp, uid, gid);
-    await fse.chmod(temp, mode);
-    await fse.rename(temp, path);
+    if (process.getuid?.() === 0) await chown(temp, uid, gid);
+    await chmod(temp, mode);
+    await rename(temp, path);
   } finally {
-    await fse.remove(temp);
+    await rm(temp, { force: true });
   }
   await disk.syncDir(dirname(path));
   return [original];

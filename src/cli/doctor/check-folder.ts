@@ -1,4 +1,5 @@
-import fse from "fs-extra";
+import { lstatSync } from "node:fs";
+import { chmod } from "node:fs/promises";
 import { ThreadkeepError } from "../../shared/error.js";
 import { type Folder, TEMP_LIFETIME_MS } from "../../storage/files/folder.js";
 import { LockFile } from "../../storage/files/lock-file.js";
@@ -6,7 +7,7 @@ import { isLogName, isTempName, JOURNAL, STORE, STORE_LOCK } from "../../storage
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
 import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import type { Examination } from "./examination.js";
-import { some } from "./findings.js";
+import { firstFew } from "./findings.js";
 import { DRAFT_SUFFIX } from "./repair-transcript.js";
 
 const OUR_LOCK = /^sessions\.json\.(journal|[0-9a-f]{32})\.lock(\.next|\.takeover)*$/;
@@ -59,7 +60,7 @@ async function checkModes({ findings }: Examination, folder: Folder, names: stri
   // With no store in it, the folder may be anyone's.
   if (stores.length === 0) return;
   const openMode = (name: string): number | undefined => {
-    const stat = fse.lstatSync(folder.path(name), { throwIfNoEntry: false });
+    const stat = lstatSync(folder.path(name), { throwIfNoEntry: false });
     return stat && !stat.isSymbolicLink() && stat.mode & 0o077 ? stat.mode : undefined;
   };
   const open = [".", ...stores, ...names.filter(isLogName)].filter((name) => openMode(name) !== undefined);
@@ -67,10 +68,10 @@ async function checkModes({ findings }: Examination, folder: Folder, names: stri
   const run = async (): Promise<string[]> => {
     for (const name of open) {
       const mode = openMode(name);
-      if (mode !== undefined) await fse.chmod(folder.path(name), mode & 0o7700);
+      if (mode !== undefined) await chmod(folder.path(name), mode & 0o7700);
     }
     return [];
   };
-  const detail = `Other users have access to ${some(open.map((name) => (name === "." ? "the folder" : name)))}.`;
+  const detail = `Other users have access to ${firstFew(open.map((name) => (name === "." ? "the folder" : name)))}.`;
   await findings.problem({ kind: "file-mode", subject: folder.dir, detail }, { remedy: "Allow only the owner.", run });
 }

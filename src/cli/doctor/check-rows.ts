@@ -3,13 +3,11 @@ import { findLog } from "../../manager/state/find-log.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName, isSafeSessionId } from "../../transcript/log-name.js";
-import { type Examination, whileIdle } from "./examination.js";
+import { type Examination, type KeyedRow, whileIdle } from "./examination.js";
 import type { Fault, Repair } from "./findings.js";
 import { Lineage, type Trace } from "./lineage.js";
 import { rowFor } from "./rebuild.js";
 import { headerLine } from "./repair-transcript.js";
-
-export type KeyedRow = [key: string, row: SessionEntry];
 
 /** A row is made before its first message, and `update` makes one with none. These fields come only with a transcript. */
 const SIGNS_OF_USE = ["sessionFile", "totalTokens", "compactionCount"];

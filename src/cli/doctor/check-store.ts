@@ -7,10 +7,9 @@ import { isPatch, isRow, type RowPatch } from "../../storage/files/row-patch.js"
 import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import { formatStore, type Rows } from "../../storage/files/store-format.js";
 import { StoreView } from "../../storage/files/store-view.js";
-import type { SessionEntry } from "../../store/session-entry.js";
 import { counted } from "../output.js";
-import { type Examination, keepOriginal } from "./examination.js";
-import { type Fault, some } from "./findings.js";
+import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
+import { type Fault, firstFew } from "./findings.js";
 import { Lineage, readTraces, type Trace } from "./lineage.js";
 import { completeRows, type Rebuilt, rebuildStore } from "./rebuild.js";
 import { salvageRows } from "./salvage.js";
@@ -22,11 +21,7 @@ interface Diagnosis extends Rebuilt {
 }
 
 /** Checks `sessions.json` and its journal. Gives the rows as they are once repaired. */
-export async function checkStore(
-  exam: Examination,
-  folder: Folder,
-  traces: Trace[],
-): Promise<Array<[string, SessionEntry]>> {
+export async function checkStore(exam: Examination, folder: Folder, traces: Trace[]): Promise<KeyedRow[]> {
   let diagnosis = diagnose(folder, traces);
   const { faults, rows, fromHeaders } = diagnosis;
   await exam.findings.problem(faults, {
@@ -54,14 +49,18 @@ export async function checkStore(
       subject,
       detail: "No transcript is known to be its current one. It starts afresh.",
     });
-  return [...diagnosis.rows].filter((entry): entry is [string, SessionEntry] => isRow(entry[1]));
+  return [...diagnosis.rows].filter((entry): entry is KeyedRow => isRow(entry[1]));
 }
 
 function diagnose(folder: Folder, traces: readonly Trace[]): Diagnosis {
   const { patches, damaged } = readJournal(folder);
   const faults: Fault[] = [];
   if (damaged.length > 0)
-    faults.push({ kind: "journal-damaged", subject: JOURNAL, detail: `Lines that cannot be read: ${some(damaged)}.` });
+    faults.push({
+      kind: "journal-damaged",
+      subject: JOURNAL,
+      detail: `Lines that cannot be read: ${firstFew(damaged)}.`,
+    });
   const view = new StoreView(folder);
   try {
     view.refresh();

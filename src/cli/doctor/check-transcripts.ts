@@ -2,8 +2,7 @@ import { parentNameOf } from "../../manager/recall/ancestry.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { formatBytes } from "../output.js";
-import type { KeyedRow } from "./check-rows.js";
-import { type Examination, whileIdle } from "./examination.js";
+import { type Examination, type KeyedRow, whileIdle } from "./examination.js";
 import type { Trace } from "./lineage.js";
 import { repairTranscript } from "./repair-transcript.js";
 import { scanTranscript } from "./scan-transcript.js";
@@ -46,7 +45,7 @@ async function checkLines(exam: Examination, { log, key, header }: Trace, owners
     const detail = `Its format version is ${JSON.stringify(version)}, which this release does not check or add to.`;
     return findings.note({ kind: "transcript-version", subject, detail });
   }
-  const { faults } = await scanTranscript(storage, subject, () => signal.throwIfAborted());
+  const { faults } = await scanTranscript(storage, subject, signal);
   if (faults.length === 0) return;
   const keys = owners.map(([owner]) => owner).concat(key ?? []);
   await findings.problem(

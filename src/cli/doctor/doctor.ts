@@ -37,19 +37,19 @@ export async function examine(exam: Examination): Promise<Omit<StoreReport, "age
 export async function doctor(io: Io, options: DoctorOptions): Promise<void> {
   const { signal } = io;
   const fix = options.fix === true;
-  const settings = await loadSettings(io, options.config, true);
+  const settings = await loadSettings(io, options.config, { lenient: true });
   const configFindings = new Findings(fix, signal);
   const reportOn = ({ agentId, path, dir, storage, config }: Store): Promise<StoreReport> =>
     withProgress(io, `Checking ${path}`, async (progress) => {
       const folder = dir === undefined ? undefined : new Folder(nodeFileSystem(), dir);
-      const { staleMs } = config.session.writeLock;
+      const { staleMs } = (await config()).session.writeLock;
       const findings = new Findings(fix, signal);
       return { agentId, path, ...(await examine({ storage, folder, staleMs, findings, signal, progress })) };
     });
   const stores: StoreReport[] = [];
   // An invalid configuration may name another store than the default, which must not be repaired in its place.
   if (!(fix && settings.configError && options.store === undefined)) {
-    await withStores(io, { ...options, lenientConfig: true }, async (opened) => {
+    await withStores(io, { ...options, settings }, async (opened) => {
       for (const store of opened) stores.push(await reportOn(store));
     });
   }

@@ -1,9 +1,12 @@
-import fse from "fs-extra";
+import { chmod, constants, copyFile } from "node:fs/promises";
 import { parseSessionKey } from "../../routing/parse-key.js";
 import type { Folder } from "../../storage/files/folder.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
 import type { Lock, Storage } from "../../storage/storage.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import type { Findings } from "./findings.js";
+
+export type KeyedRow = [key: string, row: SessionEntry];
 
 /** What the checks of one store share. */
 export interface Examination {
@@ -40,8 +43,8 @@ export async function whileIdle<T>(
 
 /** Copies a file byte for byte, durably, and never over another. */
 export async function keepOriginal(path: string, copy: string): Promise<string> {
-  await fse.copyFile(path, copy, fse.constants.COPYFILE_EXCL | fse.constants.COPYFILE_FICLONE);
-  await fse.chmod(copy, 0o600);
+  await copyFile(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  await chmod(copy, 0o600);
   await nodeFileSystem().sync(copy);
   return copy;
 }

@@ -1,6 +1,6 @@
 import { hasCode, messageOf } from "../../shared/error.js";
 
-export type FindingKind =
+type FindingKind =
   | "config-invalid"
   | "config-retired-key"
   | "store-corrupt"
@@ -87,8 +87,8 @@ export class Findings {
   }
 }
 
-/** The first few of many. */
-export function some(items: readonly unknown[], total: number = items.length): string {
+/** A list in words, which only counts those after the fifth. */
+export function firstFew(items: readonly unknown[], total: number = items.length): string {
   const shown = items.slice(0, 5);
   return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "");
 }

@@ -4,6 +4,7 @@ import { describeLog } from "../../store/maintenance/log-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
+import { unarchivedName } from "../transcripts.js";
 import type { Examination } from "./examination.js";
 
 /** A transcript, or the archive of an ended session, as its two ends describe it. */
@@ -18,15 +19,14 @@ export interface Trace {
   activeAt: number;
 }
 
-const ENDED = /\.jsonl\.(reset|deleted)\.[^/]+$/;
-
 const textOrNone = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+const idInName = (name: string): string => unarchivedName(name).replace(/^[\dT-]+Z_|\.jsonl$/g, "");
 const timeOf = (value: unknown): number => Date.parse(String(value)) || 0;
 
 export async function readTraces({ storage, findings, progress }: Examination): Promise<Trace[]> {
   const traces: Trace[] = [];
   for (const log of (await storage.listLogs()).sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const isArchive = ENDED.test(log.name);
+    const isArchive = unarchivedName(log.name) !== log.name;
     if (!isArchive && describeLog(log, 0).kind !== "transcript") continue;
     progress(`Reading headers: ${traces.length}`);
     const trace = await findings.reading(log.name, () => traceOf(storage, log, isArchive));
@@ -43,7 +43,7 @@ async function traceOf(storage: Storage, log: LogInfo, isArchive: boolean): Prom
     if (record) break;
   }
   const id = textOrNone(header?.id);
-  const name = log.name.replace(ENDED, ".jsonl");
+  const name = unarchivedName(log.name);
   // A copy under another name has the header of a session that it is not.
   const isOwn = isSafeSessionId(id) && (name === `${id}.jsonl` || name.endsWith(`Z_${id}.jsonl`));
   const key = isOwn ? textOrNone(header?.threadkeep?.key) : undefined;
@@ -81,7 +81,7 @@ export class Lineage {
   constructor(traces: readonly Trace[], deleted: Iterable<string> = []) {
     const ended = new Set(deleted);
     for (const trace of traces) {
-      if (trace.isArchive) ended.add(trace.id ?? trace.log.name.replace(ENDED, "").replace(/^[\dT-]+Z_/, ""));
+      if (trace.isArchive) ended.add(trace.id ?? idInName(trace.log.name));
       else if (trace.id !== undefined && trace.key !== undefined) this.live.set(trace.id, trace);
     }
     const followed = new Set<string>();

@@ -6,8 +6,7 @@ import { textsOf } from "../../storage/texts-of.js";
 import { type Header, isUnknownType, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
-import type { KeyedRow } from "./check-rows.js";
-import { type Examination, keepOriginal, writerOf } from "./examination.js";
+import { type Examination, type KeyedRow, keepOriginal, writerOf } from "./examination.js";
 import { type Damage, type Outline, outlineOf, scanTranscript } from "./scan-transcript.js";
 
 /** Ends the name of a repaired transcript until it has been compared with the original. */
@@ -40,7 +39,7 @@ export async function repairTranscript(
       throw new ThreadkeepError("SESSION_BUSY", `Another program is writing ${name}.`);
   };
   await checkIdle();
-  const damage = await scanTranscript(storage, name, () => signal.throwIfAborted());
+  const damage = await scanTranscript(storage, name, signal);
   if (damage.faults.length === 0) return [];
   const outline = await outlineOf(storage, name);
   const header = damage.lacksHeader && owner ? headerLine(owner) : undefined;

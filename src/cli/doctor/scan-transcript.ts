@@ -4,7 +4,7 @@ import type { Storage } from "../../storage/storage.js";
 import { type Entry, isBoundary } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
 import { counted } from "../output.js";
-import { some } from "./findings.js";
+import { firstFew } from "./findings.js";
 
 export interface Damage {
   /** In words. Empty if the transcript is sound. */
@@ -15,14 +15,14 @@ export interface Damage {
 }
 
 /** Reads from the end, so that only the parents which have not turned up yet are held: one, in a plain chain. */
-export async function scanTranscript(storage: Storage, name: string, onBatch: () => void): Promise<Damage> {
+export async function scanTranscript(storage: Storage, name: string, signal: AbortSignal): Promise<Damage> {
   const awaited = new Map<string, number[]>();
   const gaps = new Map<number, number>();
   const unreadable: number[] = [];
   let [unreadableCount, isLast, isTorn, lacksHeader, isCompacted] = [0, true, false, false, false];
   let hasRecord = false;
   for await (const batch of storage.readLogBackward(name)) {
-    onBatch();
+    signal.throwIfAborted();
     for (const { text, position } of batch) {
       const record = parseRecord(text);
       const entry = asEntry(record, position);
@@ -49,7 +49,7 @@ export async function scanTranscript(storage: Storage, name: string, onBatch: ()
   const faults = [
     lacksHeader && "Its header is missing.",
     unreadableCount > 0 &&
-      `${counted(unreadableCount, "line")} cannot be read, at position ${some(unreadable, unreadableCount)}.`,
+      `${counted(unreadableCount, "line")} cannot be read, at position ${firstFew(unreadable, unreadableCount)}.`,
     isTorn && "Its last line is torn.",
     gaps.size > 0 && `It has ${counted(gaps.size, "gap")}, where an entry's parent is missing.`,
     isCompacted &&

@@ -9,14 +9,14 @@ import { type Block, isThinking, isToolCall, promptTokens } from "../../transcri
 import { describe, nameOf } from "./describe.js";
 import type { Context, Part, PartKind } from "./report.js";
 
-export interface Measured {
+interface Measured {
   view: View;
   measure: Measure;
   sizer: Sizer;
   outgoing: Outgoing;
 }
 
-export interface Breakdown {
+interface Breakdown {
   context: Context;
   /** The entries that the model sees, by id. */
   shown: Map<string, { tokens: number; edited?: boolean }>;

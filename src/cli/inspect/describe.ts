@@ -23,11 +23,6 @@ export function excerptOf(value: unknown, length: number = EXCERPT_LENGTH): stri
 
 export const nameOf = (value: unknown): string => excerptOf(value, NAME_LENGTH);
 
-export function timeOf({ timestamp }: Entry): string | undefined {
-  const time = new Date(typeof timestamp === "string" || typeof timestamp === "number" ? timestamp : Number.NaN);
-  return Number.isNaN(time.getTime()) ? undefined : time.toISOString();
-}
-
 /** An entry in a few words. `message` is what the model sees of it. */
 export function describe(entry: Entry, message: ModelMessage | null = modelMessageOf(entry)): Described {
   const text = message ? messageText(message) : recordText(entry);

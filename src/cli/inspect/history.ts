@@ -5,8 +5,9 @@ import type { CompactionEntry, Entry } from "../../transcript/entry.js";
 import { promptTokens } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { isCount } from "../../transcript/parse-line.js";
+import { isoTimeOf } from "../transcripts.js";
 import { Latest, Peaks } from "./bounded.js";
-import { excerptOf, nameOf, timeOf } from "./describe.js";
+import { excerptOf, nameOf } from "./describe.js";
 import type { Cache, Reduction } from "./report.js";
 
 const MOST_POINTS = 1000;
@@ -34,7 +35,7 @@ export class History {
     this.addRequest(entry);
     const found = this.reductionIn(entry);
     if (!found) return;
-    const reduction = { id: entry.id, time: timeOf(entry), afterRequest: this.counts.requests, ...found };
+    const reduction = { id: entry.id, time: isoTimeOf(entry), afterRequest: this.counts.requests, ...found };
     // What a compaction saves is not to the credit of the edits beside it.
     const before = reduction.tokensBefore;
     reduction.tokensBefore ??= this.lastPrompt;
@@ -50,7 +51,7 @@ export class History {
     const prompt = promptTokens(usage);
     if (!usage || prompt === 0) return;
     const cached = usage.cacheRead || 0;
-    this.requests.add({ number: ++this.counts.requests, time: timeOf(entry), prompt, cached });
+    this.requests.add({ number: ++this.counts.requests, time: isoTimeOf(entry), prompt, cached });
     this.cache.promptTokens += prompt;
     this.cache.readTokens += cached;
     this.cache.writtenTokens += usage.cacheWrite || 0;

@@ -7,15 +7,14 @@ import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { buildView, type View } from "../../context/view.js";
 import { TranscriptReader } from "../../manager/state/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
-import type { Storage } from "../../storage/storage.js";
 import { checkpointsOf } from "../../store/checkpoint.js";
 import type { Entry } from "../../transcript/entry.js";
-import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import { formatCount } from "../output.js";
 import { windowOf } from "../row-model.js";
+import { isoTimeOf, storedEntries } from "../transcripts.js";
 import { BoundedCounter, Latest } from "./bounded.js";
 import { breakDown } from "./breakdown.js";
-import { describe, nameOf, timeOf } from "./describe.js";
+import { describe, nameOf } from "./describe.js";
 import { History } from "./history.js";
 import type { Report, TreeNode } from "./report.js";
 import type { Subject } from "./subject.js";
@@ -62,9 +61,15 @@ export async function inspect(
   const history = new History(checkpointsOf(row), (id) => labels.get(id));
   const nodes = new Latest<TreeNode>(MOST_NODES);
   let [total, offBranch] = [0, 0];
-  for await (const entry of entriesOf(storage, reader)) {
+  for await (const entry of storedEntries(storage, reader)) {
     const parentId = typeof entry.parentId === "string" ? entry.parentId : undefined;
-    const node = { ...describe(entry), parentId, time: timeOf(entry), place: placeOf(entry), ...shown.get(entry.id) };
+    const node = {
+      ...describe(entry),
+      parentId,
+      time: isoTimeOf(entry),
+      place: placeOf(entry),
+      ...shown.get(entry.id),
+    };
     nodes.add(node);
     labels.set(node.id, node.label);
     if (active.has(entry.id)) history.add(entry);
@@ -120,14 +125,4 @@ async function activeIds(reader: TranscriptReader, progress: (text: string) => v
   };
   await reader.branch({ stopsAt: () => false, keeps });
   return ids;
-}
-
-async function* entriesOf(storage: Storage, { name, upgraded }: TranscriptReader): AsyncGenerator<Entry> {
-  const batches = upgraded ? [upgraded.map((text, position) => ({ text, position }))] : storage.readLog(name);
-  for await (const batch of batches) {
-    for (const { text, position } of batch) {
-      const entry = asEntry(parseRecord(text), position);
-      if (entry) yield entry;
-    }
-  }
 }

@@ -46,7 +46,7 @@ export interface Described {
   excerpt: string;
 }
 
-export interface SizedMessage extends Described {
+interface SizedMessage extends Described {
   tokens: number;
 }
 
@@ -59,7 +59,7 @@ export interface Cache {
   hits: number;
 }
 
-export interface Totals {
+interface Totals {
   entries: number;
   offBranch: number;
   requests: number;

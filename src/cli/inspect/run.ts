@@ -7,7 +7,6 @@ import { print, printJson, safeLine, withProgress } from "../output.js";
 import { expandPath } from "../settings.js";
 import type { InspectFlags } from "./command.js";
 import { inspect } from "./inspect.js";
-import { pageOf } from "./page/page.js";
 import type { Report } from "./report.js";
 import { withSubject } from "./subject.js";
 import { tablesOf } from "./tables.js";
@@ -34,6 +33,7 @@ export async function runInspect(io: Io, target: string, flags: InspectFlags): P
 async function writePage(path: string, report: Report): Promise<void> {
   if ((await realpath(path).catch(() => path)) === report.transcript)
     throw new UsageError("--html names the transcript itself. Choose another file.");
+  const { pageOf } = await import("./page/page.js");
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     await writeFile(temporary, pageOf(report), { mode: 0o600, flag: "wx" });

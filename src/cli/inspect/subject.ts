@@ -35,7 +35,7 @@ export async function withSubject<T>(
   // A key can be anything, even too long for a path.
   const found = await stat(path).catch(() => undefined);
   if (found?.isFile()) {
-    const { config } = await loadSettings(io, options.config);
+    const config = await (await loadSettings(io, options.config)).config();
     const real = await realpath(path);
     const [storage, name] = [fileStorage({ dir: dirname(real) }), basename(real)];
     return work({ storage, name, config, ...(await rowNaming(storage, name)) }).finally(() => storage.close());
@@ -45,7 +45,7 @@ export async function withSubject<T>(
   return withStore(io, options, async (store) => {
     const { key, row } = await findSession(store, target);
     const { name } = await findLog(store.storage, row);
-    return work({ storage: store.storage, name, config: store.config, key, row });
+    return work({ storage: store.storage, name, config: await store.config(), key, row });
   });
 }
 

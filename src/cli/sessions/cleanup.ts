@@ -13,7 +13,7 @@ export function cleanUp(io: Io, options: Options): Promise<void> {
     const activeKeys = await activeKeysIn(stores, options.activeKey);
     const reports: CleanupReport[] = [];
     for (const [index, store] of stores.entries()) {
-      if (fixDmScope && store.config.session.dmScope !== "main")
+      if (fixDmScope && (await store.config()).session.dmScope !== "main")
         warn(io, '--fix-dm-scope does nothing unless session.dmScope is "main".');
       const manager = await store.manager();
       const asked = { dryRun, enforce, fixMissing, fixDmScope, activeKey: activeKeys[index], signal: io.signal };

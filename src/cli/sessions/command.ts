@@ -5,8 +5,11 @@ import {
   addStoreOptions,
   agentId,
   configOption,
+  jsonOption,
+  KEY_HELP,
   nonEmpty,
   positiveInteger,
+  storeOption,
   UsageError,
 } from "../options.js";
 
@@ -21,7 +24,7 @@ export function registerStatus(program: Command, io: Io): void {
   const command = program
     .command("status")
     .description("show where the store is and what it holds, or how full one session is")
-    .argument("[key]", "a session's key, the end of its key, or its id", nonEmpty)
+    .argument("[key]", KEY_HELP, nonEmpty)
     .action(async (key, options) => (await import("./status.js")).showStatus(io, key, options));
   addExamples(addStoreOptions(command), "status --all-agents", "status agent:main:chat:42 --store ./sessions");
 }
@@ -61,9 +64,9 @@ export function registerAgents(program: Command, io: Io): void {
     .description("remove an agent's rows, and archive their transcripts")
     .argument("<id>", "the agent", agentId)
     .option("--dry-run", "list the sessions, and remove nothing")
-    .option("--store <place>", "a sessions folder, its sessions.json, or a postgres:// URL", nonEmpty)
+    .addOption(storeOption())
     .addOption(configOption())
-    .option("--json", "print JSON")
+    .addOption(jsonOption())
     .action(async (agent, options) => (await import("./delete-agent.js")).deleteAgent(io, { ...options, agent }));
   addExamples(command, "agents delete support --dry-run", "agents delete support");
 }

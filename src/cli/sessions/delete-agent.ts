@@ -9,29 +9,16 @@ import { type Store, withStore } from "../stores.js";
 /** Deletions that run together share their look at the other rows. Each holds a lock meanwhile. */
 const BATCH = 200;
 
+interface Outcome {
+  deleted: string[];
+  failed: Array<{ key: string; code: string; message: string }>;
+}
+
 export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }): Promise<void> {
   const { dryRun = false } = options;
   return withStore(io, options, async (store) => {
     const keys = await keysOfAgent(store);
-    const manager = await store.manager();
-    const deleted: string[] = [];
-    const failed: Array<{ key: string; code: string; message: string }> = [];
-    await withProgress(io, "Archiving", async (update) => {
-      for (let done = 0; done < keys.length; done += BATCH) {
-        const batch = keys.slice(done, done + BATCH);
-        update(`Archiving ${done + 1} of ${keys.length}: ${batch[0]}`);
-        const outcomes = await Promise.allSettled(
-          batch.map((key) => dryRun || manager.delete({ key }, { signal: io.signal })),
-        );
-        for (const [at, key] of batch.entries()) {
-          const outcome = outcomes[at];
-          if (outcome?.status !== "rejected") deleted.push(key);
-          else if (outcome.reason instanceof ThreadkeepError)
-            failed.push({ key, code: outcome.reason.code, message: outcome.reason.message });
-          else throw outcome.reason;
-        }
-      }
-    });
+    const { deleted, failed }: Outcome = dryRun ? { deleted: keys, failed: [] } : await deleteKeys(io, store, keys);
     for (const { key, code, message } of failed) warn(io, `${code}: ${key} was kept. ${message}`);
     if (failed.length > 0) io.exitCode = EXIT.failure;
     const { agentId, path } = store;
@@ -40,6 +27,26 @@ export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }
     const verb = dryRun ? "Would archive" : "Archived";
     print(io, `${verb} ${counted(deleted.length, "session")} of ${agentId} in ${safeLine(path)}`);
   });
+}
+
+async function deleteKeys(io: Io, store: Store, keys: string[]): Promise<Outcome> {
+  const manager = await store.manager();
+  const outcome: Outcome = { deleted: [], failed: [] };
+  await withProgress(io, "Archiving", async (update) => {
+    for (let done = 0; done < keys.length; done += BATCH) {
+      const batch = keys.slice(done, done + BATCH);
+      update(`Archiving ${done + 1} of ${keys.length}: ${batch[0]}`);
+      const results = await Promise.allSettled(batch.map((key) => manager.delete({ key }, { signal: io.signal })));
+      for (const [at, key] of batch.entries()) {
+        const result = results[at];
+        if (result?.status !== "rejected") outcome.deleted.push(key);
+        else if (result.reason instanceof ThreadkeepError)
+          outcome.failed.push({ key, code: result.reason.code, message: result.reason.message });
+        else throw result.reason;
+      }
+    }
+  });
+  return outcome;
 }
 
 /** Agents can share a folder. Keys that name no agent, as a cron job's, go only if the store is this agent's alone. */

@@ -32,7 +32,7 @@ function kindOf(key: string, row: SessionEntry): ListedSession["kind"] {
   return isGroupChat(kind) || isGroupChat(row.chatType ?? "direct") ? "group" : "direct";
 }
 
-export async function sessionsOf({ storage, agentId, config }: Store, now: number): Promise<ListedSession[]> {
+export async function sessionsOf({ storage, agentId, windows }: Store, now: number): Promise<ListedSession[]> {
   return (await storage.listRows()).map(([key, row]) => {
     const [updatedAt, totalTokens] = [numberOrNull(row.updatedAt), numberOrNull(row.totalTokens)];
     const listed: ListedSession = {
@@ -46,7 +46,7 @@ export async function sessionsOf({ storage, agentId, config }: Store, now: numbe
       modelProvider: textOrNull(row.modelProvider),
       totalTokens,
       totalTokensFresh: totalTokens !== null && row.totalTokensFresh !== false,
-      contextTokens: windowOf(row, config) ?? null,
+      contextTokens: windowOf(row, windows) ?? null,
     };
     const others = Object.entries(row).filter(
       ([name, value]) => typeof value !== "object" && !Object.hasOwn(listed, name),

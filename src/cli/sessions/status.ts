@@ -52,9 +52,9 @@ function describe({ agentId, path, configPath, count, logs, recent }: StoreStatu
 
 async function showSession(io: Io, store: Store, name: string, { json }: StoreOptions): Promise<void> {
   const { key, row } = await findSession(store, name);
-  const manager = await store.manager({ model: modelOf(row, store.config) });
+  const manager = await store.manager({ model: modelOf(row, store.windows) });
   const status = await manager.open({ key }).status({ signal: io.signal });
-  const windowAssumed = windowOf(row, store.config) === undefined;
+  const windowAssumed = windowOf(row, store.windows) === undefined;
   if (json) return printJson(io, { agentId: store.agentId, path: store.path, ...status, windowAssumed });
   const facts = table([
     ["Key", key],

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Io } from "../io.js";
-import { addExamples, configOption, nonEmpty, positiveInteger } from "../options.js";
+import { addExamples, configOption, jsonOption, nonEmpty, positiveInteger } from "../options.js";
 
 export interface SimulateFlags {
   model?: string;
@@ -23,7 +23,7 @@ export function registerSimulate(program: Command, io: Io): void {
     .option("--memory-flush", "charge for a memory flush before each compaction")
     .option("--breakpoints", "read the cache only up to where an earlier request ended, as Anthropic does")
     .addOption(configOption())
-    .option("--json", "print JSON");
+    .addOption(jsonOption());
   addExamples(command, "simulate ./session.jsonl", "simulate ./session.jsonl --model openai/gpt-5 --window 128000");
   command.action(async (transcript: string, flags: SimulateFlags) => {
     const { runSimulate } = await import("./run.js");

@@ -11,7 +11,7 @@ import { type Outcome, POLICIES, simulate, tariffOf } from "./simulate.js";
 
 export async function runSimulate(io: Io, transcript: string, flags: SimulateFlags): Promise<void> {
   const path = expandPath(transcript, io);
-  const { config, configInput } = await loadSettings(io, flags.config);
+  const { windows, configInput } = await loadSettings(io, flags.config);
   const turns = await readTurns(path, { warn: (message) => warn(io, message) }).catch((cause: unknown) => {
     throw new ThreadkeepError("INVALID_ARGUMENT", `Cannot read ${path} as a transcript. ${messageOf(cause)}`, {
       cause,
@@ -22,12 +22,12 @@ export async function runSimulate(io: Io, transcript: string, flags: SimulateFla
     throw new ThreadkeepError("INVALID_ARGUMENT", `${path} holds no answered message. Give a session's .jsonl file.`);
 
   const recorded = `${last.provider ?? "unknown"}/${last.model ?? "unknown"}`;
-  const { id } = findModel(flags.model ?? recorded, { id: recorded, contextWindow: ASSUMED_WINDOW }, config.models);
+  const { id } = findModel(flags.model ?? recorded, { id: recorded, contextWindow: ASSUMED_WINDOW }, windows.models);
   const contextWindow =
     flags.window ??
     Math.min(
-      config.models[id]?.contextWindow ?? config.contextTokens ?? ASSUMED_WINDOW,
-      config.contextTokens ?? Infinity,
+      windows.models[id]?.contextWindow ?? windows.contextTokens ?? ASSUMED_WINDOW,
+      windows.contextTokens ?? Infinity,
     );
   const { systemTokens = 0, memoryFlush = false, breakpoints = false } = flags;
   if (systemTokens >= contextWindow) throw new UsageError("--system-tokens must be less than the window.");

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Io } from "../io.js";
-import { addExamples, agentId, configOption, nonEmpty } from "../options.js";
+import { addExamples, agentOption, configOption, jsonOption, nonEmpty } from "../options.js";
 
 export function registerCopy(program: Command, io: Io): void {
   const command = program
@@ -8,11 +8,11 @@ export function registerCopy(program: Command, io: Io): void {
     .description("copy sessions between folders and databases; safe to repeat")
     .argument("<from>", "a sessions folder or a postgres:// URL; {agentId} in a path expands", nonEmpty)
     .argument("<to>", "the same for the destination, which is made if need be", nonEmpty)
-    .option("--agent <id>", "the agent (default: main)", agentId)
+    .addOption(agentOption())
     .addOption(new Option("--all-agents", "every agent in the source").conflicts("agent"))
     .option("--overwrite", "replace sessions that differ, keeping their transcripts as .bak archives")
     .addOption(configOption())
-    .option("--json", "print JSON")
+    .addOption(jsonOption())
     .action(async (from, to, options) => (await import("./copy.js")).copyStores(io, from, to, options));
   addExamples(
     command,

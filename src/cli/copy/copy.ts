@@ -5,20 +5,22 @@ import { EXIT, type Io } from "../io.js";
 import { type StoreOptions, UsageError } from "../options.js";
 import { counted, formatCount, print, printJson, safeLine, warn, withProgress } from "../output.js";
 import { isDatabaseUrl } from "../redact.js";
+import { loadSettings } from "../settings.js";
 import { type Store, withStore, withStores } from "../stores.js";
 
 type CopyOptions = StoreOptions & { overwrite?: boolean };
 type Copied = { agentId: string; from: string; to: string } & CopyReport;
 
 export async function copyStores(io: Io, from: string, to: string, options: CopyOptions): Promise<void> {
-  const { allAgents, config } = options;
+  const { allAgents } = options;
   if (allAgents && !isDatabaseUrl(to) && !to.includes("{agentId}"))
     throw new UsageError("With --all-agents, put {agentId} in the destination, so that each agent gets a folder.");
   if (from === to) throw sameStore();
+  const settings = await loadSettings(io, options.config);
   const stores: Copied[] = [];
-  await withStores(io, { ...options, store: from }, async (sources) => {
+  await withStores(io, { ...options, settings, store: from }, async (sources) => {
     for (const source of sources) {
-      const destination = { store: to, agent: source.agentId, config, mayBeNew: true };
+      const destination = { store: to, agent: source.agentId, settings, mayBeNew: true };
       stores.push(await withStore(io, destination, (target) => copyOne(io, source, target, options)));
     }
   });
@@ -37,7 +39,7 @@ async function copyOne(io: Io, source: Store, target: Store, { overwrite }: Copy
   if (source.dir && target.dir && existsSync(target.dir) && realpathSync(source.dir) === realpathSync(target.dir))
     throw sameStore();
   const total = (await source.storage.listRows()).length;
-  const { acquireTimeoutMs } = source.config.session.writeLock;
+  const { acquireTimeoutMs } = (await source.config()).session.writeLock;
   const report = await withProgress(io, `Copying ${source.agentId}`, (update) => {
     let begun = 0;
     const counting: Storage = {

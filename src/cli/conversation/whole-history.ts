@@ -3,15 +3,12 @@ import { findLog } from "../../manager/state/find-log.js";
 import { TranscriptReader } from "../../manager/state/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../../storage/storage.js";
-import { textsOf } from "../../storage/texts-of.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry, Header } from "../../transcript/entry.js";
-import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
 import { counted } from "../output.js";
+import { storedEntries, unarchivedName } from "../transcripts.js";
 
 type Report = (problem: string) => void;
-
-const withoutArchiveSuffix = (name: string): string => name.replace(/\.jsonl\.(reset|deleted)\..*$/, ".jsonl");
 
 /** The name of the transcript that this one carries on, or its end. A reset starts anew, and a fork is its own chat. */
 function predecessorOf(header: Header | undefined, row: SessionEntry): string | undefined {
@@ -25,7 +22,7 @@ function predecessorOf(header: Header | undefined, row: SessionEntry): string | 
 }
 
 /** A session's transcripts, oldest first. */
-export async function lineageOf(storage: Storage, row: SessionEntry, report: Report): Promise<TranscriptReader[]> {
+export async function transcriptsOf(storage: Storage, row: SessionEntry, report: Report): Promise<TranscriptReader[]> {
   const current = await findLog(storage, row);
   if (!current.info)
     throw new ThreadkeepError("STORAGE_FAILED", `The transcript ${storage.locate(current.name)} is missing.`);
@@ -39,33 +36,32 @@ export async function lineageOf(storage: Storage, row: SessionEntry, report: Rep
     const wanted = predecessorOf(reader.header, row);
     if (wanted === undefined) break;
     all ??= (await storage.listLogs()).map((info) => info.name).sort();
-    name = all.find((other) => `_${withoutArchiveSuffix(other)}`.endsWith(`_${wanted}`));
+    name = all.find((other) => `_${unarchivedName(other)}`.endsWith(`_${wanted}`));
     if (name === undefined) report(`The earlier transcript ${wanted} is gone, so the history begins after it.`);
   }
   return [...readers.values()].reverse();
 }
 
 /** Every entry in stored order, once: a successor begins with copies of its predecessor's last entries. */
-export async function* entriesOf(storage: Storage, lineage: TranscriptReader[], report: Report): AsyncGenerator<Entry> {
+export async function* entriesOf(
+  storage: Storage,
+  transcripts: TranscriptReader[],
+  report: Report,
+): AsyncGenerator<Entry> {
   const earlier = new Set<string>();
-  for (const reader of lineage) {
+  for (const reader of transcripts) {
     const own: string[] = [];
-    let [lines, damaged] = [0, 0];
-    for await (const text of reader.upgraded ?? textsOf(storage, reader.name)) {
-      const record = parseRecord(text);
-      const entry = asEntry(record, lines++);
-      if (!entry) {
-        if (!asHeader(record)) damaged++;
-        continue;
-      }
+    const lines = { header: 0, damaged: 0, entry: 0 };
+    for await (const entry of storedEntries(storage, reader, (other) => lines[other]++)) {
+      lines.entry++;
       const identity = identityOf(entry);
       if (earlier.has(identity)) continue;
-      if (reader !== lineage.at(-1)) own.push(identity);
+      if (reader !== transcripts.at(-1)) own.push(identity);
       yield entry;
     }
-    if (lines === 0 && !reader.wasBlank)
+    if (lines.header + lines.damaged + lines.entry === 0 && !reader.wasBlank)
       throw new ThreadkeepError("SESSION_LOST", `${reader.name} was archived during the export, which is incomplete.`);
-    if (damaged > 0) report(`${reader.name}: skipped ${counted(damaged, "unreadable line")}.`);
+    if (lines.damaged > 0) report(`${reader.name}: skipped ${counted(lines.damaged, "unreadable line")}.`);
     for (const identity of own) earlier.add(identity);
   }
 }
