@@ -1,10 +1,17 @@
 import type { TranscriptReader } from "../manager/state/transcript-reader.js";
+import { parseSessionKey } from "../routing/parse-key.js";
 import type { Storage } from "../storage/storage.js";
 import type { Entry } from "../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
 
 /** The name that a transcript had before a reset or a deletion archived it. Any other name stays as it is. */
 export const unarchivedName = (name: string): string => name.replace(/\.jsonl\.(reset|deleted)\.[^/]+$/, ".jsonl");
+
+/** The key whose turns write a row's transcript: for a cron run, its job. */
+export function writerOf(key: string): string {
+  const { run, parentKey } = parseSessionKey(key);
+  return run === undefined ? key : (parentKey ?? key);
+}
 
 /** A file may hold anything for a timestamp. */
 export function isoTimeOf({ timestamp }: Entry): string | undefined {

@@ -189,6 +189,25 @@ describe("agents delete", () => {
     expect(run).toEqual({ stdout: expect.stringContaining("Archived 30 sessions"), stderr: "" });
   });
 
+  it("removes both rows of a key that is stored in two spellings", async () => {
+    const dir = storeWith({ "cron:job": {}, "agent:main:cron:job": {} });
+    await cli(["agents", "delete", "main", "--store", dir]);
+    expect(await keysIn(dir)).toEqual([]);
+  });
+
+  it("archives a job's transcript with its run, and not one that another agent's row has", async () => {
+    const dir = storeWith({
+      "agent:work:cron:job": {},
+      "agent:work:cron:job:run:s0": { sessionId: "s0" },
+      "agent:work:chat:1": {},
+      "agent:main:chat:1": { sessionId: "s2" },
+    });
+    const config = configFile({ session: { writeLock: { acquireTimeoutMs: 1 } } });
+    expect((await cli(["agents", "delete", "work", "--store", dir, "--config", config])).code).toBe(0);
+    expect(await keysIn(dir)).toEqual(["agent:main:chat:1"]);
+    expect(readdirSync(dir).filter((name) => name.includes(".deleted."))).toEqual([expect.stringMatching(/^s0\./)]);
+  });
+
   it("leaves what may be another agent's in a shared folder", async () => {
     const dir = storeWith({ "agent:work:chat:1": {}, "agent:main:chat:1": {}, "cron:job": {} });
     await cli(["agents", "delete", "work", "--store", dir]);

@@ -1,9 +1,9 @@
 import { chmod, constants, copyFile } from "node:fs/promises";
-import { parseSessionKey } from "../../routing/parse-key.js";
 import type { Folder } from "../../storage/files/folder.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { writerOf } from "../transcripts.js";
 import type { Findings } from "./findings.js";
 
 export type KeyedRow = [key: string, row: SessionEntry];
@@ -17,12 +17,6 @@ export interface Examination {
   findings: Findings;
   signal: AbortSignal;
   progress(text: string): void;
-}
-
-/** The key whose turns write a row's transcript: for a cron run, its job. */
-export function writerOf(key: string): string {
-  const { run, parentKey } = parseSessionKey(key);
-  return run === undefined ? key : (parentKey ?? key);
 }
 
 /** Takes the locks of these keys without waiting. The work is given one, to make its writes under. */

@@ -6,7 +6,8 @@ import { textsOf } from "../../storage/texts-of.js";
 import { type Header, isUnknownType, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
-import { type Examination, type KeyedRow, keepOriginal, writerOf } from "./examination.js";
+import { writerOf } from "../transcripts.js";
+import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
 import { type Damage, type Outline, outlineOf, scanTranscript } from "./scan-transcript.js";
 
 /** Ends the name of a repaired transcript until it has been compared with the original. */

@@ -5,8 +5,9 @@ import { EXIT, type Io } from "../io.js";
 import type { StoreOptions } from "../options.js";
 import { counted, print, printJson, safeLine, warn, withProgress } from "../output.js";
 import { type Store, withStore } from "../stores.js";
+import { removeSessions } from "./remove-sessions.js";
 
-/** Deletions that run together share their look at the other rows. Each holds a lock meanwhile. */
+/** Each holds a lock meanwhile, and a crash can leave this many transcripts without a row and not yet archived. */
 const BATCH = 200;
 
 interface Outcome {
@@ -19,7 +20,7 @@ export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }
   return withStore(io, options, async (store) => {
     const keys = await keysOfAgent(store);
     const { deleted, failed }: Outcome = dryRun ? { deleted: keys, failed: [] } : await deleteKeys(io, store, keys);
-    for (const { key, code, message } of failed) warn(io, `${code}: ${key} was kept. ${message}`);
+    for (const { key, code, message } of failed) warn(io, `${code}: ${key} was not archived. ${message}`);
     if (failed.length > 0) io.exitCode = EXIT.failure;
     const { agentId, path } = store;
     if (options.json) return printJson(io, { agentId, storePath: path, dryRun, deleted, failed });
@@ -30,19 +31,19 @@ export function deleteAgent(io: Io, options: StoreOptions & { dryRun?: boolean }
 }
 
 async function deleteKeys(io: Io, store: Store, keys: string[]): Promise<Outcome> {
-  const manager = await store.manager();
+  const { acquireTimeoutMs, staleMs } = (await store.config()).session.writeLock;
   const outcome: Outcome = { deleted: [], failed: [] };
   await withProgress(io, "Archiving", async (update) => {
     for (let done = 0; done < keys.length; done += BATCH) {
       const batch = keys.slice(done, done + BATCH);
       update(`Archiving ${done + 1} of ${keys.length}: ${batch[0]}`);
-      const results = await Promise.allSettled(batch.map((key) => manager.delete({ key }, { signal: io.signal })));
-      for (const [at, key] of batch.entries()) {
-        const result = results[at];
-        if (result?.status !== "rejected") outcome.deleted.push(key);
-        else if (result.reason instanceof ThreadkeepError)
-          outcome.failed.push({ key, code: result.reason.code, message: result.reason.message });
-        else throw result.reason;
+      const failures = await removeSessions(store.storage, batch, { acquireTimeoutMs, staleMs, signal: io.signal });
+      for (const key of batch) {
+        const error = failures.get(key);
+        if (!failures.has(key)) outcome.deleted.push(key);
+        else if (error instanceof ThreadkeepError)
+          outcome.failed.push({ key, code: error.code, message: error.message });
+        else throw error;
       }
     }
   });

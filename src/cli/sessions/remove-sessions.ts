@@ -1,0 +1,46 @@
+import { takeRow, transcriptOf } from "../../manager/maintenance/remove-session.js";
+import { oneAtATime } from "../../shared/concurrency.js";
+import { holding } from "../../storage/holding.js";
+import type { LockOptions, Storage } from "../../storage/storage.js";
+import { referredToAmong } from "../../store/maintenance/log-class.js";
+import { archiveName } from "../../transcript/log-name.js";
+import { writerOf } from "../transcripts.js";
+
+/**
+ * Removes rows durably, each under its lock, and then archives the transcripts that no other row refers to. That takes
+ * one look at the other rows, where a manager's `delete` takes one for each key. Gives the keys that failed, and why.
+ */
+export async function removeSessions(
+  storage: Storage,
+  keys: readonly string[],
+  limits: LockOptions,
+): Promise<Map<string, unknown>> {
+  const failures = new Map<string, unknown>();
+  const keyByLog = new Map<string, string>();
+  const perLock = oneAtATime();
+  const remove = async (key: string): Promise<void> => {
+    const guard = await guardOf(storage, key);
+    const row = await perLock(guard, async () =>
+      holding(await storage.lock(guard, limits), (lock) => takeRow(storage, key, () => true, { lock, durable: true })),
+    );
+    const log = row && (await transcriptOf(storage, row));
+    if (log) keyByLog.set(log.name, key);
+  };
+  await Promise.all(keys.map((key) => remove(key).catch((error) => failures.set(key, error))));
+
+  const others = (await storage.listRows()).map(([, row]) => row);
+  for (const name of referredToAmong([...keyByLog.keys()], others)) keyByLog.delete(name);
+  await Promise.all(
+    [...keyByLog].map(([name, key]) =>
+      storage.renameLog(name, archiveName(name, "deleted", Date.now())).catch((error) => failures.set(key, error)),
+    ),
+  );
+  return failures;
+}
+
+/** The key whose lock guards a row. A cron job's latest run is the job's own session. */
+async function guardOf(storage: Storage, key: string): Promise<string> {
+  const writer = writerOf(key);
+  if (writer === key) return key;
+  return (await storage.getRow(writer))?.sessionId === (await storage.getRow(key))?.sessionId ? writer : key;
+}
