@@ -94,7 +94,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
           const request = item.entry.threadkeep?.request;
           return request ? { counted: request.counted, reported: prompt } : [];
         }),
-      sizeOf: (item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
+      sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
     });
 
   if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {

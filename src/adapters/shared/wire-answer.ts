@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
 

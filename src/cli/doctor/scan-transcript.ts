@@ -71,7 +71,7 @@ export interface Outline {
 export async function outlineOf(storage: Storage, name: string): Promise<Outline> {
   let hash = createHash("sha256");
   let leafId: string | undefined;
-  let [isPastBoundary, lacksKeptEntry] = [false, false];
+  let isPastBoundary = false;
   const keeps = (entry: Entry): boolean => {
     // A long kept range makes the reader start over.
     if (entry.id === leafId) [hash, isPastBoundary] = [createHash("sha256"), false];
@@ -80,10 +80,9 @@ export async function outlineOf(storage: Storage, name: string): Promise<Outline
     if (!isPastBoundary) hash.update(JSON.stringify(entry.id));
     return isPastBoundary;
   };
-  const reader = await TranscriptReader.open(storage, name, (problem) => {
-    lacksKeptEntry ||= problem.startsWith("The first kept entry");
-  });
-  const kept = (await reader.branch({ keeps })).entries.map(({ id }) => id);
+  const reader = await TranscriptReader.open(storage, name, () => {});
+  const { entries, lacksKeptEntry } = await reader.branch({ keeps });
+  const kept = entries.map(({ id }) => id);
   const digest = hash.update(JSON.stringify(kept)).digest("hex");
   return { digest, boundaryId: kept.at(-1), firstKeptId: kept[0], lacksKeptEntry };
 }

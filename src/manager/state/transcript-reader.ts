@@ -12,6 +12,8 @@ export interface Branch {
   chars: number;
   /** The newest record in the file, whether or not it is on the branch. */
   lastStored: Entry | undefined;
+  /** The last compaction names a first kept entry that is not on the branch. */
+  lacksKeptEntry: boolean;
 }
 
 interface Scan {
@@ -64,7 +66,7 @@ export class TranscriptReader {
     if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
     if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
     if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
-    return { entries: walk.branch, lastStored, chars };
+    return { entries: walk.branch, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
   }
 
   private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {
