@@ -1,3 +1,5 @@
+import { parseJson } from "../shared/json.js";
+
 /** What an error says, whichever SDK wrapped it. Texts and codes are in lower case. */
 export interface ErrorReading {
   statuses: number[];
@@ -55,12 +57,8 @@ function fieldOf(value: object, name: string): unknown {
 function splitJson(text: string): { text: string; json?: unknown } {
   const start = text.indexOf("{");
   const end = text.lastIndexOf("}") + 1;
-  if (start < 0 || end <= start) return { text };
-  try {
-    return { json: JSON.parse(text.slice(start, end)), text: text.slice(0, start) + text.slice(end) };
-  } catch {
-    return { text };
-  }
+  const json = start < 0 || end <= start ? undefined : parseJson(text.slice(start, end));
+  return json === undefined ? { text } : { json, text: text.slice(0, start) + text.slice(end) };
 }
 
 function addText(reading: ErrorReading, whole: string): void {

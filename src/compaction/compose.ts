@@ -1,6 +1,6 @@
 import type { CompactionConfig } from "../config/config.js";
 import { isUserInput } from "../context/open-request.js";
-import { pinChangeOf, withPins } from "../context/pins.js";
+import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
 import { answeredIds } from "../context/redelivery.js";
 import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
@@ -95,7 +95,7 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     notes: text,
     body,
     ledger,
-    pins: [...view.pins.carried, ...removed.flatMap(({ entry }) => view.pins.set.get(entry) ?? [])],
+    pins: pinsCarriedPast(view.pins, removed),
     openRequest,
     provisional: notes.provisional || plan.squeezed || undefined,
     messageIds: [...answeredIds(view.carried, removed)].slice(-MESSAGE_IDS_CARRIED),

@@ -1,7 +1,7 @@
 import { type ModelMessage, textOf, toolCallsOf, wasInterrupted } from "../transcript/message.js";
 import { isQuestion, outcomeWeight, standingWeight } from "./extractive-cues.js";
 import { sizeOf } from "./extractive-fit.js";
-import { ANSWER, ASSISTANT, type Notes, USER } from "./extractive-format.js";
+import { ANSWER, ASSISTANT, type NotesBySection, USER } from "./extractive-format.js";
 import { clip, excerpt, proseShare, sentencesOf } from "./extractive-text.js";
 
 const OPENING_SENTENCES = 4;
@@ -18,7 +18,7 @@ interface Exchange {
   interrupted?: boolean;
 }
 
-type DialogueNotes = Pick<Notes, "standing" | "exchanges" | "latest">;
+type DialogueNotes = Pick<NotesBySection, "standing" | "exchanges" | "latest">;
 
 /** What was asked and answered, in excerpts of about `size` bytes. `isOpening`: no summary precedes these messages. */
 export function dialogueNotes(messages: readonly ModelMessage[], isOpening: boolean, size: number): DialogueNotes {

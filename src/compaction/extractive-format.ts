@@ -13,7 +13,7 @@ const HEADINGS = {
 
 export type Section = keyof typeof HEADINGS;
 /** The entries of each section, oldest first. An entry is one line, but for an exchange, whose answer is a second. */
-export type Notes = Record<Section, string[]>;
+export type NotesBySection = Record<Section, string[]>;
 
 export const SECTIONS = Object.keys(HEADINGS) as Section[];
 export const USER = "User: ";
@@ -29,8 +29,8 @@ export function formatNotes(notes: readonly { section: Section; text: string }[]
 }
 
 /** Reads back `formatNotes`. Other text, such as a model's summary, goes under `earlier`, line by line. */
-export function parseNotes(summary: string): Notes {
-  const notes: Notes = { earlier: [], standing: [], exchanges: [], actions: [], errors: [], latest: [] };
+export function parseNotes(summary: string): NotesBySection {
+  const notes: NotesBySection = { earlier: [], standing: [], exchanges: [], actions: [], errors: [], latest: [] };
   let section: Section | undefined;
   let topic = "";
   for (const line of redactCredentials(summary).split(/\r?\n/)) {

@@ -1,7 +1,7 @@
 import { headOf } from "../shared/text.js";
 import { type ModelMessage, type ToolCallBlock, textOf, toolCallsOf } from "../transcript/message.js";
 import { redactCredentials } from "./credentials.js";
-import type { Notes } from "./extractive-format.js";
+import type { NotesBySection } from "./extractive-format.js";
 import { clip, oneLine, readable } from "./extractive-text.js";
 import { filesOf } from "./ledger.js";
 
@@ -21,13 +21,13 @@ interface Failure {
   mended: boolean;
 }
 
-interface ToolNotes extends Pick<Notes, "actions" | "errors"> {
+interface ToolNotes extends Pick<NotesBySection, "actions" | "errors"> {
   /** The call that the messages end on, if they end in the middle of a turn. */
   lastStep?: string;
 }
 
 /** What the tools did and how they failed, merged with the notes of an earlier summary. */
-export function toolNotes(messages: readonly ModelMessage[], previous: Notes, size: number): ToolNotes {
+export function toolNotes(messages: readonly ModelMessage[], previous: NotesBySection, size: number): ToolNotes {
   const tally = parseTally(previous.actions.find((note) => note.startsWith(TALLY)) ?? "");
   const actions = new Map(
     previous.actions.filter((note) => !note.startsWith(TALLY)).map((n) => [n.split(" → ")[0], n]),

@@ -8,7 +8,7 @@ import {
   ANSWER,
   ASSISTANT,
   formatNotes,
-  type Notes,
+  type NotesBySection,
   parseNotes,
   SECTIONS,
   type Section,
@@ -64,7 +64,7 @@ function excerptSize(messages: readonly ModelMessage[], maxTokens: number, count
   return Math.max(40, Math.min(600, Math.max(3 * Math.sqrt(bytes), bytes / (2 * messages.length + 4))));
 }
 
-function collectNotes(messages: readonly ModelMessage[], previousSummary: string, size: number): Notes {
+function collectNotes(messages: readonly ModelMessage[], previousSummary: string, size: number): NotesBySection {
   const previous = parseNotes(previousSummary);
   const said = dialogueNotes(messages, previousSummary.trim() === "", size);
   const { actions, errors, lastStep } = toolNotes(messages, previous, Math.min(size, 200));

@@ -16,11 +16,11 @@ export interface Ledger {
 }
 
 /** Past this bound, the first half and the most recently mentioned half stay. */
-export const MAX_USER_IDENTIFIERS = 500;
+const MAX_USER_IDENTIFIERS = 500;
 /** Past this bound, the first quarter and the most recently mentioned stay. */
-export const MAX_OTHER_IDENTIFIERS = 80;
+const MAX_OTHER_IDENTIFIERS = 80;
 /** For each of the two lists of files. The most recently touched stay. */
-export const MAX_FILES = 60;
+const MAX_FILES = 60;
 /** Once the ledger is full, one pasted log may push out no more than this many of the users' identifiers. */
 const MAX_PER_PASTE = 50;
 /** A short result, such as a confirmation, names what matters. A listing names too much to tell. */

@@ -1,5 +1,6 @@
 import { bytesOf } from "../budget/sizer.js";
 import { openRequestOf } from "../context/open-request.js";
+import { pinsCarriedPast } from "../context/pins.js";
 import { essentialsOf, pinTokens, type Survey } from "../context/survey.js";
 import type { Item } from "../context/view.js";
 import { clamp, sumOf } from "../shared/numbers.js";
@@ -79,10 +80,7 @@ export function planCompactionAt(survey: Survey, cut: number, target: number): C
   const summaryTokens = Math.floor(clamp(Math.min(usual, spare * 0.6), 1, MOST_SUMMARY_TOKENS));
   const before = (view.summary ? sizer.message(view.summary) * calibration.whole : 0) + sumOf(removed, survey.sizeOf);
   const carriesRequest = typeof open === "string" || (open !== undefined && removed.includes(open));
-  const pins = pinTokens(survey, [
-    ...view.pins.carried,
-    ...removed.flatMap(({ entry }) => view.pins.set.get(entry) ?? []),
-  ]);
+  const pins = pinTokens(survey, pinsCarriedPast(view.pins, removed));
   return {
     survey,
     removed,

@@ -66,6 +66,11 @@ export function allPins({ carried, set }: PinsInForce): Pin[] {
   return [...carried, ...set.values()];
 }
 
+/** The pins that a summary of these items has to carry. */
+export function pinsCarriedPast({ carried, set }: PinsInForce, removed: ReadonlyArray<{ entry: Entry }>): Pin[] {
+  return [...carried, ...removed.flatMap(({ entry }) => set.get(entry) ?? [])];
+}
+
 /** Pins close a summary, so that one can be taken out without touching the rest. */
 export function withPins(body: string, pins: readonly Pin[]): string {
   return [body, ...pins.map(pinText)].join("\n\n");

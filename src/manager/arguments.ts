@@ -4,6 +4,7 @@ import { aFunction, modelSchema } from "./options.js";
 import type { Abortable } from "./session/session.js";
 
 const signal = z.instanceof(AbortSignal).optional();
+const flag = z.boolean().optional();
 const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
 const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
 
@@ -25,7 +26,7 @@ const SCHEMAS = {
   branch: z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() }),
   fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
   registerCompactionProvider: z.object({ id: z.string().min(1), summarize: aFunction }),
-  compact: z.strictObject({ signal, instructions: z.string().optional(), keepRecent: z.boolean().optional() }),
+  compact: z.strictObject({ signal, instructions: z.string().optional(), keepRecent: flag, provisional: flag }),
   search: z.strictObject({ signal, limit: atLeast(1), excerptLength: atLeast(20) }),
   recall: z.strictObject({ signal, page: atLeast(1), pageLength: atLeast(100) }),
   history: z.strictObject({

@@ -38,6 +38,15 @@ export function kindIndex([first = "", second = "", third = ""]: string[]): numb
   return DIRECT.has(third) && !KEYWORDS.has(second) ? 2 : -1;
 }
 
+export function isGroupChat(kind: KeyKind): boolean {
+  return kind === "group" || kind === "channel" || kind === "room";
+}
+
+/** For one run of a cron job, the job's key. */
+export function jobKeyOf({ run, heartbeat, parentKey }: ParsedKey): string | undefined {
+  return run === undefined || heartbeat ? undefined : parentKey;
+}
+
 /** The key of one run of a cron job. A run is named for its session. */
 export function runKeyOf(jobKey: string, sessionId: string): string {
   return `${jobKey}:run:${sessionId}`;

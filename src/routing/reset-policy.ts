@@ -1,6 +1,6 @@
 import type { ResetConfig, SessionConfig } from "../config/config.js";
 import { wallClock } from "../shared/local-time.js";
-import { type KeyKind, parseSessionKey } from "./parse-key.js";
+import { isGroupChat, type KeyKind, parseSessionKey } from "./parse-key.js";
 
 /** When a session starts afresh. With neither limit, it never does by itself. */
 export interface ResetPolicy {
@@ -39,10 +39,6 @@ export function resetPolicyFor(
   // A host that names its own conversations would not expect them to be emptied every night.
   const isDaily = mode === "daily" || atHour !== undefined || ROUTED.includes(parsed.kind);
   return { daily: isDaily ? { atHour: atHour ?? DEFAULT_HOUR, timeZone } : undefined, idleMinutes };
-}
-
-export function isGroupChat(kind: KeyKind): boolean {
-  return kind === "group" || kind === "channel" || kind === "room";
 }
 
 /** Which limit a session has passed at `now`, if any. */

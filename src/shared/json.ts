@@ -30,3 +30,12 @@ export function nestsDeeper(value: unknown, levels: number): boolean {
   }
   return false;
 }
+
+/** `undefined` if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -3,3 +3,9 @@ import type { Storage } from "./storage.js";
 export async function* textsOf(storage: Storage, name: string): AsyncGenerator<string> {
   for await (const batch of storage.readLog(name)) for (const { text } of batch) yield text;
 }
+
+export async function allTextsOf(storage: Storage, name: string): Promise<string[]> {
+  const texts: string[] = [];
+  for await (const text of textsOf(storage, name)) texts.push(text);
+  return texts;
+}

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { CronConfig } from "../config/config.js";
 import { hashOf } from "../shared/hash.js";
+import { parseJson } from "../shared/json.js";
 
 /** One past run of a cron job. */
 export interface CronRun {
@@ -23,11 +24,7 @@ export function runLogName(jobId: string): string {
 }
 
 export function parseRun(line: string): CronRun | undefined {
-  try {
-    return runSchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
+  return runSchema.safeParse(parseJson(line)).data;
 }
 
 /** The newest lines that are within both limits, and always the last. */

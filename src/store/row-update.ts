@@ -34,8 +34,9 @@ function copyPatch(patch: Patch): Patch {
     );
   }
   validate(anyObject, patch, "INVALID_ARGUMENT", "row update");
-  const cleared = Object.fromEntries(Object.keys(patch).map((field) => [field, undefined]));
-  return { ...cleared, ...(storableCopy(patch, "INVALID_ARGUMENT", "row update") as Patch) };
+  const copy = storableCopy(patch, "INVALID_ARGUMENT", "row update") as Patch;
+  const cleared = Object.keys(patch).filter((field) => !Object.hasOwn(copy, field));
+  return { ...copy, ...Object.fromEntries(cleared.map((field) => [field, undefined])) };
 }
 
 function patchRow(row: SessionEntry, patch: Patch): SessionEntry {
@@ -48,6 +49,7 @@ function patchRow(row: SessionEntry, patch: Patch): SessionEntry {
       "update cannot point a key at another transcript: leave out sessionId and sessionFile.",
     );
   }
-  const fields = Object.entries({ ...row, ...changed });
-  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as SessionEntry;
+  const patched: SessionEntry = { ...row, ...changed };
+  for (const field in changed) if (changed[field] === undefined) delete patched[field];
+  return patched;
 }

@@ -1,5 +1,5 @@
 import JSON5 from "json5";
-import { isObject, type JsonObject, nestsDeeper } from "../shared/json.js";
+import { isObject, type JsonObject, nestsDeeper, parseJson } from "../shared/json.js";
 import { MAX_NESTING } from "../shared/limits.js";
 import { type Entry, type Header, ORDINARY_TYPES } from "./entry.js";
 
@@ -10,19 +10,15 @@ const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((w
 const usualSpelling = (word: string): string => KEYWORDS.get(word) ?? KEYWORDS.get(word.trim().toLowerCase()) ?? word;
 
 /** JSON5 takes the trailing commas of a hand edit. It is slow, so it gets only whole lines that JSON refuses. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const line = text.trimEnd().replace(/,$/, "");
-    return line.endsWith("}") ? JSON5.parse(line) : undefined;
-  }
+function parseByHand(text: string): unknown {
+  const line = text.trimEnd().replace(/,$/, "");
+  return line.endsWith("}") ? JSON5.parse(line) : undefined;
 }
 
 /** The record on a line, or `undefined` if the line is damaged. */
 export function parseRecord(text: string): JsonObject | undefined {
   try {
-    const record: unknown = parseJson(text);
+    const record = parseJson(text) ?? parseByHand(text);
     if (!isObject(record) || typeof record.type !== "string" || nestsDeeper(record, MAX_NESTING + 1)) return undefined;
     record.type = usualSpelling(record.type);
     const { type, message } = record;

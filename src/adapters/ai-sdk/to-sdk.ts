@@ -9,7 +9,7 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../../index.js";
-import { parseJson } from "../shared/parse-json.js";
+import { parseJson } from "../../shared/json.js";
 import { unsendable } from "../shared/request-parts.js";
 import { toFilePart } from "./files.js";
 import { type Metadata, type Place, withoutItemIds, withSignature } from "./signatures.js";

@@ -8,8 +8,8 @@ import {
   type UserMessage,
 } from "../../index.js";
 import type { JsonObject } from "../../shared/json.js";
+import { parseJson } from "../../shared/json.js";
 import { toArguments } from "../shared/answer-parts.js";
-import { parseJson } from "../shared/parse-json.js";
 import { extrasOf, OPAQUE } from "./extras.js";
 import { toPart } from "./parts.js";
 

@@ -1,5 +1,5 @@
 import type { FunctionTool } from "openai/resources/responses/responses";
-import { isObject, type JsonObject } from "../../shared/json.js";
+import { isObject, type JsonObject, parseJson } from "../../shared/json.js";
 import type { Tool } from "../../transcript/llm.js";
 import {
   type AssistantMessage,
@@ -15,7 +15,6 @@ import {
   textOf,
 } from "../../transcript/message.js";
 import { toDataUrl } from "../shared/data-url.js";
-import { parseJson } from "../shared/parse-json.js";
 import { isPrivateBlock } from "../shared/private-data.js";
 import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
 

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { isObject, type JsonObject } from "../../shared/json.js";
+import { isObject, type JsonObject, parseJson } from "../../shared/json.js";
 import type { Usage } from "../../transcript/message.js";
-import { parseJson } from "./parse-json.js";
 
 type Count = number | null | undefined;
 /** Under OpenAI's names. */

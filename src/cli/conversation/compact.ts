@@ -8,7 +8,6 @@ import { formatCount, print, printJson, safeLine, warn, withProgress } from "../
 import { loadPeer } from "../peer.js";
 import { modelIdOf, modelOf, windowOf } from "../row-model.js";
 import { withStore } from "../stores.js";
-import { markingProvisional } from "./provisional.js";
 
 interface CompactOptions extends StoreOptions {
   url?: string;
@@ -37,7 +36,6 @@ export async function compactSession(io: Io, name: string, options: CompactOptio
       logger: {},
       model: { ...modelOf(row, store.windows), contextWindow },
       config: configFor(store.configInput, options),
-      storage: isOffline ? markingProvisional(store.storage) : store.storage,
     });
     const heard: { start?: boolean; failure?: string } = {};
     manager.on("before_compaction", () => {
@@ -49,7 +47,8 @@ export async function compactSession(io: Io, name: string, options: CompactOptio
     manager.on("damage", () => warn(io, `The transcript of ${key} is damaged. "threadkeep doctor" tells where.`));
     const session = manager.open({ key });
     const result = await withProgress(io, `Summarising ${key}`, () =>
-      session.compact({ instructions, signal: io.signal }),
+      // The offline summariser stands in for the agent's own model, which should redo the work from the originals.
+      session.compact({ instructions, provisional: isOffline, signal: io.signal }),
     );
     if (heard.start && !result.compacted)
       throw new ThreadkeepError("COMPACTION_FAILED", `${key} changed while it was being summarised. Try again.`);
@@ -58,7 +57,7 @@ export async function compactSession(io: Io, name: string, options: CompactOptio
       io.exitCode = EXIT.failure;
     }
 
-    const provisional = result.compacted && (isOffline || result.provisional === true);
+    const provisional = result.provisional === true;
     if (options.json) return printJson(io, { key, ...result, provisional });
     if (!result.compacted) return print(io, `${safeLine(key)} has nothing new to summarise.`);
     print(
@@ -69,10 +68,9 @@ export async function compactSession(io: Io, name: string, options: CompactOptio
   });
 }
 
-/** The host's plugin is not loaded here, and the originals of a provisional summary must stay in the transcript. */
-function configFor(config: ConfigInput, { url, model }: CompactOptions): ConfigInput {
+/** The host's plugin is not loaded here. */
+function configFor(config: ConfigInput, { model }: CompactOptions): ConfigInput {
   const compaction = { ...config.compaction, provider: undefined };
-  if (url === undefined) compaction.truncateAfterCompaction = false;
   if (model !== undefined) compaction.model = undefined;
   return { ...config, compaction };
 }

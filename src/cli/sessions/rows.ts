@@ -1,5 +1,4 @@
-import { parseSessionKey } from "../../routing/parse-key.js";
-import { isGroupChat } from "../../routing/reset-policy.js";
+import { isGroupChat, parseSessionKey } from "../../routing/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { formatAge, formatCount, safeLine, table } from "../output.js";
 import { windowOf } from "../row-model.js";

@@ -9,7 +9,10 @@ function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
   if (typeof value !== "object" || value === null) return true;
   if (Array.isArray(value)) return value.every(isWellFormed);
-  for (const name in value) if (!name.isWellFormed() || !isWellFormed((value as JsonObject)[name])) return false;
+  for (const name in value) {
+    const inner = (value as JsonObject)[name];
+    if (!name.isWellFormed() || (typeof inner !== "number" && !isWellFormed(inner))) return false;
+  }
   return true;
 }
 

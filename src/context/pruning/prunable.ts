@@ -4,7 +4,7 @@ import { isUserInput } from "../open-request.js";
 import type { Item, View } from "../view.js";
 import { isInScope } from "./tool-scope.js";
 
-type Scope = Pick<PruningConfig, "keepLastAssistants" | "tools">;
+type Reach = Pick<PruningConfig, "keepLastAssistants" | "tools">;
 
 /** The index of the first item that stays whole because it is recent. */
 export function recentFrom({ items }: View, keepLastAssistants: number): number {
@@ -13,7 +13,7 @@ export function recentFrom({ items }: View, keepLastAssistants: number): number 
 }
 
 /** The finished calls that pruning may change. A result without a call is never sent, so there is nothing to gain from it. */
-export function prunablePairs(view: View, { keepLastAssistants, tools }: Scope): Pair[] {
+export function prunablePairs(view: View, { keepLastAssistants, tools }: Reach): Pair[] {
   // What an agent reads before anyone speaks sets it up. Behind a summary, the first user message is long past.
   const start = view.summary ? 0 : view.items.findIndex(isUserInput);
   if (start < 0) return [];
@@ -24,7 +24,7 @@ export function prunablePairs(view: View, { keepLastAssistants, tools }: Scope):
 }
 
 /** The tool results that pruning may change, oldest first. */
-export function prunableResults(view: View, scope: Scope): Item[] {
+export function prunableResults(view: View, scope: Reach): Item[] {
   const places = new Set(prunablePairs(view, scope).map(({ resultAt }) => resultAt));
   return view.items.filter((_, at) => places.has(at));
 }

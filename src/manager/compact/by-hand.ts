@@ -1,6 +1,7 @@
 import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import type { Workbench } from "../request/workbench.js";
+import type { CompactOptions } from "../session/session.js";
 import { type CompactionResult, compact } from "./compact.js";
 import { newSpanOf } from "./originals.js";
 
@@ -10,7 +11,7 @@ import { newSpanOf } from "./originals.js";
  */
 export function compactByHand(
   bench: Workbench,
-  { instructions, keepRecent }: { instructions?: string; keepRecent?: boolean },
+  { instructions, keepRecent, provisional }: CompactOptions,
 ): Promise<CompactionResult> {
   const keep = keepRecent || bench.runtime.config.compaction.keepRecentTokens !== undefined ? "recent" : "nothing";
   const plan = (survey: Survey): CompactionPlan | undefined => {
@@ -18,5 +19,5 @@ export function compactByHand(
     const redoesStopgap = !keepRecent && survey.view.carried.provisional;
     return newSpanOf(planned).messages.length > 0 || redoesStopgap ? planned : undefined;
   };
-  return compact(bench, { trigger: "manual", instructions, plan });
+  return compact(bench, { trigger: "manual", instructions, provisional, plan });
 }

@@ -32,6 +32,8 @@ export interface CompactionOrder {
   plan(survey: Survey): CompactionPlan | undefined;
   /** The focus of a manual compaction. */
   instructions?: string;
+  /** Marks the summary as a stopgap, however well it went. */
+  provisional?: boolean;
 }
 
 /** Every compaction goes through here. It summarises a snapshot, and commits only if that is still the history. */
@@ -94,7 +96,7 @@ class Compaction {
       finished: conversation.compaction.finished,
     };
     const notes = summary ? { text: summary, provisional: false, fromHook: true } : await this.takeNotes(taking);
-    const draft = notes && composeCompaction(plan, layout, notes);
+    const draft = notes && composeCompaction(plan, layout, order.provisional ? { ...notes, provisional: true } : notes);
     const committed = draft && (await commit(bench, plan, draft, order.trigger));
     this.announce(committed);
     if (!draft || !committed) return undefined;

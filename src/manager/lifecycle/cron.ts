@@ -1,7 +1,7 @@
 import { runKeyOf } from "../../routing/parse-key.js";
 import type { Address } from "../../routing/target.js";
 import type { Lock } from "../../storage/storage.js";
-import { textsOf } from "../../storage/texts-of.js";
+import { allTextsOf } from "../../storage/texts-of.js";
 import { preferencesOf } from "../../store/carry-over.js";
 import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
 import { withoutNotices } from "../../store/queued-notices.js";
@@ -36,20 +36,14 @@ export async function finishRun(
   await storage.appendLog(name, [JSON.stringify({ ...run, sessionId: run.sessionId ?? conversation.row.sessionId })], {
     lock,
   });
-  const lines = await linesOf(runtime, name);
+  const lines = await allTextsOf(storage, name);
   const kept = linesToKeep(lines, config.cron.runLog);
   if (kept.length < lines.length) await storage.writeLog(name, kept, { lock });
 }
 
 /** Oldest first. */
-export async function readRuns(runtime: Runtime, job: string): Promise<CronRun[]> {
-  return (await linesOf(runtime, runLogName(job))).flatMap((line) => parseRun(line) ?? []);
-}
-
-async function linesOf({ storage }: Runtime, name: string): Promise<string[]> {
-  const lines: string[] = [];
-  for await (const text of textsOf(storage, name)) lines.push(text);
-  return lines;
+export async function readRuns({ storage }: Runtime, job: string): Promise<CronRun[]> {
+  return (await allTextsOf(storage, runLogName(job))).flatMap((line) => parseRun(line) ?? []);
 }
 
 async function saveRunRow({ storage }: Runtime, { key, log }: Conversation, lock: Lock): Promise<void> {

@@ -1,4 +1,5 @@
 import { hasCode } from "../../shared/error.js";
+import { holding } from "../../storage/holding.js";
 import type { Lock } from "../../storage/storage.js";
 import type { Runtime } from "../runtime.js";
 
@@ -22,12 +23,4 @@ export async function ifUnlocked<T>({ storage, config }: Runtime, key: string, w
     if (!hasCode(error, "SESSION_BUSY")) throw error;
   });
   return lock ? holding(lock, work) : undefined;
-}
-
-async function holding<T>(lock: Lock, work: Work<T>): Promise<T> {
-  try {
-    return await work(lock);
-  } finally {
-    await lock.release();
-  }
 }

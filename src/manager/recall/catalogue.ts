@@ -1,7 +1,7 @@
-import { setImmediate } from "node:timers/promises";
 import { searchedText } from "../../recall/original.js";
 import { fold, isAscii } from "../../recall/terms.js";
 import { hashOf } from "../../shared/hash.js";
+import type { Pace } from "../../shared/pacer.js";
 import type { LogInfo, LogLine } from "../../storage/storage.js";
 import { BranchWalk } from "../../transcript/branch-walk.js";
 import type { Entry } from "../../transcript/entry.js";
@@ -28,20 +28,6 @@ export interface Card {
 const LINK_FIELDS = ["type", "id", "parentId", "appendMode", "targetId", "appendParentId", "firstKeptEntryId"];
 const CARD_BYTES = 500;
 const MOST_TEXT_BYTES = 32 * 1024 * 1024;
-const SLICE_MS = 10;
-
-/** Gives a function to call often during long work. It lets other work run, and throws once the signal has aborted. */
-export function pacer(signal: AbortSignal | undefined): () => Promise<void> | undefined {
-  let since = performance.now();
-  return () => {
-    signal?.throwIfAborted();
-    if (performance.now() - since < SLICE_MS) return undefined;
-    return setImmediate().then(() => {
-      since = performance.now();
-    });
-  };
-}
-export type Pace = ReturnType<typeof pacer>;
 
 const entryOn = ({ text, position }: LogLine): Entry | undefined => asEntry(parseRecord(text), position);
 

@@ -12,12 +12,13 @@ import { pageOf } from "../../recall/pages.js";
 import { Ranking } from "../../recall/ranking.js";
 import { termsOf } from "../../recall/terms.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { pacer } from "../../shared/pacer.js";
 import { headOf } from "../../shared/text.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import type { Scope } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
-import { entryAt, type Place, pacer, placeOf } from "./catalogue.js";
+import { entryAt, type Place, placeOf } from "./catalogue.js";
 import { pastOf } from "./past.js";
 
 const LEAST_PREFIX = 4;

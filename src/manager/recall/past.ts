@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { memoByIdentity } from "../../shared/memo.js";
+import type { Pace } from "../../shared/pacer.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversation } from "../state/conversation.js";
 import { TranscriptReader } from "../state/transcript-reader.js";
 import { isOwnParent, parentNameOf } from "./ancestry.js";
-import { type Card, Catalogue, type Pace } from "./catalogue.js";
+import { type Card, Catalogue } from "./catalogue.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;
 /** A transcript in the store's own folder, and not an archive. */

@@ -1,3 +1,4 @@
+import { planEarlyCompaction } from "../../compaction/economy-plan.js";
 import { headStartAt } from "../../compaction/head-start.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { pricesFor, pruningFor } from "../../config/model-defaults.js";
@@ -7,7 +8,6 @@ import { hasReasoning } from "../../context/hygiene/thinking.js";
 import { CACHE_TTL, cacheTouchedAt } from "../../context/pruning/cache-clock.js";
 import type { Terms } from "../../context/pruning/economy-account.js";
 import { planClearing } from "../../context/pruning/economy-clearing.js";
-import { planEarlyCompaction } from "../../context/pruning/economy-compaction.js";
 import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
 import type { Survey } from "../../context/survey.js";

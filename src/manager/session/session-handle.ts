@@ -25,7 +25,15 @@ import { branchFrom } from "./branching.js";
 import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "./copying.js";
 import { type Door, outsideDoor } from "./door.js";
 import { removePin, setPin } from "./pinning.js";
-import type { Abortable, RowUpdate, Session, SessionContext, SessionStatus, StepOptions } from "./session.js";
+import type {
+  Abortable,
+  CompactOptions,
+  RowUpdate,
+  Session,
+  SessionContext,
+  SessionStatus,
+  StepOptions,
+} from "./session.js";
 import { statusOf } from "./status.js";
 
 export function openSession(runtime: Runtime, target: Target): SessionHandle {
@@ -88,9 +96,9 @@ export class SessionHandle implements Session {
     });
   }
 
-  async compact(options: Abortable & { instructions?: string; keepRecent?: boolean } = {}): Promise<CompactionResult> {
-    const { signal, instructions, keepRecent } = checkArguments("compact", options);
-    return this.atRest(signal, (bench) => compactByHand(bench, { instructions, keepRecent }));
+  async compact(given: CompactOptions = {}): Promise<CompactionResult> {
+    const options = checkArguments("compact", given);
+    return this.atRest(options.signal, (bench) => compactByHand(bench, options));
   }
 
   async search(query: string, given: SearchOptions = {}): Promise<SearchHit[]> {

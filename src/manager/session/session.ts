@@ -22,6 +22,15 @@ export interface StepOptions extends Abortable {
   model?: ModelSpec | string;
 }
 
+export interface CompactOptions extends Abortable {
+  /** What this summary must keep. */
+  instructions?: string;
+  /** Leaves the recent tail, and does nothing unless some message is older than that. */
+  keepRecent?: boolean;
+  /** The summary is a stopgap, which the next good compaction redoes from the originals. */
+  provisional?: boolean;
+}
+
 export interface SessionContext {
   messages: ModelMessage[];
   /** The size of the request that these messages would make, in the model's tokens. */
@@ -78,7 +87,7 @@ export interface Session {
   /** Stores messages: all of them or, if one is malformed, none. Resolves to their entries' ids. */
   append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]>;
   /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
-  compact(options?: Abortable & { instructions?: string; keepRecent?: boolean }): Promise<CompactionResult>;
+  compact(options?: CompactOptions): Promise<CompactionResult>;
   /** Ranks this conversation's messages as they were stored, whether pruned, summarised or in view. The best is first. */
   search(query: string, options?: SearchOptions): Promise<SearchHit[]>;
   /** One page of a message as it was stored. A unique start of its id, of four characters or more, is enough. */

@@ -1,4 +1,4 @@
-import { parseSessionKey } from "../../routing/parse-key.js";
+import { jobKeyOf, parseSessionKey } from "../../routing/parse-key.js";
 import { findStoredKey } from "../../routing/stored-key.js";
 import type { Address } from "../../routing/target.js";
 import type { Runtime } from "../runtime.js";
@@ -6,7 +6,7 @@ import type { Runtime } from "../runtime.js";
 /** The key whose lock guards a conversation. A job's latest run shares its transcript, so it goes by the job's key. */
 export async function storedKeyOf({ storage }: Runtime, address: Address): Promise<string> {
   const key = await findStoredKey(address, (candidate) => storage.getRow(candidate));
-  const { run, heartbeat } = address.parsed;
-  const jobKey = run === undefined || heartbeat ? undefined : parseSessionKey(key).parentKey;
+  const { run } = address.parsed;
+  const jobKey = run === undefined ? undefined : jobKeyOf(parseSessionKey(key));
   return jobKey !== undefined && (await storage.getRow(jobKey))?.sessionId === run ? jobKey : key;
 }

@@ -1,6 +1,5 @@
 import { buildView, extendView, type View } from "../../context/view.js";
 import { hasCode, ThreadkeepError } from "../../shared/error.js";
-import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import { sumOf } from "../../shared/numbers.js";
 import type { Lock, LogInfo } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
@@ -86,7 +85,7 @@ export class TranscriptLog {
       parentId = id;
       return entry;
     });
-    const lines = entries.map(lineOf);
+    const lines = entries.map((entry) => JSON.stringify(entry));
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
@@ -133,13 +132,4 @@ async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "
   const isLink =
     lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
   return { branch: entries, chars, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
-}
-
-function lineOf(entry: Entry): string {
-  const line = JSON.stringify(entry);
-  if (line.length * 3 < MAX_LINE_BYTES || Buffer.byteLength(line) < MAX_LINE_BYTES) return line;
-  throw new ThreadkeepError(
-    "LIMIT_EXCEEDED",
-    `A message of ${Buffer.byteLength(line)} bytes is over the limit of ${MAX_LINE_BYTES}. Store it elsewhere and send a reference.`,
-  );
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../shared/json.js";
 import type { LogLine, Storage } from "../../storage/storage.js";
-import { textsOf } from "../../storage/texts-of.js";
+import { allTextsOf, textsOf } from "../../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../../transcript/branch-walk.js";
 import { type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
@@ -49,12 +49,8 @@ export class TranscriptReader {
     if (first && !header) report("Its header is missing or damaged.");
     // A tree whose header has lost its version must not be flattened by an upgrade.
     if (header && second?.parentId !== undefined) header = { ...header, version: header.version ?? TRANSCRIPT_VERSION };
-    let upgraded: string[] | undefined;
-    if (header && (header.version ?? 1) === 1) {
-      const lines: string[] = [];
-      for await (const text of textsOf(storage, name)) lines.push(text);
-      upgraded = upgradeVersion1(lines);
-    }
+    const isVersion1 = header && (header.version ?? 1) === 1;
+    const upgraded = isVersion1 ? upgradeVersion1(await allTextsOf(storage, name)) : undefined;
     return new TranscriptReader(storage, name, header, upgraded, !first, report);
   }
 

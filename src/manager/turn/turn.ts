@@ -117,24 +117,35 @@ export class Turn {
   }
 
   private async finish(succeeded: boolean): Promise<TurnResult> {
-    const { lease, tally } = this;
+    const { lease } = this;
     this.stopListening();
     await lease.settle();
     if (lease.failure) throw lease.failure;
-    await lease.sync();
-    const conversation = await lease.current(this.inbound.options.signal);
-    if (tally.lastAnswer) {
-      const survey = surveyOf(this.benchFor(conversation), conversation);
-      const id = isFinalAnswer(tally.lastAnswer) ? this.inbound.message.idempotencyKey : undefined;
-      // When a message comes again after a system event that failed, the transcript cannot show whose answer this is.
-      const isUnproven = id !== undefined && answeredIds(survey.view.carried, survey.view.items).get(id) === false;
-      await conversation.noteOnRow((row) => ({
-        ...tally.rowFields(survey),
-        ...(isUnproven && withHandledIds(row, [id])),
-      }));
-      if (succeeded) await this.tidyUp(survey);
-    }
+    // The row's counters are only for display, so they are written while the disk works.
+    const synced = lease.sync();
+    const noted = this.noteOnRow(synced);
+    await Promise.allSettled([synced, noted]);
+    await synced;
+    const survey = await noted;
+    if (survey && succeeded) await this.tidyUp(survey);
     return this.result();
+  }
+
+  /** Measures the conversation, if the turn got an answer, and notes that on the row. */
+  private async noteOnRow(synced: Promise<void>): Promise<Survey | undefined> {
+    const { lease, tally } = this;
+    const conversation = await lease.current(this.inbound.options.signal);
+    if (!tally.lastAnswer) return undefined;
+    const survey = surveyOf(this.benchFor(conversation), conversation);
+    const id = isFinalAnswer(tally.lastAnswer) ? this.inbound.message.idempotencyKey : undefined;
+    // When a message comes again after a system event that failed, the transcript cannot show whose answer this is.
+    const isUnproven = id !== undefined && answeredIds(survey.view.carried, survey.view.items).get(id) === false;
+    if (isUnproven) await synced;
+    await conversation.noteOnRow((row) => ({
+      ...tally.rowFields(survey),
+      ...(isUnproven && withHandledIds(row, [id])),
+    }));
+    return survey;
   }
 
   /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import PQueue from "p-queue";
-import { WAITERS_PER_TICK } from "./pause.js";
+import { WAITERS_PER_TICK } from "../pause.js";
 
 /** Each has a file open. Twice Node's thread pool keeps that busy, and few finish in one turn of the event loop. */
 const MAX_RUNNING = 8;

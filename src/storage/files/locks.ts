@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers";
 import { ThreadkeepError } from "../../shared/error.js";
+import { pause, pollDelay, type Sleeper, WAITERS_PER_TICK } from "../pause.js";
+import { foreignLock } from "../rules.js";
 import type { Lock, LockOptions } from "../storage.js";
 import type { Folder } from "./folder.js";
 import { HEARTBEAT_MS, LockFile } from "./lock-file.js";
-import { pause, pollDelay, type Sleeper, WAITERS_PER_TICK } from "./pause.js";
 import { Spares } from "./spares.js";
 
 /** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
@@ -26,7 +27,7 @@ interface Line {
 /** The lock that a write was given, checked to be of this kind of storage. */
 export function heldLock(lock: Lock | undefined): HeldLock | undefined {
   if (lock === undefined || "renew" in lock) return lock as HeldLock | undefined;
-  throw new ThreadkeepError("INVALID_ARGUMENT", "This lock is from another storage. Pass the one that lock() gave.");
+  throw foreignLock();
 }
 
 /**

@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { ThreadkeepError } from "../../shared/error.js";
-import { MAX_LINE_BYTES } from "../../shared/limits.js";
-import type { LogInfo, Storage } from "../storage.js";
+import { checkLine, type Logs } from "../rules.js";
+import type { LogInfo } from "../storage.js";
 import type { FileStat } from "./file-system.js";
 import { type Folder, versionOf } from "./folder.js";
 import { heldLock } from "./locks.js";
@@ -10,22 +10,14 @@ import { NEWLINE, readBackward, readForward } from "./log-reader.js";
 import { checkLogName, isLogName } from "./names.js";
 import { isHeldByOpenClaw, waitForOpenClaw } from "./openclaw-lock.js";
 
-type Logs = Pick<Storage, Extract<keyof Storage, `${string}Log${string}`>>;
-
 const STATS_PER_TICK = 500;
 
 function infoOf(name: string, stat: FileStat): LogInfo {
   return { name, bytes: stat.bytes, modifiedAt: stat.modifiedAt, version: versionOf(stat) };
 }
 
-/** Refuses a line that would not read back as it was written. */
 function terminate(line: string): string {
-  if (line.includes("\n")) {
-    throw new ThreadkeepError("INVALID_ARGUMENT", "A line of a log cannot hold a line break. Escape it, as JSON does.");
-  }
-  if (line.length * 3 > MAX_LINE_BYTES && Buffer.byteLength(line) > MAX_LINE_BYTES) {
-    throw new ThreadkeepError("LIMIT_EXCEEDED", "A transcript entry cannot exceed 64 MB. Store the content elsewhere.");
-  }
+  checkLine(line);
   return `${line}\n`;
 }
 

@@ -1,9 +1,9 @@
+import { pause, pollDelay } from "../pause.js";
 import type { LockOptions } from "../storage.js";
 import type { Folder } from "./folder.js";
 import { MAX_LOCK_BYTES } from "./lock-file.js";
 import { busy } from "./locks.js";
 import { parseObject } from "./parse-object.js";
-import { pause, pollDelay } from "./pause.js";
 import { isPid, isRunning } from "./processes.js";
 
 const DEFAULTS: LockOptions = { acquireTimeoutMs: 60_000, staleMs: 1_800_000 };

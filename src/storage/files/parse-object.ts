@@ -1,11 +1,7 @@
-import { isObject, type JsonObject } from "../../shared/json.js";
+import { isObject, type JsonObject, parseJson } from "../../shared/json.js";
 
 /** `undefined` for anything but a JSON object, such as what a torn write leaves. */
 export function parseObject(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text.replace(/^\uFEFF/, ""));
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(text.replace(/^\uFEFF/, ""));
+  return isObject(value) ? value : undefined;
 }

@@ -1,5 +1,6 @@
-import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import { ThreadkeepError } from "../../shared/error.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { unstorableRow } from "../rules.js";
 import type { RowChange, RowWriteOptions } from "../storage.js";
 import { fold } from "./fold.js";
 import type { Folder } from "./folder.js";
@@ -36,8 +37,7 @@ function journalLine(key: string, before: SessionEntry | undefined, after: unkno
     const patch = diffRows(key, before, after);
     return patch && JSON.stringify(patch);
   } catch (cause) {
-    const message = `The new row for ${JSON.stringify(key)} cannot be stored as JSON: ${messageOf(cause)}`;
-    throw new ThreadkeepError("INVALID_ARGUMENT", message, { cause });
+    throw unstorableRow(key, cause);
   }
 }
 

@@ -1,5 +1,5 @@
 import { acquire } from "../../shared/abort.js";
-import { pause } from "../files/pause.js";
+import { pause } from "../pause.js";
 import { DriverFailure } from "./failures.js";
 import type { PostgresClient, PostgresPool } from "./pool.js";
 

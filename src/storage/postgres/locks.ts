@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { acquire } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
-import { pause } from "../files/pause.js";
+import { pause } from "../pause.js";
+import { foreignLock } from "../rules.js";
 import type { Lock, LockOptions, WriteOptions } from "../storage.js";
 import type { Database } from "./database.js";
 
@@ -20,7 +21,7 @@ const tokens = new WeakMap<Lock, string>();
 export function tokenOf(options: WriteOptions | undefined): string | null {
   const token = options?.lock ? tokens.get(options.lock) : null;
   if (token !== undefined) return token;
-  throw new ThreadkeepError("INVALID_ARGUMENT", "This lock is from another storage. Pass the one that lock() gave.");
+  throw foreignLock();
 }
 
 /** Locks are rows, so holding one takes no connection. One statement a second shows that all of ours are alive. */

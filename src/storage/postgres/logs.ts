@@ -1,29 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { ThreadkeepError } from "../../shared/error.js";
-import { MAX_LINE_BYTES } from "../../shared/limits.js";
 import { checkLogName } from "../files/names.js";
-import type { LogInfo, Storage } from "../storage.js";
+import { checkLine, type Logs } from "../rules.js";
+import type { LogInfo } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { readLines } from "./log-reader.js";
 import { encodeText } from "./text.js";
-
-type Logs = Pick<Storage, Extract<keyof Storage, `${string}Log${string}`>>;
 
 const PART_LENGTH = 1024 * 1024;
 const INFO = "SELECT threadkeep_info(logs) AS info FROM threadkeep_logs AS logs WHERE agent = $1";
 
 /** A line as the SQL functions take it. A blank one is never read back, so it is not stored. */
 function storable(line: string): string {
-  if (line.includes("\n")) {
-    throw new ThreadkeepError("INVALID_ARGUMENT", "A log's line cannot contain a line feed. Escape it, as JSON does.");
-  }
-  if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
-    throw new ThreadkeepError(
-      "LIMIT_EXCEEDED",
-      `A line cannot exceed ${MAX_LINE_BYTES} bytes. Store the content elsewhere.`,
-    );
-  }
+  checkLine(line);
   return line.trim() === "" ? "" : `${encodeText(line)}\n`;
 }
 

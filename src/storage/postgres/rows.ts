@@ -3,6 +3,7 @@ import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
 import { isObject } from "../../shared/json.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { unstorableRow } from "../rules.js";
 import type { Storage } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
@@ -29,8 +30,7 @@ function serialise(key: string, row: unknown): string {
   try {
     return JSON.stringify(checked(row));
   } catch (cause) {
-    const message = `The new row for ${JSON.stringify(key)} cannot be stored as JSON: ${messageOf(cause)}`;
-    throw new ThreadkeepError("INVALID_ARGUMENT", message, { cause });
+    throw unstorableRow(key, cause);
   }
 }
 

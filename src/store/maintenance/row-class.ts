@@ -1,4 +1,4 @@
-import { type KeyKind, parseSessionKey } from "../../routing/parse-key.js";
+import { jobKeyOf, type KeyKind, parseSessionKey } from "../../routing/parse-key.js";
 import type { SessionEntry } from "../session-entry.js";
 
 /** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */
@@ -43,7 +43,7 @@ export function classify(key: string, row: SessionEntry, now: number): ClassedRo
     row,
     protection: protectionOf(key, parsed),
     isProbe: parsed.probe,
-    jobKey: parsed.run === undefined || parsed.heartbeat ? undefined : parsed.parentKey,
+    jobKey: jobKeyOf(parsed),
     // A time that a hand edit spoilt is no reason to remove a row.
     age: Number.isFinite(row.updatedAt) ? now - row.updatedAt : 0,
   };

@@ -1,12 +1,12 @@
-import { safeCuts } from "../../compaction/cut.js";
-import { type CompactionPlan, planCompactionAt } from "../../compaction/plan.js";
-import { sumOf } from "../../shared/numbers.js";
-import { isFinalAnswer } from "../../transcript/message.js";
-import { essentialsOf, type Survey } from "../survey.js";
-import type { Item } from "../view.js";
-import { allowance, type Terms, timesSent } from "./economy-account.js";
-import { recentFrom } from "./prunable.js";
-import { isInScope } from "./tool-scope.js";
+import { allowance, type Terms, timesSent } from "../context/pruning/economy-account.js";
+import { recentFrom } from "../context/pruning/prunable.js";
+import { isInScope } from "../context/pruning/tool-scope.js";
+import { essentialsOf, type Survey } from "../context/survey.js";
+import type { Item } from "../context/view.js";
+import { sumOf } from "../shared/numbers.js";
+import { isFinalAnswer } from "../transcript/message.js";
+import { safeCuts } from "./cut.js";
+import { type CompactionPlan, planCompactionAt } from "./plan.js";
 
 export interface CompactionTerms extends Terms {
   /** How many times the summariser may be asked, with safeguard's retries. */
