@@ -1,4 +1,5 @@
 import { copyJson } from "../../shared/json.js";
+import { type Copier, copierFor } from "../../transcript/copy-message.js";
 import {
   type AssistantMessage,
   type Block,
@@ -33,6 +34,7 @@ export function makeValid(messages: readonly ModelMessage[], rules: HygieneRules
 /** All of `makeValid` but the choice of thinking, for a history that grows. */
 export class ValidHistory {
   readonly messages: ModelMessage[] = [];
+  private readonly copiers: Copier[] = [];
   private readonly accept: IdIssuer;
   private lastSpoken: ModelMessage | undefined;
 
@@ -62,6 +64,14 @@ export class ValidHistory {
       valid.push(message);
     }
     this.lastSpoken = added.findLast(({ role }) => role !== "toolResult") ?? this.lastSpoken;
+  }
+
+  /** The messages, for a caller that may change them. */
+  copy(): ModelMessage[] {
+    return this.messages.map((message, at) => {
+      this.copiers[at] ??= copierFor(message);
+      return this.copiers[at](message);
+    });
   }
 }
 

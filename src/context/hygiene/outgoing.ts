@@ -1,5 +1,4 @@
 import type { Frame } from "../../budget/sizer.js";
-import { copyMessage } from "../../transcript/copy-message.js";
 import type { Tool } from "../../transcript/llm.js";
 import { isFinalAnswer, type ModelMessage } from "../../transcript/message.js";
 import { completeCallsOf } from "../../transcript/pairs.js";
@@ -56,7 +55,7 @@ export class Outgoing {
     const history = goesOn ? sent.history : new ValidHistory(rules);
     history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0));
     memo.sent = { history, staleBefore, items: items.length };
-    return history.messages.map(copyMessage);
+    return history.copy();
   }
 
   /** Whether a tool loop is open, and thinking that belongs to it is not sent. */

@@ -21,11 +21,9 @@ const REFERENCE = "[media reference removed - already processed by model]";
 export function planImageCleanup({ items, withMedia }: View): Change[] {
   const lastRequest = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
   if (items.findLastIndex(isUserInput) <= lastRequest) return [];
-  const starts = turnStarts(items);
-  const firstKept = (among: number[]): number => among.at(-1 - COMPLETED_TURNS_KEPT) ?? 0;
-  const end = firstKept(starts);
+  const end = firstKept(items, items.length);
   // The text of what was old at the last request has been searched.
-  const newlyOld = items.slice(firstKept(starts.filter((at) => at < lastRequest)), end);
+  const newlyOld = items.slice(firstKept(items, Math.max(0, lastRequest)), end);
   const oldMedia = withMedia.filter(({ index }) => index < (items[end]?.index ?? 0));
   return [...new Set([...oldMedia, ...newlyOld])]
     .filter(({ entry, message }) => entry.type !== "branch_summary" && !pinChangeOf(entry) && showsImages(message))
@@ -35,6 +33,16 @@ export function planImageCleanup({ items, withMedia }: View): Change[] {
 function showsImages(message: ModelMessage): boolean {
   const shows = (block: Block): boolean => isImage(block) || (isText(block) && hasMediaReference(block.text));
   return message.role !== "assistant" && blocksOf(message).some(shows);
+}
+
+/** Where the turns that keep their images begin, going by the items before `end`. It looks no further back than it must. */
+function firstKept(items: readonly Item[], end: number): number {
+  for (let reach = 32; ; reach *= 4) {
+    const from = Math.max(0, end - reach);
+    const start = turnStarts(items.slice(from, end)).at(-1 - COMPLETED_TURNS_KEPT);
+    if (start !== undefined) return from + start;
+    if (from === 0) return 0;
+  }
 }
 
 /** The index of each user message that follows a completed turn. A turn that got no answer is part of the next. */

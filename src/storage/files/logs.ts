@@ -29,6 +29,8 @@ async function* terminateAll(lines: Iterable<string> | AsyncIterable<string>): A
 export function folderLogs(folder: Folder): Logs {
   /** The files whose names are known to be durable, which saves flushing the folder on every turn. */
   const durableNames = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
+  /** The version that the latest append left, which is known to end with a whole line. */
+  let lastWritten: string | undefined;
 
   function statLog(name: string): LogInfo | undefined {
     checkLogName(name);
@@ -62,17 +64,20 @@ export function folderLogs(folder: Folder): Logs {
       return folder.using(folder.openToWrite(name, "append"), (file) => {
         const stat = folder.fs.statOpen(file);
         const { bytes } = stat;
+        const version = versionOf(stat);
         const seen = options?.ifUnchanged;
-        if (seen === null ? bytes > 0 : seen && seen.version !== versionOf(stat)) {
+        if (seen === null ? bytes > 0 : seen && seen.version !== version) {
           throw new ThreadkeepError(
             "LOG_CHANGED",
             `Another program is writing to ${folder.path(name)}. Stop it, and try again.`,
           );
         }
         if (bytes === 0) durableNames.delete(name);
-        const torn = bytes > 0 && folder.read(file, bytes - 1, bytes)[0] !== NEWLINE;
+        const torn = bytes > 0 && version !== lastWritten && folder.read(file, bytes - 1, bytes)[0] !== NEWLINE;
         folder.write(file, torn ? `\n${text}` : text);
-        return infoOf(name, folder.fs.statOpen(file));
+        const info = infoOf(name, folder.fs.statOpen(file));
+        lastWritten = info.version;
+        return info;
       });
     },
 
