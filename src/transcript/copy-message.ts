@@ -1,4 +1,4 @@
-import { copyJson, type JsonObject } from "../shared/json.js";
+import { copyJson, isObject, type JsonObject } from "../shared/json.js";
 import { type Block, isToolCall, type ModelMessage } from "./message.js";
 
 // Every request copies every message. V8 copies an object quickly only where the code has seen few shapes, so each
@@ -11,20 +11,20 @@ export function copierFor(message: ModelMessage): Copier {
   if (message.role === "user" || !message.content.every(isUsualBlock)) return copyJson;
   if (message.role === "toolResult") return isFlat(message, "content") ? copyResult : copyJson;
   const { usage } = message;
-  const hasUsualUsage = usage?.cost && isFlat(usage, "cost") && isFlat(usage.cost) && !Array.isArray(usage.cost);
+  const hasUsualUsage = isObject(usage?.cost) && isFlat(usage, "cost") && isFlat(usage.cost);
   return hasUsualUsage && isFlat(message, "content", "usage") ? copyAnswer : copyJson;
 }
 
 function isUsualBlock(block: Block): boolean {
-  return isToolCall(block) ? isFlat(block, "arguments") : isFlat(block);
+  return isToolCall(block) ? isFlat(block, "arguments") && isObject(block.arguments) : isFlat(block);
 }
 
-/** Whether it is an object that holds no other, apart from up to two fields. */
+/** Whether an object holds no other, apart from up to two fields. */
 function isFlat(value: object, apartFrom?: string, alsoApartFrom?: string): boolean {
   for (const name in value) {
     if (typeof (value as JsonObject)[name] === "object" && name !== apartFrom && name !== alsoApartFrom) return false;
   }
-  return typeof value === "object";
+  return true;
 }
 
 function copyResult(result: ModelMessage): ModelMessage {
@@ -45,9 +45,8 @@ function copyAnswer(answer: ModelMessage): ModelMessage {
 }
 
 function copyBlock(block: Block): Block {
-  if (block.type === "text") return { ...block };
   if (!isToolCall(block)) return { ...block };
   const call = { ...block };
-  call.arguments = copyJson(block.arguments);
+  call.arguments = isFlat(block.arguments) ? { ...block.arguments } : copyJson(block.arguments);
   return call;
 }

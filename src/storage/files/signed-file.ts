@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { tryTo, unless } from "./failures.js";
-import { type Folder, versionOf } from "./folder.js";
+import type { FileStat } from "./file-system.js";
+import type { Folder } from "./folder.js";
 import { thisProcess } from "./processes.js";
 
 /** Tells this copy of the module from others in the process, such as a worker thread's. */
@@ -14,6 +15,10 @@ let openFiles = 0;
 let tokenCount = 0;
 let ownerFields: string | undefined;
 
+/** A time that `touch` has set reads back with a rounding error. */
+const isSame = (a: FileStat, b: FileStat): boolean =>
+  a.id === b.id && a.bytes === b.bytes && Math.abs(a.modifiedAt - b.modifiedAt) < 0.01;
+
 /** The content of a lock: a file that names this process. Its modification time is that of the last renewal. */
 export class SignedFile {
   readonly token = `${INSTANCE}.${++tokenCount}`;
@@ -21,7 +26,7 @@ export class SignedFile {
   readonly #text: string;
   #renewedAt = Date.now();
   /** While the file is open no other can have its inode, so a `stat` is enough to recognise it. */
-  #open: { file: number; version: string } | undefined;
+  #open: { file: number; stat?: FileStat } | undefined;
 
   private constructor(folder: Folder) {
     this.#folder = folder;
@@ -34,12 +39,12 @@ export class SignedFile {
     const signed = new SignedFile(folder);
     const file = unless("EEXIST", () => folder.openToWrite(name, "create"));
     if (file === undefined) return undefined;
-    signed.#open = { file, version: "" };
+    signed.#open = { file };
     openFiles++;
     try {
       folder.write(file, signed.#text);
       if (openFiles > MAX_OPEN_FILES) signed.close();
-      else signed.#open.version = versionOf(folder.fs.statOpen(file));
+      else signed.#open.stat = folder.fs.statOpen(file);
       return signed;
     } catch (error) {
       tryTo(() => signed.close());
@@ -49,10 +54,10 @@ export class SignedFile {
   }
 
   isAt(name: string): boolean {
-    const version = this.#open && versionOf(this.#folder.stat(name));
-    if (version && version === this.#open?.version) return true;
+    const stat = this.#open && this.#folder.stat(name);
+    if (stat && this.#open?.stat && isSame(stat, this.#open.stat)) return true;
     if (this.#folder.readText(name, Buffer.byteLength(this.#text)) !== this.#text) return false;
-    if (version && this.#open) this.#open.version = version;
+    if (this.#open) this.#open.stat = stat;
     return true;
   }
 
@@ -61,6 +66,7 @@ export class SignedFile {
     if (Math.abs(now - this.#renewedAt) <= Math.min(MAX_RENEWAL_GAP_MS, staleMs / 100)) return;
     this.#folder.fs.touch(this.#folder.path(name), now);
     this.#renewedAt = now;
+    if (this.#open?.stat) this.#open.stat = { ...this.#open.stat, modifiedAt: now };
   }
 
   /** Shows that the process lives, without extending the lease. */
