@@ -75,36 +75,25 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     const done = conversations.startWork();
     return abortable(work(), signal).finally(done);
   };
-  const begin = (target: Target, input: TurnInput, given: TurnOptions = {}): Promise<Turn> =>
-    Turn.begin(runtime, checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given)));
+  /** A function that had waited in line would keep its turn in memory long after it ended, so `use` is a new one. */
+  const begin = async <T>(
+    [target, input, given = {}]: Parameters<SessionManager["begin"]>,
+    use: (turn: Turn) => T | Promise<T>,
+  ): Promise<T> => {
+    const inbound = checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given));
+    inbound.options.signal?.throwIfAborted();
+    const loan = await conversations.borrow(inbound.address, inbound.options.signal);
+    return Turn.begin(runtime, inbound, loan).then(use);
+  };
 
   return {
     async turn(target, input, run, turnOptions) {
       if (typeof run !== "function")
         throw new ThreadkeepError("INVALID_ARGUMENT", "turn needs a function to run with the session.");
-      const turn = await begin(target, input, turnOptions);
-      try {
-        if (!turn.outcome)
-          await abortable(
-            turn.lease.waiter.run(async () => run(turn.session)),
-            turn.lease.signal,
-          );
-      } catch (error) {
-        await turn.end(false).catch(() => {});
-        throw error;
-      }
-      return turn.end(true);
+      return begin([target, input, turnOptions], (turn) => turn.run(run));
     },
 
-    async begin(target, input, turnOptions) {
-      const turn = await begin(target, input, turnOptions);
-      turn.lease.waiter.isDetached = true;
-      return {
-        session: turn.session,
-        handled: turn.outcome !== undefined,
-        end: (outcome) => turn.end(!outcome?.failed),
-      };
-    },
+    begin: (...call) => begin(call, (turn) => turn.detach()),
 
     heartbeatEvery: heartbeatEvery(runtime.config, options.model),
 

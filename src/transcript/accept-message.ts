@@ -29,10 +29,9 @@ const completeCall = z.object({
   arguments: z.record(z.string(), z.unknown()),
 });
 
-const content = z.preprocess(
-  (value) => (typeof value === "string" ? [] : value),
-  z.array(z.object({ type: z.string() }), { error: "expected a string or an array of blocks" }),
-);
+// Not `z.preprocess`: a transform keeps what it was given alive until V8's next full collection.
+const content = z.union([z.string(), z.array(z.unknown())], { error: "expected a string or an array of blocks" });
+const anyBlock = z.object({ type: z.string() });
 const tokens = z.number().nonnegative().optional();
 const timestamp = z.number().optional();
 const name = z.string().optional();
@@ -81,6 +80,7 @@ export function checkMessage(input: unknown): MessageInput {
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
   blocks.forEach((block, index) => {
+    validate(anyBlock, block, "INVALID_MESSAGE", `block at content.${index}`);
     const schema = isToolCall(block) && !cutOff ? completeCall : FIELDS_OF_BLOCK.get(block.type);
     if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });

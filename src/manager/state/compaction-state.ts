@@ -23,6 +23,11 @@ export class CompactionState {
     return !this.queue.isIdle;
   }
 
+  /** Whether, at rest, a new one would do as well. */
+  get isBlank(): boolean {
+    return this.failures + this.leastBytes + this.notices.length + this.finished.size === 0;
+  }
+
   /** The history that background work is summarising is no longer the conversation's. */
   discard(): void {
     this.background?.controller.abort();

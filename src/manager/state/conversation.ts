@@ -19,6 +19,9 @@ import type { Waiter } from "./waiter.js";
 
 const EMPTY_VIEW = buildView([]);
 
+/** What storage cannot tell of a conversation, kept when the rest has left memory. */
+export type Remnant = Partial<Pick<Conversation, "lastModel" | "lastFrame" | "lastRequestAt" | "compaction">>;
+
 /** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
 export class Conversation {
   row: SessionEntry | undefined;
@@ -42,12 +45,19 @@ export class Conversation {
   constructor(
     private readonly runtime: Runtime,
     readonly key: string,
+    remnant?: Remnant,
   ) {
+    Object.assign(this, remnant);
     const { acquireTimeoutMs, staleMs } = runtime.config.session.writeLock;
     this.keyLock = new KeyLock(
       (signal) => runtime.storage.lock(key, { acquireTimeoutMs, staleMs, signal }),
       () => this.io.run(() => this.reload()),
     );
+  }
+
+  get remnant(): Remnant {
+    const { lastModel, lastFrame, lastRequestAt, compaction } = this;
+    return { lastModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
   }
 
   /** The log, for work that needs it. A row with an unsafe id has none, and can only be reset or deleted. */
@@ -58,6 +68,11 @@ export class Conversation {
 
   get view(): View {
     return this.usableLog?.view ?? EMPTY_VIEW;
+  }
+
+  /** Waits to be at the head of the turns, and gives the function with which to leave. */
+  queueUp(priority: number): Promise<() => void> {
+    return new Promise((arrive) => void this.turns.add(() => new Promise<void>(arrive), { priority }));
   }
 
   /** Whether `refresh` would have nothing to do or to wait for. */

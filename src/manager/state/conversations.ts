@@ -116,7 +116,8 @@ export class Conversations {
 
   private bringIn(key: string): Use {
     const known = this.idle.take(key);
-    const use = { conversation: known ?? new Conversation(this.runtime, key), users: 0, hasComeBack: Boolean(known) };
+    const conversation = known instanceof Conversation ? known : new Conversation(this.runtime, key, known);
+    const use = { conversation, users: 0, hasComeBack: Boolean(known) };
     this.inUse.set(key, use);
     return use;
   }

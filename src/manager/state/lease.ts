@@ -48,7 +48,7 @@ export class Lease implements Access {
     private readonly runtime: Runtime,
     readonly key: string,
     readonly signal: AbortSignal | undefined,
-    private readonly onWritten?: (entries: Entry[]) => void,
+    private readonly written?: { add(entries: Entry[]): void },
   ) {
     this.waiter = new Waiter(runtime.conversations, key);
   }
@@ -75,7 +75,7 @@ export class Lease implements Access {
       signal,
       compose,
     );
-    this.onWritten?.(entries);
+    this.written?.add(entries);
     return entries;
   }
 
@@ -245,10 +245,9 @@ export class Lease implements Access {
         `${MAX_QUEUED_TURNS} turns are waiting on ${key} already. Try again later.`,
       );
     }
-    const atHead = new Promise<() => void>((arrive) => void turns.add(() => new Promise<void>(arrive), { priority }));
     this.waiter.queuedAt = conversation;
     try {
-      return await acquire(atHead, signal, (leave) => leave());
+      return await acquire(conversation.queueUp(priority), signal, (leave) => leave());
     } finally {
       this.waiter.queuedAt = undefined;
     }

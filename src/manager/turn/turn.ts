@@ -3,7 +3,7 @@ import { judgeReply } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
 import { routeFields } from "../../routing/route-fields.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
-import { eitherSignal, onAbort } from "../../shared/abort.js";
+import { abortable, eitherSignal, onAbort } from "../../shared/abort.js";
 import type { CronRun } from "../../store/cron-runs.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { isFinalAnswer } from "../../transcript/message.js";
@@ -11,7 +11,7 @@ import { inBackground, worksInBackground } from "../compact/background.js";
 import { flushMemory, isFlushNear } from "../compact/memory-flush.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { RoomMaker } from "../request/make-room.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
+import { type Scope, surveyOf, type Workbench } from "../request/workbench.js";
 import type { Runtime } from "../runtime.js";
 import { benchAtRest } from "../session/bench-at-rest.js";
 import { type Door, outsideDoor } from "../session/door.js";
@@ -19,17 +19,18 @@ import type { Session } from "../session/session.js";
 import { SessionHandle } from "../session/session-handle.js";
 import { outsideAccess } from "../state/access.js";
 import type { Conversation } from "../state/conversation.js";
+import type { Loan } from "../state/conversations.js";
 import { Lease } from "../state/lease.js";
 import { admit, type Inbound, type Outcome } from "./admit.js";
 import { TurnTally } from "./turn-tally.js";
-import type { TurnResult } from "./turn-types.js";
+import type { OpenTurn, TurnResult } from "./turn-types.js";
 
 /** One turn, from its place in the queue to its result. */
-export class Turn {
-  readonly session: Session;
-  readonly lease: Lease;
+export class Turn implements Door {
+  private readonly session: Session;
+  private readonly lease: Lease;
   /** Set when the turn is settled without the model. */
-  outcome: Outcome | undefined;
+  private outcome: Outcome | undefined;
   private readonly tally = new TurnTally();
   private readonly startedAt: number;
   private ending: Promise<TurnResult> | undefined;
@@ -40,29 +41,14 @@ export class Turn {
     private readonly inbound: Inbound,
     key: string,
   ) {
-    const { signal: turnSignal } = inbound.options;
-    this.lease = new Lease(runtime, key, turnSignal, (entries) => this.tally.add(entries));
+    this.lease = new Lease(runtime, key, inbound.options.signal, this.tally);
     this.startedAt = runtime.now();
     this.lease.waiter.atEnd = [];
-    const outside = outsideDoor(runtime, inbound.address);
-    const whileOpen =
-      (way: keyof Door): Door["enter"] =>
-      async (signal, work) => {
-        turnSignal?.throwIfAborted();
-        if (!this.ending) return work({ access: this.lease, signal: eitherSignal(turnSignal, signal) });
-        // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
-        return outside[way](signal, work);
-      };
-    this.session = new SessionHandle(runtime, key, {
-      enter: whileOpen("enter"),
-      enterAlone: whileOpen("enterAlone"),
-    });
+    this.session = new SessionHandle(runtime, key, this);
   }
 
-  static async begin(runtime: Runtime, inbound: Inbound): Promise<Turn> {
+  static async begin(runtime: Runtime, inbound: Inbound, loan: Loan): Promise<Turn> {
     const { signal } = inbound.options;
-    signal?.throwIfAborted();
-    const loan = await runtime.conversations.borrow(inbound.address, signal);
     const turn = new Turn(runtime, inbound, loan.conversation.key);
     const { lease } = turn;
     try {
@@ -76,8 +62,50 @@ export class Turn {
     return turn;
   }
 
+  enter<T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
+    return this.pass("enter", signal, work);
+  }
+
+  enterAlone<T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
+    return this.pass("enterAlone", signal, work);
+  }
+
+  private async pass<T>(
+    way: keyof Door,
+    signal: AbortSignal | undefined,
+    work: (scope: Scope) => Promise<T>,
+  ): Promise<T> {
+    const { runtime, inbound, lease } = this;
+    lease.signal?.throwIfAborted();
+    if (!this.ending) return work({ access: lease, signal: eitherSignal(lease.signal, signal) });
+    // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
+    return outsideDoor(runtime, inbound.address)[way](signal, work);
+  }
+
+  /** Does the host's work, if the turn needs any, and ends. */
+  async run(work: (session: Session) => unknown): Promise<TurnResult> {
+    const { waiter, signal } = this.lease;
+    try {
+      if (!this.outcome)
+        await abortable(
+          waiter.run(async () => work(this.session)),
+          signal,
+        );
+    } catch (error) {
+      await this.end(false).catch(() => {});
+      throw error;
+    }
+    return this.end(true);
+  }
+
+  /** Hands the turn to a host that will end it. */
+  detach(): OpenTurn {
+    this.lease.waiter.isDetached = true;
+    return { session: this.session, handled: this.outcome !== undefined, end: (outcome) => this.end(!outcome?.failed) };
+  }
+
   /** A turn whose work failed is made durable too, but is not worth a compaction. */
-  end(succeeded: boolean): Promise<TurnResult> {
+  private end(succeeded: boolean): Promise<TurnResult> {
     const { lease } = this;
     const finishAndWrapUp = async (): Promise<TurnResult> => {
       const result = await lease.waiter
