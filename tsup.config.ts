@@ -1,20 +1,20 @@
-import { defineConfig } from "tsup";
+import { defineConfig, type Options } from "tsup";
 import { licences } from "./scripts/licences.js";
 
 const adapters = ["ai-sdk", "anthropic", "langchain", "openai", "openai-agents"];
-const library = {
+const entry = {
   index: "src/index.ts",
   postgres: "src/storage/postgres/index.ts",
   testing: "src/testing/index.ts",
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };
 
-export default defineConfig({
-  entry: { ...library, cli: "src/cli/bin.ts" },
-  format: "esm",
-  target: "node20",
-  dts: { entry: library },
-  clean: true,
-  // Development dependencies are bundled. Loading json5, lru-cache, p-queue and zod file by file takes 50 ms longer.
-  plugins: [licences],
-});
+// Development dependencies are bundled. Loading json5, lru-cache, p-queue and zod file by file takes 50 ms longer.
+const common: Options = { format: "esm", target: "node20", plugins: [licences] };
+
+export const library: Options = { ...common, entry, dts: true, clean: ["!cli/**"] };
+
+/** Built apart, since it loads each command on demand, and that would split the library into dozens of files. */
+export const cli: Options = { ...common, entry: { bin: "src/cli/bin.ts" }, outDir: "dist/cli", clean: true };
+
+export default defineConfig([library, cli]);

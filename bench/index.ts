@@ -17,16 +17,18 @@ function nodeFlags(name: string): string[] {
   return ["--cpu-prof", `--cpu-prof-dir=${join(root, "temp/profiles")}`, `--cpu-prof-name=${name}.cpuprofile`];
 }
 
-function printMachine(): void {
-  const node = execFileSync(node24(), ["--version"], { encoding: "utf8" }).trim();
+function printMachine(node: string = node24()): void {
+  const version = execFileSync(node, ["--version"], { encoding: "utf8" }).trim();
   const memory = Math.round(totalmem() / 2 ** 30);
-  console.log(`Node ${node}, ${type()}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${memory} GB of memory.`);
+  console.log(
+    `Node ${version}, ${type()}, ${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${memory} GB of memory.`,
+  );
   const [load = 0] = loadavg();
   if (load > cpus().length / 2) console.error(`The load average is ${load.toFixed(1)}, so expect noisy figures.`);
 }
 
-function runNode(name: string, args: string[]): void {
-  process.exitCode = spawnSync(node24(), [...nodeFlags(name), ...args], { stdio: "inherit" }).status ?? 1;
+function runNode(name: string, args: string[], node: string = node24()): void {
+  process.exitCode = spawnSync(node, [...nodeFlags(name), ...args], { stdio: "inherit" }).status ?? 1;
 }
 
 function atLeast(least: number): (text: string) => number {
@@ -57,11 +59,13 @@ program
   .option("--turns <count>", "how many turns in all (default: ten for each session)", atLeast(10))
   .option("--concurrency <count>", "how many turns at a time", atLeast(1), 200)
   .option("--latency <ms>", "how long the model takes", atLeast(0), 0)
-  .action(async (given: Omit<SoakOptions, "dir" | "turns"> & { turns?: number }) => {
-    printMachine();
+  .option("--node24", "run on the peers' Node 24, and not on this one")
+  .action(async (given: Omit<SoakOptions, "dir" | "turns"> & { turns?: number; node24?: boolean }) => {
+    const node = given.node24 ? node24() : process.execPath;
+    printMachine(node);
     const { dir } = await buildStage({ soak: "bench/soak/index.ts" });
     const options: SoakOptions = { turns: given.sessions * 10, ...given, dir: join(dir, "sessions") };
-    runNode("soak", [join(dir, "bench/soak.js"), JSON.stringify(options)]);
+    runNode("soak", [join(dir, "bench/soak.js"), JSON.stringify(options)], node);
   });
 
 program

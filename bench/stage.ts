@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type Options } from "tsup";
-import libraryConfig from "../tsup.config.js";
+import { build } from "tsup";
+import { library } from "../tsup.config.js";
 
 export const root: string = fileURLToPath(new URL("..", import.meta.url));
 
@@ -38,12 +38,12 @@ export async function buildStage(programs: Record<string, string>): Promise<Stag
   symlinkSync(join(peersFolder(), "pi/node_modules/@earendil-works"), join(dir, "node_modules/@earendil-works"));
 
   const quick = { config: false, dts: false, silent: true };
-  await build({ ...(libraryConfig as Options), ...quick, outDir: join(dir, "dist") });
+  await build({ ...library, ...quick, outDir: join(dir, "dist") });
   await build({
     ...quick,
     entry: programs,
     format: "esm",
-    target: "node24",
+    target: "node20",
     external: [/^threadkeep/, /^@earendil-works\//],
     outDir: join(dir, "bench"),
   });

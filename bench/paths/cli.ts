@@ -13,11 +13,12 @@ const REPORT_CPU = `data:text/javascript,import { writeSync } from "node:fs";
 async function commandLine(dir: string, note: Note): Promise<(label: string, rest?: string) => void> {
   copyFileSync(join(ROOT, "package.json"), join(dir, "package.json"));
   symlinkSync(join(ROOT, "node_modules"), join(dir, "node_modules"), "junction");
-  const [entry, outDir] = [{ cli: join(ROOT, "src/cli/bin.ts") }, join(dir, "dist")];
+  const outDir = join(dir, "dist");
+  const { cli } = await import("../../tsup.config.js");
   const { build } = await import("tsup");
-  await build({ config: false, entry, outDir, format: "esm", target: "node20", silent: true });
+  await build({ ...cli, config: false, outDir, silent: true });
   return (label, rest = "") => {
-    const args = ["--import", REPORT_CPU, join(outDir, "cli.js"), ...`${label} ${rest}`.trim().split(" ")];
+    const args = ["--import", REPORT_CPU, join(outDir, "bin.js"), ...`${label} ${rest}`.trim().split(" ")];
     const started = performance.now();
     const { status, output } = spawnSync(process.execPath, args, {
       cwd: dir,

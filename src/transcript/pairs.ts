@@ -9,15 +9,15 @@ import {
   wasInterrupted,
 } from "./message.js";
 
-/** The calls that can have a result: not those of an answer that was cut off, nor half-written ones. */
-export function completeCallsOf(message: AssistantMessage): ToolCallBlock[] {
-  return wasInterrupted(message) ? [] : message.content.filter(isWrittenCall);
-}
-
-function isWrittenCall(block: Block): block is ToolCallBlock {
-  if (!isToolCall(block)) return false;
+/** Whether a block is a call that can have a result: not one of an answer that was cut off, nor a half-written one. */
+export function isCompleteCall(block: Block, holder: ModelMessage): block is ToolCallBlock {
+  if (!isToolCall(block) || holder.role !== "assistant" || wasInterrupted(holder)) return false;
   const { id, name, arguments: args } = block;
   return typeof id === "string" && typeof name === "string" && name !== "" && isObject(args);
+}
+
+export function completeCallsOf(message: AssistantMessage): ToolCallBlock[] {
+  return message.content.filter((block) => isCompleteCall(block, message));
 }
 
 export interface Pair {

@@ -1,8 +1,18 @@
 import { isObject, type JsonObject } from "../../shared/json.js";
+import type { ModelMessage } from "../../transcript/message.js";
 
 /** The same value if all its text is well formed, or else a repaired copy. */
 export function wellFormed<T>(value: T): T {
   return isWellFormed(value) ? value : (repaired(value) as T);
+}
+
+/** The same for a message, apart from its usage and the names of its own fields, which are never sent. */
+export function wellFormedMessage(message: ModelMessage): ModelMessage {
+  for (const name in message) {
+    if (name !== "usage" && !isWellFormed(message[name as keyof ModelMessage]))
+      return repaired(message) as ModelMessage;
+  }
+  return message;
 }
 
 function isWellFormed(value: unknown): boolean {
