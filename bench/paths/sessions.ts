@@ -24,10 +24,15 @@ export const manySessions: Path = {
       await passed;
       note("create one more", await median(101, (run) => create(`new-${run}`)));
       note("delete one", await median(21, (run) => sessions.delete(`new-${run}`)));
+      const some = (await sessions.list()).filter(({ key }) => key.includes(":hook:")).slice(0, size / 10);
+      note("delete a tenth at once", await timed(() => Promise.all(some.map(({ key }) => sessions.delete({ key })))));
       note("cleanup, dry run", await timed(() => sessions.cleanup({ dryRun: true })));
       const cleanUp = async (): Promise<void> =>
-        check((await sessions.cleanup({ enforce: true })).archived.length === size, "every old session to go");
-      note("cleanup of them all", await timed(cleanUp));
+        check(
+          (await sessions.cleanup({ enforce: true })).archived.length === size - some.length,
+          "every old session to go",
+        );
+      note("cleanup of the rest", await timed(cleanUp));
       await sessions.close();
     }),
 };

@@ -1,30 +1,41 @@
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { memoByIdentity } from "../../shared/memo.js";
 import type { Storage } from "../../storage/storage.js";
 import { referredToAmong } from "../../store/maintenance/log-class.js";
 
-/** The logs that the next listing is for, and those of them that it will find a row for. */
-interface Listing {
-  names: string[];
-  referredTo: Promise<string[]>;
+/** While calls come in crowds, each listing is followed by a pause this many times as long. */
+const PAUSE_PER_LISTING = 4;
+
+/** Answers with one look at every row for all the calls that came before that look began. */
+class Listings {
+  private next: { names: string[]; referredTo: Promise<Set<string>> } | undefined;
+  private restUntil = 0;
+
+  constructor(private readonly storage: Storage) {}
+
+  async isReferredTo(name: string): Promise<boolean> {
+    const names = this.next?.names ?? [];
+    this.next ??= { names, referredTo: this.listSoon(names) };
+    names.push(name);
+    return (await this.next.referredTo).has(name);
+  }
+
+  private async listSoon(names: readonly string[]): Promise<Set<string>> {
+    const rest = this.restUntil - performance.now();
+    await (rest > 0 ? setTimeout(rest) : setImmediate());
+    this.next = undefined;
+    const startedAt = performance.now();
+    const rows = (await this.storage.listRows()).map(([, row]) => row);
+    const referredTo = new Set(referredToAmong(names, rows));
+    const endedAt = performance.now();
+    this.restUntil = names.length > 1 ? endedAt + (endedAt - startedAt) * PAUSE_PER_LISTING : 0;
+    return referredTo;
+  }
 }
 
-const pending = new WeakMap<Storage, Listing>();
+const listingsOf = memoByIdentity((storage: Storage) => new Listings(storage));
 
-/** Whether any row refers to a log. That takes a look at every row, so calls share a listing that has yet to begin. */
-export async function isReferredTo(storage: Storage, name: string): Promise<boolean> {
-  const listing = pending.get(storage) ?? listSoon(storage);
-  listing.names.push(name);
-  return (await listing.referredTo).includes(name);
-}
-
-function listSoon(storage: Storage): Listing {
-  const names: string[] = [];
-  const referredTo = setImmediate().then(async () => {
-    pending.delete(storage);
-    const rows = (await storage.listRows()).map((keyed) => keyed[1]);
-    return referredToAmong(names, rows);
-  });
-  const listing = { names, referredTo };
-  pending.set(storage, listing);
-  return listing;
+/** Whether any row refers to a log. */
+export function isReferredTo(storage: Storage, name: string): Promise<boolean> {
+  return listingsOf(storage).isReferredTo(name);
 }
