@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { AGENT_ID } from "../routing/key-segment.js";
 
 /** What `addStoreOptions` parses, for `withStores` and `withStore`. */
 export interface StoreOptions {
@@ -11,8 +12,6 @@ export interface StoreOptions {
 
 /** A wrong combination of arguments. The exit code is 2. */
 export class UsageError extends Error {}
-
-export const AGENT_ID = /^[a-z0-9][\w-]{0,63}$/i;
 
 export function agentId(text: string): string {
   if (!AGENT_ID.test(text)) throw new InvalidArgumentError("Use up to 64 letters, digits, dashes and underscores.");

@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { AGENT_ID } from "../routing/key-segment.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { fileStorage } from "../storage/files/file-storage.js";
 import { STORE } from "../storage/files/names.js";
 import type { Storage } from "../storage/storage.js";
 import type { Io } from "./io.js";
-import { AGENT_ID, type StoreOptions, UsageError } from "./options.js";
+import { type StoreOptions, UsageError } from "./options.js";
 import { expandPath } from "./settings.js";
 
 const AGENT = "{agentId}";
@@ -47,7 +48,8 @@ export function folderPlaces(io: Io, place: string, { agent, allAgents }: StoreO
     throw new UsageError("A store is a folder, or a URL that begins with postgres:// or postgresql://.");
   const pattern = folderOf(expandPath(place, io));
   const isPerAgent = pattern.includes(AGENT);
-  const ownAgent = isPerAgent ? undefined : /[/\\]agents[/\\]([a-z0-9][\w-]{0,63})[/\\]sessions$/i.exec(pattern)?.[1];
+  const folderName = /[/\\]agents[/\\]([^/\\]+)[/\\]sessions$/i.exec(pattern)?.[1] ?? "";
+  const ownAgent = !isPerAgent && AGENT_ID.test(folderName) ? folderName : undefined;
   const ids = allAgents && isPerAgent ? agentsUnder(pattern) : [agent ?? ownAgent ?? "main"];
   return ids.map((id) => {
     const dir = pattern.replaceAll(AGENT, id);

@@ -1,5 +1,5 @@
 import type { TranscriptReader } from "../manager/state/transcript-reader.js";
-import { parseSessionKey } from "../routing/parse-key.js";
+import { jobKeyOf, parseSessionKey } from "../routing/parse-key.js";
 import type { Storage } from "../storage/storage.js";
 import type { Entry } from "../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
@@ -9,8 +9,7 @@ export const unarchivedName = (name: string): string => name.replace(/\.jsonl\.(
 
 /** The key whose turns write a row's transcript: for a cron run, its job. */
 export function writerOf(key: string): string {
-  const { run, parentKey } = parseSessionKey(key);
-  return run === undefined ? key : (parentKey ?? key);
+  return jobKeyOf(parseSessionKey(key)) ?? key;
 }
 
 /** A file may hold anything for a timestamp. */

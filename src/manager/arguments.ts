@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { validate } from "../shared/validate.js";
-import { aFunction, modelSchema } from "./options.js";
+import { aFunction, validate } from "../shared/validate.js";
+import { modelSchema } from "./options.js";
 import type { Abortable } from "./session/session.js";
 
 const signal = z.instanceof(AbortSignal).optional();

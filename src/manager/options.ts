@@ -3,8 +3,9 @@ import type { TokenCounter } from "../budget/counter.js";
 import type { ModelSpec } from "../budget/model.js";
 import type { ProviderError } from "../budget/provider-error.js";
 import type { ConfigInput } from "../config/config.js";
+import { AGENT_ID } from "../routing/key-segment.js";
 import { isObject } from "../shared/json.js";
-import { validate } from "../shared/validate.js";
+import { aFunction, validate } from "../shared/validate.js";
 import type { Storage } from "../storage/storage.js";
 import type { Llm } from "../transcript/llm.js";
 import type { MemoryFlush } from "./compact/memory-flush-types.js";
@@ -43,8 +44,6 @@ export interface SessionManagerOptions {
 }
 
 const count = z.number().int().positive();
-export const aFunction: z.ZodType = z.custom((value) => typeof value === "function", "expected a function");
-
 export const modelSchema: z.ZodType = z.strictObject({
   id: z.string().min(1),
   contextWindow: count,
@@ -67,10 +66,7 @@ const optionsSchema = z
       .optional(),
     model: modelSchema,
     llm: z.custom((value) => value === "offline" || typeof value === "function", 'expected a function or "offline"'),
-    agent: z
-      .string()
-      .regex(/^[a-z0-9][\w-]{0,63}$/i, "expected up to 64 letters, digits, dashes and underscores")
-      .optional(),
+    agent: z.string().regex(AGENT_ID, "expected up to 64 letters, digits, dashes and underscores").optional(),
     config: z.unknown().optional(),
     workspace: z.string().min(1).optional(),
     memoryFlush: z.union([aFunction, z.literal(false)]).optional(),

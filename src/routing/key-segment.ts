@@ -38,3 +38,5 @@ export function unescapeSegment(segment: string): string {
     return hex ? String.fromCharCode(Number.parseInt(hex, 16)) : "";
   });
 }
+
+export const AGENT_ID = /^[a-z0-9][\w-]{0,63}$/i;

@@ -15,3 +15,9 @@ export function tailOf(text: string, length: number): string {
 export function fileNameOf(path: string): string {
   return path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
 }
+
+/** A list in words, which only counts those after the fifth. */
+export function firstFew(items: readonly unknown[], total: number = items.length): string {
+  const shown = items.slice(0, 5);
+  return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "");
+}

@@ -1,5 +1,7 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { type ErrorCode, ThreadkeepError } from "./error.js";
+
+export const aFunction: z.ZodType = z.custom((value) => typeof value === "function", "expected a function");
 
 /** Parses `value`, or throws a coded error that names the path of each fault. */
 export function validate<T>(schema: z.ZodType<T>, value: unknown, code: ErrorCode, subject: string): T {

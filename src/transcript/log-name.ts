@@ -45,3 +45,8 @@ export function archiveName(log: string, reason: "reset" | "deleted" | "bak", no
 export function copyName(sessionId: string, now: number): string {
   return `${new Date(now).toISOString().replace(/[:.]/g, "-")}_${sessionId}.jsonl`;
 }
+
+/** Whether a file's name holds a generated session id, which a stranger's file is unlikely to. */
+export function isNamedForSession(name: string): boolean {
+  return /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.test(name);
+}

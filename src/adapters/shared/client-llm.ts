@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { splitModelId } from "../../budget/model.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { aFunction } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, textOf } from "../../transcript/message.js";
 
@@ -29,11 +30,10 @@ export interface ClientCall {
   show(text: string): Promise<void>;
 }
 
-const callback = z.custom((value) => typeof value === "function");
 export const clientOptionsSchema = z.strictObject({
-  model: z.union([z.string().min(1), callback]).optional(),
-  params: z.union([z.record(z.string(), z.unknown()), callback]).optional(),
-  onText: callback.optional(),
+  model: z.union([z.string().min(1), aFunction]).optional(),
+  params: z.union([z.record(z.string(), z.unknown()), aFunction]).optional(),
+  onText: aFunction.optional(),
   stream: z.boolean().optional(),
 });
 

@@ -1,13 +1,13 @@
 import { lstatSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { ThreadkeepError } from "../../shared/error.js";
+import { firstFew } from "../../shared/text.js";
 import { type Folder, TEMP_LIFETIME_MS } from "../../storage/files/folder.js";
 import { LockFile } from "../../storage/files/lock-file.js";
 import { isLogName, isTempName, JOURNAL, STORE, STORE_LOCK } from "../../storage/files/names.js";
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
 import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import type { Examination } from "./examination.js";
-import { firstFew } from "./findings.js";
 import { DRAFT_SUFFIX } from "./repair-transcript.js";
 
 const OUR_LOCK = /^sessions\.json\.(journal|[0-9a-f]{32})\.lock(\.next|\.takeover)*$/;

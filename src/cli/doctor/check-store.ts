@@ -1,4 +1,5 @@
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { firstFew } from "../../shared/text.js";
 import { type Folder, versionOf } from "../../storage/files/folder.js";
 import { Locks } from "../../storage/files/locks.js";
 import { JOURNAL, STORE, STORE_LOCK } from "../../storage/files/names.js";
@@ -9,7 +10,7 @@ import { formatStore, type Rows } from "../../storage/files/store-format.js";
 import { StoreView } from "../../storage/files/store-view.js";
 import { counted } from "../output.js";
 import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
-import { type Fault, firstFew } from "./findings.js";
+import type { Fault } from "./findings.js";
 import { Lineage, readTraces, type Trace } from "./lineage.js";
 import { completeRows, type Rebuilt, rebuildStore } from "./rebuild.js";
 import { salvageRows } from "./salvage.js";

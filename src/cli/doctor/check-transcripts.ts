@@ -1,13 +1,12 @@
 import { parentNameOf } from "../../manager/recall/ancestry.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { isNamedForSession } from "../../transcript/log-name.js";
 import { formatBytes } from "../output.js";
 import { type Examination, type KeyedRow, whileIdle } from "./examination.js";
 import type { Trace } from "./lineage.js";
 import { repairTranscript } from "./repair-transcript.js";
 import { scanTranscript } from "./scan-transcript.js";
-
-const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 
 /** Gives the number of transcripts. */
 export async function checkTranscripts(
@@ -21,7 +20,7 @@ export async function checkTranscripts(
   predecessors.delete(undefined);
   // The host may keep a JSONL file of its own in the folder.
   const transcripts = traces.filter(
-    ({ isArchive, header, log }) => !isArchive && (header || owners.has(log.name) || UUID.test(log.name)),
+    ({ isArchive, header, log }) => !isArchive && (header || owners.has(log.name) || isNamedForSession(log.name)),
   );
   for (const [index, trace] of transcripts.entries()) {
     const { log, id, key, header } = trace;

@@ -86,9 +86,3 @@ export class Findings {
     }
   }
 }
-
-/** A list in words, which only counts those after the fifth. */
-export function firstFew(items: readonly unknown[], total: number = items.length): string {
-  const shown = items.slice(0, 5);
-  return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "");
-}

@@ -7,8 +7,8 @@ import { archiveName } from "../../transcript/log-name.js";
 import { writerOf } from "../transcripts.js";
 
 /**
- * Removes rows durably, each under its lock, and then archives the transcripts that no other row refers to. That takes
- * one look at the other rows, where a manager's `delete` takes one for each key. Gives the keys that failed, and why.
+ * Removes rows durably, each under its lock, and then archives the transcripts that no other row refers to.
+ * Gives the keys that failed, and why.
  */
 export async function removeSessions(
   storage: Storage,

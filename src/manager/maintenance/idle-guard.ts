@@ -4,11 +4,10 @@ import { textsOf } from "../../storage/texts-of.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
 import type { Header } from "../../transcript/entry.js";
+import { isNamedForSession } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../runtime.js";
 import { ifUnlocked } from "./under-lock.js";
-
-const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 
 /** Runs work only on what nobody is using, in this process or another. It never waits, and gives false if it cannot. */
 export class IdleGuard {
@@ -34,7 +33,7 @@ export class IdleGuard {
     if (describeLog(log, now()).kind !== "transcript") return work();
     const header = await this.headerOf(log.name);
     // The host may keep a JSONL file of its own in the folder.
-    if (!header) return UUID.test(log.name) && work();
+    if (!header) return isNamedForSession(log.name) && work();
     const key = header.threadkeep?.key;
     if (typeof key !== "string") return work();
     return this.withLock(key, async () => {

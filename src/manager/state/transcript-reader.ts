@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../shared/json.js";
+import { firstFew } from "../../shared/text.js";
 import type { LogLine, Storage } from "../../storage/storage.js";
 import { allTextsOf, textsOf } from "../../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../../transcript/branch-walk.js";
@@ -142,6 +143,5 @@ async function firstRecords(storage: Storage, name: string): Promise<JsonObject[
 }
 
 function listed(items: ReadonlyArray<string | number>): string {
-  const shown = items.slice(0, 5).map((item) => JSON.stringify(item));
-  return shown.join(", ") + (items.length > shown.length ? ` and ${items.length - shown.length} more` : "");
+  return firstFew(items.map((item) => JSON.stringify(item)));
 }
