@@ -307,3 +307,11 @@ test("a summary from a server that quietly cut its prompt is not used", async ()
   expect(server.stats.truncated).toBeGreaterThan(0);
   expect(new Set(labelsIn(...read.requests.slice(server.stats.truncated))).size).toBe(40);
 });
+
+test("a summary that the caller marks provisional is redone from the originals", async () => {
+  const { session, summariser } = harness();
+  await session.append(exchanges(3, 50));
+  expect(await session.compact({ provisional: true })).toMatchObject({ compacted: true, provisional: true });
+  expect(await session.compact()).toMatchObject({ compacted: true, provisional: false });
+  expect(labelsIn(...summariser.requests.slice(1))).toEqual(["q0", "a0", "q1", "a1", "q2", "a2"]);
+});

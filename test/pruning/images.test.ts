@@ -30,6 +30,15 @@ test("neither a long tool loop nor messages that steer it or arrive from outside
   expect(imagesIn(await chat.after(0))).toBe(0);
 });
 
+test("every image of a long turn goes when that turn has become old", async () => {
+  const chat = pruning({ mode: "off" }, { window: 200_000 });
+  const steps = (content: MessageInput["content"]) => Array.from({ length: 40 }, () => round("look", content)).flat();
+  await chat.session.append([photo, ...steps([image(40)]), textAnswer("Cats.")]);
+  await chat.session.append([photo, ...steps("ok"), textAnswer("A dog.")]);
+  for (let turn = 0; turn < 5; turn++) await chat.after(0);
+  expect(chat.sent.map(imagesIn)).toEqual([42, 42, 1, 0, 0]);
+});
+
 test("turns in which the model failed do not age an image", async () => {
   const chat = pruning();
   const failed: MessageInput = { role: "assistant", content: [], stopReason: "error" };
