@@ -81,7 +81,11 @@ export function measure(view: View, options: MeasureOptions): Measure {
   // Learning the ratio takes counting, which a conversation that ends in a reported answer can do without.
   let learned: Calibration | undefined;
   const calibration = (): Calibration => {
-    learned ??= calibrate(prior, growthOf(view, reports, countOf), options.refusal ?? wholeRequest(view, last));
+    learned ??= calibrate(
+      prior,
+      growthOf(view, reports, countOf, outgoing),
+      options.refusal ?? wholeRequest(view, last),
+    );
     return learned;
   };
   const measured = (tokens: number, counted: () => number): Measure =>
@@ -151,7 +155,12 @@ function replayedTokens(message: AssistantMessage): number | undefined {
 }
 
 /** What was added between each two reports, by both counts. */
-function growthOf({ items, edits }: View, reports: readonly Report[], countOf: (item: Item) => number): Observation[] {
+function growthOf(
+  { items, edits }: View,
+  reports: readonly Report[],
+  countOf: (item: Item) => number,
+  outgoing: Pick<Outgoing, "messageOf">,
+): Observation[] {
   const isAsStored = (item: Item): boolean =>
     item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0;
   const growth: Observation[] = [];
@@ -164,7 +173,9 @@ function growthOf({ items, edits }: View, reports: readonly Report[], countOf: (
     const wasEdited = edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows);
     if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return;
     // With both requests on record, a resumed conversation need not count its results again.
-    const grown = before && after ? after.counted - before.counted : sumOf(round, countOf);
+    // But the later count may include thinking that is no longer sent, which would pass for growth.
+    const isSentWhole = outgoing.messageOf(earlier.item) === earlier.message;
+    const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf);
     growth.push({ counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer });
   });
   return growth;

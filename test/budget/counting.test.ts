@@ -29,6 +29,21 @@ test.each([
   expect(Math.abs((await added()) / real(text) - 1)).toBeLessThan(0.1);
 });
 
+test("thinking that is no longer sent does not lower the ratio that was learned", async () => {
+  const thinking = { type: "thinking", thinking: filler(400) };
+  const { say, session } = harness({
+    window: 200_000,
+    model: { id: "anthropic/claude-opus-5-5", contextWindow: 200_000 },
+    provider: { tokenRatio: 2, bindThinking: true },
+    reply: () => ({ role: "assistant", content: [thinking, { type: "text", text: "OK." }], stopReason: "stop" }),
+  });
+  for (let turn = 0; turn < 12; turn++) await say(filler(400), { system: "One." });
+  await say("Hi", { system: "Another." });
+  const before = (await session.context()).tokens;
+  await session.append({ role: "user", content: filler(10_000) });
+  expect(((await session.context()).tokens - before) / 10_000).toBeCloseTo(2, 1);
+});
+
 test("accumulated-usage: the size is that of the last call, not the sum", async () => {
   const { say, session, events } = harness({ window: 200_000 });
   for (let turn = 0; turn < 10; turn++) await say("Hi", { system: filler(30_000) });
