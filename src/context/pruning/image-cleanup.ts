@@ -22,6 +22,7 @@ export function planImageCleanup({ items, withMedia }: View): Change[] {
   const lastRequest = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
   if (items.findLastIndex(isUserInput) <= lastRequest) return [];
   const end = firstKept(items, items.length);
+  if (end === 0) return [];
   // The text of what was old at the last request has been searched.
   const newlyOld = items.slice(firstKept(items, Math.max(0, lastRequest)), end);
   const oldMedia = withMedia.filter(({ index }) => index < (items[end]?.index ?? 0));

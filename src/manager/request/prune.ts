@@ -24,21 +24,25 @@ import { outgoingOf, recordEdit, surveyOf, takeSurvey, type Workbench } from "./
 export async function prune(bench: Workbench): Promise<void> {
   const conversation = await bench.access.current(bench.signal);
   const terms = termsOf(bench, conversation);
-  for (const edit of duePruning(bench, conversation).edits) {
-    const { tokens: tokensBefore } = await takeSurvey(bench);
-    await recordEdit(bench, edit);
-    const { tokens: tokensAfter } = await takeSurvey(bench);
-    const event = {
-      key: conversation.key,
-      reason: edit.reason,
-      changed: edit.changes.length,
-      tokensBefore,
-      tokensAfter,
-    };
-    bench.runtime.events.emit("prune", event);
-  }
+  for (const edit of duePruning(bench, conversation).edits) await recordPruning(bench, edit);
   if (terms.settings.mode === "economy" && !conversation.compaction.isRunning) await compactIfItPays(bench, terms);
   conversation.lastRequestAt = bench.runtime.now();
+}
+
+/** For a retry, which may see new turns: what is old at an answered request is never searched again. */
+export async function pruneImages(bench: Workbench): Promise<void> {
+  const edit = imageCleanupOf((await bench.access.current(bench.signal)).view);
+  if (edit.changes.length > 0) await recordPruning(bench, edit);
+}
+
+const imageCleanupOf = (view: View): Edit => ({ reason: "image-cleanup", changes: planImageCleanup(view) });
+
+async function recordPruning(bench: Workbench, edit: Edit): Promise<void> {
+  const { tokens: tokensBefore } = await takeSurvey(bench);
+  await recordEdit(bench, edit);
+  const { tokens: tokensAfter } = await takeSurvey(bench);
+  const event = { key: bench.access.key, reason: edit.reason, changed: edit.changes.length, tokensBefore, tokensAfter };
+  bench.runtime.events.emit("prune", event);
 }
 
 /** The edits that the next request would record, and the view that they would leave. */
@@ -59,7 +63,7 @@ export function duePruning(
     ]);
   };
 
-  add({ reason: "image-cleanup", changes: planImageCleanup(due.view) });
+  add(imageCleanupOf(due.view));
   if (settings.mode === "cache-ttl" && terms.isCold) {
     const survey = surveyOf(bench, due);
     add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });

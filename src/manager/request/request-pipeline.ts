@@ -12,7 +12,7 @@ import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
-import { prune } from "./prune.js";
+import { prune, pruneImages } from "./prune.js";
 import { outgoingOf, recordEdit, type Scope, takeSurvey, type Workbench } from "./workbench.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
@@ -60,6 +60,7 @@ export async function rebuildRequest(
     await recordEdit(bench, { reason: "thinking-refused", changes: [], dropThinking: true });
     return buildRequest(bench, sent.frame);
   }
+  await pruneImages(bench);
   const room = new RoomMaker(bench, "overflow", await takeSurvey(bench));
   const { view, tokens, budget } = room.survey;
   const load = loadOf(view);
