@@ -2,6 +2,7 @@ import { isObject } from "../shared/json.js";
 import {
   type AssistantMessage,
   type Block,
+  blocksOf,
   isToolCall,
   type ModelMessage,
   type ToolCallBlock,
@@ -17,7 +18,7 @@ export function isCompleteCall(block: Block, holder: ModelMessage): block is Too
 }
 
 export function completeCallsOf(message: AssistantMessage): ToolCallBlock[] {
-  return message.content.filter((block) => isCompleteCall(block, message));
+  return blocksOf(message).filter((block) => isCompleteCall(block, message));
 }
 
 export interface Pair {

@@ -103,3 +103,8 @@ test("a family's limit on images is kept without a refusal", async () => {
   for (let turn = 0; turn < 20; turn++) await say({ role: "user", content: [image(40)] });
   expect(provider.stats).toEqual({ accepted: 20, refusedForSize: 0, invalid: 0 });
 });
+
+test("makeValid takes an answer whose content is a string, as a file may hold it", () => {
+  const messages = [user, { role: "assistant", content: "Hello" }];
+  expect(makeValid(messages)).toEqual(messages);
+});
