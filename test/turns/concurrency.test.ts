@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { memoryStorage, type Session } from "threadkeep";
 import { textAnswer } from "threadkeep/testing";
 import { describe, expect, it, vi } from "vitest";
-import { harness } from "../support/harness.js";
+import { exchanges, harness } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 import { coded, gate, manager, never, say, texts, user } from "./support.js";
 
@@ -22,6 +22,13 @@ describe("queues", () => {
     expect(await texts(sessions.open("a"))).toEqual(["first", "done", ...numbers.flatMap((n) => [n, `re ${n}`])]);
   });
 
+  it("keeps the order of turns that spell one key in two ways", async () => {
+    const sessions = manager();
+    const keys = ["agent:main:dm:42", "agent:main:direct:42"];
+    await Promise.all(numbers.map((n, at) => sessions.turn({ key: keys[at % 2] }, n, say(`re ${n}`))));
+    expect(await texts(sessions.open({ key: keys[0] }))).toEqual(numbers.flatMap((n) => [n, `re ${n}`]));
+  });
+
   it("keeps two managers on one folder from interleaving or losing an update", async () => {
     const dir = tempDir();
     const managers = [manager({ dir }), manager({ dir })];
@@ -39,6 +46,30 @@ describe("queues", () => {
       expect(all).toEqual([...new Set(all)].flatMap((text) => [text, text]));
       expect(await sessions.list()).toMatchObject([{ count: 20 }]);
     }
+  });
+
+  it("lets a compaction that outlived its turn redo a stopgap, however many other conversations pass", async () => {
+    const storage = memoryStorage();
+    const earlier = harness({ storage }).session;
+    await earlier.append(exchanges(3, 50));
+    await earlier.compact({ provisional: true });
+    const [asked, answer] = [gate(), gate()];
+    const { sessions } = harness({
+      storage,
+      llm: async () => {
+        asked.open();
+        await answer.opened;
+        return textAnswer("A good summary.");
+      },
+    });
+    const turn = await sessions.begin("chat", "hi");
+    await say("hello")(turn.session);
+    const compacting = turn.session.compact();
+    await asked.opened;
+    await turn.end();
+    for (const n of numbers) await sessions.turn(n, "hi", say("ok"));
+    answer.open();
+    expect(await compacting).toMatchObject({ compacted: true, provisional: false });
   });
 
   it("is not held up by a step that outlived its turn", async () => {

@@ -26,7 +26,7 @@ export class Conversations {
   private readonly inUse = new Map<string, Use>();
   private readonly idle = new IdleCache();
   /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
-  private readonly lookUps = new Map<string, Promise<string>>();
+  private readonly lookUps = new Map<string, { given: string | undefined; found: Promise<string> }>();
   private readonly quiet = new EventEmitter().setMaxListeners(0);
   private busy = 0;
   private isClosed = false;
@@ -128,14 +128,18 @@ export class Conversations {
   }
 
   private lookUp(address: Address): Promise<string> {
+    const { key, given } = address;
+    const earlier = this.lookUps.get(key);
+    if (earlier && earlier.given === given) return earlier.found;
+    // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
     const find = async (): Promise<string> => {
-      await fairShare("new");
+      await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
       return storedKeyOf(this.runtime, address);
     };
-    // Two spellings of one key can each have a row.
-    const id = address.given ?? address.key;
-    const lookUp = this.lookUps.get(id) ?? find().finally(() => this.lookUps.delete(id));
-    this.lookUps.set(id, lookUp);
-    return lookUp;
+    const found: Promise<string> = find().finally(() => {
+      if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
+    });
+    this.lookUps.set(key, { given, found });
+    return found;
   }
 }

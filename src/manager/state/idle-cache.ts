@@ -42,7 +42,8 @@ export class IdleCache {
   }
 
   keep(conversation: Conversation, hasComeBack: boolean): void {
-    const isNewcomer = !hasComeBack && weightOf(conversation) <= NEWCOMER_BYTES;
+    // A compaction that has outlasted its turn's hold still reads the transcript, and will come back to commit.
+    const isNewcomer = !hasComeBack && !conversation.compaction.isRunning && weightOf(conversation) <= NEWCOMER_BYTES;
     (isNewcomer ? this.newcomers : this.settled).set(conversation.key, conversation);
   }
 
