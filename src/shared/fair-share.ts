@@ -14,10 +14,14 @@ let slices = 0;
  * otherwise run as one burst of microtasks. What is under way goes first, so that less is in memory at once.
  */
 export function fairShare(work: keyof typeof lines): Promise<void> | undefined {
-  if (sliceStartedAt === undefined) startSlice();
   const isBehindOthers = work === "new" && lines.new.length > 0;
-  if (!isBehindOthers && performance.now() - (sliceStartedAt ?? 0) <= SLICE_MS) return undefined;
+  if (isWithinSlice() && !isBehindOthers) return undefined;
   return new Promise((resolve) => lines[work].push(resolve));
+}
+
+export function isWithinSlice(): boolean {
+  if (sliceStartedAt === undefined) startSlice();
+  return performance.now() - (sliceStartedAt ?? 0) <= SLICE_MS;
 }
 
 function startSlice(): void {

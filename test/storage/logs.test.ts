@@ -1,6 +1,7 @@
 import { readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { fileStorage, memoryFileSystem } from "threadkeep";
 import { describe, expect, it } from "vitest";
 import { inMemory, linesOf, ONCE, onDisk, SITES, set, textsOf, WAIT } from "./support.js";
 
@@ -115,4 +116,20 @@ it("keeps its files private, and does not write through a symbolic link", async 
   await expect(storage.appendLog("link.jsonl", ["x"])).rejects.toMatchObject({ code: "UNSAFE_ID" });
   await storage.writeLog("link.jsonl", ["x"]);
   expect(readFileSync(outside, "utf8")).toBe("mine");
+});
+
+it("torn-tail: half a line that another program writes just after ours does not swallow the next", async () => {
+  const fs = memoryFileSystem();
+  const { write } = fs;
+  let intrusion = "half";
+  fs.write = (file, bytes) => {
+    const written = write.call(fs, file, bytes);
+    write.call(fs, file, Buffer.from(intrusion));
+    intrusion = "";
+    return written;
+  };
+  const storage = fileStorage({ dir: "/store", fs });
+  await storage.appendLog(LOG, ["first"]);
+  await storage.appendLog(LOG, ["next"]);
+  expect(await textsOf(storage.readLog(LOG))).toEqual(["first", "half", "next"]);
 });

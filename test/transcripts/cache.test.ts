@@ -90,3 +90,14 @@ test("calls made together on two spellings of a key reach their own rows", async
   expect(statuses.map(({ sessionId }) => sessionId)).toEqual(["s0", "s1"]);
   await sessions.close();
 });
+
+test("a turn that reads in a loop lets timers run", async () => {
+  const { sessions } = harness();
+  let hasFired = false;
+  await sessions.turn("chat", "Hello", async (session) => {
+    await session.context();
+    setTimeout(() => (hasFired = true));
+    for (let reads = 0; reads < 100_000 && !hasFired; reads++) await session.context();
+    expect(hasFired).toBe(true);
+  });
+});

@@ -1,6 +1,6 @@
 import { abortable, acquire } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
-import { fairShare } from "../../shared/fair-share.js";
+import { fairShare, isWithinSlice } from "../../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../../shared/limits.js";
 import { Serial } from "../../shared/serial.js";
 import type { Lock } from "../../storage/storage.js";
@@ -59,7 +59,7 @@ export class Lease implements Access {
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
     const held = this.operations.isIdle && !this.isLost && !signal?.aborted ? this.seat?.conversation : undefined;
-    if (held?.isCurrent) return Promise.resolve(held);
+    if (held?.isCurrent && isWithinSlice()) return Promise.resolve(held);
     const refreshed = this.enqueue(async () => {
       const { conversation } = await this.seated(signal);
       if (this.isLost) await this.failAsLost();

@@ -74,9 +74,9 @@ export function folderLogs(folder: Folder): Logs {
         }
         if (bytes === 0) durableNames.delete(name);
         const torn = bytes > 0 && version !== lastWritten && folder.read(file, bytes - 1, bytes)[0] !== NEWLINE;
-        folder.write(file, torn ? `\n${text}` : text);
+        const written = folder.write(file, torn ? `\n${text}` : text);
         const info = infoOf(name, folder.fs.statOpen(file));
-        lastWritten = info.version;
+        lastWritten = info.bytes === bytes + written ? info.version : undefined;
         return info;
       });
     },
