@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { memoryStorage } from "threadkeep";
 import { expect, test, vi } from "vitest";
 import { HOUR } from "../support/lifecycle.js";
@@ -216,4 +217,16 @@ test("deletions that run together share a listing, and a shared transcript goes 
   await Promise.all(["a", "also-a", "b", "c"].map((id) => sessions.delete(id)));
   expect(list.mock.calls.length).toBeLessThan(4);
   expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl", "c.jsonl.deleted"]);
+});
+
+test("a listing that stalled once does not hold up the next deletion", async () => {
+  const { sessions, storage, seed } = maintained();
+  for (const id of ["a", "b", "c"]) await seed(`agent:main:chat:${id}`);
+  const rows = storage.listRows.bind(storage);
+  const stallMs = 1000;
+  vi.spyOn(storage, "listRows").mockImplementationOnce(() => setTimeout(stallMs).then(() => rows()));
+  await Promise.all([sessions.delete("a"), sessions.delete("b")]);
+  const startedAt = performance.now();
+  await sessions.delete("c");
+  expect(performance.now() - startedAt).toBeLessThan(2 * stallMs);
 });

@@ -5,6 +5,8 @@ import { referredToAmong } from "../../store/maintenance/log-class.js";
 
 /** While calls come in crowds, each listing is followed by a pause this many times as long. */
 const PAUSE_PER_LISTING = 4;
+/** Callers wait with their keys locked, so a storage that stalled once must not stall them four times over. */
+const LONGEST_PAUSE_MS = 250;
 
 /** Answers with one look at every row for all the calls that came before that look began. */
 class Listings {
@@ -28,7 +30,8 @@ class Listings {
     const rows = (await this.storage.listRows()).map(([, row]) => row);
     const referredTo = new Set(referredToAmong(names, rows));
     const endedAt = performance.now();
-    this.restUntil = names.length > 1 ? endedAt + (endedAt - startedAt) * PAUSE_PER_LISTING : 0;
+    const pause = Math.min((endedAt - startedAt) * PAUSE_PER_LISTING, LONGEST_PAUSE_MS);
+    this.restUntil = names.length > 1 ? endedAt + pause : 0;
     return referredTo;
   }
 }
