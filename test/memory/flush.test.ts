@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { MemoryFlushRequest } from "threadkeep";
 import { textAnswer } from "threadkeep/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { exchanges, filler, image, labelsIn, textIn, toolRound } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 import { DAY, memoryHarness, type Options } from "./support.js";
@@ -43,6 +44,19 @@ describe("when it runs", () => {
     await one.session.append(NEAR);
     await Promise.all([one.session.compact(), two.session.compact()]);
     expect([...one.asked, ...two.asked]).toHaveLength(1);
+  });
+
+  test("a compaction that lands while a turn waits for the disk leaves the next cycle its flush", async () => {
+    const { say, session, storage, flushes, compact } = memoryHarness();
+    await session.append(NEAR);
+    vi.spyOn(storage, "syncLog").mockImplementationOnce(async () => {
+      await setImmediate();
+      await session.compact();
+    });
+    await say("Still there?");
+    expect((await session.status()).row).toMatchObject({ compactionCount: 1, memoryFlushCompactionCount: 0 });
+    await compact();
+    expect(flushes).toHaveLength(2);
   });
 
   test("fixed-reserve: one word in a small window sets off no flush", async () => {

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { memoryStorage, parseSessionKey, textOf } from "threadkeep";
+import { memoryStorage, parseSessionKey, type Session, textOf } from "threadkeep";
 import { scriptedLlm, textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { describe, expect, it, vi } from "vitest";
 import { tempDir } from "../support/temp-dir.js";
@@ -85,6 +85,21 @@ describe("the manager", () => {
 
 describe("a message that comes again", () => {
   const options = { messageId: "m1" };
+
+  it("is acknowledged as a duplicate only once the answer whose flush failed is on disk", async () => {
+    const storage = memoryStorage();
+    const sessions = manager({ storage });
+    const syncLog = vi.spyOn(storage, "syncLog");
+    const answerAsDiskFails = async (session: Session) => {
+      await say("hello")(session);
+      syncLog.mockRejectedValue(new Error("EIO"));
+    };
+    const send = () => sessions.turn("a", "hi", answerAsDiskFails, { messageId: "1" });
+    await expect(send()).rejects.toThrow("EIO");
+    await expect(send()).rejects.toThrow("EIO");
+    syncLog.mockRestore();
+    expect((await send()).kind).toBe("duplicate");
+  });
 
   it("is stored once, and is a duplicate once answered, also after a compaction and a restart", async () => {
     const storage = memoryStorage();

@@ -150,13 +150,22 @@ export class Turn implements Door {
     await lease.settle();
     if (lease.failure) throw lease.failure;
     // The row's counters are only for display, so they are written while the disk works.
-    const synced = lease.sync();
+    const synced = this.sync();
     const noted = this.noteOnRow(synced);
     await Promise.allSettled([synced, noted]);
     await synced;
     const survey = await noted;
     if (survey && succeeded) await this.tidyUp(survey);
     return this.result();
+  }
+
+  private async sync(): Promise<void> {
+    const { lease } = this;
+    await lease.sync();
+    if (!this.outcome) return;
+    // A duplicate or a command may write nothing, yet it vouches for earlier writes, whose flush may have failed.
+    const { log } = await lease.current(lease.signal);
+    if (log) await this.runtime.storage.syncLog(log.name);
   }
 
   /** Measures the conversation, if the turn got an answer, and notes that on the row. */
@@ -177,7 +186,7 @@ export class Turn implements Door {
   }
 
   /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
-  private async tidyUp(survey: Survey): Promise<void> {
+  private async tidyUp(noted: Survey): Promise<void> {
     const { key, notices, signal } = this.lease;
     const { conversation, giveBack } = this.runtime.conversations.lend(key);
     const bench = benchAtRest(
@@ -186,6 +195,8 @@ export class Turn implements Door {
       conversation,
     );
     try {
+      // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
+      const survey = conversation.view === noted.view ? noted : surveyOf(bench, conversation);
       const isFlushDue = isFlushNear(this.runtime, survey);
       const later = worksInBackground(this.runtime);
       if (isFlushDue && !later) await flushMemory(bench);
