@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { createSessionManager, type MessageInput, memoryStorage } from "threadkeep";
 import { textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { expect, test, vi } from "vitest";
-import { cheapCount, exchanges, filler, harness, textIn, toolRound } from "../support/harness.js";
+import { cheapCount, exchanges, filler, harness, labelsIn, textIn, toolRound } from "../support/harness.js";
 
 type Chat = ReturnType<typeof harness>;
 
@@ -100,4 +101,19 @@ test("a turn that reads in a loop lets timers run", async () => {
     for (let reads = 0; reads < 100_000 && !hasFired; reads++) await session.context();
     expect(hasFired).toBe(true);
   });
+});
+
+test("a branch whose scan outlasts its hold still summarises the path that it leaves", async () => {
+  const first = harness();
+  const ids = await first.session.append(exchanges(3, 20));
+  const chat = harness({ storage: first.storage, config: { session: { writeLock: { maxHoldMs: 50 } } } });
+  const read = chat.storage.readLogBackward;
+  const stall = async function* (name: string, before?: number) {
+    await sleep(100);
+    await serveOthers(chat, "a");
+    yield* read(name, before);
+  };
+  vi.spyOn(chat.storage, "readLogBackward").mockImplementationOnce(read).mockImplementationOnce(stall);
+  await chat.session.branch(ids[1], { summary: true });
+  expect(labelsIn(...chat.summariser.requests)).toEqual(["q1", "a1", "q2", "a2"]);
 });

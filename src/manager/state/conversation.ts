@@ -34,6 +34,8 @@ export class Conversation {
   lastRequestAt: number | undefined;
   /** The turn that is running. */
   holder: Waiter | undefined;
+  /** The watchdog has taken a turn's hold away, so work that has no loan may still be reading this object. */
+  hasStraggler = false;
   readonly turns = new PQueue({ concurrency: 1 });
   readonly compaction = new CompactionState();
   readonly keyLock: KeyLock;

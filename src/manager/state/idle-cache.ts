@@ -42,8 +42,9 @@ export class IdleCache {
   }
 
   keep(conversation: Conversation, hasComeBack: boolean): void {
-    // A compaction that has outlasted its turn's hold still reads the transcript, and will come back to commit.
-    const isNewcomer = !hasComeBack && !conversation.compaction.isRunning && weightOf(conversation) <= NEWCOMER_BYTES;
+    // A newcomer is stripped of its transcript when it leaves, which work that has outlasted its loan must not see.
+    const mayBeRead = conversation.hasStraggler || conversation.compaction.isRunning;
+    const isNewcomer = !hasComeBack && !mayBeRead && weightOf(conversation) <= NEWCOMER_BYTES;
     (isNewcomer ? this.newcomers : this.settled).set(conversation.key, conversation);
   }
 

@@ -254,6 +254,7 @@ export class Lease implements Access {
   }
 
   private letGo(): void {
+    if (this.seat) this.seat.conversation.hasStraggler = true;
     this.operations
       .run(() => this.stand())
       .catch((error) =>
