@@ -1,5 +1,6 @@
 import { archiveName } from "../transcript/log-name.js";
 import type { Lock, Storage } from "./storage.js";
+import { textsOf } from "./texts-of.js";
 
 export interface LogCopying {
   from: Storage;
@@ -23,26 +24,19 @@ export async function copyLog(copying: LogCopying, name: string, lock?: Lock): P
   if (state === "same") return false;
   if (state === "different") {
     if (!overwrite) throw new Conflict(`${to.locate(name)} has other lines.`);
-    await to.writeLog(archiveName(name, "bak", Date.now()), linesOf(to, name, signal), { lock });
+    await to.writeLog(archiveName(name, "bak", Date.now()), textsOf(to, name, signal), { lock });
   }
-  await to.writeLog(name, linesOf(from, name, signal), { lock });
+  await to.writeLog(name, textsOf(from, name, signal), { lock });
   return true;
 }
 
 /** A destination that is behind holds only the source's first lines, so replacing it loses nothing. */
 async function compare({ from, to, signal }: LogCopying, name: string): Promise<"same" | "behind" | "different"> {
-  const source = linesOf(from, name, signal);
+  const source = textsOf(from, name, signal);
   try {
-    for await (const line of linesOf(to, name, signal)) if ((await source.next()).value !== line) return "different";
+    for await (const line of textsOf(to, name, signal)) if ((await source.next()).value !== line) return "different";
     return (await source.next()).done ? "same" : "behind";
   } finally {
     await source.return();
-  }
-}
-
-async function* linesOf(storage: Storage, name: string, signal: AbortSignal): AsyncGenerator<string, void> {
-  for await (const batch of storage.readLog(name)) {
-    signal.throwIfAborted();
-    for (const { text } of batch) yield text;
   }
 }

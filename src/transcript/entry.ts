@@ -16,6 +16,10 @@ export interface Header {
   threadkeep?: { key: string; previousSessionId?: string };
 }
 
+export function newHeader(id: string, timestamp: string, cwd: string, key: string): Header {
+  return { type: "session", version: TRANSCRIPT_VERSION, id, timestamp, cwd, threadkeep: { key } };
+}
+
 /** What was sent to get an answer. Sizes are in the counter's tokens, before calibration. */
 export interface RequestRecord {
   model: string;

@@ -4,6 +4,8 @@ import type { SessionEntry } from "../store/session-entry.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
 const NOT_A_TRANSCRIPT = /\.(checkpoint\.[0-9a-f-]{36}|trajectory)$/i;
+/** A transcript in the store's own folder, and not an archive. */
+export const LIVE_LOG = /^[^.\0][^\0]*\.jsonl$/;
 
 export function isSafeSessionId(sessionId: unknown): boolean {
   return typeof sessionId === "string" && SESSION_ID.test(sessionId) && !NOT_A_TRANSCRIPT.test(sessionId);
@@ -34,7 +36,7 @@ export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessi
     named === sessionFile ||
     named.includes(sessionId) ||
     /agents[/\\][^/\\]+[/\\]sessions[/\\][^/\\]+$/.test(sessionFile);
-  return isOwn && named !== derived && /^[^.\0][^\0]*\.jsonl$/.test(named) ? { named, derived } : { derived };
+  return isOwn && named !== derived && LIVE_LOG.test(named) ? { named, derived } : { derived };
 }
 
 export function archiveName(log: string, reason: "reset" | "deleted" | "bak", now: number): string {

@@ -1,4 +1,4 @@
-import { type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { type Entry, type Header, newHeader } from "../../transcript/entry.js";
 import { type FoundSession, findSession } from "../find-session.js";
 import type { Io } from "../io.js";
 import type { StoreOptions } from "../options.js";
@@ -37,14 +37,6 @@ async function* asJsonl(
   entries: AsyncIterable<Entry>,
 ): AsyncGenerator<string> {
   const { timestamp = "", cwd = "" } = first ?? {};
-  const header: Header = {
-    type: "session",
-    version: TRANSCRIPT_VERSION,
-    id: row.sessionId,
-    timestamp,
-    cwd,
-    threadkeep: { key },
-  };
-  yield `${safeJson(header)}\n`;
+  yield `${safeJson(newHeader(row.sessionId, timestamp, cwd, key))}\n`;
   for await (const entry of entries) yield `${safeJson(entry)}\n`;
 }

@@ -4,13 +4,11 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { firstFew } from "../../shared/text.js";
 import { type Folder, TEMP_LIFETIME_MS } from "../../storage/files/folder.js";
 import { LockFile } from "../../storage/files/lock-file.js";
-import { isLogName, isTempName, JOURNAL, STORE, STORE_LOCK } from "../../storage/files/names.js";
+import { isLogName, isOwnLockName, isTempName, JOURNAL, STORE, STORE_LOCK } from "../../storage/files/names.js";
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
 import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import type { Examination } from "./examination.js";
 import { DRAFT_SUFFIX } from "./repair-transcript.js";
-
-const OUR_LOCK = /^sessions\.json\.(journal|[0-9a-f]{32})\.lock(\.next|\.takeover)*$/;
 
 /** What is around the data: locks, temporary files and modes. */
 export async function checkFolder(exam: Examination, folder: Folder): Promise<void> {
@@ -25,7 +23,7 @@ export async function checkFolder(exam: Examination, folder: Folder): Promise<vo
 }
 
 async function checkLock({ findings, staleMs }: Examination, folder: Folder, name: string): Promise<void> {
-  const isOurs = OUR_LOCK.test(name);
+  const isOurs = isOwnLockName(name);
   const log = name.replace(/\.lock$/, "");
   if (!isOurs && (log === name || !isLogName(log))) return;
   const limit = name.startsWith(STORE_LOCK) ? LOCK_LIMITS.staleMs : staleMs;

@@ -8,6 +8,7 @@ import { isPatch, isRow, type RowPatch } from "../../storage/files/row-patch.js"
 import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import { formatStore, type Rows } from "../../storage/files/store-format.js";
 import { StoreView } from "../../storage/files/store-view.js";
+import { holding } from "../../storage/holding.js";
 import { counted } from "../output.js";
 import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
 import type { Fault } from "./findings.js";
@@ -29,8 +30,7 @@ export async function checkStore(exam: Examination, folder: Folder, traces: Trac
     remedy: `Set the store aside and write a new one: ${counted(rows.size, "row")} (${fromHeaders.length} from headers).`,
     async run() {
       const limits = { ...LOCK_LIMITS, acquireTimeoutMs: LOCK_WAIT_MS, signal: exam.signal };
-      const lock = await new Locks(folder).acquire(STORE_LOCK, "the store", limits);
-      try {
+      return holding(await new Locks(folder).acquire(STORE_LOCK, "the store", limits), async (lock) => {
         const version = versionOf(folder.stat(STORE));
         const check = (): void => {
           lock.renew();
@@ -38,10 +38,8 @@ export async function checkStore(exam: Examination, folder: Folder, traces: Trac
             throw new ThreadkeepError("SESSION_BUSY", "It is being edited.");
         };
         diagnosis = diagnose(folder, await readTraces({ ...exam, progress: () => lock.renew() }));
-        return diagnosis.faults.length > 0 ? await replaceStore(folder, diagnosis.rows, check) : [];
-      } finally {
-        await lock.release();
-      }
+        return diagnosis.faults.length > 0 ? replaceStore(folder, diagnosis.rows, check) : [];
+      });
     },
   });
   for (const subject of diagnosis.lost)

@@ -3,7 +3,7 @@ import type { JsonObject } from "../../shared/json.js";
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
-import { type Header, isUnknownType, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { isUnknownType, newHeader } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
 import { writerOf } from "../transcripts.js";
@@ -15,16 +15,7 @@ export const DRAFT_SUFFIX = ".repair";
 
 export function headerLine([key, { sessionId, sessionStartedAt }]: KeyedRow): string {
   const timestamp = new Date(Number(sessionStartedAt)).toJSON() ?? new Date().toISOString();
-  const threadkeep = { key: writerOf(key) };
-  const header: Header = {
-    type: "session",
-    version: TRANSCRIPT_VERSION,
-    id: sessionId,
-    timestamp,
-    cwd: process.cwd(),
-    threadkeep,
-  };
-  return JSON.stringify(header);
+  return JSON.stringify(newHeader(sessionId, timestamp, process.cwd(), writerOf(key)));
 }
 
 /** Rewrites a transcript the way that readers bridge it. The caller holds the locks of its keys. */

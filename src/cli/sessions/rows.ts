@@ -1,4 +1,4 @@
-import { isGroupChat, parseSessionKey } from "../../routing/parse-key.js";
+import { isGroupChat, type ParsedKey, parseSessionKey } from "../../routing/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { formatAge, formatCount, safeLine, table } from "../output.js";
 import { windowOf } from "../row-model.js";
@@ -23,9 +23,8 @@ export interface ListedSession {
 const numberOrNull = (value: unknown): number | null => (Number.isFinite(value) ? Number(value) : null);
 const textOrNull = (value: unknown): string | null => (typeof value === "string" ? value : null);
 
-function kindOf(key: string, row: SessionEntry): ListedSession["kind"] {
+function kindOf(key: string, { kind }: ParsedKey, row: SessionEntry): ListedSession["kind"] {
   if (key === "global" || key === "unknown") return key;
-  const { kind } = parseSessionKey(key);
   if (kind === "cron") return kind;
   if (kind === "subagent" || row.spawnedBy) return "spawn-child";
   return isGroupChat(kind) || isGroupChat(row.chatType ?? "direct") ? "group" : "direct";
@@ -34,10 +33,11 @@ function kindOf(key: string, row: SessionEntry): ListedSession["kind"] {
 export async function sessionsOf({ storage, agentId, windows }: Store, now: number): Promise<ListedSession[]> {
   return (await storage.listRows()).map(([key, row]) => {
     const [updatedAt, totalTokens] = [numberOrNull(row.updatedAt), numberOrNull(row.totalTokens)];
+    const parsed = parseSessionKey(key);
     const listed: ListedSession = {
       key,
-      agentId: parseSessionKey(key).agentId ?? agentId,
-      kind: kindOf(key, row),
+      agentId: parsed.agentId ?? agentId,
+      kind: kindOf(key, parsed, row),
       sessionId: row.sessionId,
       updatedAt,
       ageMs: updatedAt === null ? null : now - updatedAt,

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { memoByIdentity } from "../../shared/memo.js";
 import type { Pace } from "../../shared/pacer.js";
+import { LIVE_LOG } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
 import type { Conversation } from "../state/conversation.js";
 import { TranscriptReader } from "../state/transcript-reader.js";
@@ -8,8 +9,6 @@ import { isOwnParent, parentNameOf } from "./ancestry.js";
 import { type Card, Catalogue } from "./catalogue.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;
-/** A transcript in the store's own folder, and not an archive. */
-const LIVE_LOG = /^[^.\0][^\0]*\.jsonl$/;
 
 const cataloguesOf = memoByIdentity(
   (_: Runtime) => new LRUCache<string, Catalogue>({ maxSize: CACHE_BYTES, sizeCalculation: ({ weight }) => weight }),

@@ -23,9 +23,9 @@ import { outgoingOf, recordEdit, surveyOf, takeSurvey, type Workbench } from "./
 /** Cleans up old images and prunes as the mode says. In `economy` it may also start a compaction. */
 export async function prune(bench: Workbench): Promise<void> {
   const conversation = await bench.access.current(bench.signal);
-  const terms = termsOf(bench, conversation);
-  for (const edit of duePruning(bench, conversation).edits) await recordPruning(bench, edit);
-  if (terms.settings.mode === "economy" && !conversation.compaction.isRunning) await compactIfItPays(bench, terms);
+  const { edits, terms } = duePruning(bench, conversation);
+  for (const edit of edits) await recordPruning(bench, edit);
+  if (terms && !conversation.compaction.isRunning) await compactIfItPays(bench, terms);
   conversation.lastRequestAt = bench.runtime.now();
 }
 
@@ -45,15 +45,23 @@ async function recordPruning(bench: Workbench, edit: Edit): Promise<void> {
   bench.runtime.events.emit("prune", event);
 }
 
+interface DuePruning {
+  edits: Edit[];
+  view: View;
+  /** Only in `economy`. */
+  terms?: Terms;
+}
+
 /** The edits that the next request would record, and the view that they would leave. */
 export function duePruning(
   bench: Workbench,
   conversation: Conversation,
   tools: Tool[] | undefined = conversation.lastFrame?.tools,
-): { edits: Edit[]; view: View } {
-  const terms = termsOf(bench, conversation);
-  const { settings } = terms;
-  const due = { edits: [] as Edit[], view: conversation.view };
+): DuePruning {
+  const { runtime, model } = bench;
+  const settings = pruningFor(runtime.config, model);
+  const isCold = settings.mode !== "off" && hasCacheExpired(conversation, runtime.now(), settings.ttl);
+  const due: DuePruning = { edits: [], view: conversation.view };
   const add = (edit: Edit | undefined): void => {
     if (!edit?.changes.length) return;
     due.edits.push(edit);
@@ -64,23 +72,21 @@ export function duePruning(
   };
 
   add(imageCleanupOf(due.view));
-  if (settings.mode === "cache-ttl" && terms.isCold) {
+  if (settings.mode === "cache-ttl" && isCold) {
     const survey = surveyOf(bench, due);
     add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });
   } else if (settings.mode === "economy") {
     const survey = surveyOf(bench, due);
     const isFull = survey.tokens > headStartAt(survey);
-    add(planClearing(survey, { ...terms, isFull, lostFrom: lostByAnyEdit(bench, due.view) }));
+    due.terms = { settings, prices: pricesFor(runtime.config, model), isCold };
+    add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(bench, due.view) }));
   }
   return due;
 }
 
-function termsOf({ runtime, model }: Workbench, { lastRequestAt, view }: Conversation): Terms {
-  const settings = pruningFor(runtime.config, model);
-  const now = runtime.now();
-  const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= settings.ttl;
-  const isCold = settings.mode !== "off" && isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
-  return { settings, prices: pricesFor(runtime.config, model), isCold };
+function hasCacheExpired({ lastRequestAt, view }: Conversation, now: number, ttl: number): boolean {
+  const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= ttl;
+  return isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
 }
 
 /** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */

@@ -7,7 +7,7 @@ import { numberOrZero } from "../../shared/numbers.js";
 import { Serial } from "../../shared/serial.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { type Draft, type Entry, type Header, TRANSCRIPT_VERSION } from "../../transcript/entry.js";
+import { type Draft, type Entry, type Header, newHeader } from "../../transcript/entry.js";
 import { checkSessionId, isSafeSessionId } from "../../transcript/log-name.js";
 import type { Runtime } from "../runtime.js";
 import { CompactionState } from "./compaction-state.js";
@@ -132,15 +132,7 @@ export class Conversation {
 
   headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
     const { workspace = process.cwd(), now } = this.runtime;
-    const timestamp = new Date(now()).toISOString();
-    return {
-      type: "session",
-      version: TRANSCRIPT_VERSION,
-      id: sessionId,
-      timestamp,
-      cwd: workspace,
-      threadkeep: { key: this.key },
-    };
+    return newHeader(sessionId, new Date(now()).toISOString(), workspace, this.key);
   }
 
   /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */

@@ -16,6 +16,11 @@ export function keyLockName(key: string): string {
   return `${STORE}.${hashOf(key)}.lock`;
 }
 
+/** The store's lock or a key's, or a claim on one of them. */
+export function isOwnLockName(name: string): boolean {
+  return /^sessions\.json\.(journal|[0-9a-f]{32})\.lock(\.next|\.takeover)*$/.test(name);
+}
+
 /** OpenClaw's spelling, so that either of us clears away what the other left. */
 export const newTempName = (): string => `${STORE}.${process.pid}.${randomUUID()}.tmp`;
 
