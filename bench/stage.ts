@@ -15,7 +15,7 @@ function peersFolder(): string {
   }).trim();
 }
 
-/** The path of Node 24, which the peers need. Everything that is timed runs on it. */
+/** The path of Node 24, which the peers need. The comparison and the other paths run on it. */
 export const node24 = (): string => join(peersFolder(), "node/bin/node");
 
 /** A folder with the built package, the benchmark's own programs and the peers. It is removed on exit. */

@@ -1,4 +1,5 @@
 // Times every path beyond the plain turn, at its usual size and at ten times that. Arguments pick paths by name.
+import { figure } from "../markdown.js";
 import { adapters } from "./adapters.js";
 import { sessionCommands, simulateCommand, storeCommands } from "./cli.js";
 import { history } from "./history.js";
@@ -22,8 +23,8 @@ const PATHS = [
 if (hasPostgres) PATHS.push(postgres);
 else console.error("To time PostgreSQL too, set THREADKEEP_POSTGRES_BIN to the folder of initdb and pg_ctl.");
 
-const figure = (value: number): string => value.toLocaleString("en", { maximumSignificantDigits: value < 100 ? 2 : 3 });
-const cell = ({ wall, cpu }: Timing): string => `${figure(wall)} (${figure(cpu)})`;
+const rounded = (value: number): string => figure(value, value < 100 ? 2 : 3);
+const cell = ({ wall, cpu }: Timing): string => `${rounded(wall)} (${rounded(cpu)})`;
 
 async function printRows({ name, usual, unit, run }: Path): Promise<void> {
   const small = new Map<string, Timing>();
@@ -31,7 +32,7 @@ async function printRows({ name, usual, unit, run }: Path): Promise<void> {
   await run(usual * 10, (label, large) => {
     const base = small.get(label) ?? large;
     const cells = [`${name}: ${label}`, `${usual.toLocaleString("en")} ${unit}`, cell(base), cell(large)];
-    console.log(`| ${cells.join(" | ")} | ${figure(large.cpu / base.cpu)}× |`);
+    console.log(`| ${cells.join(" | ")} | ${rounded(large.cpu / base.cpu)}× |`);
   });
 }
 

@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { median as middleOf } from "../statistics.js";
 
 /** Milliseconds by the clock, and of CPU. */
 export interface Timing {
@@ -26,8 +27,7 @@ export async function timed(work: () => unknown): Promise<Timing> {
 }
 
 export function medianOf(timings: readonly Timing[]): Timing {
-  const middle = (of: keyof Timing): number =>
-    timings.map((timing) => timing[of]).sort((a, b) => a - b)[timings.length >> 1] ?? Number.NaN;
+  const middle = (of: keyof Timing): number => middleOf(timings.map((timing) => timing[of]));
   return { wall: middle("wall"), cpu: middle("cpu") };
 }
 
