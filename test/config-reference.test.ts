@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { resolveConfig } from "threadkeep";
 import { expect, test } from "vitest";
 import { budgetFor } from "../src/budget/budget.js";
+import { pruningFor } from "../src/budget/model-defaults.js";
 import { flushThreshold } from "../src/compaction/memory-plan.js";
-import { pruningFor } from "../src/config/model-defaults.js";
 import { configSchema } from "../src/config/schema.js";
 import { settingPaths } from "../src/config/schema-keys.js";
 

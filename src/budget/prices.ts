@@ -1,9 +1,4 @@
-/** What a model's tokens cost, as multiples of its uncached input. */
-export interface Prices {
-  cacheRead: number;
-  cacheWrite: number;
-  output: number;
-}
+import type { Prices } from "../config/config.js";
 
 const HOUR = 3_600_000;
 const USUAL: Prices = { cacheRead: 0.1, cacheWrite: 1.25, output: 5 };

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { processIo } from "./io.js";
 import { runCli } from "./program.js";
+import { processIo } from "./shared/io.js";
 
 const exitCode = await runCli(process.argv.slice(2), processIo());
 process.exitCode ||= exitCode;

@@ -5,11 +5,11 @@ import { registerCompact, registerExport, registerHistory } from "./conversation
 import { registerCopy } from "./copy/command.js";
 import { registerDoctor } from "./doctor/command.js";
 import { registerInspect } from "./inspect/command.js";
-import { EXIT, type Io, PIPE_CLOSED } from "./io.js";
-import { addExamples, UsageError } from "./options.js";
-import { safeText, warn } from "./output.js";
-import { redactArguments } from "./redact.js";
 import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
+import { EXIT, type Io, PIPE_CLOSED } from "./shared/io.js";
+import { addExamples, UsageError } from "./shared/options.js";
+import { safeText, warn } from "./shared/output.js";
+import { redactArguments } from "./shared/redact.js";
 import { registerSimulate } from "./simulate/command.js";
 
 const COMMANDS = [

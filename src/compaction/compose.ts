@@ -1,4 +1,6 @@
 import type { CompactionConfig } from "../config/config.js";
+import type { Ledger } from "../context/carried.js";
+import { type Carried, detailsFor, emptyLedger } from "../context/carried.js";
 import { isUserInput } from "../context/open-request.js";
 import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
 import { answeredIds } from "../context/redelivery.js";
@@ -6,10 +8,9 @@ import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
 import { isFinalAnswer } from "../transcript/message.js";
 import { storedSystemPrompt } from "../transcript/system-prompt.js";
-import { type Carried, detailsFor } from "./carried.js";
 import { plainText } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
-import { emptyLedger, type Ledger, renderLedger, updateLedger } from "./ledger.js";
+import { renderLedger, updateLedger } from "./ledger.js";
 import type { CompactionPlan } from "./plan.js";
 import { quote, recentTurns } from "./safeguard.js";
 

@@ -1,19 +1,10 @@
 import type { TokenCounter } from "../budget/counter.js";
+import type { Ledger } from "../context/carried.js";
 import { fileNameOf } from "../shared/text.js";
 import { type ModelMessage, type ToolCallBlock, textOf, toolCallsOf } from "../transcript/message.js";
 import { redactCredentials } from "./credentials.js";
 import { renderBest } from "./extractive-fit.js";
 import { findIdentifiers, MAX_IDENTIFIER_LENGTH } from "./identifiers.js";
-
-/** What code carries across compactions, whatever the summariser writes. Plain JSON; each list is oldest first. */
-export interface Ledger {
-  /** Identifiers that users typed. */
-  fromUser: string[];
-  /** Identifiers from answers, tool results and the host. */
-  other: string[];
-  readFiles: string[];
-  modifiedFiles: string[];
-}
 
 /** Past this bound, the first half and the most recently mentioned half stay. */
 const MAX_USER_IDENTIFIERS = 500;
@@ -40,10 +31,6 @@ const PATH_ARGUMENT = /^(?:(?:target|absolute|relative|notebook)_?)?(?:file_?(?:
 const MODIFYING = /write|edit|patch|replace|create|insert|append|save|delete|remove|update/i;
 const READING = /read|view|open|(?:^|_)cat$|get_?file/i;
 const PATCHED_FILE = /^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm;
-
-export function emptyLedger(): Ledger {
-  return { fromUser: [], other: [], readFiles: [], modifiedFiles: [] };
-}
 
 /** The ledger after `messages`. It stays within its bounds and takes in no credential. */
 export function updateLedger(previous: Ledger, messages: readonly ModelMessage[]): Ledger {

@@ -1,6 +1,3 @@
-import type { Prices } from "../budget/prices.js";
-import type { ChatType } from "../store/session-entry.js";
-
 /** Numbers with the units `ms`, `s`, `m`, `h` or `d`, such as `"90s"` or `"1h30m"`. */
 export type Duration = string;
 
@@ -259,3 +256,12 @@ export interface Config {
   heartbeat: { every?: number };
   contextTokens?: number;
 }
+
+/** What a model's tokens cost, as multiples of its uncached input. */
+export interface Prices {
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export type ChatType = "direct" | "group" | "channel" | "room";

@@ -5,7 +5,7 @@ import { memoByIdentity } from "../shared/memo.js";
 import { headOf, tailOf } from "../shared/text.js";
 import type { Draft, Entry } from "../transcript/entry.js";
 import { type Block, blocksOf, isImage, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
-import { replaceMediaReferences } from "./pruning/media-references.js";
+import { replaceMediaReferences } from "./media-references.js";
 
 /**
  * A change to what the model sees of one entry. It is stored and replayed, so it holds its own wording:

@@ -1,5 +1,5 @@
-import type { Carried } from "../compaction/carried.js";
 import { isFinalAnswer } from "../transcript/message.js";
+import type { Carried } from "./carried.js";
 import { isUserInput } from "./open-request.js";
 import type { Item } from "./view.js";
 

@@ -1,7 +1,7 @@
-import { mediaIn } from "../budget/measure.js";
 import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { applyChange, type Change } from "./edit.js";
+import { mediaIn } from "./measure.js";
 import { isUserInput, openRequestOf } from "./open-request.js";
 import { essentialsOf, type Survey } from "./survey.js";
 import type { Item, View } from "./view.js";

@@ -1,8 +1,8 @@
 import type { Budget } from "../budget/budget.js";
-import type { Measure } from "../budget/measure.js";
 import type { ModelSpec } from "../budget/model.js";
 import type { Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
+import type { Measure } from "./measure.js";
 import { openRequestOf } from "./open-request.js";
 import { allPins, type Pin, pinText } from "./pins.js";
 import type { View } from "./view.js";

@@ -1,11 +1,11 @@
 import { mediaCount } from "../budget/sizer.js";
-import { type Carried, carriedBy, NOTHING_CARRIED } from "../compaction/carried.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isReasoning, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
+import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";

@@ -1,25 +1,26 @@
+import { heartbeatEvery } from "../budget/model-defaults.js";
 import type { CompactionProvider } from "../compaction/provider.js";
-import { heartbeatEvery } from "../config/model-defaults.js";
 import type { Target } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson } from "../shared/json.js";
 import { numberOrZero } from "../shared/numbers.js";
 import type { CronRun } from "../store/cron-runs.js";
+import type { CleanupReport } from "../store/maintenance/report.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { checkArguments, signalOf } from "./arguments.js";
-import type { Listener, SessionEvents } from "./events.js";
+import { checkArguments, signalOf } from "./core/arguments.js";
+import type { Listener, SessionEvents } from "./core/events.js";
+import type { SessionManagerOptions } from "./core/options.js";
+import { createRuntime } from "./core/runtime.js";
+import type { Abortable, Session } from "./core/session.js";
+import type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./core/turn-types.js";
 import { readRuns } from "./lifecycle/cron.js";
 import { type EndOutcome, endSession } from "./lifecycle/end-session.js";
-import type { CleanupOptions, CleanupReport } from "./maintenance/index.js";
+import type { CleanupOptions } from "./maintenance/cleanup-options.js";
 import { Maintenance } from "./maintenance/maintenance.js";
-import type { SessionManagerOptions } from "./options.js";
-import { createRuntime } from "./runtime.js";
-import type { Abortable, Session } from "./session/session.js";
-import { openSession } from "./session/session-handle.js";
+import { openSession } from "./session/session-methods.js";
 import { checkInbound } from "./turn/admit.js";
 import { Turn } from "./turn/turn.js";
-import type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./turn/turn-types.js";
 
 export interface SessionManager {
   /**
@@ -63,7 +64,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const runtime = createRuntime(options);
   const { conversations } = runtime;
   const maintenance = new Maintenance(runtime);
-  conversations.afterWrite = (key, isNewRow) => maintenance.afterWrite(key, isNewRow);
+  runtime.afterWrite = (handle, isNewRow) => maintenance.afterWrite(handle, isNewRow);
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>
     async (target, given) =>
@@ -81,9 +82,9 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     use: (turn: Turn) => T | Promise<T>,
   ): Promise<T> => {
     const inbound = checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given));
-    inbound.options.signal?.throwIfAborted();
-    const loan = await conversations.borrow(inbound.address, inbound.options.signal);
-    return Turn.begin(runtime, inbound, loan).then(use);
+    return conversations.use(inbound.address, { mode: "exclusive", signal: inbound.options.signal }, (handle) =>
+      Turn.begin(runtime, inbound, handle).then(use),
+    );
   };
 
   return {

@@ -1,6 +1,6 @@
 import type { ResetConfig, SessionConfig } from "../config/config.js";
 import { wallClock } from "../shared/local-time.js";
-import { isGroupChat, type KeyKind, parseSessionKey } from "./parse-key.js";
+import { isGroupChat, type KeyKind, parseSessionKey } from "../store/parse-key.js";
 
 /** When a session starts afresh. With neither limit, it never does by itself. */
 export interface ResetPolicy {

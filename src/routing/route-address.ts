@@ -1,5 +1,5 @@
-import { APART, escapeId, escapeName, escapeRouteId } from "./key-segment.js";
-import { parseSessionKey } from "./parse-key.js";
+import { APART, escapeId, escapeName, escapeRouteId } from "../store/key-segment.js";
+import { parseSessionKey } from "../store/parse-key.js";
 import type { Address, InboundRoute, KeyOptions, Spelling } from "./target.js";
 
 type Links = Record<string, string[]>;

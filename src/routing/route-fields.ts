@@ -1,5 +1,5 @@
+import { parseSessionKey } from "../store/parse-key.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { parseSessionKey } from "./parse-key.js";
 import type { Address } from "./target.js";
 
 /**

@@ -1,6 +1,6 @@
 import type { SendRule, SessionConfig } from "../config/config.js";
+import { isGroupChat, parseSessionKey } from "../store/parse-key.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { isGroupChat, parseSessionKey } from "./parse-key.js";
 
 /** The row's value wins, then any deny rule that matches, then any allow rule, then the default. */
 export function sendPolicyFor(

@@ -1,6 +1,6 @@
 import { isObject } from "../shared/json.js";
+import { APART, escapeRouteId } from "../store/key-segment.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { APART, escapeRouteId } from "./key-segment.js";
 import type { Address, Spelling } from "./target.js";
 
 const fieldOf = (value: unknown, name: string): unknown => (isObject(value) ? value[name] : undefined);

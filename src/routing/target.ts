@@ -1,6 +1,5 @@
-import type { DmScope } from "../config/config.js";
-import type { ChatType } from "../store/session-entry.js";
-import type { ParsedKey } from "./parse-key.js";
+import type { ChatType, DmScope } from "../config/config.js";
+import type { ParsedKey } from "../store/parse-key.js";
 
 /** An opaque id. The number 42 and the text "42" are the same id. */
 export type Id = string | number | bigint;

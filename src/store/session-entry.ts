@@ -1,4 +1,4 @@
-export type ChatType = "direct" | "group" | "channel" | "room";
+import type { ChatType } from "../config/config.js";
 
 /** Where replies go. */
 export interface DeliveryContext {

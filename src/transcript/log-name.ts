@@ -1,6 +1,5 @@
 import { ThreadkeepError } from "../shared/error.js";
 import { fileNameOf } from "../shared/text.js";
-import type { SessionEntry } from "../store/session-entry.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
 const NOT_A_TRANSCRIPT = /\.(checkpoint\.[0-9a-f-]{36}|trajectory)$/i;
@@ -24,7 +23,7 @@ export function checkSessionId(sessionId: unknown): void {
  * The log that a row names, if it names one, and the log that its id gives. Of `sessionFile` only the last part
  * counts, so that a copied folder uses its own files and never those of the original.
  */
-export function logNamesOf({ sessionId, sessionFile }: Pick<SessionEntry, "sessionId" | "sessionFile">): {
+export function logNamesOf({ sessionId, sessionFile }: { sessionId: string; sessionFile?: string }): {
   named?: string;
   derived: string;
 } {

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createSessionManager, type SessionManagerOptions, type Target } from "threadkeep";
-import type { Io } from "../../src/cli/io.js";
 import { runCli } from "../../src/cli/program.js";
+import type { Io } from "../../src/cli/shared/io.js";
 import { tempDir } from "../support/temp-dir.js";
 
 /** Runs the command line in this process, with an empty home folder unless `env` names one. */

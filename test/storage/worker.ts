@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { fileStorage } from "../../src/storage/index.js";
+import { fileStorage } from "../../src/storage/files/file-storage.js";
 
 const [job, dir] = process.argv.slice(2);
 const storage = fileStorage({ dir });

@@ -1,11 +1,11 @@
 import type { ProviderOptions } from "./sdk-types.js";
 
 /** Where a signature belongs in a part's provider options. */
-export type Place = [provider: string, field: string];
+export type SignatureField = [provider: string, field: string];
 
 export interface Metadata {
   providerOptions?: ProviderOptions;
-  signatureAt?: Place;
+  signatureAt?: SignatureField;
 }
 
 /** For each of a block's signature fields, the providers' names for it. The first that is there counts. */
@@ -30,7 +30,7 @@ export function liftSignature(name: keyof typeof PROVIDER_FIELDS, options: Provi
 export function withSignature(
   block: object,
   signature: string | undefined,
-  usual?: Place,
+  usual?: SignatureField,
 ): ProviderOptions | undefined {
   const { providerOptions, signatureAt = usual } = block as Metadata;
   if (signature === undefined || !signatureAt) return providerOptions;

@@ -12,7 +12,7 @@ import {
 import { parseJson } from "../../shared/json.js";
 import { unsendable } from "../shared/request-parts.js";
 import { toFilePart } from "./files.js";
-import { type Metadata, type Place, withoutItemIds, withSignature } from "./signatures.js";
+import { type Metadata, type SignatureField, withoutItemIds, withSignature } from "./signatures.js";
 
 /** The fields that this adapter adds to stored messages. */
 interface Extras extends Metadata {
@@ -49,7 +49,9 @@ function toAnswerPart(block: Block, { content, api, provider }: AssistantMessage
     case "thinking": {
       const { thinking: text, thinkingSignature, redacted } = block as ThinkingBlock;
       const isAnthropic = `${api} ${provider}`.includes("anthropic");
-      const usual: Place | undefined = isAnthropic ? ["anthropic", redacted ? "redactedData" : "signature"] : undefined;
+      const usual: SignatureField | undefined = isAnthropic
+        ? ["anthropic", redacted ? "redactedData" : "signature"]
+        : undefined;
       return { type: "reasoning", text, providerOptions: withSignature(block, thinkingSignature, usual) };
     }
     case "toolCall": {

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Io } from "../io.js";
-import { addExamples, addStoreOptions, KEY_HELP, nonEmpty, positiveInteger } from "../options.js";
+import type { Io } from "../shared/io.js";
+import { addExamples, addStoreOptions, KEY_HELP, nonEmpty, positiveInteger } from "../shared/options.js";
 
 function onSession(program: Command, name: string, description: string): Command {
   return program.command(name).description(description).argument("<key>", KEY_HELP, nonEmpty);

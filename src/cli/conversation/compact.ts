@@ -1,13 +1,13 @@
 import type { ConfigInput } from "../../config/config.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import type { Llm } from "../../transcript/llm.js";
-import { findSession } from "../find-session.js";
-import { EXIT, type Io } from "../io.js";
-import { type StoreOptions, UsageError } from "../options.js";
-import { formatCount, print, printJson, safeLine, warn, withProgress } from "../output.js";
-import { loadPeer } from "../peer.js";
-import { modelIdOf, modelOf, windowOf } from "../row-model.js";
-import { withStore } from "../stores.js";
+import { findSession } from "../shared/find-session.js";
+import { EXIT, type Io } from "../shared/io.js";
+import { type StoreOptions, UsageError } from "../shared/options.js";
+import { formatCount, print, printJson, safeLine, warn, withProgress } from "../shared/output.js";
+import { loadPeer } from "../shared/peer.js";
+import { modelIdOf, modelOf, windowOf } from "../shared/row-model.js";
+import { withStore } from "../shared/stores.js";
 
 interface CompactOptions extends StoreOptions {
   url?: string;

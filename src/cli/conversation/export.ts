@@ -1,9 +1,9 @@
 import { type Entry, type Header, newHeader } from "../../transcript/entry.js";
-import { type FoundSession, findSession } from "../find-session.js";
-import type { Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { formatBytes, safeJson, warn, withProgress } from "../output.js";
-import { withStore } from "../stores.js";
+import { type FoundSession, findSession } from "../shared/find-session.js";
+import type { Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { formatBytes, safeJson, warn, withProgress } from "../shared/output.js";
+import { withStore } from "../shared/stores.js";
 import { asMarkdown } from "./markdown.js";
 import { entriesOf, transcriptsOf } from "./whole-history.js";
 

@@ -1,10 +1,10 @@
 import { headOf } from "../../shared/text.js";
 import type { Entry } from "../../transcript/entry.js";
-import { findSession } from "../find-session.js";
-import type { Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { counted, print, printJson, safeLine, safeText } from "../output.js";
-import { withStore } from "../stores.js";
+import { findSession } from "../shared/find-session.js";
+import type { Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { counted, print, printJson, safeLine, safeText } from "../shared/output.js";
+import { withStore } from "../shared/stores.js";
 import { type Part, passageOf, timeOf } from "./passages.js";
 
 interface HistoryOptions extends StoreOptions {

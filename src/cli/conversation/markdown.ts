@@ -1,5 +1,5 @@
 import type { Entry } from "../../transcript/entry.js";
-import { safeLine, safeText } from "../output.js";
+import { safeLine, safeText } from "../shared/output.js";
 import { type Part, passageOf } from "./passages.js";
 
 /** A fence that is longer than any run of backticks inside cannot be closed from there, so no markup is ever live. */

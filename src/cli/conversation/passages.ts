@@ -1,8 +1,8 @@
 import type { Entry } from "../../transcript/entry.js";
 import { type Block, isImage, isText, isThinking, isToolCall, type Message } from "../../transcript/message.js";
 import { contentBlocks } from "../../transcript/model-message.js";
-import { formatBytes } from "../output.js";
-import { isoTimeOf } from "../transcripts.js";
+import { formatBytes } from "../shared/output.js";
+import { isoTimeOf } from "../shared/transcripts.js";
 
 /** A piece of an entry. Plain conversation text has no label, and an attachment no text. */
 export interface Part {

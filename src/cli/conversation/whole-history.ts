@@ -1,12 +1,12 @@
-import { identityOf, parentNameOf, wasCompactedIn } from "../../manager/recall/ancestry.js";
-import { findLog } from "../../manager/state/find-log.js";
-import { TranscriptReader } from "../../manager/state/transcript-reader.js";
+import { identityOf, parentNameOf, wasCompactedIn } from "../../conversation/ancestry.js";
+import { findLog } from "../../conversation/find-log.js";
+import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry, Header } from "../../transcript/entry.js";
-import { counted } from "../output.js";
-import { storedEntries, unarchivedName } from "../transcripts.js";
+import { counted } from "../shared/output.js";
+import { storedEntries, unarchivedName } from "../shared/transcripts.js";
 
 type Report = (problem: string) => void;
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { Io } from "../io.js";
-import { addExamples, agentOption, configOption, jsonOption, nonEmpty } from "../options.js";
+import type { Io } from "../shared/io.js";
+import { addExamples, agentOption, configOption, jsonOption, nonEmpty } from "../shared/options.js";
 
 export function registerCopy(program: Command, io: Io): void {
   const command = program

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { type CopyReport, copySessions } from "../../storage/copy-sessions.js";
 import type { Storage } from "../../storage/storage.js";
-import { EXIT, type Io } from "../io.js";
-import { type StoreOptions, UsageError } from "../options.js";
-import { counted, formatCount, print, printJson, safeLine, warn, withProgress } from "../output.js";
-import { isDatabaseUrl } from "../redact.js";
-import { loadSettings } from "../settings.js";
-import { type Store, withStore, withStores } from "../stores.js";
+import { EXIT, type Io } from "../shared/io.js";
+import { type StoreOptions, UsageError } from "../shared/options.js";
+import { counted, formatCount, print, printJson, safeLine, warn, withProgress } from "../shared/output.js";
+import { isDatabaseUrl } from "../shared/redact.js";
+import { loadSettings } from "../shared/settings.js";
+import { type Store, withStore, withStores } from "../shared/stores.js";
 
 type CopyOptions = StoreOptions & { overwrite?: boolean };
 type Copied = { agentId: string; from: string; to: string } & CopyReport;

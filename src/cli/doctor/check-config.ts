@@ -4,7 +4,7 @@ import { retiredKeysIn, withoutRetiredKeys } from "../../config/retired-keys.js"
 import { messageOf } from "../../shared/error.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
 import { archiveName } from "../../transcript/log-name.js";
-import type { Settings } from "../settings.js";
+import type { Settings } from "../shared/settings.js";
 import { keepOriginal } from "./examination.js";
 import type { Fault, Findings } from "./findings.js";
 

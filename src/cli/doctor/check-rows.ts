@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { findLog } from "../../manager/state/find-log.js";
+import { findLog } from "../../conversation/find-log.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName, isSafeSessionId } from "../../transcript/log-name.js";

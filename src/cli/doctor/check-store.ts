@@ -9,7 +9,7 @@ import { LOCK_LIMITS } from "../../storage/files/row-store.js";
 import { formatStore, type Rows } from "../../storage/files/store-format.js";
 import { StoreView } from "../../storage/files/store-view.js";
 import { holding } from "../../storage/holding.js";
-import { counted } from "../output.js";
+import { counted } from "../shared/output.js";
 import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
 import type { Fault } from "./findings.js";
 import { Lineage, readTraces, type Trace } from "./lineage.js";

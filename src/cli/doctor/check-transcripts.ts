@@ -1,8 +1,8 @@
-import { parentNameOf } from "../../manager/recall/ancestry.js";
+import { parentNameOf } from "../../conversation/ancestry.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
-import { formatBytes } from "../output.js";
+import { formatBytes } from "../shared/output.js";
 import { type Examination, type KeyedRow, whileIdle } from "./examination.js";
 import type { Trace } from "./lineage.js";
 import { repairTranscript } from "./repair-transcript.js";

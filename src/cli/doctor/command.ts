@@ -1,10 +1,7 @@
 import type { Command } from "commander";
-import type { Io } from "../io.js";
-import { addExamples, addStoreOptions, type StoreOptions } from "../options.js";
-
-export interface DoctorOptions extends StoreOptions {
-  fix?: boolean;
-}
+import type { Io } from "../shared/io.js";
+import { addExamples, addStoreOptions } from "../shared/options.js";
+import type { DoctorOptions } from "./doctor.js";
 
 export function registerDoctor(program: Command, io: Io): void {
   const command = program

@@ -1,18 +1,22 @@
 import { Folder } from "../../storage/files/folder.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
-import { EXIT, type Io } from "../io.js";
-import { counted, print, printJson, safeLine, table, withProgress } from "../output.js";
-import { loadSettings } from "../settings.js";
-import { type Store, withStores } from "../stores.js";
+import { EXIT, type Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { counted, print, printJson, safeLine, table, withProgress } from "../shared/output.js";
+import { loadSettings } from "../shared/settings.js";
+import { type Store, withStores } from "../shared/stores.js";
 import { checkConfig } from "./check-config.js";
 import { checkFolder } from "./check-folder.js";
 import { checkRows } from "./check-rows.js";
 import { checkStore } from "./check-store.js";
 import { checkTranscripts } from "./check-transcripts.js";
-import type { DoctorOptions } from "./command.js";
 import type { Examination } from "./examination.js";
 import { type Finding, Findings, needsAttention } from "./findings.js";
 import { readTraces } from "./lineage.js";
+
+export interface DoctorOptions extends StoreOptions {
+  fix?: boolean;
+}
 
 interface StoreReport {
   agentId: string;

@@ -3,7 +3,7 @@ import type { Folder } from "../../storage/files/folder.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { writerOf } from "../transcripts.js";
+import { writerOf } from "../shared/transcripts.js";
 import type { Findings } from "./findings.js";
 
 export type KeyedRow = [key: string, row: SessionEntry];

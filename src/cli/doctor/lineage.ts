@@ -4,7 +4,7 @@ import { describeLog } from "../../store/maintenance/log-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
-import { unarchivedName } from "../transcripts.js";
+import { unarchivedName } from "../shared/transcripts.js";
 import type { Examination } from "./examination.js";
 
 /** A transcript, or the archive of an ended session, as its two ends describe it. */

@@ -4,7 +4,7 @@ import { applyPatch, isRow, type RowPatch } from "../../storage/files/row-patch.
 import type { Rows } from "../../storage/files/store-format.js";
 import { keptByReset } from "../../store/carry-over.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { writerOf } from "../transcripts.js";
+import { writerOf } from "../shared/transcripts.js";
 import { Lineage, type Trace } from "./lineage.js";
 
 export interface Rebuilt {

@@ -6,7 +6,7 @@ import { textsOf } from "../../storage/texts-of.js";
 import { isUnknownType, newHeader } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
-import { writerOf } from "../transcripts.js";
+import { writerOf } from "../shared/transcripts.js";
 import { type Examination, type KeyedRow, keepOriginal } from "./examination.js";
 import { type Damage, type Outline, outlineOf, scanTranscript } from "./scan-transcript.js";
 

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { TranscriptReader } from "../../manager/state/transcript-reader.js";
+import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { firstFew } from "../../shared/text.js";
 import type { Storage } from "../../storage/storage.js";
 import { type Entry, isBoundary } from "../../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
-import { counted } from "../output.js";
+import { counted } from "../shared/output.js";
 
 export interface Damage {
   /** In words. Empty if the transcript is sound. */

@@ -1,7 +1,7 @@
-import type { Measure } from "../../budget/measure.js";
 import { mediaTokensOf, type Sizer } from "../../budget/sizer.js";
 import { editOf } from "../../context/edit.js";
-import type { Outgoing } from "../../context/hygiene/outgoing.js";
+import type { Measure } from "../../context/measure.js";
+import type { Outgoing } from "../../context/outgoing.js";
 import { pinText } from "../../context/pins.js";
 import type { Item, View } from "../../context/view.js";
 import { clamp, sumOf } from "../../shared/numbers.js";

@@ -1,11 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Io } from "../io.js";
-import { addExamples, addStoreOptions, nonEmpty, positiveInteger, type StoreOptions } from "../options.js";
-
-export interface InspectFlags extends StoreOptions {
-  window?: number;
-  html?: string;
-}
+import type { Io } from "../shared/io.js";
+import { addExamples, addStoreOptions, nonEmpty, positiveInteger } from "../shared/options.js";
+import type { InspectFlags } from "./run.js";
 
 /** The page replaces a file of its name, so a slip must not be able to name a transcript or a store. */
 function pagePath(text: string): string {

@@ -1,11 +1,11 @@
-import { isProvisional } from "../../compaction/carried.js";
+import { isProvisional } from "../../context/carried.js";
 import { editOf } from "../../context/edit.js";
 import type { Checkpoint } from "../../store/checkpoint.js";
 import type { CompactionEntry, Entry } from "../../transcript/entry.js";
 import { promptTokens } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { isCount } from "../../transcript/parse-line.js";
-import { isoTimeOf } from "../transcripts.js";
+import { isoTimeOf } from "../shared/transcripts.js";
 import { Latest, Peaks } from "./bounded.js";
 import { excerptOf, nameOf } from "./describe.js";
 import type { Cache, Reduction } from "./report.js";

@@ -1,15 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { realpath, rename, rm, writeFile } from "node:fs/promises";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-import type { Io } from "../io.js";
-import { UsageError } from "../options.js";
-import { print, printJson, safeLine, withProgress } from "../output.js";
-import { expandPath } from "../settings.js";
-import type { InspectFlags } from "./command.js";
+import type { Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { UsageError } from "../shared/options.js";
+import { print, printJson, safeLine, withProgress } from "../shared/output.js";
+import { expandPath } from "../shared/settings.js";
 import { inspect } from "./inspect.js";
 import type { Report } from "./report.js";
 import { withSubject } from "./subject.js";
 import { tablesOf } from "./tables.js";
+
+export interface InspectFlags extends StoreOptions {
+  window?: number;
+  html?: string;
+}
 
 const USUAL_COLUMNS = 120;
 
@@ -33,7 +38,7 @@ export async function runInspect(io: Io, target: string, flags: InspectFlags): P
 async function writePage(path: string, report: Report): Promise<void> {
   if ((await realpath(path).catch(() => path)) === report.transcript)
     throw new UsageError("--html names the transcript itself. Choose another file.");
-  const { pageOf } = await import("./page/page.js");
+  const { pageOf } = await import("./page.js");
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     await writeFile(temporary, pageOf(report), { mode: 0o600, flag: "wx" });

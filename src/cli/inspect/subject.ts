@@ -1,18 +1,18 @@
 import { realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import type { Config } from "../../config/config.js";
-import { findLog } from "../../manager/state/find-log.js";
+import { findLog } from "../../conversation/find-log.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import { isLogName } from "../../storage/files/names.js";
 import type { Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { isSafeSessionId, logNamesOf } from "../../transcript/log-name.js";
-import { findSession } from "../find-session.js";
-import type { Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { expandPath, loadSettings } from "../settings.js";
-import { withStore } from "../stores.js";
+import { findSession } from "../shared/find-session.js";
+import type { Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { expandPath, loadSettings } from "../shared/settings.js";
+import { withStore } from "../shared/stores.js";
 
 /** A transcript, with its row if it has one. */
 export interface Subject {

@@ -1,4 +1,4 @@
-import { counted, formatCount, safeLine, table } from "../output.js";
+import { counted, formatCount, safeLine, table } from "../shared/output.js";
 import type { Report } from "./report.js";
 import {
   cacheOf,

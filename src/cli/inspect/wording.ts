@@ -1,4 +1,4 @@
-import { counted, formatCount } from "../output.js";
+import { counted, formatCount } from "../shared/output.js";
 import type { Part, PartKind, Reduction, Report } from "./report.js";
 
 const PART_NAMES: Record<PartKind, string> = {

@@ -1,9 +1,19 @@
-import type { CleanupOptions, CleanupReport } from "../../manager/maintenance/index.js";
-import { findSession } from "../find-session.js";
-import { EXIT, type Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { counted, formatBytes, formatCount, print, printJson, safeLine, table, warn, withProgress } from "../output.js";
-import { type Store, withStores } from "../stores.js";
+import type { CleanupOptions, CleanupReport } from "../../index.js";
+import { findSession } from "../shared/find-session.js";
+import { EXIT, type Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import {
+  counted,
+  formatBytes,
+  formatCount,
+  print,
+  printJson,
+  safeLine,
+  table,
+  warn,
+  withProgress,
+} from "../shared/output.js";
+import { type Store, withStores } from "../shared/stores.js";
 
 type Options = StoreOptions & Omit<CleanupOptions, "signal">;
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Io } from "../io.js";
+import type { Io } from "../shared/io.js";
 import {
   addExamples,
   addStoreOptions,
@@ -11,7 +11,7 @@ import {
   positiveInteger,
   storeOption,
   UsageError,
-} from "../options.js";
+} from "../shared/options.js";
 
 function minutes(text: string): number {
   if (!(Number(text) > 0 && Number.isFinite(Number(text)))) throw new InvalidArgumentError("Use a number above 0.");

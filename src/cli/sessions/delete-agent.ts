@@ -1,10 +1,10 @@
 import { sep } from "node:path";
-import { parseSessionKey } from "../../routing/parse-key.js";
 import { ThreadkeepError } from "../../shared/error.js";
-import { EXIT, type Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { counted, print, printJson, safeLine, warn, withProgress } from "../output.js";
-import { type Store, withStore } from "../stores.js";
+import { parseSessionKey } from "../../store/parse-key.js";
+import { EXIT, type Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { counted, print, printJson, safeLine, warn, withProgress } from "../shared/output.js";
+import { type Store, withStore } from "../shared/stores.js";
 import { removeSessions } from "./remove-sessions.js";
 
 /** Each holds a lock meanwhile, and a crash can leave this many transcripts without a row and not yet archived. */

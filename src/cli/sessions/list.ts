@@ -1,7 +1,7 @@
-import type { Io } from "../io.js";
-import type { StoreOptions } from "../options.js";
-import { counted, formatCount, print, printJson, safeLine } from "../output.js";
-import { withStores } from "../stores.js";
+import type { Io } from "../shared/io.js";
+import type { StoreOptions } from "../shared/options.js";
+import { counted, formatCount, print, printJson, safeLine } from "../shared/output.js";
+import { withStores } from "../shared/stores.js";
 import { newestFirst, sessionsOf, sessionTable } from "./rows.js";
 
 interface ListOptions extends StoreOptions {

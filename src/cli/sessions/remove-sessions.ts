@@ -1,10 +1,11 @@
-import { takeRow, transcriptOf } from "../../manager/maintenance/remove-session.js";
+import { transcriptOf } from "../../conversation/find-log.js";
+import { takeRow } from "../../conversation/take-row.js";
 import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
 import { referredToAmong } from "../../store/maintenance/log-class.js";
 import { archiveName } from "../../transcript/log-name.js";
-import { writerOf } from "../transcripts.js";
+import { writerOf } from "../shared/transcripts.js";
 
 /**
  * Removes rows durably, each under its lock, and then archives the transcripts that no other row refers to.

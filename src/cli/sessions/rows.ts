@@ -1,8 +1,8 @@
-import { isGroupChat, type ParsedKey, parseSessionKey } from "../../routing/parse-key.js";
+import { isGroupChat, type ParsedKey, parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { formatAge, formatCount, safeLine, table } from "../output.js";
-import { windowOf } from "../row-model.js";
-import type { Store } from "../stores.js";
+import { formatAge, formatCount, safeLine, table } from "../shared/output.js";
+import { windowOf } from "../shared/row-model.js";
+import type { Store } from "../shared/stores.js";
 
 /** A session as `sessions --json` gives it. The row's other toggles and counters come along. */
 export interface ListedSession {

@@ -1,10 +1,10 @@
 import { sumOf } from "../../shared/numbers.js";
-import { findSession } from "../find-session.js";
-import type { Io } from "../io.js";
-import { type StoreOptions, UsageError } from "../options.js";
-import { counted, formatBytes, formatCount, print, printJson, table } from "../output.js";
-import { modelOf, windowOf } from "../row-model.js";
-import { type Store, withStore, withStores } from "../stores.js";
+import { findSession } from "../shared/find-session.js";
+import type { Io } from "../shared/io.js";
+import { type StoreOptions, UsageError } from "../shared/options.js";
+import { counted, formatBytes, formatCount, print, printJson, table } from "../shared/output.js";
+import { modelOf, windowOf } from "../shared/row-model.js";
+import { type Store, withStore, withStores } from "../shared/stores.js";
 import { formatUsage, type ListedSession, newestFirst, sessionsOf, sessionTable } from "./rows.js";
 
 interface StoreStatus {

@@ -1,16 +1,7 @@
 import type { Command } from "commander";
-import type { Io } from "../io.js";
-import { addExamples, configOption, jsonOption, nonEmpty, positiveInteger } from "../options.js";
-
-export interface SimulateFlags {
-  model?: string;
-  window?: number;
-  systemTokens?: number;
-  memoryFlush?: boolean;
-  breakpoints?: boolean;
-  config?: string;
-  json?: boolean;
-}
+import type { Io } from "../shared/io.js";
+import { addExamples, configOption, jsonOption, nonEmpty, positiveInteger } from "../shared/options.js";
+import type { SimulateFlags } from "./run.js";
 
 export function registerSimulate(program: Command, io: Io): void {
   const command = program

@@ -1,13 +1,22 @@
 import { findModel } from "../../budget/model.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-import type { Io } from "../io.js";
-import { UsageError } from "../options.js";
-import { counted, formatCount, print, printJson, safeLine, table, warn, withProgress } from "../output.js";
-import { ASSUMED_WINDOW } from "../row-model.js";
-import { expandPath, loadSettings } from "../settings.js";
-import type { SimulateFlags } from "./command.js";
+import type { Io } from "../shared/io.js";
+import { UsageError } from "../shared/options.js";
+import { counted, formatCount, print, printJson, safeLine, table, warn, withProgress } from "../shared/output.js";
+import { ASSUMED_WINDOW } from "../shared/row-model.js";
+import { expandPath, loadSettings } from "../shared/settings.js";
 import { readTurns } from "./replay.js";
 import { type Outcome, POLICIES, simulate, tariffOf } from "./simulate.js";
+
+export interface SimulateFlags {
+  model?: string;
+  window?: number;
+  systemTokens?: number;
+  memoryFlush?: boolean;
+  breakpoints?: boolean;
+  config?: string;
+  json?: boolean;
+}
 
 export async function runSimulate(io: Io, transcript: string, flags: SimulateFlags): Promise<void> {
   const path = expandPath(transcript, io);

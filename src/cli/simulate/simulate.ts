@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { countTokens, type TokenCounter } from "../../budget/counter.js";
 import type { ModelSpec } from "../../budget/model.js";
-import { listedCacheLife, type Prices } from "../../budget/prices.js";
+import { pricesFor } from "../../budget/model-defaults.js";
+import { listedCacheLife } from "../../budget/prices.js";
 import { Sizer } from "../../budget/sizer.js";
 import { sectionInstructions } from "../../compaction/safeguard.js";
-import type { ConfigInput } from "../../config/config.js";
-import { pricesFor } from "../../config/model-defaults.js";
+import type { ConfigInput, Prices } from "../../config/config.js";
 import { resolveConfig } from "../../config/resolve-config.js";
 import { createSessionManager, type Llm, memoryStorage, type StepOptions } from "../../index.js";
 import { PrefixCache } from "./prefix-cache.js";

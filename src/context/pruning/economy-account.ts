@@ -1,5 +1,4 @@
-import type { Prices } from "../../budget/prices.js";
-import type { PruningConfig } from "../../config/config.js";
+import type { Prices, PruningConfig } from "../../config/config.js";
 import { editOf } from "../edit.js";
 import type { Survey } from "../survey.js";
 

@@ -8,10 +8,10 @@ import {
   wasInterrupted,
 } from "../../transcript/message.js";
 import type { Change } from "../edit.js";
+import { hasMediaReference } from "../media-references.js";
 import { isUserInput } from "../open-request.js";
 import { pinChangeOf } from "../pins.js";
 import type { Item, View } from "../view.js";
-import { hasMediaReference } from "./media-references.js";
 
 const COMPLETED_TURNS_KEPT = 3;
 const IMAGE = "[image data removed - already processed by model]";

@@ -1,9 +1,9 @@
-import type { Measure } from "../../budget/measure.js";
 import { mediaTokensOf } from "../../budget/sizer.js";
 import type { PruningConfig } from "../../config/config.js";
 import { sumOf } from "../../shared/numbers.js";
 import { textOf } from "../../transcript/message.js";
 import { applyChange, type Change } from "../edit.js";
+import type { Measure } from "../measure.js";
 import type { Item, View } from "../view.js";
 import { prunableResults } from "./prunable.js";
 

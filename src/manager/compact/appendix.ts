@@ -1,8 +1,7 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { markdownSections } from "../../compaction/markdown-sections.js";
 import { messageOf } from "../../shared/error.js";
-import type { Runtime } from "../runtime.js";
+import { readWorkspaceFile } from "../../storage/files/workspace.js";
+import type { Runtime } from "../core/runtime.js";
 
 /** The sections of the workspace's `AGENTS.md` that follow each summary. A missing one is no reason not to compact. */
 export async function readAppendix({ config, workspace, logger }: Runtime): Promise<string> {
@@ -10,7 +9,7 @@ export async function readAppendix({ config, workspace, logger }: Runtime): Prom
   if (names.length === 0) return "";
   try {
     if (!workspace) throw new Error("createSessionManager was given no workspace");
-    const sections = markdownSections(new TextDecoder().decode(await readFile(join(workspace, "AGENTS.md"))), names);
+    const sections = markdownSections(await readWorkspaceFile(workspace, "AGENTS.md"), names);
     const missing = names.filter((_, index) => !sections[index]);
     if (missing.length > 0) logger.warn?.(`AGENTS.md has no section named: ${missing.join(", ")}`);
     return sections.filter(Boolean).join("\n\n");

@@ -2,9 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { messageOf } from "../../shared/error.js";
-import type { Workbench } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import { outsideAccess } from "../state/access.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
 import { compact } from "./compact.js";
 
 /** The built-in extractive summariser keeps nobody waiting, so on its own it runs in line. */
@@ -18,35 +17,30 @@ export function worksInBackground({ config, llm, events, memoryFlush }: Runtime)
  * Starts work that outlives the call and its turn, unless the conversation has some under way. It takes the lock only
  * to write. `close` waits for it, and a reset, branch or deletion aborts it.
  */
-export function inBackground(bench: Workbench, work: (bench: Workbench) => Promise<unknown>): void {
-  const { conversations, logger } = bench.runtime;
-  const { conversation, giveBack } = conversations.lend(bench.access.key);
-  const { compaction, key } = conversation;
-  if (compaction.background) {
-    giveBack();
-    return;
-  }
+export function inBackground(task: Task, work: (task: Task) => Promise<unknown>): void {
+  const { logger } = task.runtime;
+  const { compaction, key } = task.handle.conversation;
+  if (compaction.background) return;
   const controller = new AbortController();
   const { signal } = controller;
-  const access = { ...outsideAccess(conversation), notices: compaction.notices };
-  // The reply that set this off goes out first.
-  const done = setImmediate(undefined, { signal })
-    .then(() => work({ ...bench, access, signal, refusal: undefined }))
-    .catch((error) => signal.aborted || logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`))
-    .finally(() => {
+  const done = task.handle.fork({ mode: "shared", signal }, async (handle) => {
+    try {
+      // The reply that set this off goes out first.
+      await setImmediate(undefined, { signal });
+      await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined });
+    } catch (error) {
+      if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);
+    } finally {
       compaction.background = undefined;
-      giveBack();
-    });
+    }
+  });
   compaction.background = { controller, done };
 }
 
 /** A compaction that saves money rather than room. */
-export async function compactEarly(
-  bench: Workbench,
-  plan: (survey: Survey) => CompactionPlan | undefined,
-): Promise<void> {
-  if (!bench.runtime.config.compaction.enabled) return;
-  const work = (on: Workbench): Promise<unknown> => compact(on, { trigger: "economy", plan });
-  if (worksInBackground(bench.runtime)) inBackground(bench, work);
-  else await work(bench);
+export async function compactEarly(task: Task, plan: (survey: Survey) => CompactionPlan | undefined): Promise<void> {
+  if (!task.runtime.config.compaction.enabled) return;
+  const work = (on: Task): Promise<unknown> => compact(on, { trigger: "economy", plan });
+  if (worksInBackground(task.runtime)) inBackground(task, work);
+  else await work(task);
 }

@@ -1,8 +1,8 @@
 import { type CompactionPlan, planCompaction } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
-import type { Workbench } from "../request/workbench.js";
-import type { CompactOptions } from "../session/session.js";
-import { type CompactionResult, compact } from "./compact.js";
+import type { CompactionResult, CompactOptions } from "../core/session.js";
+import type { Task } from "../core/task.js";
+import { compact } from "./compact.js";
 import { newSpanOf } from "./originals.js";
 
 /**
@@ -10,14 +10,14 @@ import { newSpanOf } from "./originals.js";
  * tail, which holds any call that is still running, and does nothing unless some message is older than that.
  */
 export function compactByHand(
-  bench: Workbench,
+  task: Task,
   { instructions, keepRecent, provisional }: CompactOptions,
 ): Promise<CompactionResult> {
-  const keep = keepRecent || bench.runtime.config.compaction.keepRecentTokens !== undefined ? "recent" : "nothing";
+  const keep = keepRecent || task.runtime.config.compaction.keepRecentTokens !== undefined ? "recent" : "nothing";
   const plan = (survey: Survey): CompactionPlan | undefined => {
     const planned = planCompaction(survey, keep, survey.budget.threshold);
     const redoesStopgap = !keepRecent && survey.view.carried.provisional;
     return newSpanOf(planned).messages.length > 0 || redoesStopgap ? planned : undefined;
   };
-  return compact(bench, { trigger: "manual", instructions, provisional, plan });
+  return compact(task, { trigger: "manual", instructions, provisional, plan });
 }

@@ -1,4 +1,4 @@
-import { mediaIn } from "../../budget/measure.js";
+import { pruningFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
@@ -8,18 +8,18 @@ import type { CompactionPlan } from "../../compaction/plan.js";
 import { appendedPrompt } from "../../compaction/prompt.js";
 import { auditSummary } from "../../compaction/safeguard.js";
 import { answerOf, faultOf, type SummaryJob } from "../../compaction/stages.js";
-import { pruningFor } from "../../config/model-defaults.js";
-import { withNeededTools } from "../../context/hygiene/outgoing.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { mediaIn } from "../../context/measure.js";
+import { withNeededTools } from "../../context/outgoing.js";
 import { judgeReply } from "../../context/silence.js";
 import { buildView } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type AssistantMessage, textOf, toolCallsOf } from "../../transcript/message.js";
-import { outgoingOf, type Workbench } from "../request/workbench.js";
-import type { Conversation } from "../state/conversation.js";
+import { outgoingOf, type Task } from "../core/task.js";
 
 /** A conversation that the provider has in its cache. */
 export interface CachedPrefix {
@@ -33,7 +33,7 @@ const MOST_ANSWER_SLACK = 4096;
 
 /** Only a provider that has just reported a cache hit on this very prefix is counted on for another. */
 export function cachedPrefixOf(
-  { runtime, model }: Workbench,
+  { runtime, model }: Task,
   conversation: Conversation,
   plan: CompactionPlan,
 ): CachedPrefix | undefined {
@@ -52,12 +52,12 @@ export function cachedPrefixOf(
  * most of the call. Gives `undefined` where that does not fit or does not bring a summary.
  */
 export async function summariseFromCache(
-  bench: Workbench,
+  task: Task,
   llm: Llm,
   { plan, frame }: CachedPrefix,
   job: SummaryJob,
 ): Promise<string | undefined> {
-  const { runtime, model, signal } = bench;
+  const { runtime, model, signal } = task;
   const { view, tokens, budget, calibration, sizer, counted } = plan.survey;
   // A summary may stand only for what its writer has read in full.
   const paired = new Set(view.pairs.map(({ resultAt }) => resultAt !== undefined && view.items[resultAt]));
@@ -100,7 +100,7 @@ export async function summariseFromCache(
       window: budget.window,
       counted: counted() + added + mediaIn(view.withMedia),
     });
-    return overflow || faultOf(answer) || staysInRole(bench, answer, job) ? undefined : textOf(answer).trim();
+    return overflow || faultOf(answer) || staysInRole(task, answer, job) ? undefined : textOf(answer).trim();
   } catch (error) {
     if (signal?.aborted || isTransientError(error)) throw error;
     return undefined;
@@ -108,7 +108,7 @@ export async function summariseFromCache(
 }
 
 /** With its system prompt and tools in view, a model may call a tool, keep silent or decline, and so summarise nothing. */
-function staysInRole({ runtime }: Workbench, answer: AssistantMessage, { maxTokens }: SummaryJob): boolean {
+function staysInRole({ runtime }: Task, answer: AssistantMessage, { maxTokens }: SummaryJob): boolean {
   const text = textOf(answer);
   if (toolCallsOf(answer).length > 0 || judgeReply(text, { background: true }).kind !== "reply") return true;
   return runtime.config.compaction.mode === "safeguard" && lacksEveryHeading(text, maxTokens);

@@ -5,20 +5,20 @@ import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
 import { answeredIds } from "../../context/redelivery.js";
 import { buildView, type View } from "../../context/view.js";
-import { isGroupChat, parseSessionKey } from "../../routing/parse-key.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { switchSession } from "../../conversation/switch-session.js";
 import { numberOrZero } from "../../shared/numbers.js";
 import type { Lock } from "../../storage/storage.js";
 import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
 import { withHandledIds } from "../../store/handled-ids.js";
+import { isGroupChat, parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { settingOf, successorEntries } from "../../transcript/successor.js";
-import type { CompactionTrigger } from "../events.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import type { Conversation } from "../state/conversation.js";
-import { switchSession } from "../state/switch-session.js";
+import type { CompactionTrigger } from "../core/events.js";
+import type { Runtime } from "../core/runtime.js";
+import { surveyOf, type Task } from "../core/task.js";
 
 export interface Committed {
   tokensAfter: number;
@@ -33,13 +33,13 @@ const REASONS: Partial<Record<CompactionTrigger, Checkpoint["reason"]>> = {
 
 /** Stores a compaction durably and notes it on the row, unless the history that it summarises has changed. */
 export function commit(
-  bench: Workbench,
+  task: Task,
   plan: CompactionPlan,
   draft: CompactionDraft,
   trigger: CompactionTrigger,
 ): Promise<Committed | undefined> {
-  const { runtime, access, signal } = bench;
-  return access.write(async (conversation, lock) => {
+  const { runtime, handle, signal } = task;
+  return handle.write(async (conversation, lock) => {
     const id = newEntryId();
     const firstKeptEntryId = firstKeptAfter(plan, conversation.view, id);
     const preCompaction = placeOf(runtime, conversation);
@@ -52,7 +52,7 @@ export function commit(
     if (runtime.config.compaction.truncateAfterCompaction && !provisional)
       await continueInSuccessor(runtime, conversation, lock);
 
-    const tokensAfter = surveyOf(bench, conversation).tokens;
+    const tokensAfter = surveyOf(task, conversation).tokens;
     const postCompaction = { ...preCompaction, ...placeOf(runtime, conversation), entryId: id };
     const checkpoint: Checkpoint = {
       checkpointId: randomUUID(),
@@ -112,7 +112,7 @@ async function continueInSuccessor(runtime: Runtime, conversation: Conversation,
   const leaving = [...answeredIds(view.carried, view.items)].flatMap(([id, answered]) =>
     answered && !staying.has(id) ? id : [],
   );
-  await switchSession(runtime, conversation, lock, {
+  await switchSession(conversation, lock, {
     copied: { entries, from: log.name },
     keep: (current = row) => ({ ...current, ...withHandledIds(current, leaving) }),
   });

@@ -1,30 +1,21 @@
 import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
+import { asCallbackOf, refuseInsideCallback } from "../../conversation/callback-guard.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { recallNote } from "../../recall/note.js";
 import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
-import type { BeforeCompactVerdict, CompactionTrigger } from "../events.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
-import { asCallbackOf, refuseInsideCallback } from "../state/callback-guard.js";
-import type { Conversation } from "../state/conversation.js";
+import type { BeforeCompactVerdict, CompactionTrigger } from "../core/events.js";
+import type { CompactionResult } from "../core/session.js";
+import { surveyOf, type Task } from "../core/task.js";
 import { readAppendix } from "./appendix.js";
 import { cachedPrefixOf } from "./cached-summary.js";
 import { type Committed, commit } from "./commit.js";
 import { flushMemory } from "./memory-flush.js";
 import { newSpanOf, originalsOf } from "./originals.js";
 import { extract, type NoteTaking, summarise } from "./summarise.js";
-
-export interface CompactionResult {
-  /** False if there was nothing to summarise, a hook cancelled it, or the conversation changed under the summariser. */
-  compacted: boolean;
-  tokensBefore: number;
-  tokensAfter: number;
-  summary?: string;
-  /** The summary is a stopgap, which the next good compaction redoes from the originals. */
-  provisional?: boolean;
-}
 
 export interface CompactionOrder {
   trigger: CompactionTrigger;
@@ -37,29 +28,29 @@ export interface CompactionOrder {
 }
 
 /** Every compaction goes through here. It summarises a snapshot, and commits only if that is still the history. */
-export async function compact(bench: Workbench, order: CompactionOrder): Promise<CompactionResult> {
-  const conversation = await bench.access.current(bench.signal);
+export async function compact(task: Task, order: CompactionOrder): Promise<CompactionResult> {
+  const conversation = await task.handle.current(task.signal);
   refuseInsideCallback(conversation, "compaction");
   return abortable(
-    conversation.compaction.queue.run(() => compactNow(bench, order)),
-    bench.signal,
+    task.handle.run(() => conversation.compaction.queue.run(() => compactNow(task, order))),
+    task.signal,
   );
 }
 
-async function compactNow(bench: Workbench, order: CompactionOrder): Promise<CompactionResult> {
-  const conversation = await bench.access.current(bench.signal);
-  const survey = surveyOf(bench, conversation);
+async function compactNow(task: Task, order: CompactionOrder): Promise<CompactionResult> {
+  const conversation = await task.handle.current(task.signal);
+  const survey = surveyOf(task, conversation);
   const urgent = order.trigger === "overflow" || survey.tokens > survey.budget.limit;
-  const mayAsk = order.trigger === "manual" || conversation.compaction.mayAsk(bench.runtime.now(), urgent);
+  const mayAsk = order.trigger === "manual" || conversation.compaction.mayAsk(task.runtime.now(), urgent);
   const plan = (mayAsk || urgent) && order.plan(survey);
-  const result = plan && (await new Compaction(bench, conversation, order, plan, { urgent, mayAsk }).run());
+  const result = plan && (await new Compaction(task, conversation, order, plan, { urgent, mayAsk }).run());
   return result || { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
 }
 
 /** One planned compaction, from the hook to the notice. */
 class Compaction {
   constructor(
-    private readonly bench: Workbench,
+    private readonly task: Task,
     private readonly conversation: Conversation,
     private readonly order: CompactionOrder,
     private readonly plan: CompactionPlan,
@@ -68,11 +59,11 @@ class Compaction {
   ) {}
 
   async run(): Promise<CompactionResult | undefined> {
-    const { bench, conversation, order, plan } = this;
-    const { events, logger, config } = bench.runtime;
+    const { task, conversation, order, plan } = this;
+    const { events, logger, config } = task.runtime;
     const { cancel, summary } = events.hooks.size > 0 ? await asCallbackOf(conversation, () => this.askHooks()) : {};
     if (cancel) return undefined;
-    await flushMemory(bench);
+    await flushMemory(task);
 
     const facts = {
       key: conversation.key,
@@ -84,12 +75,12 @@ class Compaction {
     if (config.compaction.notifyUser) this.notify("🧹 Compacting the conversation…");
     events.emit("before_compaction", facts);
 
-    const appendix = [recallNote(conversation.lastFrame?.tools), await readAppendix(bench.runtime)]
+    const appendix = [recallNote(conversation.lastFrame?.tools), await readAppendix(task.runtime)]
       .filter(Boolean)
       .join("\n\n");
     const layout = layOut(plan, config.compaction, appendix);
     const taking = {
-      bench,
+      task,
       survey: plan.survey,
       maxTokens: layout.notesTokens,
       focus: order.instructions,
@@ -97,7 +88,7 @@ class Compaction {
     };
     const notes = summary ? { text: summary, provisional: false, fromHook: true } : await this.takeNotes(taking);
     const draft = notes && composeCompaction(plan, layout, order.provisional ? { ...notes, provisional: true } : notes);
-    const committed = draft && (await commit(bench, plan, draft, order.trigger));
+    const committed = draft && (await commit(task, plan, draft, order.trigger));
     this.announce(committed);
     if (!draft || !committed) return undefined;
 
@@ -109,8 +100,8 @@ class Compaction {
 
   /** The first hook that cancels or supplies a summary decides. One that fails is passed over. */
   private async askHooks(): Promise<BeforeCompactVerdict> {
-    const { bench, conversation, order, plan } = this;
-    const { events, logger, config } = bench.runtime;
+    const { task, conversation, order, plan } = this;
+    const { events, logger, config } = task.runtime;
     for (const hook of events.hooks) {
       try {
         const span = plan.survey.view.carried.provisional ? await originalsOf(conversation, plan) : newSpanOf(plan);
@@ -122,14 +113,14 @@ class Compaction {
           instructions: order.instructions,
         };
         const verdict = await withSignal(
-          [bench.signal],
+          [task.signal],
           async (signal) => hook({ ...event, signal }),
           config.compaction.timeoutSeconds * 1000,
         );
         const { cancel, summary } = (verdict ?? {}) as BeforeCompactVerdict;
         if (cancel || summary?.trim()) return { cancel, summary: summary?.trim() };
       } catch (error) {
-        bench.signal?.throwIfAborted();
+        task.signal?.throwIfAborted();
         logger.warn?.(`A session_before_compact hook failed: ${messageOf(error)}`);
       }
     }
@@ -138,14 +129,14 @@ class Compaction {
 
   /** Gives nothing if the summariser failed and the context can do without. */
   private async takeNotes(taking: NoteTaking): Promise<Notes | undefined> {
-    const { bench, conversation, order, plan } = this;
+    const { task, conversation, order, plan } = this;
     const { urgent, mayAsk } = this.state;
     const span = newSpanOf(plan);
     let stopgap: Notes | undefined;
     try {
       if (mayAsk) {
         // The new messages go first: a summariser that is still down then fails before the older span has been read.
-        let notes = await summarise(span, { ...taking, cached: cachedPrefixOf(bench, conversation, plan) });
+        let notes = await summarise(span, { ...taking, cached: cachedPrefixOf(task, conversation, plan) });
         if (plan.survey.view.carried.provisional) {
           stopgap = { ...notes, provisional: true };
           notes = await summarise(await originalsOf(conversation, plan), taking);
@@ -154,11 +145,11 @@ class Compaction {
         return notes;
       }
     } catch (error) {
-      bench.signal?.throwIfAborted();
+      task.signal?.throwIfAborted();
       this.noteFailure(error);
       if (order.trigger === "manual" && !urgent && !stopgap) {
         this.announce(undefined);
-        if (isAbortOrTimeout(error) && bench.runtime.config.compaction.provider) throw error;
+        if (isAbortOrTimeout(error) && task.runtime.config.compaction.provider) throw error;
         const text = `The summariser failed, so the conversation is unchanged: ${messageOf(error)}`;
         throw new ThreadkeepError("COMPACTION_FAILED", text, { cause: error });
       }
@@ -167,7 +158,7 @@ class Compaction {
   }
 
   private noteFailure(error: unknown): void {
-    const { events, logger, now } = this.bench.runtime;
+    const { events, logger, now } = this.task.runtime;
     const { key, compaction } = this.conversation;
     compaction.failed(now(), isAbortOrTimeout(error));
     logger.warn?.(`The summariser failed for ${key}: ${messageOf(error)}`);
@@ -175,7 +166,7 @@ class Compaction {
   }
 
   private announce(committed: Committed | undefined): void {
-    const { logger, config } = this.bench.runtime;
+    const { logger, config } = this.task.runtime;
     const { notifyUser } = config.compaction;
     const { verboseLevel = "off", compactionCount = 1 } = committed?.row ?? {};
     logger.info?.(
@@ -188,7 +179,7 @@ class Compaction {
   }
 
   private notify(text: string): void {
-    this.bench.access.notices?.push(text);
-    this.bench.runtime.events.emit("notice", { key: this.conversation.key, text });
+    this.task.notices?.push(text);
+    this.task.runtime.events.emit("notice", { key: this.conversation.key, text });
   }
 }

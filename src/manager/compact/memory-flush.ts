@@ -1,20 +1,20 @@
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
 import type { Survey } from "../../context/survey.js";
+import { asCallbackOf } from "../../conversation/callback-guard.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
-import type { Workbench } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import { asCallbackOf } from "../state/callback-guard.js";
-import type { Conversation } from "../state/conversation.js";
-import type { MemoryFlushEvent, MemoryFlushSkip } from "./memory-flush-types.js";
+import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
 import { MemoryJob } from "./memory-job.js";
 
 /** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
-export async function flushMemory(bench: Workbench): Promise<void> {
-  const { runtime, access } = bench;
+export async function flushMemory(task: Task): Promise<void> {
+  const { runtime, handle } = task;
   const reason = reasonToSkip(runtime);
-  if (!reason) await flushOnce(bench);
-  else if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: access.key, outcome: "skipped", reason });
+  if (!reason) await flushOnce(task);
+  else if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: handle.key, outcome: "skipped", reason });
 }
 
 /** Asked after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */
@@ -36,23 +36,23 @@ function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
   return Boolean(memoryFlush || workspace || model || prompt || systemPrompt);
 }
 
-async function flushOnce(bench: Workbench): Promise<void> {
-  const { runtime, access, signal } = bench;
+async function flushOnce(task: Task): Promise<void> {
+  const { runtime, handle, signal } = task;
   let event: MemoryFlushEvent;
   try {
-    const conversation = await access.current(signal);
+    const conversation = await handle.current(signal);
     if (!(await claim(runtime, conversation))) return;
     event = await asCallbackOf(conversation, () =>
       withSignal(
         [signal],
-        (deadline) => new MemoryJob(bench, conversation, deadline).run(),
+        (deadline) => new MemoryJob(task, conversation, deadline).run(),
         runtime.config.compaction.timeoutSeconds * 1000,
       ),
     );
   } catch (error) {
     signal?.throwIfAborted();
-    runtime.logger.warn?.(`The memory flush failed for ${access.key}: ${messageOf(error)}`);
-    event = { key: access.key, outcome: "failed", error };
+    runtime.logger.warn?.(`The memory flush failed for ${handle.key}: ${messageOf(error)}`);
+    event = { key: handle.key, outcome: "failed", error };
   }
   runtime.events.emit("memory_flush", event);
 }

@@ -6,14 +6,14 @@ import { flushPrompts, memoryFileFor } from "../../compaction/memory-plan.js";
 import { flushView } from "../../compaction/memory-view.js";
 import { judgeReply } from "../../context/silence.js";
 import { messagesOf, type View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { appendNotes } from "../../storage/files/workspace.js";
 import type { Llm } from "../../transcript/llm.js";
 import { textOf, wasInterrupted } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
-import type { Conversation } from "../state/conversation.js";
-import { appendNotes } from "./memory-file.js";
-import type { MemoryFlushEvent, MemoryFlushRequest } from "./memory-flush-types.js";
+import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-types.js";
+import { surveyOf, type Task } from "../core/task.js";
 
 const MOST_NOTES_TOKENS = 4000;
 /** The share of the model's room that is used at first, and after each refusal for size. */
@@ -30,21 +30,21 @@ export class MemoryJob {
   private hasWritten = false;
 
   constructor(
-    private readonly bench: Workbench,
+    private readonly task: Task,
     private readonly conversation: Conversation,
     private readonly signal: AbortSignal,
   ) {
-    const { config, models, workspace, addressOf, now } = bench.runtime;
+    const { config, models, workspace, addressOf, now } = task.runtime;
     const { key } = conversation;
     this.view = conversation.view;
-    this.model = models.find(config.compaction.memoryFlush.model ?? bench.model, bench.model);
+    this.model = models.find(config.compaction.memoryFlush.model ?? task.model, task.model);
     const isMain = key === addressOf({ main: true }).key;
     this.file = memoryFileFor({ key, isMain }, now(), config.session.reset?.timeZone);
     this.path = workspace && join(workspace, this.file);
   }
 
   async run(): Promise<MemoryFlushEvent> {
-    const { memoryFlush, llm } = this.bench.runtime;
+    const { memoryFlush, llm } = this.task.runtime;
     const { key } = this.conversation;
     if (!memoryFlush && llm === "offline") await this.append(this.extract());
     else {
@@ -57,11 +57,11 @@ export class MemoryJob {
   }
 
   private request(share: number): MemoryFlushRequest | undefined {
-    const { bench, conversation, model, view, file, path, signal } = this;
-    const { config, models, sizer, memoryFlush } = bench.runtime;
+    const { task, conversation, model, view, file, path, signal } = this;
+    const { config, models, sizer, memoryFlush } = task.runtime;
     const { whole, overhead } =
-      model.id === bench.model.id
-        ? surveyOf(bench, conversation).calibration
+      model.id === task.model.id
+        ? surveyOf(task, conversation).calibration
         : (models.calibrations.get(model.id) ?? UNCALIBRATED);
     const { system, prompt } = flushPrompts(config.compaction.memoryFlush, file, Boolean(memoryFlush));
     const shown = flushView({
@@ -77,7 +77,7 @@ export class MemoryJob {
   }
 
   private async ask(llm: Llm, { model, system, messages, signal }: MemoryFlushRequest, tried: number): Promise<string> {
-    const { refusalIn } = this.bench.runtime;
+    const { refusalIn } = this.task.runtime;
     try {
       const answer = await llm({ model, system, messages, maxTokens: this.notesTokens, purpose: "memory", signal });
       if (wasInterrupted(answer)) throw new Error(answer.errorMessage ?? `The answer ended as ${answer.stopReason}`);
@@ -93,17 +93,17 @@ export class MemoryJob {
   /** The summary is left out: the last cycle's flush has covered it. */
   private extract(): string {
     const messages = this.view.items.map(({ stored }) => stored);
-    return extractiveSummary({ messages, maxTokens: this.notesTokens, count: this.bench.runtime.sizer.text });
+    return extractiveSummary({ messages, maxTokens: this.notesTokens, count: this.task.runtime.sizer.text });
   }
 
   private get notesTokens(): number {
-    const { window, limit } = this.bench.runtime.models.budgetOf(this.model);
+    const { window, limit } = this.task.runtime.models.budgetOf(this.model);
     // With no reserve configured there is still the part of the room that the request leaves unused.
     return Math.min(MOST_NOTES_TOKENS, window - limit || Math.ceil(window * 0.04));
   }
 
   private async append(notes: string): Promise<void> {
-    const { workspace } = this.bench.runtime;
+    const { workspace } = this.task.runtime;
     this.signal.throwIfAborted();
     if (!workspace) {
       throw new ThreadkeepError("INVALID_CONFIG", "To append memory notes, give createSessionManager a workspace.");

@@ -1,9 +1,9 @@
-import { isProvisional } from "../../compaction/carried.js";
 import { toSummarise } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Span } from "../../compaction/stages.js";
+import { isProvisional } from "../../context/carried.js";
 import { buildView, type Item } from "../../context/view.js";
-import type { Conversation } from "../state/conversation.js";
+import type { Conversation } from "../../conversation/conversation.js";
 
 function spanOf(items: readonly Item[], notes: string): Span {
   return { messages: toSummarise(items).map(({ stored }) => stored), ...(notes && { previousSummary: notes }) };

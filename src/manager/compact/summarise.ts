@@ -11,11 +11,11 @@ import { isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { Llm } from "../../transcript/llm.js";
-import type { Workbench } from "../request/workbench.js";
+import type { Task } from "../core/task.js";
 import { type CachedPrefix, summariseFromCache } from "./cached-summary.js";
 
 export interface NoteTaking {
-  bench: Workbench;
+  task: Task;
   survey: Survey;
   /** In the counter's tokens. */
   maxTokens: number;
@@ -31,20 +31,20 @@ export interface NoteTaking {
 export async function summarise(span: Span, taking: NoteTaking): Promise<Notes> {
   const fromPlugin = await askPlugin(span, taking);
   if (fromPlugin) return { text: fromPlugin, provisional: false, fromHook: true };
-  const { llm } = taking.bench.runtime;
+  const { llm } = taking.task.runtime;
   return { text: llm === "offline" ? extract(span, taking) : await askModels(llm, span, taking), provisional: false };
 }
 
-export function extract(span: Span, { bench, maxTokens }: NoteTaking): string {
-  return extractiveSummary({ ...span, maxTokens, count: bench.runtime.sizer.text });
+export function extract(span: Span, { task, maxTokens }: NoteTaking): string {
+  return extractiveSummary({ ...span, maxTokens, count: task.runtime.sizer.text });
 }
 
-async function askPlugin(span: Span, { bench, focus }: NoteTaking): Promise<string | undefined> {
+async function askPlugin(span: Span, { task, focus }: NoteTaking): Promise<string | undefined> {
   const {
     config: { compaction },
     providers,
     logger,
-  } = bench.runtime;
+  } = task.runtime;
   const { provider: id, identifierPolicy, identifierInstructions, timeoutSeconds } = compaction;
   if (id === undefined) return undefined;
   try {
@@ -59,14 +59,14 @@ async function askPlugin(span: Span, { bench, focus }: NoteTaking): Promise<stri
       },
     };
     const text = await withSignal(
-      [bench.signal],
+      [task.signal],
       async (signal) => provider.summarize({ ...params, signal }),
       timeoutSeconds * 1000,
     );
     if (typeof text !== "string" || text.trim() === "") throw new Error("it returned no text");
     return text.trim();
   } catch (error) {
-    bench.signal?.throwIfAborted();
+    task.signal?.throwIfAborted();
     if (isAbortOrTimeout(error)) throw error;
     logger.warn?.(`The compaction provider "${id}" failed, so the built-in summariser takes over: ${messageOf(error)}`);
     return undefined;
@@ -75,7 +75,7 @@ async function askPlugin(span: Span, { bench, focus }: NoteTaking): Promise<stri
 
 /** A configured model is exact. The session's own gives way to its fallbacks, for this attempt only. */
 async function askModels(llm: Llm, span: Span, taking: NoteTaking): Promise<string> {
-  const { runtime, model: own, signal } = taking.bench;
+  const { runtime, model: own, signal } = taking.task;
   const { model: exact } = runtime.config.compaction;
   let failure: unknown;
   for (const name of exact === undefined ? [own, ...(own.fallbacks ?? [])] : [exact]) {
@@ -90,32 +90,32 @@ async function askModels(llm: Llm, span: Span, taking: NoteTaking): Promise<stri
 }
 
 async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaking): Promise<string> {
-  const { bench, survey, maxTokens, focus, finished } = taking;
+  const { task, survey, maxTokens, focus, finished } = taking;
   const {
     models,
     sizer,
     refusalIn,
     logger,
     config: { compaction },
-  } = bench.runtime;
+  } = task.runtime;
   const job: SummaryJob = {
     ...span,
     maxTokens,
     instructions: promptInstructions(compaction, focus, maxTokens),
-    signal: bench.signal,
+    signal: task.signal,
   };
   const summariser = {
     llm,
     model: { ...model, contextWindow: models.budgetOf(model).window },
-    calibration: model.id === bench.model.id ? survey.calibration : (models.calibrations.get(model.id) ?? UNCALIBRATED),
+    calibration: model.id === task.model.id ? survey.calibration : (models.calibrations.get(model.id) ?? UNCALIBRATED),
     count: sizer.text,
     refusalIn,
     timeoutMs: compaction.timeoutSeconds * 1000,
     finished,
   };
-  let cached = model.id === bench.model.id ? taking.cached : undefined;
+  let cached = model.id === task.model.id ? taking.cached : undefined;
   const write = async (work: SummaryJob): Promise<string> => {
-    const text = cached && (await summariseFromCache(bench, llm, cached, work));
+    const text = cached && (await summariseFromCache(task, llm, cached, work));
     if (text === undefined) cached = undefined;
     return text ?? summariseInStages(work, summariser);
   };
@@ -126,12 +126,12 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
   for (let retry = 1; faults.length > 0 && retry <= compaction.qualityGuard.maxRetries; retry++) {
     const feedback = `Attempt ${retry} ${faults.join(" and ")}.`;
     // A flawed summary still covers the history, so a retry that fails is no reason to throw it away.
-    const text = await write({ ...job, feedback }).catch(() => bench.signal?.throwIfAborted());
+    const text = await write({ ...job, feedback }).catch(() => task.signal?.throwIfAborted());
     if (text === undefined) break;
     const found = auditSummary(text, maxTokens, sizer.text);
     if (found.join().length <= faults.join().length) [best, faults] = [text, found];
   }
   if (faults.length > 0)
-    logger.warn?.(`The summary for ${bench.access.key} ${faults.join(" and ")}, and is used as it is.`);
+    logger.warn?.(`The summary for ${task.handle.key} ${faults.join(" and ")}, and is used as it is.`);
   return best;
 }

@@ -1,13 +1,13 @@
-import { runKeyOf } from "../../routing/parse-key.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import type { Address } from "../../routing/target.js";
 import type { Lock } from "../../storage/storage.js";
 import { allTextsOf } from "../../storage/texts-of.js";
 import { preferencesOf } from "../../store/carry-over.js";
 import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
+import { runKeyOf } from "../../store/parse-key.js";
 import { withoutNotices } from "../../store/queued-notices.js";
-import type { Runtime } from "../runtime.js";
-import type { Conversation } from "../state/conversation.js";
-import { startAfresh } from "../state/switch-session.js";
+import type { Runtime } from "../core/runtime.js";
+import { startAfresh } from "./reset.js";
 
 /** The job's id, if this address is a cron job itself, where every turn is a fresh run. */
 export function cronJobOf({ parsed }: Address): string | undefined {
@@ -17,8 +17,8 @@ export function cronJobOf({ parsed }: Address): string | undefined {
 /** The last run keeps its transcript, under a row of its own. Notices wait for the new one. Call it inside a write. */
 export async function startRun(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
   await saveRunRow(runtime, conversation, lock);
-  await startAfresh(runtime, conversation, lock, (row) => ({ ...preferencesOf(row), ...withoutNotices(row, []) }));
-  runtime.newRows.add(conversation.key);
+  await startAfresh(conversation, lock, (row) => ({ ...preferencesOf(row), ...withoutNotices(row, []) }));
+  conversation.hasNewRow = true;
 }
 
 /** Call it inside a write. A run that was overtaken names its own session, since the job has moved on from it. */

@@ -1,11 +1,11 @@
-import { runKeyOf } from "../../routing/parse-key.js";
+import type { Write } from "../../conversation/lease.js";
+import { Waiter } from "../../conversation/waiter.js";
 import type { Address } from "../../routing/target.js";
+import { runKeyOf } from "../../store/parse-key.js";
+import type { Runtime } from "../core/runtime.js";
+import { runTask } from "../core/task.js";
 import { removeSession } from "../maintenance/remove-session.js";
-import type { Runtime } from "../runtime.js";
-import { outsideDoor } from "../session/door.js";
-import type { Write } from "../state/access.js";
-import { resetSession } from "../state/switch-session.js";
-import { Waiter } from "../state/waiter.js";
+import { resetSession } from "./reset.js";
 
 /** `deferred`: it happens when the running turn ends. `absent`: there was no such session. */
 export type EndOutcome = "done" | "deferred" | "absent";
@@ -33,23 +33,17 @@ export async function endSession(
     return "done";
   };
 
-  const { conversations } = runtime;
-  const { conversation, giveBack } = await conversations.borrow(address, signal);
-  const done = conversations.startWork();
-  giveBack();
-  try {
-    const { holder, key } = conversation;
+  return runTask(runtime, address, { mode: "shared", signal }, async ({ handle }) => {
+    const { holder, key } = handle.conversation;
     const caller = Waiter.current();
     // Between `begin` and `end` there is no telling whether a caller is inside the turn, so none is made to wait.
     const mustNotWait = holder?.isDetached || (caller && holder?.waitsFor(caller));
-    const atEnd = (mustNotWait && holder?.atEnd) || caller?.enclosingTurn(conversations, key)?.atEnd;
+    const atEnd = (mustNotWait && holder?.atEnd) || caller?.enclosingTurn(runtime.conversations, key)?.atEnd;
     if (atEnd) {
-      atEnd.push(end);
+      atEnd.push(() => handle.fork({ mode: "shared", signal: undefined }, (own) => own.write(end, undefined)));
       return "deferred";
     }
     if (!holder && !(await runtime.storage.getRow(key))) return "absent";
-    return await outsideDoor(runtime, address).enterAlone(signal, ({ access }) => access.write(end, signal));
-  } finally {
-    done();
-  }
+    return handle.fork({ mode: "exclusive", signal }, (own) => own.write(end, signal));
+  });
 }

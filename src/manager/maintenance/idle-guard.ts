@@ -1,12 +1,12 @@
-import { runKeyOf } from "../../routing/parse-key.js";
 import type { Lock } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
+import { runKeyOf } from "../../store/parse-key.js";
 import type { Header } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
-import type { Runtime } from "../runtime.js";
+import type { Runtime } from "../core/runtime.js";
 import { ifUnlocked } from "./under-lock.js";
 
 /** Runs work only on what nobody is using, in this process or another. It never waits, and gives false if it cannot. */

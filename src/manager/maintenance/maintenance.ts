@@ -1,3 +1,5 @@
+import { transcriptOf } from "../../conversation/find-log.js";
+import type { Handle } from "../../conversation/handle.js";
 import { abortable } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { Serial } from "../../shared/serial.js";
@@ -6,10 +8,9 @@ import { deletesText } from "../../store/maintenance/plan.js";
 import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
 import { classify, protectionOf } from "../../store/maintenance/row-class.js";
-import type { Runtime } from "../runtime.js";
+import type { Runtime } from "../core/runtime.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
-import { transcriptOf } from "./remove-session.js";
 import { Schedule } from "./schedule.js";
 import { Sweep } from "./sweep.js";
 import { ifUnlocked, underLock } from "./under-lock.js";
@@ -49,16 +50,16 @@ export class Maintenance {
     return abortable(this.passes.run(lockAndPass).finally(done), options.signal);
   }
 
-  /** Call it once `key` is unlocked. It never throws, and never removes `key`. Only `close` waits out a long pass. */
-  afterWrite(key: string, isNewRow: boolean): Promise<void> {
-    const { giveBack } = this.runtime.conversations.lend(key);
+  /** Call it once the key is unlocked. It never throws, and never removes that key. Only `close` waits out a long pass. */
+  afterWrite(handle: Handle, isNewRow: boolean): Promise<void> {
     return new Promise((release) => {
       this.releases.add(release);
-      void this.maintainAfter(key, isNewRow).then(() => {
-        this.releases.delete(release);
-        giveBack();
-        release();
-      });
+      void handle
+        .run(() => this.maintainAfter(handle.key, isNewRow))
+        .then(() => {
+          this.releases.delete(release);
+          release();
+        });
     });
   }
 

@@ -1,8 +1,8 @@
-import type { Lock, LogInfo, RowWriteOptions, Storage } from "../../storage/storage.js";
-import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName, isSafeSessionId } from "../../transcript/log-name.js";
-import type { Runtime } from "../runtime.js";
-import { findLog } from "../state/find-log.js";
+import { transcriptOf } from "../../conversation/find-log.js";
+import { takeRow } from "../../conversation/take-row.js";
+import type { Lock } from "../../storage/storage.js";
+import { archiveName } from "../../transcript/log-name.js";
+import type { Runtime } from "../core/runtime.js";
 import { isReferredTo } from "./is-referred-to.js";
 
 /**
@@ -17,28 +17,4 @@ export async function removeSession({ storage, now }: Runtime, key: string, lock
   if (!(await isReferredTo(storage, log.name)))
     await storage.renameLog(log.name, archiveName(log.name, "deleted", now()), { lock });
   return true;
-}
-
-/** Removes a row if it passes the test at that very moment, and gives it. */
-export async function takeRow(
-  storage: Storage,
-  key: string,
-  test: (row: SessionEntry) => boolean,
-  options: RowWriteOptions,
-): Promise<SessionEntry | undefined> {
-  let taken: SessionEntry | undefined;
-  await storage.updateRow(
-    key,
-    (row) => {
-      taken = row && test(row) ? row : undefined;
-      return taken ? undefined : row;
-    },
-    options,
-  );
-  return taken;
-}
-
-/** A row with an unsafe id has no transcript that may be touched. */
-export async function transcriptOf(storage: Storage, row: SessionEntry): Promise<LogInfo | undefined> {
-  return isSafeSessionId(row.sessionId) ? (await findLog(storage, row)).info : undefined;
 }

@@ -1,4 +1,6 @@
 import { setImmediate } from "node:timers/promises";
+import { transcriptOf } from "../../conversation/find-log.js";
+import { takeRow } from "../../conversation/take-row.js";
 import { messageOf } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
@@ -7,9 +9,8 @@ import type { FileRemoval, Inventory, Policy, RowRemoval } from "../../store/mai
 import type { Outcome } from "../../store/maintenance/report.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName } from "../../transcript/log-name.js";
-import type { Runtime } from "../runtime.js";
+import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
-import { takeRow, transcriptOf } from "./remove-session.js";
 
 const MOST_REPLANS = 8;
 const STEPS_PER_TICK = 20;

@@ -1,3 +1,5 @@
+import { identityOf } from "../../conversation/ancestry.js";
+import type { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { searchedText } from "../../recall/original.js";
 import { fold, isAscii } from "../../recall/terms.js";
 import { hashOf } from "../../shared/hash.js";
@@ -7,8 +9,6 @@ import { BranchWalk } from "../../transcript/branch-walk.js";
 import type { Entry } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
-import type { TranscriptReader } from "../state/transcript-reader.js";
-import { identityOf } from "./ancestry.js";
 
 /** What is remembered of one entry. */
 export interface Card {
@@ -139,14 +139,14 @@ function linkOf(entry: Entry): Entry {
 }
 
 /** Where to read an entry again. It holds no text. */
-export type Place = Pick<Card, "identity" | "digest" | "position" | "next"> & { reader: TranscriptReader };
+export type EntryLocation = Pick<Card, "identity" | "digest" | "position" | "next"> & { reader: TranscriptReader };
 
-export function placeOf({ reader }: Catalogue, { identity, digest, position, next }: Card): Place {
+export function locationOf({ reader }: Catalogue, { identity, digest, position, next }: Card): EntryLocation {
   return { reader, identity, digest, position, next };
 }
 
 /** The entry as it is stored now, or `undefined` if it is no longer there. */
-export async function entryAt({ reader, identity, position, next }: Place): Promise<Entry | undefined> {
+export async function entryAt({ reader, identity, position, next }: EntryLocation): Promise<Entry | undefined> {
   for await (const batch of reader.backward(next)) {
     const line = batch.find((other) => other.position <= position);
     if (!line) continue;

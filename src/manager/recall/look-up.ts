@@ -16,23 +16,21 @@ import { pacer } from "../../shared/pacer.js";
 import { headOf } from "../../shared/text.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
-import type { Scope } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import { entryAt, type Place, placeOf } from "./catalogue.js";
+import type { Task } from "../core/task.js";
+import { type EntryLocation, entryAt, locationOf } from "./catalogue.js";
 import { pastOf } from "./past.js";
 
 const LEAST_PREFIX = 4;
 
 export async function search(
-  runtime: Runtime,
-  { access, signal }: Scope,
+  { runtime, handle, signal }: Task,
   query: string,
   { limit = 10, excerptLength = 240 }: SearchOptions,
 ): Promise<SearchHit[]> {
   const pace = pacer(signal);
-  const ranking = new Ranking<Place>(termsOf(query));
-  for await (const { catalogue, cards } of pastOf(runtime, await access.current(signal), pace))
-    await catalogue.eachText(cards, pace, (card, folded) => ranking.add(placeOf(catalogue, card), folded));
+  const ranking = new Ranking<EntryLocation>(termsOf(query));
+  for await (const { catalogue, cards } of pastOf(runtime, await handle.current(signal), pace))
+    await catalogue.eachText(cards, pace, (card, folded) => ranking.add(locationOf(catalogue, card), folded));
   const hits: SearchHit[] = [];
   for (const { ref, score } of ranking.best(limit)) {
     const found = await originalAt(ref);
@@ -44,13 +42,12 @@ export async function search(
 }
 
 export async function recall(
-  runtime: Runtime,
-  scope: Scope,
+  task: Task,
   id: string,
   { page = 1, pageLength = 8000 }: RecallOptions,
 ): Promise<Recalled> {
-  const place = await find(runtime, scope, id.trim());
-  const found = place && (await originalAt(place));
+  const location = await find(task, id.trim());
+  const found = location && (await originalAt(location));
   if (!found) {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
@@ -63,14 +60,14 @@ export async function recall(
 }
 
 /** The newest message with this very id, or else the only one whose id begins with it. */
-async function find(runtime: Runtime, { access, signal }: Scope, id: string): Promise<Place | undefined> {
+async function find({ runtime, handle, signal }: Task, id: string): Promise<EntryLocation | undefined> {
   const prefix = id.toLowerCase();
-  const candidates = new Map<string, Place>();
-  for await (const { catalogue, cards } of pastOf(runtime, await access.current(signal), pacer(signal))) {
+  const candidates = new Map<string, EntryLocation>();
+  for await (const { catalogue, cards } of pastOf(runtime, await handle.current(signal), pacer(signal))) {
     for (const card of cards) {
-      if (card.link.id === id) return placeOf(catalogue, card);
+      if (card.link.id === id) return locationOf(catalogue, card);
       if (prefix.length >= LEAST_PREFIX && candidates.size < 5 && card.link.id.toLowerCase().startsWith(prefix))
-        candidates.set(card.link.id, placeOf(catalogue, card));
+        candidates.set(card.link.id, locationOf(catalogue, card));
     }
   }
   if (candidates.size <= 1) return [...candidates.values()][0];
@@ -80,8 +77,10 @@ async function find(runtime: Runtime, { access, signal }: Scope, id: string): Pr
   );
 }
 
-async function originalAt(place: Place): Promise<{ facts: MessageFacts; message: ModelMessage } | undefined> {
-  const entry = await entryAt(place);
+async function originalAt(
+  location: EntryLocation,
+): Promise<{ facts: MessageFacts; message: ModelMessage } | undefined> {
+  const entry = await entryAt(location);
   const message = entry && modelMessageOf(entry);
   if (!entry || !message) return undefined;
   const tool = message.role === "toolResult" && typeof message.toolName === "string" && { toolName: message.toolName };

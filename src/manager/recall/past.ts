@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
+import { isOwnParent, parentNameOf } from "../../conversation/ancestry.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { memoByIdentity } from "../../shared/memo.js";
 import type { Pace } from "../../shared/pacer.js";
 import { LIVE_LOG } from "../../transcript/log-name.js";
-import type { Runtime } from "../runtime.js";
-import type { Conversation } from "../state/conversation.js";
-import { TranscriptReader } from "../state/transcript-reader.js";
-import { isOwnParent, parentNameOf } from "./ancestry.js";
+import type { Runtime } from "../core/runtime.js";
 import { type Card, Catalogue } from "./catalogue.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;

@@ -17,10 +17,10 @@ const SIGNS: Record<SilentOverflow["sign"], string> = {
 /** Whether the answer to a request is an overflow in disguise. */
 export function overflowIn(
   answer: AssistantMessage,
-  { bench, survey, record, media }: Outstanding,
+  { task, survey, record, media }: Outstanding,
 ): SilentOverflow | undefined {
   return silentOverflowIn(answer, {
-    window: bench.model.contextWindow,
+    window: task.model.contextWindow,
     counted: record.counted + media,
     plain: () => plainTokensOf(survey),
     earlier: survey.observations,

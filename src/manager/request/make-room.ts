@@ -7,9 +7,9 @@ import { shortenOversized, shortenToFit } from "../../context/shorten.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
 import { inBackground, worksInBackground } from "../compact/background.js";
 import { compact } from "../compact/compact.js";
-import type { CompactionTrigger, FitRoute } from "../events.js";
+import type { CompactionTrigger, FitRoute } from "../core/events.js";
+import { recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { cannotFit } from "./overflow-errors.js";
-import { recordEdit, takeSurvey, type Workbench } from "./workbench.js";
 
 /** An edit aims this far below its target, or the very next step would need another. */
 const HEADROOM = 0.85;
@@ -21,7 +21,7 @@ const WORTHWHILE_AHEAD = 0.12;
 /** The means of making a request smaller. Each is applied to the latest survey, and replaces it. */
 export class RoomMaker {
   constructor(
-    private readonly bench: Workbench,
+    private readonly task: Task,
     private readonly trigger: CompactionTrigger,
     public survey: Survey,
   ) {}
@@ -33,7 +33,7 @@ export class RoomMaker {
   async fit(ceiling?: number): Promise<void> {
     const { threshold, limit } = this.survey.budget;
     if (ceiling === undefined && this.survey.tokens <= threshold) return this.compactAhead();
-    if (this.survey.tokens > limit && essentialsOf(this.survey).total > limit) throw cannotFit(this.bench, this.survey);
+    if (this.survey.tokens > limit && essentialsOf(this.survey).total > limit) throw cannotFit(this.task, this.survey);
     const target = ceiling ?? this.target;
     const most = Math.min(ceiling ?? limit, limit);
     const original = this.survey.view;
@@ -53,35 +53,35 @@ export class RoomMaker {
     await this.compact("summarise-newest", "unanswered", target);
     if (this.survey.tokens > most)
       await this.edit("shorten-newest", shortenToFit(this.survey, target * HEADROOM).changes);
-    if (this.survey.tokens > limit) throw cannotFit(this.bench, this.survey);
+    if (this.survey.tokens > limit) throw cannotFit(this.task, this.survey);
   }
 
   /** Compacts all but the recent tail. Unless it must, it neither makes the caller wait nor works for little gain. */
   async compactRecent(target?: number): Promise<void> {
     if (this.isUrgent(this.survey)) return this.compact("compact", "recent", target);
-    if (worksInBackground(this.bench.runtime)) return this.compactAhead();
-    const { compaction } = await this.bench.access.current(this.bench.signal);
+    if (worksInBackground(this.task.runtime)) return this.compactAhead();
+    const { compaction } = await this.task.handle.current(this.task.signal);
     if (!compaction.isRunning && this.survey.tokens > this.survey.budget.threshold)
       await this.compact("compact", "recent", target);
   }
 
   /** Starts a summary in the background if one will soon be needed. */
   private compactAhead(): void {
-    const { runtime } = this.bench;
+    const { runtime } = this.task;
     if (
       !runtime.config.compaction.enabled ||
       !worksInBackground(runtime) ||
       this.survey.tokens <= headStartAt(this.survey)
     )
       return;
-    inBackground(this.bench, async (bench) => {
+    inBackground(this.task, async (task) => {
       const plan = (survey: Survey): CompactionPlan | undefined => {
         const planned = planCompaction(survey, "recent", this.target);
         const { threshold, window } = survey.budget;
         const worthwhile = window * (survey.tokens > threshold ? WORTHWHILE : WORTHWHILE_AHEAD);
         return survey.tokens > headStartAt(survey) && planned.saving > worthwhile ? planned : undefined;
       };
-      await compact(bench, { trigger: "threshold", plan });
+      await compact(task, { trigger: "threshold", plan });
     });
   }
 
@@ -103,7 +103,7 @@ export class RoomMaker {
   }
 
   private async compact(route: FitRoute, keep: Keep, target: number = this.target): Promise<void> {
-    if (!this.bench.runtime.config.compaction.enabled) return;
+    if (!this.task.runtime.config.compaction.enabled) return;
     const plan = (survey: Survey): CompactionPlan | undefined => {
       // The compaction that this one waited for may have made the room.
       const enough = this.trigger === "overflow" ? target : survey.budget.limit;
@@ -116,22 +116,22 @@ export class RoomMaker {
         ? planned
         : undefined;
     };
-    const { compacted } = await compact(this.bench, { trigger: this.trigger, plan });
+    const { compacted } = await compact(this.task, { trigger: this.trigger, plan });
     await this.resurvey(compacted ? route : undefined);
   }
 
   private async edit(route: FitRoute, changes: Change[]): Promise<void> {
     if (changes.length === 0) return;
-    await recordEdit(this.bench, { reason: route, changes });
+    await recordEdit(this.task, { reason: route, changes });
     await this.resurvey(route);
   }
 
   private async resurvey(route: FitRoute | undefined): Promise<void> {
-    const { bench, trigger } = this;
+    const { task, trigger } = this;
     const tokensBefore = this.survey.tokens;
-    this.survey = await takeSurvey(bench);
+    this.survey = await takeSurvey(task);
     if (!route || trigger === "threshold") return;
-    const { key } = bench.access;
-    bench.runtime.events.emit("fit", { key, route, trigger, tokensBefore, tokensAfter: this.survey.tokens });
+    const { key } = task.handle;
+    task.runtime.events.emit("fit", { key, route, trigger, tokensBefore, tokensAfter: this.survey.tokens });
   }
 }

@@ -1,9 +1,9 @@
 import { essentialsOf, type Survey } from "../../context/survey.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-import type { Workbench } from "./workbench.js";
+import type { Task } from "../core/task.js";
 
 /** Names the part of a request that is too large. */
-export function cannotFit({ runtime, frame: given }: Workbench, survey: Survey): ThreadkeepError {
+export function cannotFit({ runtime, frame: given }: Task, survey: Survey): ThreadkeepError {
   const { budget, model, calibration, tokens, view, sizer } = survey;
   const { frame, pins, request, total } = essentialsOf(survey);
   const room = `${model.id} has room for ${budget.limit} (a window of ${budget.window}, less room for the answer)`;

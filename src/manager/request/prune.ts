@@ -1,7 +1,7 @@
+import { pricesFor, pruningFor } from "../../budget/model-defaults.js";
 import { planEarlyCompaction } from "../../compaction/economy-plan.js";
 import { headStartAt } from "../../compaction/head-start.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
-import { pricesFor, pruningFor } from "../../config/model-defaults.js";
 import { type Edit, editDraft } from "../../context/edit.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { hasReasoning } from "../../context/hygiene/thinking.js";
@@ -12,37 +12,37 @@ import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
 import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { withRecallHints } from "../../recall/hints.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Tool } from "../../transcript/llm.js";
 import { compactEarly } from "../compact/background.js";
 import { reasonToSkip } from "../compact/memory-flush.js";
-import type { Conversation } from "../state/conversation.js";
-import { outgoingOf, recordEdit, surveyOf, takeSurvey, type Workbench } from "./workbench.js";
+import { outgoingOf, recordEdit, surveyOf, type Task, takeSurvey } from "../core/task.js";
 
 /** Cleans up old images and prunes as the mode says. In `economy` it may also start a compaction. */
-export async function prune(bench: Workbench): Promise<void> {
-  const conversation = await bench.access.current(bench.signal);
-  const { edits, terms } = duePruning(bench, conversation);
-  for (const edit of edits) await recordPruning(bench, edit);
-  if (terms && !conversation.compaction.isRunning) await compactIfItPays(bench, terms);
-  conversation.lastRequestAt = bench.runtime.now();
+export async function prune(task: Task): Promise<void> {
+  const conversation = await task.handle.current(task.signal);
+  const { edits, terms } = duePruning(task, conversation);
+  for (const edit of edits) await recordPruning(task, edit);
+  if (terms && !conversation.compaction.isRunning) await compactIfItPays(task, terms);
+  conversation.lastRequestAt = task.runtime.now();
 }
 
 /** For a retry, which may see new turns: what is old at an answered request is never searched again. */
-export async function pruneImages(bench: Workbench): Promise<void> {
-  const edit = imageCleanupOf((await bench.access.current(bench.signal)).view);
-  if (edit.changes.length > 0) await recordPruning(bench, edit);
+export async function pruneImages(task: Task): Promise<void> {
+  const edit = imageCleanupOf((await task.handle.current(task.signal)).view);
+  if (edit.changes.length > 0) await recordPruning(task, edit);
 }
 
 const imageCleanupOf = (view: View): Edit => ({ reason: "image-cleanup", changes: planImageCleanup(view) });
 
-async function recordPruning(bench: Workbench, edit: Edit): Promise<void> {
-  const { tokens: tokensBefore } = await takeSurvey(bench);
-  await recordEdit(bench, edit);
-  const { tokens: tokensAfter } = await takeSurvey(bench);
-  const event = { key: bench.access.key, reason: edit.reason, changed: edit.changes.length, tokensBefore, tokensAfter };
-  bench.runtime.events.emit("prune", event);
+async function recordPruning(task: Task, edit: Edit): Promise<void> {
+  const { tokens: tokensBefore } = await takeSurvey(task);
+  await recordEdit(task, edit);
+  const { tokens: tokensAfter } = await takeSurvey(task);
+  const event = { key: task.handle.key, reason: edit.reason, changed: edit.changes.length, tokensBefore, tokensAfter };
+  task.runtime.events.emit("prune", event);
 }
 
 interface DuePruning {
@@ -54,11 +54,11 @@ interface DuePruning {
 
 /** The edits that the next request would record, and the view that they would leave. */
 export function duePruning(
-  bench: Workbench,
+  task: Task,
   conversation: Conversation,
   tools: Tool[] | undefined = conversation.lastFrame?.tools,
 ): DuePruning {
-  const { runtime, model } = bench;
+  const { runtime, model } = task;
   const settings = pruningFor(runtime.config, model);
   const isCold = settings.mode !== "off" && hasCacheExpired(conversation, runtime.now(), settings.ttl);
   const due: DuePruning = { edits: [], view: conversation.view };
@@ -73,13 +73,13 @@ export function duePruning(
 
   add(imageCleanupOf(due.view));
   if (settings.mode === "cache-ttl" && isCold) {
-    const survey = surveyOf(bench, due);
+    const survey = surveyOf(task, due);
     add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });
   } else if (settings.mode === "economy") {
-    const survey = surveyOf(bench, due);
+    const survey = surveyOf(task, due);
     const isFull = survey.tokens > headStartAt(survey);
     due.terms = { settings, prices: pricesFor(runtime.config, model), isCold };
-    add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(bench, due.view) }));
+    add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(task, due.view) }));
   }
   return due;
 }
@@ -90,22 +90,22 @@ function hasCacheExpired({ lastRequestAt, view }: Conversation, now: number, ttl
 }
 
 /** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */
-function lostByAnyEdit(bench: Workbench, view: View): number {
-  if (!hygieneRulesFor(bench.model).thinkingBindsPrefix) return Infinity;
-  const outgoing = outgoingOf(bench, view);
+function lostByAnyEdit(task: Task, view: View): number {
+  if (!hygieneRulesFor(task.model).thinkingBindsPrefix) return Infinity;
+  const outgoing = outgoingOf(task, view);
   const first = view.items.findIndex((item) => hasReasoning(outgoing.messageOf(item)));
   return first < 0 ? Infinity : first;
 }
 
-async function compactIfItPays(bench: Workbench, terms: Terms): Promise<void> {
-  const { config } = bench.runtime;
+async function compactIfItPays(task: Task, terms: Terms): Promise<void> {
+  const { config } = task.runtime;
   const { mode, qualityGuard } = config.compaction;
   const retries = mode === "safeguard" && qualityGuard.enabled ? qualityGuard.maxRetries : 0;
   const all = {
     ...terms,
     summaryCalls: 1 + retries,
-    flushes: !reasonToSkip(bench.runtime),
+    flushes: !reasonToSkip(task.runtime),
   };
   const plan = (survey: Survey): CompactionPlan | undefined => planEarlyCompaction(survey, all);
-  if (plan(await takeSurvey(bench))) await compactEarly(bench, plan);
+  if (plan(await takeSurvey(task))) await compactEarly(task, plan);
 }

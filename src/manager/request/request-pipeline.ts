@@ -1,19 +1,19 @@
 import { isBelievable } from "../../budget/calibration.js";
-import { mediaIn } from "../../budget/measure.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { makeAnswerable } from "../../context/hygiene/make-valid.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { mediaIn } from "../../context/measure.js";
 import { exceeds, loadOf } from "../../context/media.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
+import { outgoingOf, recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
 import { prune, pruneImages } from "./prune.js";
-import { outgoingOf, recordEdit, type Scope, takeSurvey, type Workbench } from "./workbench.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
 export interface Outstanding {
@@ -22,7 +22,7 @@ export interface Outstanding {
   record: RequestRecord;
   /** The tokens that its images and files are thought to take. */
   media: number;
-  bench: Workbench;
+  task: Task;
   survey: Survey;
 }
 
@@ -32,36 +32,36 @@ const KEPT_BY_RECOVERY = [0.7, 0.45, 0.2];
 const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
-export async function buildRequest(bench: Workbench, frame: Frame): Promise<Outstanding> {
-  await prune(bench);
-  const room = new RoomMaker(bench, "precheck", await takeSurvey(bench));
-  const { maxRequestBytes, maxImages } = hygieneRulesFor(bench.model);
-  const most = { bytes: maxRequestBytes * 0.95 - (bench.frame?.bytes ?? 0), images: maxImages };
+export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
+  await prune(task);
+  const room = new RoomMaker(task, "precheck", await takeSurvey(task));
+  const { maxRequestBytes, maxImages } = hygieneRulesFor(task.model);
+  const most = { bytes: maxRequestBytes * 0.95 - (task.frame?.bytes ?? 0), images: maxImages };
   // Dropping well below the limit spares the cache another edit at the next image.
   if (room.survey.view.withMedia.length > 0 && exceeds(loadOf(room.survey.view), most))
     await room.dropMedia({ bytes: most.bytes * 0.7, images: Math.ceil(most.images * 0.7) });
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
-  if (!midTurn || bench.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
-  return outstandingFor(bench, frame, room.survey, { refused: false });
+  if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
+  return outstandingFor(task, frame, room.survey, { refused: false });
 }
 
 /** Builds the request again after a refusal. `attempt` counts from 1. */
 export async function rebuildRequest(
   sent: Outstanding,
-  on: Scope,
+  on: Task,
   { error, refusal, attempt }: { error: unknown; refusal: ProviderError | SilentOverflow; attempt: number },
 ): Promise<Outstanding> {
   if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);
-  const before = { ...sent.bench, ...on };
-  const bench = "sign" in refusal ? learnFromAnswer(before, sent, refusal) : learnFrom(before, sent, refusal, error);
-  const { key } = bench.access;
-  bench.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
+  const before = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  const task = "sign" in refusal ? learnFromAnswer(before, sent, refusal) : learnFrom(before, sent, refusal, error);
+  const { key } = task.handle;
+  task.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
   if (refusal.kind === "thinking") {
-    await recordEdit(bench, { reason: "thinking-refused", changes: [], dropThinking: true });
-    return buildRequest(bench, sent.frame);
+    await recordEdit(task, { reason: "thinking-refused", changes: [], dropThinking: true });
+    return buildRequest(task, sent.frame);
   }
-  await pruneImages(bench);
-  const room = new RoomMaker(bench, "overflow", await takeSurvey(bench));
+  await pruneImages(task);
+  const room = new RoomMaker(task, "overflow", await takeSurvey(task));
   const { view, tokens, budget } = room.survey;
   const load = loadOf(view);
   const mediaKept = MEDIA_KEPT_BY_RECOVERY[attempt - 1] ?? 0;
@@ -70,57 +70,52 @@ export async function rebuildRequest(
     !(await room.dropMedia({ bytes: load.bytes * mediaKept, images: load.images * mediaKept }))
   ) {
     const { total } = essentialsOf(room.survey);
-    const counted = bench.refusal && tokens > budget.limit && attempt === 1;
+    const counted = task.refusal && tokens > budget.limit && attempt === 1;
     const shrinkable = Math.max(0, Math.min(tokens, budget.limit) - total);
     await room.fit(total + shrinkable * (counted ? 0.85 : (KEPT_BY_RECOVERY[attempt - 1] ?? 0)));
   }
-  return outstandingFor(bench, sent.frame, room.survey, { refused: true });
+  return outstandingFor(task, sent.frame, room.survey, { refused: true });
 }
 
 /** Takes the error's counts, where they can be about this request, as the truth about the tokenizer and the window. */
 function learnFrom(
-  bench: Workbench,
+  task: Task,
   { request, record: { counted }, media }: Outstanding,
   { kind, attempted, limit }: ProviderError,
   error: unknown,
-): Workbench {
-  const { models } = bench.runtime;
+): Task {
+  const { models } = task.runtime;
   // The room asked for the answer is no part of the prompt.
   const reported = attempted
     ? attempted - (answerCountsIn(error).output ?? 0)
-    : (limit ?? models.budgetOf(bench.model).window) + 1 - (request.maxTokens ?? 0);
-  if (kind !== "tokens" || !isBelievable({ counted: counted + media, reported })) return bench;
-  if (limit) models.noteWindow(bench.model, limit);
+    : (limit ?? models.budgetOf(task.model).window) + 1 - (request.maxTokens ?? 0);
+  if (kind !== "tokens" || !isBelievable({ counted: counted + media, reported })) return task;
+  if (limit) models.noteWindow(task.model, limit);
   // With no count of the request, the tokenizer and the window are equally suspect, and shrinking serves for both.
-  const refusal = attempted || limit ? { counted, reported: reported - media } : bench.refusal;
-  return { ...bench, model: models.find(bench.model), refusal };
+  const refusal = attempted || limit ? { counted, reported: reported - media } : task.refusal;
+  return { ...task, model: models.find(task.model), refusal };
 }
 
 /** A cut prompt tells the window and nothing of the tokenizer; a prompt above the window, the reverse. */
 export function learnFromAnswer(
-  bench: Workbench,
+  task: Task,
   { record, media }: Outstanding,
   { attempted, limit }: SilentOverflow,
-): Workbench {
-  const { models } = bench.runtime;
-  if (limit && limit < bench.model.contextWindow) models.noteWindow(bench.model, limit);
-  const refusal = attempted ? { counted: record.counted, reported: attempted - media } : bench.refusal;
-  return { ...bench, model: models.find(bench.model), refusal };
+): Task {
+  const { models } = task.runtime;
+  if (limit && limit < task.model.contextWindow) models.noteWindow(task.model, limit);
+  const refusal = attempted ? { counted: record.counted, reported: attempted - media } : task.refusal;
+  return { ...task, model: models.find(task.model), refusal };
 }
 
-function outstandingFor(
-  bench: Workbench,
-  frame: Frame,
-  survey: Survey,
-  { refused }: { refused: boolean },
-): Outstanding {
-  const { model, runtime, signal = new AbortController().signal } = bench;
+function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: { refused: boolean }): Outstanding {
+  const { model, runtime, signal = new AbortController().signal } = task;
   const { view, budget, tokens, calibration } = survey;
   runtime.models.calibrations.set(model.id, calibration);
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
   const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
   const answerRoom = Math.max(budget.window - budget.limit, free, 1);
-  const outgoing = outgoingOf(bench, view);
+  const outgoing = outgoingOf(task, view);
   const request: LlmRequest = {
     model: model.id,
     ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
@@ -136,8 +131,8 @@ function outstandingFor(
     model: model.id,
     counted: survey.counted(),
     frame: survey.frame,
-    frameHash: bench.frame?.hash ?? "",
+    frameHash: task.frame?.hash ?? "",
     after,
   };
-  return { request, frame, record, media: mediaIn(view.withMedia), bench, survey };
+  return { request, frame, record, media: mediaIn(view.withMedia), task, survey };
 }

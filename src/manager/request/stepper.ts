@@ -1,7 +1,8 @@
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
-import { withNeededTools } from "../../context/hygiene/outgoing.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { withNeededTools } from "../../context/outgoing.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
@@ -10,14 +11,13 @@ import type { MessageEntry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
-import type { Runtime } from "../runtime.js";
-import type { SessionContext, StepOptions } from "../session/session.js";
-import type { Conversation } from "../state/conversation.js";
-import { messageDrafts } from "../state/drafts.js";
+import { messageDrafts } from "../core/drafts.js";
+import type { Runtime } from "../core/runtime.js";
+import type { SessionContext, StepOptions } from "../core/session.js";
+import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { duePruning } from "./prune.js";
 import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
-import { outgoingOf, type Scope, surveyOf } from "./workbench.js";
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
@@ -32,57 +32,54 @@ export class Stepper {
 
   /** The signal of the request that is out. */
   get signal(): AbortSignal | undefined {
-    return this.outstanding?.bench.signal;
+    return this.outstanding?.task.signal;
   }
 
-  async step(scope: Scope, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
+  async step(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
     this.refusals = [];
-    for (let request = await this.prepare(scope, options); ; ) {
+    for (let request = await this.prepare(task, options); ; ) {
       let checked: MessageInput;
       try {
-        const answer = await abortable(Promise.resolve(llm(request)), scope.signal);
+        const answer = await abortable(Promise.resolve(llm(request)), task.signal);
         // Some clients return a refusal as a message instead of throwing it.
         const returned = answer?.stopReason === "error" && new Error(answer.errorMessage);
         if (returned && this.runtime.refusalIn(returned)) throw returned;
         checked = this.screen(checkMessage(answer));
       } catch (error) {
-        request = await this.recover(scope, error);
+        request = await this.recover(task, error);
         continue;
       }
-      return this.store(scope, checked);
+      return this.store(task, checked);
     }
   }
 
-  async context(scope: Scope, options: StepOptions): Promise<SessionContext> {
-    const conversation = await scope.access.current(scope.signal);
+  async context(task: Task, options: StepOptions): Promise<SessionContext> {
+    const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
     const model = this.runtime.models.find(options.model);
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
-    const bench = { ...scope, runtime: this.runtime, model, frame: size };
-    const pruned = duePruning(bench, conversation, frame.tools);
-    const messages = outgoingOf(bench, pruned.view).messages();
+    const sized = { ...task, model, frame: size };
+    const pruned = duePruning(sized, conversation, frame.tools);
+    const messages = outgoingOf(sized, pruned.view).messages();
     return {
       messages,
-      tokens: surveyOf(bench, pruned).tokens,
+      tokens: surveyOf(sized, pruned).tokens,
       ...(frame.system !== undefined && { system: frame.system }),
     };
   }
 
-  async prepare(scope: Scope, options: StepOptions): Promise<LlmRequest> {
+  async prepare(task: Task, options: StepOptions): Promise<LlmRequest> {
     const { runtime } = this;
-    const conversation = await scope.access.current(scope.signal);
+    const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
     const model = runtime.models.find(options.model);
     conversation.lastModel = model;
     conversation.lastFrame = frame;
     // A host that prepares afresh after each recovery must not lose what the refusal taught.
-    const refusal = this.outstanding?.bench.model.id === model.id ? this.outstanding.bench.refusal : undefined;
+    const refusal = this.outstanding?.task.model.id === model.id ? this.outstanding.task.refusal : undefined;
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
-    this.outstanding = await buildRequest(
-      { ...scope, runtime, model, frame: runtime.sizer.frame(sent), refusal },
-      sent,
-    );
+    this.outstanding = await buildRequest({ ...task, model, frame: runtime.sizer.frame(sent), refusal }, sent);
     this.delivered = false;
     return this.requestOf(this.outstanding);
   }
@@ -94,8 +91,8 @@ export class Stepper {
     return { ...request, markDelivered };
   }
 
-  async record(scope: Scope, answer: MessageInput): Promise<AssistantMessage> {
-    return this.store(scope, this.screen(answer));
+  async record(task: Task, answer: MessageInput): Promise<AssistantMessage> {
+    return this.store(task, this.screen(answer));
   }
 
   /** Throws unless this is an answer to keep. An overflow is kept only if the user has seen some of it. */
@@ -107,19 +104,19 @@ export class Stepper {
     const overflow = sent && overflowIn({ ...answer, content: blocksOf(answer) } as AssistantMessage, sent);
     if (!overflow) return answer;
     if (this.delivered) {
-      learnFromAnswer(sent.bench, sent, overflow);
+      learnFromAnswer(sent.task, sent, overflow);
       return answer;
     }
     this.turnedDown = { error: notAnAnswer(overflow), overflow };
     throw this.turnedDown.error;
   }
 
-  private async store({ access, signal }: Scope, answer: MessageInput): Promise<AssistantMessage> {
+  private async store({ handle, signal }: Task, answer: MessageInput): Promise<AssistantMessage> {
     const sent = this.outstanding;
     this.outstanding = undefined;
     this.refusals = [];
-    const [entry] = await access.append((conversation) => {
-      const drafts = messageDrafts(this.runtime, conversation, [answer], sent?.bench.model);
+    const [entry] = await handle.append((conversation) => {
+      const drafts = messageDrafts(this.runtime, conversation, [answer], sent?.task.model);
       if (!sent) return drafts;
       const { after, ...record } = sent.record;
       const request = after === conversation.view.branch.at(-1)?.id ? record : sent.record;
@@ -128,8 +125,8 @@ export class Stepper {
     return copyJson((entry as MessageEntry).message as AssistantMessage);
   }
 
-  async recover(scope: Scope, error: unknown): Promise<LlmRequest> {
-    scope.signal?.throwIfAborted();
+  async recover(task: Task, error: unknown): Promise<LlmRequest> {
+    task.signal?.throwIfAborted();
     const { turnedDown } = this;
     const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : this.runtime.refusalIn(error);
     try {
@@ -137,7 +134,7 @@ export class Stepper {
       if (!this.outstanding || !refusal || (refusal.kind === "thinking" && this.refusals.includes("thinking")))
         throw error;
       const attempt = this.refusals.push(refusal.kind);
-      this.outstanding = await rebuildRequest(this.outstanding, scope, { error, refusal, attempt });
+      this.outstanding = await rebuildRequest(this.outstanding, task, { error, refusal, attempt });
       // The room that was made serves the next request, but a retry would make the user read the text twice.
       if (this.delivered) throw error;
       return this.requestOf(this.outstanding);

@@ -1,24 +1,20 @@
 import { clipToTokens } from "../../compaction/clip.js";
 import { defused, toSummarise } from "../../compaction/compose.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { textsOf } from "../../storage/texts-of.js";
 import type { Draft, Entry } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import { summarise } from "../compact/summarise.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
-import type { Conversation } from "../state/conversation.js";
+import { surveyOf, type Task } from "../core/task.js";
 
 const MOST_SUMMARY_TOKENS = 2000;
 
 /** Goes on from an earlier entry, or from nothing. The path that is left stays in the file. */
-export async function branchFrom(
-  bench: Workbench,
-  entryId: string | null,
-  summary: string | boolean = false,
-): Promise<void> {
-  const { runtime, access, signal } = bench;
-  const conversation = await access.current(signal);
+export async function branchFrom(task: Task, entryId: string | null, summary: string | boolean = false): Promise<void> {
+  const { runtime, handle, signal } = task;
+  const conversation = await handle.current(signal);
   const path = new Set<string>();
   /** Where the compactions on the path keep from, and the path's entries up to its first message. */
   const keptFrom: unknown[] = [];
@@ -34,18 +30,18 @@ export async function branchFrom(
   if (entryId !== null && !path.has(entryId)) {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
-      `The transcript of ${access.key} has no entry ${JSON.stringify(entryId)} to branch from.`,
+      `The transcript of ${handle.key} has no entry ${JSON.stringify(entryId)} to branch from.`,
     );
   }
   const hasSummary = keptFrom.some((id) => path.has(String(id)));
-  const inherited = hasSummary ? undefined : await inheritedSummary(bench, conversation, opening);
+  const inherited = hasSummary ? undefined : await inheritedSummary(task, conversation, opening);
   if (inherited) path.add(inherited.id);
-  const text = summary === true ? await summariseLeft(bench, conversation, path) : summary;
+  const text = summary === true ? await summariseLeft(task, conversation, path) : summary;
   // pi knows no `leaf` record, but every reader follows an entry's parent.
   const marker: Draft = text
     ? { type: "branch_summary", parentId: entryId, fromId: entryId ?? "root", summary: text }
     : { type: "custom", customType: "threadkeep.branch", parentId: entryId };
-  await access.write(async (current, lock) => {
+  await handle.write(async (current, lock) => {
     // A parent that is the last record, but not on the branch, would be read as the leaf. This record comes between.
     await current.append([{ type: "custom", customType: "threadkeep.branch-end" }], lock);
     await current.append(inherited ? [marker, asDraft(inherited)] : [marker], lock);
@@ -53,7 +49,7 @@ export async function branchFrom(
     current.log = undefined;
     await current.reload();
   }, signal);
-  const { log } = await access.current(signal);
+  const { log } = await handle.current(signal);
   if (log) await runtime.storage.syncLog(log.name);
 }
 
@@ -62,7 +58,7 @@ export async function branchFrom(
  * needs the summary too, since the file has nothing else of what went before.
  */
 async function inheritedSummary(
-  { runtime }: Workbench,
+  { runtime }: Task,
   { log }: Conversation,
   opening: ReadonlySet<unknown>,
 ): Promise<Entry | undefined> {
@@ -79,8 +75,8 @@ function asDraft({ id: _id, parentId: _parentId, timestamp: _timestamp, ...draft
 }
 
 /** A summary of what the context holds that the new path does not. */
-async function summariseLeft(bench: Workbench, conversation: Conversation, path: ReadonlySet<string>): Promise<string> {
-  const survey = surveyOf(bench, conversation);
+async function summariseLeft(task: Task, conversation: Conversation, path: ReadonlySet<string>): Promise<string> {
+  const survey = surveyOf(task, conversation);
   const { items, compaction, carried } = survey.view;
   const messages = toSummarise(items.filter(({ entry }) => !path.has(entry.id))).map(({ stored }) => stored);
   const previousSummary = compaction && !path.has(compaction.id) ? carried.notes : undefined;
@@ -91,11 +87,11 @@ async function summariseLeft(bench: Workbench, conversation: Conversation, path:
   try {
     const { text } = await summarise(
       { messages, previousSummary },
-      { bench, survey, maxTokens, focus: undefined, finished: new Map() },
+      { task, survey, maxTokens, focus: undefined, finished: new Map() },
     );
     return clipToTokens(defused(text), maxTokens, survey.sizer.text);
   } catch (error) {
-    bench.signal?.throwIfAborted();
+    task.signal?.throwIfAborted();
     throw new ThreadkeepError(
       "COMPACTION_FAILED",
       `The summariser failed, so no branch was made: ${messageOf(error)}`,

@@ -1,17 +1,15 @@
 import { allPins, identityOf, type Pin, pinDraft, unpinDraft } from "../../context/pins.js";
 import { pinTokens } from "../../context/survey.js";
 import { ThreadkeepError } from "../../shared/error.js";
-import { type Scope, surveyOf } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import { benchAtRest } from "./bench-at-rest.js";
+import { surveyOf, type Task } from "../core/task.js";
 
 /** Pinning what is pinned already writes nothing, so a host can state its task's state at every step. */
-export async function setPin(runtime: Runtime, scope: Scope, pin: Pin): Promise<void> {
-  await scope.access.append((conversation) => {
+export async function setPin(task: Task, pin: Pin): Promise<void> {
+  await task.handle.append((conversation) => {
     const pins = allPins(conversation.view.pins);
     const others = pins.filter((other) => identityOf(other) !== identityOf(pin));
     if (pins.some((other) => identityOf(other) === identityOf(pin) && other.text === pin.text)) return [];
-    const survey = surveyOf(benchAtRest(runtime, scope, conversation), conversation);
+    const survey = surveyOf(task, conversation);
     const { budget } = survey;
     const tokens = pinTokens(survey, [...others, pin]);
     if (tokens < budget.limit) return [pinDraft(pin)];
@@ -19,11 +17,11 @@ export async function setPin(runtime: Runtime, scope: Scope, pin: Pin): Promise<
       "LIMIT_EXCEEDED",
       `The pins would take about ${tokens} tokens, and a request has room for ${budget.limit}. Shorten this one, or unpin others.`,
     );
-  }, scope.signal);
+  }, task.signal);
 }
 
-export async function removePin({ access, signal }: Scope, nameOrText: string): Promise<boolean> {
-  const removed = await access.append(
+export async function removePin({ handle, signal }: Task, nameOrText: string): Promise<boolean> {
+  const removed = await handle.append(
     ({ view }) =>
       allPins(view.pins)
         .filter(({ name, text }) => (name ?? text) === nameOrText)

@@ -1,13 +1,13 @@
 import { allPins } from "../../context/pins.js";
 import { copyJson } from "../../shared/json.js";
-import { surveyOf, type Workbench } from "../request/workbench.js";
-import type { SessionStatus } from "./session.js";
+import type { SessionStatus } from "../core/session.js";
+import { surveyOf, type Task } from "../core/task.js";
 
-export async function statusOf(bench: Workbench): Promise<SessionStatus> {
-  const { storage } = bench.runtime;
-  const conversation = await bench.access.current(bench.signal);
+export async function statusOf(task: Task): Promise<SessionStatus> {
+  const { storage } = task.runtime;
+  const conversation = await task.handle.current(task.signal);
   const { key, log } = conversation;
-  const { model, tokens, budget, view } = surveyOf(bench, conversation);
+  const { model, tokens, budget, view } = surveyOf(task, conversation);
   const row = copyJson(await storage.getRow(key));
   return {
     key,

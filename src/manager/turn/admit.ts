@@ -1,4 +1,5 @@
 import { answeredIds } from "../../context/redelivery.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { routeFields } from "../../routing/route-fields.js";
 import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
@@ -9,14 +10,12 @@ import { checkMessage } from "../../transcript/accept-message.js";
 import type { Draft } from "../../transcript/entry.js";
 import { blocksOf, isText, type UserMessage } from "../../transcript/message.js";
 import { guardTranscriptSize } from "../compact/byte-guard.js";
-import { freshen } from "../lifecycle/freshen.js";
-import type { Workbench } from "../request/workbench.js";
-import type { Conversation } from "../state/conversation.js";
-import { messageDrafts } from "../state/drafts.js";
-import { updateRow } from "../state/rows.js";
-import { type Command, commandIn } from "./commands.js";
+import { type Command, commandIn } from "../core/commands.js";
+import { messageDrafts } from "../core/drafts.js";
+import type { Task } from "../core/task.js";
+import type { TurnInput, TurnOptions, TurnResult } from "../core/turn-types.js";
+import { chooseSession } from "../lifecycle/choose-session.js";
 import { runCommand } from "./run-command.js";
-import type { TurnInput, TurnOptions, TurnResult } from "./turn-types.js";
 
 /** A message that has arrived, checked and routed. */
 export interface Inbound {
@@ -56,9 +55,9 @@ export function checkInbound(target: Target, address: Address, input: TurnInput,
 }
 
 /** All that happens between taking the key and calling the model. Gives an outcome if there is to be no such call. */
-export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome | undefined> {
-  const { runtime, access, signal } = bench;
-  const conversation = await access.current(signal);
+export async function admit(task: Task, inbound: Inbound): Promise<Outcome | undefined> {
+  const { runtime, handle, signal } = task;
+  const conversation = await handle.current(signal);
   const { source, messageId } = inbound.options;
   const id = messageId === undefined ? undefined : inbound.message.idempotencyKey;
   const { log, row } = conversation;
@@ -72,19 +71,19 @@ export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome
 
   let { message } = inbound;
   const command = source === "user" ? commandIn(message, runtime.triggers) : undefined;
-  if (!isStored && !command) await freshen(bench, inbound.address, inbound.options);
+  if (!isStored && !command) await chooseSession(task, inbound.address, inbound.options);
   if (command) {
-    const allowed = await isAllowed(bench, inbound, command);
+    const allowed = await isAllowed(task, inbound, command);
     // A command counts as activity, so an expired session must end before it, or the command would revive it.
-    if (allowed && command.name !== "reset") await freshen(bench, inbound.address, inbound.options);
+    if (allowed && command.name !== "reset") await chooseSession(task, inbound.address, inbound.options);
     // A stored message shows that its reset was carried out when it first came.
     const text = !allowed
       ? "You are not allowed to use that command."
       : isStored
         ? ""
-        : await runCommand(bench, command);
+        : await runCommand(task, command);
     if (!allowed || command.name !== "reset" || !command.rest) {
-      await updateRow(runtime, access.key, (current) => ({
+      await conversation.updateRow((current) => ({
         ...current,
         ...(allowed && activity),
         ...withHandledIds(current, id ? [id] : []),
@@ -94,8 +93,8 @@ export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome
     message = command.rest;
   }
 
-  const notices = noticesOf((await access.current(signal)).row);
-  await access.append((current) => {
+  const notices = noticesOf((await handle.current(signal)).row);
+  await handle.append((current) => {
     const inputs = messageDrafts(runtime, current, isStored ? [] : [message]);
     return [
       ...noticeDrafts(current, notices),
@@ -103,20 +102,20 @@ export async function admit(bench: Workbench, inbound: Inbound): Promise<Outcome
     ];
   }, signal);
   if (activity || notices.length > 0) {
-    await (await access.current(signal)).noteOnRow((current) => ({ ...activity, ...withoutNotices(current, notices) }));
+    await (await handle.current(signal)).noteOnRow((current) => ({ ...activity, ...withoutNotices(current, notices) }));
   }
-  await guardTranscriptSize(bench);
+  await guardTranscriptSize(task);
   return undefined;
 }
 
 async function isAllowed(
-  { runtime, access, signal }: Workbench,
+  { runtime, handle, signal }: Task,
   { target, address: { route } }: Inbound,
   { name }: Command,
 ): Promise<boolean> {
   if (!runtime.allowCommand) return true;
   const sender = route?.chatType === "direct" ? route.id : route?.sender;
-  return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: access.key, target, sender })), signal);
+  return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: handle.key, target, sender })), signal);
 }
 
 /** Each entry takes its notice's id, so one that a crash left on the row is not told twice. */

@@ -1,6 +1,8 @@
 import { answeredIds } from "../../context/redelivery.js";
 import { judgeReply } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
+import type { Handle, Use } from "../../conversation/handle.js";
+import type { Lease } from "../../conversation/lease.js";
 import { routeFields } from "../../routing/route-fields.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
 import { abortable, eitherSignal, onAbort } from "../../shared/abort.js";
@@ -9,28 +11,23 @@ import { withHandledIds } from "../../store/handled-ids.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { inBackground, worksInBackground } from "../compact/background.js";
 import { flushMemory, isFlushNear } from "../compact/memory-flush.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Session } from "../core/session.js";
+import { releaseAndMaintain, runTask, surveyOf, type Task, taskOn } from "../core/task.js";
+import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { RoomMaker } from "../request/make-room.js";
-import { type Scope, surveyOf, type Workbench } from "../request/workbench.js";
-import type { Runtime } from "../runtime.js";
-import { benchAtRest } from "../session/bench-at-rest.js";
-import { type Door, outsideDoor } from "../session/door.js";
-import type { Session } from "../session/session.js";
-import { SessionHandle } from "../session/session-handle.js";
-import { outsideAccess } from "../state/access.js";
-import type { Conversation } from "../state/conversation.js";
-import type { Loan } from "../state/conversations.js";
-import { Lease } from "../state/lease.js";
+import { SessionMethods } from "../session/session-methods.js";
 import { admit, type Inbound, type Outcome } from "./admit.js";
 import { TurnTally } from "./turn-tally.js";
-import type { OpenTurn, TurnResult } from "./turn-types.js";
 
 /** One turn, from its place in the queue to its result. */
-export class Turn implements Door {
+export class Turn {
   private readonly session: Session;
   private readonly lease: Lease;
   /** Set when the turn is settled without the model. */
   private outcome: Outcome | undefined;
+  private readonly notices: string[] = [];
   private readonly tally = new TurnTally();
   private readonly startedAt: number;
   private ending: Promise<TurnResult> | undefined;
@@ -39,52 +36,39 @@ export class Turn implements Door {
   private constructor(
     private readonly runtime: Runtime,
     private readonly inbound: Inbound,
-    key: string,
+    private readonly handle: Handle,
   ) {
-    this.lease = new Lease(runtime, key, inbound.options.signal, this.tally);
+    this.lease = handle.lease as Lease;
     this.startedAt = runtime.now();
     this.lease.waiter.atEnd = [];
-    this.session = new SessionHandle(runtime, key, this);
+    handle.onAppend = (entries) => this.tally.add(entries);
+    this.session = new SessionMethods(runtime, handle.key, (use, work) => this.runTask(use, work));
   }
 
-  static async begin(runtime: Runtime, inbound: Inbound, loan: Loan): Promise<Turn> {
-    const { signal } = inbound.options;
-    const turn = new Turn(runtime, inbound, loan.conversation.key);
-    const { lease } = turn;
+  static async begin(runtime: Runtime, inbound: Inbound, handle: Handle): Promise<Turn> {
+    const turn = new Turn(runtime, inbound, handle);
     try {
-      const bench = turn.benchFor(await lease.begin(loan));
-      turn.outcome = await lease.waiter.run(() => admit(bench, inbound));
+      turn.outcome = await turn.lease.waiter.run(() => admit(turn.task(), inbound));
     } catch (error) {
       await turn.wrapUp(undefined).catch(() => {});
       throw error;
     }
-    turn.stopListening = onAbort([signal], () => void turn.end(false).catch(() => {}));
+    turn.stopListening = onAbort([inbound.options.signal], () => void turn.end(false).catch(() => {}));
     return turn;
   }
 
-  enter<T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.pass("enter", signal, work);
-  }
-
-  enterAlone<T>(signal: AbortSignal | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.pass("enterAlone", signal, work);
-  }
-
-  private async pass<T>(
-    way: keyof Door,
-    signal: AbortSignal | undefined,
-    work: (scope: Scope) => Promise<T>,
-  ): Promise<T> {
-    const { runtime, inbound, lease } = this;
-    lease.signal?.throwIfAborted();
-    if (!this.ending) return work({ access: lease, signal: eitherSignal(lease.signal, signal) });
+  private async runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
+    const { signal } = this.inbound.options;
+    signal?.throwIfAborted();
+    if (!this.ending) return this.handle.run(() => work(this.task(eitherSignal(signal, use.signal))));
     // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
-    return outsideDoor(runtime, inbound.address)[way](signal, work);
+    return runTask(this.runtime, this.inbound.address, use, work);
   }
 
   /** Does the host's work, if the turn needs any, and ends. */
   async run(work: (session: Session) => unknown): Promise<TurnResult> {
-    const { waiter, signal } = this.lease;
+    const { waiter } = this.lease;
+    const { signal } = this.inbound.options;
     try {
       if (!this.outcome)
         await abortable(
@@ -117,7 +101,7 @@ export class Turn implements Door {
       await this.wrapUp(result.kind === "duplicate" ? undefined : succeeded ? result.kind : "failed");
       return result;
     };
-    this.ending ??= finishAndWrapUp();
+    this.ending ??= this.handle.run(finishAndWrapUp);
     return this.ending;
   }
 
@@ -134,14 +118,14 @@ export class Turn implements Door {
           finishRun(runtime, conversation, lock, job, { ...run, sessionId: lease.lostSessionId }),
         );
       }
-      for (const work of waiting) await lease.writeRegardless(work);
+      for (const work of waiting) await work();
     } finally {
-      await lease.endAndSettle(true);
+      await releaseAndMaintain(runtime, this.handle);
     }
   }
 
-  private benchFor(conversation: Conversation): Workbench {
-    return benchAtRest(this.runtime, { access: this.lease, signal: this.inbound.options.signal }, conversation);
+  private task(signal: AbortSignal | undefined = this.inbound.options.signal): Task {
+    return { ...taskOn(this.runtime, this.handle, signal), notices: this.notices };
   }
 
   private async finish(succeeded: boolean): Promise<TurnResult> {
@@ -155,7 +139,10 @@ export class Turn implements Door {
     await Promise.allSettled([synced, noted]);
     await synced;
     const survey = await noted;
-    if (survey && succeeded) await this.tidyUp(survey);
+    if (survey && succeeded)
+      await this.handle.fork({ mode: "shared", signal: undefined }, (handle) =>
+        this.tidyUp({ ...this.task(), handle }, survey),
+      );
     return this.result();
   }
 
@@ -164,7 +151,7 @@ export class Turn implements Door {
     await lease.sync();
     if (!this.outcome) return;
     // A duplicate or a command may write nothing, yet it vouches for earlier writes, whose flush may have failed.
-    const { log } = await lease.current(lease.signal);
+    const { log } = await lease.current(this.inbound.options.signal);
     if (log) await this.runtime.storage.syncLog(log.name);
   }
 
@@ -173,7 +160,7 @@ export class Turn implements Door {
     const { lease, tally } = this;
     const conversation = await lease.current(this.inbound.options.signal);
     if (!tally.lastAnswer) return undefined;
-    const survey = surveyOf(this.benchFor(conversation), conversation);
+    const survey = surveyOf(this.task(), conversation);
     const id = isFinalAnswer(tally.lastAnswer) ? this.inbound.message.idempotencyKey : undefined;
     // When a message comes again after a system event that failed, the transcript cannot show whose answer this is.
     const isUnproven = id !== undefined && answeredIds(survey.view.carried, survey.view.items).get(id) === false;
@@ -186,31 +173,24 @@ export class Turn implements Door {
   }
 
   /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
-  private async tidyUp(noted: Survey): Promise<void> {
-    const { key, notices, signal } = this.lease;
-    const { conversation, giveBack } = this.runtime.conversations.lend(key);
-    const bench = benchAtRest(
-      this.runtime,
-      { access: { ...outsideAccess(conversation), notices }, signal },
-      conversation,
-    );
-    try {
-      // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
-      const survey = conversation.view === noted.view ? noted : surveyOf(bench, conversation);
-      const isFlushDue = isFlushNear(this.runtime, survey);
-      const later = worksInBackground(this.runtime);
-      if (isFlushDue && !later) await flushMemory(bench);
-      await new RoomMaker(bench, "threshold", survey).compactRecent();
-      // If a compaction has just been started, it runs the flush itself.
-      if (isFlushDue && later) inBackground(bench, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
-      notices.unshift(...conversation.compaction.notices.splice(0));
-    } finally {
-      giveBack();
-    }
+  private async tidyUp(task: Task, noted: Survey): Promise<void> {
+    const { conversation } = task.handle;
+    // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
+    const survey = conversation.view === noted.view ? noted : surveyOf(task, conversation);
+    const isFlushDue = isFlushNear(this.runtime, survey);
+    const later = worksInBackground(this.runtime);
+    if (isFlushDue && !later) await flushMemory(task);
+    await new RoomMaker(task, "threshold", survey).compactRecent();
+    // If a compaction has just been started, it runs the flush itself.
+    if (isFlushDue && later) inBackground(task, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
+    this.notices.unshift(...conversation.compaction.notices.splice(0));
   }
 
   private async result(): Promise<TurnResult> {
-    const { key, notices } = this.lease;
+    const {
+      notices,
+      handle: { key },
+    } = this;
     const {
       address,
       options: { source },

@@ -1,4 +1,4 @@
-import { jobKeyOf, type KeyKind, parseSessionKey } from "../../routing/parse-key.js";
+import { jobKeyOf, type KeyKind, parseSessionKey } from "../parse-key.js";
 import type { SessionEntry } from "../session-entry.js";
 
 /** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { createSessionManager, type SessionManager } from "../../manager/session-manager.js";
+import { createSessionManager, type SessionManager } from "../../index.js";
 import type { Storage } from "../../storage/storage.js";
 import { textOf } from "../../transcript/message.js";
-import { textAnswer } from "../answers.js";
 import type { Checks } from "./check.js";
 
 const managerOn = (storage: Storage): SessionManager =>
@@ -17,7 +16,11 @@ export const sessionChecks: Checks = {
   async "two managers take turns in one conversation, and both see its reset"(one, other) {
     const [first, second] = [managerOn(one), managerOn(other)];
     const say = (manager: SessionManager, text: string): Promise<unknown> =>
-      manager.turn("chat", text, async (session) => void (await session.append(textAnswer(`re: ${text}`))));
+      manager.turn(
+        "chat",
+        text,
+        async (session) => void (await session.append({ role: "assistant", content: `re: ${text}` })),
+      );
     const heard = async (): Promise<string[]> => (await second.open("chat").context()).messages.map(textOf);
     await say(first, "one");
     await say(second, "two");

@@ -1,0 +1,191 @@
+import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
+import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
+import { sumOf } from "../shared/numbers.js";
+import {
+  type AssistantMessage,
+  isThinking,
+  type ModelMessage,
+  promptTokens,
+  textOf,
+  wasInterrupted,
+} from "../transcript/message.js";
+import type { Outgoing } from "./outgoing.js";
+import type { Item, View } from "./view.js";
+
+/** The size of a view as a request to one model. */
+export interface Measure {
+  /** In the model's tokens. */
+  tokens: number;
+  calibration: Calibration;
+  /** The system prompt and tools, in the counter's tokens. */
+  frame: number;
+  /** This model's latest requests, by both counts. */
+  observations(): Observation[];
+  /** The request's text in the counter's tokens. It may have to count every message, so it waits to be asked. */
+  counted(): number;
+  /** An item's share of `tokens`. */
+  sizeOf(item: Item): number;
+}
+
+export interface MeasureOptions {
+  model: string;
+  sizer: Sizer;
+  /** Tells which thinking is sent. Unset, all of it is. */
+  outgoing?: Pick<Outgoing, "messageOf" | "staleBefore">;
+  /** The system prompt and tools. Unset, they are taken to be those of the last request. */
+  frame?: FrameSize;
+  /** What other sessions have learned of this model, for one that has learned nothing yet. */
+  fromOtherSessions?: Calibration;
+  /** The provider's count of a request that it has just refused. */
+  refusal?: Observation;
+}
+
+/** An answer whose usage tells the size of its prompt. */
+interface Report {
+  /** Its index in the view's items. */
+  at: number;
+  item: Item;
+  message: AssistantMessage;
+  prompt: number;
+}
+
+const AS_IT_IS = { messageOf: (item: Item): ModelMessage => item.message, staleBefore: -1 };
+const REPORTS_STUDIED = 32;
+const STAND_IN_TOKENS = 30;
+/** No tokenizer packs ordinary text this tightly, so a figure that implies it is not a real one. */
+const MOST_CHARS_PER_TOKEN = 16;
+
+/** A getter in an object literal would keep the whole view alive until V8's next full collection. */
+class LazilyCalibrated {
+  constructor(private readonly learn: () => Calibration) {}
+
+  get calibration(): Calibration {
+    return this.learn();
+  }
+}
+
+/** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
+export function measure(view: View, options: MeasureOptions): Measure {
+  const { items, summary, carried } = view;
+  const { model, sizer, outgoing = AS_IT_IS } = options;
+  const countOf = (item: Item): number => sizer.message(outgoing.messageOf(item)) + item.unanswered * STAND_IN_TOKENS;
+  const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
+  const changed = options.frame?.hash === lastRequest?.frameHash ? undefined : options.frame?.counts();
+  const frame = changed ? changed.system + changed.tools : (lastRequest?.frame ?? carried.measure?.frame ?? 0);
+  const countAll = (): number => frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
+
+  const reports = latestReports(items, model);
+  const last = reports.at(-1);
+  const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
+  const prior = own ?? (last ? undefined : options.fromOtherSessions) ?? UNCALIBRATED;
+  // Learning the ratio takes counting, which a conversation that ends in a reported answer can do without.
+  let learned: Calibration | undefined;
+  const calibration = (): Calibration => {
+    learned ??= calibrate(
+      prior,
+      growthOf(view, reports, countOf, outgoing),
+      options.refusal ?? wholeRequest(view, last),
+    );
+    return learned;
+  };
+  const measured = (tokens: number, counted: () => number): Measure =>
+    Object.assign(new LazilyCalibrated(calibration), {
+      tokens,
+      frame,
+      counted,
+      observations: () =>
+        reports.flatMap(({ item, prompt }) => {
+          const request = item.entry.threadkeep?.request;
+          return request ? { counted: request.counted, reported: prompt } : [];
+        }),
+      sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
+    });
+
+  if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
+    const counted = countAll();
+    const tokens =
+      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaIn(view.withMedia);
+    return measured(tokens, () => counted);
+  }
+  const request = last.item.entry.threadkeep?.request;
+  const after = items.slice(last.at + 1);
+  // Where nobody recorded the frame of that request, it is safer to assume that it had none.
+  const since = frame - (request?.frame ?? 0) + sumOf(after, countOf) + last.item.unanswered * STAND_IN_TOKENS;
+  const replayed = outgoing.messageOf(last.item);
+  const isWhole = replayed.content.length === last.message.content.length;
+  const answer = isWhole ? replayedTokens(last.message) : undefined;
+  const unreported = since + (answer === undefined ? sizer.message(replayed) : 0);
+  const tokens =
+    Math.ceil(last.prompt + (answer ?? 0) + (unreported && unreported * calibration().added)) + mediaIn(after);
+  return measured(tokens, () => (request ? request.counted + sizer.message(replayed) + since : countAll()));
+}
+
+/** The tokens that images and files take. */
+export function mediaIn(items: readonly Item[]): number {
+  return sumOf(items, ({ message }) => mediaTokensOf(message));
+}
+
+/** The newest run of reports from this model, oldest first. */
+function latestReports(items: readonly Item[], model: string): Report[] {
+  const reports: Report[] = [];
+  for (let at = items.length - 1; at >= 0 && reports.length < REPORTS_STUDIED; at--) {
+    const item = items[at];
+    if (item?.message.role !== "assistant" || wasInterrupted(item.message)) continue;
+    const { message } = item;
+    const prompt = promptTokens(message.usage);
+    const author = item.entry.threadkeep?.request?.model ?? `${message.provider}/${message.model}`;
+    if (prompt > 0 && (author === model || author.endsWith(`/${model}`))) reports.push({ at, item, message, prompt });
+  }
+  return reports.reverse();
+}
+
+function isAnchor({ items, edits }: View, { at, item, prompt }: Report): boolean {
+  if ((edits.at(-1) ?? -1) > item.follows) return false;
+  const request = item.entry.threadkeep?.request;
+  // A report may be higher than we can explain, since a host can add to a request. It cannot be much lower.
+  if (request) return prompt > request.counted || isBelievable({ counted: request.counted, reported: prompt });
+  return prompt * MOST_CHARS_PER_TOKEN >= sumOf(items.slice(0, at), ({ message }) => textOf(message).length);
+}
+
+/** What an answer adds to the next prompt, by the provider's count, if it gave a real one. */
+function replayedTokens(message: AssistantMessage): number | undefined {
+  const { output = 0, reasoning = 0 } = message.usage ?? {};
+  const tokens = message.content.some(isThinking) ? output : output - reasoning;
+  return tokens > 0 && tokens * MOST_CHARS_PER_TOKEN >= bytesOf(message) - 200 ? tokens : undefined;
+}
+
+/** What was added between each two reports, by both counts. */
+function growthOf(
+  { items, edits }: View,
+  reports: readonly Report[],
+  countOf: (item: Item) => number,
+  outgoing: Pick<Outgoing, "messageOf">,
+): Observation[] {
+  const isAsStored = (item: Item): boolean =>
+    item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0;
+  const growth: Observation[] = [];
+  reports.forEach((later, index) => {
+    const earlier = reports[index - 1];
+    const answer = earlier && replayedTokens(earlier.message);
+    if (!earlier || answer === undefined) return;
+    const [before, after] = [earlier.item.entry.threadkeep?.request, later.item.entry.threadkeep?.request];
+    const round = items.slice(earlier.at, later.at);
+    const wasEdited = edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows);
+    if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return;
+    // With both requests on record, a resumed conversation need not count its results again.
+    // But the later count may include thinking that is no longer sent, which would pass for growth.
+    const isSentWhole = outgoing.messageOf(earlier.item) === earlier.message;
+    const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf);
+    growth.push({ counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer });
+  });
+  return growth;
+}
+
+/** The last request by both counts, unless a compaction has taken it into account already. */
+function wholeRequest({ branch, compaction, withMedia }: View, last: Report | undefined): Observation | undefined {
+  const request = last?.item.entry.threadkeep?.request;
+  if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
+  // Media that has been dropped since may have been in that request.
+  const media = sumOf(withMedia, ({ index, stored }) => (index <= last.item.follows ? mediaTokensOf(stored) : 0));
+  return { counted: request.counted, reported: last.prompt - media };
+}

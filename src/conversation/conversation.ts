@@ -1,0 +1,169 @@
+import { randomUUID } from "node:crypto";
+import PQueue from "p-queue";
+import type { ModelSpec } from "../budget/model.js";
+import type { Frame } from "../budget/sizer.js";
+import { buildView, type View } from "../context/view.js";
+import { ownerFields } from "../routing/route-fields.js";
+import { hasCode } from "../shared/error.js";
+import { numberOrZero } from "../shared/numbers.js";
+import { Serial } from "../shared/serial.js";
+import type { Lock, RowWriteOptions } from "../storage/storage.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import { type Draft, type Entry, type Header, newHeader } from "../transcript/entry.js";
+import { checkSessionId, isSafeSessionId } from "../transcript/log-name.js";
+import { CompactionState } from "./compaction-state.js";
+import type { Environment } from "./environment.js";
+import { findLog } from "./find-log.js";
+import { KeyLock } from "./key-lock.js";
+import { TranscriptLog } from "./transcript-log.js";
+import type { Waiter } from "./waiter.js";
+
+const EMPTY_VIEW = buildView([]);
+
+/** What storage cannot tell of a conversation, kept when the rest has left memory. */
+export type SmallState = Partial<Pick<Conversation, "lastModel" | "lastFrame" | "lastRequestAt" | "compaction">>;
+
+/** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
+export class Conversation {
+  row: SessionEntry | undefined;
+  log: TranscriptLog | undefined;
+  /** The model of the latest request in this process. */
+  lastModel: ModelSpec | undefined;
+  /** Its system prompt and tools. */
+  lastFrame: Frame | undefined;
+  /** When it was built. A request that is never answered leaves no entry, yet it may have renewed the cache. */
+  lastRequestAt: number | undefined;
+  /** The turn that is running. */
+  holder: Waiter | undefined;
+  /** The key was given a row, which maintenance has yet to hear of. */
+  hasNewRow = false;
+  readonly turns = new PQueue({ concurrency: 1 });
+  readonly compaction = new CompactionState();
+  readonly keyLock: KeyLock;
+  /** Reloads and writes take turns, so that each finds the cache as the last one left it. */
+  private readonly io = new Serial();
+  /** A write failed, so the file may hold more than the cache does. */
+  private inDoubt = false;
+
+  constructor(
+    readonly env: Environment,
+    readonly key: string,
+    smallState?: SmallState,
+  ) {
+    Object.assign(this, smallState);
+    const { acquireTimeoutMs, staleMs } = env.writeLock;
+    this.keyLock = new KeyLock(
+      (signal) => env.storage.lock(key, { acquireTimeoutMs, staleMs, signal }),
+      () => this.io.run(() => this.reload()),
+    );
+  }
+
+  get smallState(): SmallState {
+    const { lastModel, lastFrame, lastRequestAt, compaction } = this;
+    return { lastModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
+  }
+
+  /** The log, for work that needs it. A row with an unsafe id has none, and can only be reset or deleted. */
+  get usableLog(): TranscriptLog | undefined {
+    if (this.row && !this.log) checkSessionId(this.row.sessionId);
+    return this.log;
+  }
+
+  get view(): View {
+    return this.usableLog?.view ?? EMPTY_VIEW;
+  }
+
+  /** Waits to be at the head of the turns, and gives the function with which to leave. */
+  queueUp(priority: number): Promise<() => void> {
+    return new Promise((arrive) => void this.turns.add(() => new Promise<void>(arrive), { priority }));
+  }
+
+  /** Whether `refresh` would have nothing to do or to wait for. */
+  get isCurrent(): boolean {
+    return this.io.isIdle && this.keyLock.isHeld && !this.inDoubt;
+  }
+
+  /** Catches up with other processes. While the lock is held there is nothing to catch up with. */
+  refresh(): Promise<void> {
+    return this.io.run(async () => {
+      if (!this.keyLock.isHeld || this.inDoubt) await this.reload();
+    });
+  }
+
+  /** Runs `work` when no other write or reload is under way. */
+  write<T>(lock: Lock, work: () => Promise<T>): Promise<T> {
+    return this.io.run(async () => {
+      try {
+        if (this.inDoubt) await this.reload();
+        return await work();
+      } catch (error) {
+        this.inDoubt = true;
+        if (hasCode(error, "SESSION_LOST")) this.keyLock.forget(lock);
+        throw error;
+      }
+    });
+  }
+
+  /** Call inside `write`. It starts the session if this is its first entry. */
+  async append(drafts: readonly Draft[], lock: Lock): Promise<Entry[]> {
+    if (drafts.length === 0) return [];
+    if (!this.usableLog) {
+      await this.updateRow((row) => row);
+      await this.reload();
+    }
+    const { usableLog: log, row } = this;
+    // The row was deleted by hand in the instant since it was made.
+    if (!log || !row) return this.append(drafts, lock);
+    return log.append(drafts, () => this.headerFor(row), lock);
+  }
+
+  /** Changes the row, starting a session first if the key has none. */
+  async updateRow(change: (row: SessionEntry) => SessionEntry, options: RowWriteOptions = {}): Promise<SessionEntry> {
+    const { key } = this;
+    const { storage, now } = this.env;
+    const stamped = (row: SessionEntry): SessionEntry => ({ ...change(row), updatedAt: now() });
+    const updated = await storage.updateRow(key, (row) => row && stamped(row), options);
+    if (updated) return updated;
+    this.hasNewRow = true;
+    const fresh: SessionEntry = {
+      sessionId: randomUUID(),
+      updatedAt: now(),
+      sessionStartedAt: now(),
+      ...ownerFields(key),
+    };
+    return (await storage.updateRow(key, (row) => stamped(row ?? fresh), { ...options, durable: true })) ?? fresh;
+  }
+
+  /** Changes the row only if it still belongs to the session that is loaded. */
+  async noteOnRow(change: (row: SessionEntry) => Partial<SessionEntry>): Promise<SessionEntry | undefined> {
+    const { storage, now } = this.env;
+    const sessionId = this.row?.sessionId;
+    return storage.updateRow(this.key, (row) =>
+      row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row,
+    );
+  }
+
+  /** Keeps a session that is written only from outside turns from looking idle, at one row write a second at most. */
+  async touchRow(): Promise<void> {
+    if (this.row && this.env.now() - numberOrZero(this.row.updatedAt) >= 1000) await this.noteOnRow(() => ({}));
+  }
+
+  headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
+    const { cwd, now } = this.env;
+    return newHeader(sessionId, new Date(now()).toISOString(), cwd(), this.key);
+  }
+
+  /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */
+  async reload(): Promise<void> {
+    const row = await this.env.storage.getRow(this.key);
+    this.log = row && isSafeSessionId(row.sessionId) ? await this.logOf(row) : undefined;
+    this.row = row;
+    this.inDoubt = false;
+  }
+
+  private async logOf(row: SessionEntry): Promise<TranscriptLog> {
+    const { name, info } = await findLog(this.env.storage, row);
+    if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
+    return TranscriptLog.load(this.env, this.key, name, info);
+  }
+}

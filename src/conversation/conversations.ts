@@ -1,0 +1,139 @@
+import type { Address } from "../routing/target.js";
+import { abortable } from "../shared/abort.js";
+import { ThreadkeepError } from "../shared/error.js";
+import { fairShare } from "../shared/fair-share.js";
+import { Conversation } from "./conversation.js";
+import type { Environment } from "./environment.js";
+import type { HandleSource, Use } from "./handle.js";
+import { Handle } from "./handle.js";
+import { IdleCache } from "./idle-cache.js";
+import { Waiter } from "./waiter.js";
+
+interface InUse {
+  conversation: Conversation;
+  handles: number;
+  hasComeBack: boolean;
+}
+
+/** Gives work a handle on the one `Conversation` of each key, and keeps idle ones in a cache bounded by bytes. */
+export class Conversations implements HandleSource {
+  private readonly inUse = new Map<string, InUse>();
+  private readonly idle = new IdleCache();
+  /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
+  private readonly lookUps = new Map<string, { given: string | undefined; found: Promise<string> }>();
+  private readonly whenQuiet: Array<() => void> = [];
+  private busy = 0;
+  private isClosed = false;
+
+  constructor(
+    readonly env: Environment,
+    /** The key whose row and lock an address goes by. */
+    private readonly findKey: (address: Address) => Promise<string>,
+  ) {}
+
+  /** The one way to work on a conversation. Callers for one address are served in the order of their calls. */
+  async use<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+    use.signal?.throwIfAborted();
+    const done = this.startWork();
+    let key: string;
+    try {
+      key = await abortable(this.lookUp(address), use.signal);
+    } catch (error) {
+      done();
+      throw error;
+    }
+    const working = Handle.use(this, key, use, work);
+    done();
+    return working;
+  }
+
+  /** Whether this code was called from inside one of these conversations' turns. */
+  get isInOwnTurn(): boolean {
+    const waiter = Waiter.current();
+    return (
+      waiter !== undefined && [...this.inUse.values()].some(({ conversation }) => conversation.holder?.waitsFor(waiter))
+    );
+  }
+
+  /** A queued turn holds no lock yet, and a compaction holds none while it summarises. */
+  isInUse(key: string): boolean {
+    const conversation = this.inUse.get(key)?.conversation;
+    return (
+      conversation !== undefined &&
+      (conversation.turns.size + conversation.turns.pending > 0 ||
+        conversation.compaction.isRunning ||
+        conversation.compaction.background !== undefined)
+    );
+  }
+
+  keep(key: string): Conversation {
+    const kept = this.inUse.get(key) ?? this.bringIn(key);
+    kept.handles += 1;
+    this.busy += 1;
+    return kept.conversation;
+  }
+
+  letGo(key: string): void {
+    const kept = this.inUse.get(key);
+    if (kept && --kept.handles === 0) {
+      this.inUse.delete(key);
+      this.idle.keep(kept.conversation, kept.hasComeBack);
+    }
+    this.endWork();
+  }
+
+  /** Counts as running work until the function that it gives is called. */
+  startWork(): () => void {
+    if (this.isClosed && !this.isInOwnTurn) {
+      throw new ThreadkeepError("MANAGER_CLOSED", "This session manager is closed. Create a new one.");
+    }
+    this.busy += 1;
+    return () => this.endWork();
+  }
+
+  /** Waits for the background work that is under way. */
+  async backgroundDone(): Promise<void> {
+    await Promise.all([...this.inUse.values()].map(({ conversation }) => conversation.compaction.background?.done));
+  }
+
+  /** Refuses new work, and waits for what is running or queued. */
+  async close(signal: AbortSignal | undefined): Promise<void> {
+    this.isClosed = true;
+    try {
+      while (this.busy > 0) await abortable(new Promise<void>((resolve) => this.whenQuiet.push(resolve)), signal);
+    } finally {
+      // After an abort, a summary that is still being written must not keep the process alive.
+      for (const { conversation } of this.inUse.values()) conversation.compaction.discard();
+    }
+    this.idle.clear();
+  }
+
+  private bringIn(key: string): InUse {
+    const known = this.idle.take(key);
+    const conversation = known instanceof Conversation ? known : new Conversation(this.env, key, known);
+    const use = { conversation, handles: 0, hasComeBack: Boolean(known) };
+    this.inUse.set(key, use);
+    return use;
+  }
+
+  private endWork(): void {
+    this.busy -= 1;
+    if (this.busy === 0) for (const resolve of this.whenQuiet.splice(0)) resolve();
+  }
+
+  private lookUp(address: Address): Promise<string> {
+    const { key, given } = address;
+    const earlier = this.lookUps.get(key);
+    if (earlier && earlier.given === given) return earlier.found;
+    // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
+    const find = async (): Promise<string> => {
+      await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
+      return this.findKey(address);
+    };
+    const found: Promise<string> = find().finally(() => {
+      if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
+    });
+    this.lookUps.set(key, { given, found });
+    return found;
+  }
+}

@@ -1,0 +1,18 @@
+import type { Storage } from "../storage/storage.js";
+
+/** `console` and most logging libraries fit. */
+export interface Logger {
+  info?(message: string): void;
+  warn?(message: string): void;
+}
+
+/** All that this folder knows of the manager that it serves. */
+export interface Environment {
+  storage: Storage;
+  now(): number;
+  logger: Logger;
+  writeLock: { acquireTimeoutMs: number; staleMs: number; maxHoldMs: number };
+  /** The folder that new transcripts name in their header. */
+  cwd(): string;
+  onDamage(damage: { key: string; transcript: string; problem: string }): void;
+}

@@ -1,0 +1,128 @@
+import { abortable } from "../shared/abort.js";
+import type { Entry } from "../transcript/entry.js";
+import type { Conversation } from "./conversation.js";
+import type { Environment } from "./environment.js";
+import type { Compose, LeaseHolder, Write } from "./lease.js";
+import { Lease } from "./lease.js";
+import { Waiter } from "./waiter.js";
+
+/**
+ * `shared` work goes ahead beside a turn, and takes the lock only for the moment of each write. `exclusive` work waits
+ * in the key's queue and holds its lock.
+ */
+export interface Use {
+  mode: "shared" | "exclusive";
+  signal: AbortSignal | undefined;
+}
+
+/** What a handle needs of the conversations that it is one of. */
+export interface HandleSource {
+  readonly env: Environment;
+  /** The key's one conversation, which stays in memory until `letGo`. */
+  keep(key: string): Conversation;
+  letGo(key: string): void;
+}
+
+/** One piece of work's way to a conversation. */
+export class Handle implements LeaseHolder {
+  /** Set if the handle is exclusive. */
+  readonly lease: Lease | undefined;
+  /** Hears of the entries that `append` stores. */
+  onAppend: ((entries: Entry[]) => void) | undefined;
+  private kept: Conversation | undefined;
+  private keepers = 0;
+
+  constructor(
+    private readonly source: HandleSource,
+    readonly key: string,
+    mode: Use["mode"],
+  ) {
+    this.lease = mode === "shared" ? undefined : new Lease(source.env, key, this, new Waiter(source, key));
+  }
+
+  /** Does `work` with a handle of its own, which ends with it unless its waiter has been detached. */
+  static use<T>(
+    source: HandleSource,
+    key: string,
+    { mode, signal }: Use,
+    work: (handle: Handle) => Promise<T>,
+  ): Promise<T> {
+    const handle = new Handle(source, key, mode);
+    const { lease } = handle;
+    return handle.run(async () => {
+      try {
+        if (lease) await lease.begin(signal);
+        return await work(handle);
+      } finally {
+        if (lease && !lease.waiter.isDetached) await lease.end();
+      }
+    });
+  }
+
+  /** Gives other work on this conversation a handle of its own. It may outlast this one, and `close` waits for it. */
+  fork<T>(use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+    return Handle.use(this.source, this.key, use, work);
+  }
+
+  /** Marks `work` as running, which keeps the conversation in memory even if the handle's turn ends meanwhile. */
+  async run<T>(work: () => Promise<T>): Promise<T> {
+    this.keep();
+    try {
+      return await work();
+    } finally {
+      this.letGo();
+    }
+  }
+
+  /** The conversation as it is in memory, for work that is running. */
+  get conversation(): Conversation {
+    if (!this.kept) throw new Error(`The handle on ${this.key} was used after its work had ended.`);
+    return this.kept;
+  }
+
+  /** The conversation, up to date. */
+  async current(signal: AbortSignal | undefined): Promise<Conversation> {
+    if (this.lease) return this.lease.current(signal);
+    const { conversation } = this;
+    await abortable(conversation.refresh(), signal);
+    return conversation;
+  }
+
+  async append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+    const work: Write<Entry[]> = (conversation, lock) => conversation.append(compose(conversation), lock);
+    const entries = await (this.lease ? this.lease.write(work, signal, compose) : this.writeShared(work, signal));
+    this.onAppend?.(entries);
+    return entries;
+  }
+
+  write<T>(work: Write<T>, signal: AbortSignal | undefined): Promise<T> {
+    return this.lease ? this.lease.write(work, signal) : this.writeShared(work, signal);
+  }
+
+  keep(): Conversation {
+    this.keepers += 1;
+    this.kept ??= this.source.keep(this.key);
+    return this.kept;
+  }
+
+  letGo(): void {
+    this.keepers -= 1;
+    if (this.keepers > 0) return;
+    this.kept = undefined;
+    this.source.letGo(this.key);
+  }
+
+  private async writeShared<T>(work: Write<T>, signal: AbortSignal | undefined): Promise<T> {
+    const { conversation } = this;
+    const { lock, release } = await conversation.keyLock.hold(signal);
+    try {
+      return await conversation.write(lock, async () => {
+        const result = await work(conversation, lock);
+        await conversation.touchRow();
+        return result;
+      });
+    } finally {
+      await release();
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { acquire } from "../shared/abort.js";
+import type { Lock } from "../storage/storage.js";
+
+/** One user's share of a key's lock. */
+export interface Hold {
+  lock: Lock;
+  release(): Promise<void>;
+}
+
+interface SharedLock {
+  lock: Lock;
+  users: number;
+}
+
+/**
+ * A key's storage lock, shared within a manager. That is how an append from outside a turn goes ahead without
+ * waiting for the turn, while other processes are kept out.
+ */
+export class KeyLock {
+  /** Set while someone waits for the storage's lock. The others wait for the same outcome. */
+  private taking: Promise<void> | undefined;
+  private shared: SharedLock | undefined;
+
+  constructor(
+    private readonly take: (signal: AbortSignal | undefined) => Promise<Lock>,
+    /** Runs after the lock is taken and before anyone uses it. */
+    private readonly onTaken: () => Promise<void>,
+  ) {}
+
+  get isHeld(): boolean {
+    return this.shared !== undefined;
+  }
+
+  hold(signal: AbortSignal | undefined): Promise<Hold> {
+    return acquire(this.join(signal), signal, (hold) => hold.release());
+  }
+
+  /** The storage has refused a write under this lock, so newcomers must not share it. */
+  forget(lock: Lock): void {
+    if (this.shared?.lock === lock) this.shared = undefined;
+  }
+
+  private async join(signal: AbortSignal | undefined): Promise<Hold> {
+    signal?.throwIfAborted();
+    // If that attempt fails, as on its caller's abort, the next in line makes its own.
+    while (this.taking) await this.taking;
+    const shared = this.shared ?? (await this.takeAndCheck(signal));
+    shared.users += 1;
+    return {
+      lock: shared.lock,
+      release: async () => {
+        shared.users -= 1;
+        if (shared.users > 0) return;
+        this.forget(shared.lock);
+        await shared.lock.release();
+      },
+    };
+  }
+
+  private async takeAndCheck(signal: AbortSignal | undefined): Promise<SharedLock> {
+    let done = (): void => {};
+    this.taking = new Promise((resolve) => {
+      done = resolve;
+    });
+    let lock: Lock | undefined;
+    try {
+      lock = await this.take(signal);
+      await this.onTaken();
+      this.shared = { lock, users: 0 };
+      return this.shared;
+    } catch (error) {
+      await lock?.release();
+      throw error;
+    } finally {
+      this.taking = undefined;
+      done();
+    }
+  }
+}

@@ -1,0 +1,263 @@
+import { abortable, acquire } from "../shared/abort.js";
+import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
+import { fairShare, isWithinSlice } from "../shared/fair-share.js";
+import { MAX_QUEUED_TURNS } from "../shared/limits.js";
+import { Serial } from "../shared/serial.js";
+import type { Lock } from "../storage/storage.js";
+import type { Draft } from "../transcript/entry.js";
+import { refuseInsideCallback } from "./callback-guard.js";
+import type { Conversation } from "./conversation.js";
+import type { Environment } from "./environment.js";
+import { TranscriptLog } from "./transcript-log.js";
+import type { Waiter } from "./waiter.js";
+
+/** Gives the entries to append. It runs under the lock, on the conversation as it is at that moment. */
+export type Compose = (conversation: Conversation) => Draft[];
+
+/** Runs under the lock, when no other write is under way. */
+export type Write<T> = (conversation: Conversation, lock: Lock) => Promise<T>;
+
+/** What a lease needs of its handle. */
+export interface LeaseHolder {
+  /** Keeps the conversation in memory until `letGo`. */
+  keep(): Conversation;
+  letGo(): void;
+}
+
+/** The head of a key's queue, together with its lock. */
+interface HeldKey {
+  conversation: Conversation;
+  lock: Lock;
+  release(): Promise<void>;
+}
+
+/** Where a turn left off. */
+interface LastWrite {
+  sessionId: string;
+  log: string;
+  tip: string | null;
+}
+
+/**
+ * The exclusive right to write. A watchdog lets go of it when its holder has been quiet for too long. The next write takes
+ * it back, unless another turn has run meanwhile: then the turn is lost, and what it writes goes to a side branch.
+ */
+export class Lease {
+  /** The first write that failed, which the turn reports even if its caller swallowed it. */
+  failure: unknown;
+  private held: HeldKey | undefined;
+  private lastWrite: LastWrite | undefined;
+  private isLost = false;
+  private isOver = false;
+  private watchdog: NodeJS.Timeout | undefined;
+  private readonly operations = new Serial();
+
+  constructor(
+    private readonly env: Environment,
+    private readonly key: string,
+    private readonly holder: LeaseHolder,
+    readonly waiter: Waiter,
+  ) {}
+
+  /** Waits for the key's earlier turns, and then for its lock. */
+  async begin(signal: AbortSignal | undefined): Promise<void> {
+    await this.takeKey(signal, 0);
+  }
+
+  current(signal: AbortSignal | undefined): Promise<Conversation> {
+    const held = this.operations.isIdle && !this.isLost && !signal?.aborted ? this.held?.conversation : undefined;
+    if (held?.isCurrent && isWithinSlice()) return Promise.resolve(held);
+    const refreshed = this.enqueue(async () => {
+      const { conversation } = await this.withKey(signal);
+      if (this.isLost) await this.failAsLost();
+      await conversation.refresh();
+      return conversation;
+    });
+    return abortable(refreshed, signal);
+  }
+
+  /** `aside` gives what to keep on a side branch if the turn turns out to be lost. */
+  write<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose = () => []): Promise<T> {
+    return this.enqueue(async () => {
+      try {
+        return await this.retrying(() => this.attempt(work, signal, aside));
+      } catch (error) {
+        const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
+        if (!wasRefused && !signal?.aborted) this.failure ??= error;
+        throw error;
+      }
+    });
+  }
+
+  /** For what must be done as a turn ends, even if the conversation has moved on without it. */
+  writeRegardless<T>(work: Write<T>): Promise<T> {
+    return this.enqueue(() =>
+      this.retrying(async () => {
+        const { conversation, lock } = await this.withKey(undefined);
+        return conversation.write(lock, () => work(conversation, lock));
+      }),
+    );
+  }
+
+  /** The session that the turn was writing to when it was lost. */
+  get lostSessionId(): string | undefined {
+    return this.isLost ? this.lastWrite?.sessionId : undefined;
+  }
+
+  /** Waits for the writes that are under way. */
+  settle(): Promise<void> {
+    return this.operations.onIdle();
+  }
+
+  /** Makes what the turn wrote durable. It needs no lock, so it serves an aborted turn too. */
+  async sync(): Promise<void> {
+    if (this.lastWrite) await this.env.storage.syncLog(this.lastWrite.log);
+  }
+
+  end(): Promise<void> {
+    this.isOver = true;
+    this.waiter.finish();
+    return this.operations.run(() => this.releaseKey());
+  }
+
+  /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
+  private enqueue<T>(operation: () => Promise<T>): Promise<T> {
+    return this.operations.run(async () => {
+      await fairShare("underWay");
+      try {
+        return await operation();
+      } finally {
+        if (this.isOver) await this.releaseKey();
+      }
+    });
+  }
+
+  /** If the storage has taken the lock away, takes it again and tries once more. */
+  private retrying<T>(write: () => Promise<T>): Promise<T> {
+    return write().catch(async (error) => {
+      if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
+      await this.releaseKey();
+      return write();
+    });
+  }
+
+  private async attempt<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose): Promise<T> {
+    const { conversation, lock } = await this.withKey(signal);
+    if (this.isLost) {
+      await conversation.write(lock, () => this.writeAside(conversation, aside, lock));
+      await this.failAsLost();
+    }
+    this.watchdog?.refresh();
+    const result = await conversation.write(lock, () => work(conversation, lock));
+    const { row, log } = conversation;
+    this.lastWrite = row && log && { sessionId: row.sessionId, log: log.name, tip: log.tip };
+    return result;
+  }
+
+  private async writeAside(conversation: Conversation, compose: Compose, lock: Lock): Promise<void> {
+    const { lastWrite, env } = this;
+    const [first, ...rest] = compose(conversation)
+      .filter((draft) => draft.type === "message" || draft.type === "custom_message")
+      .map((draft) => ({ ...draft, appendMode: "side" as const }));
+    if (!lastWrite || !first) return;
+    const log =
+      conversation.log?.name === lastWrite.log
+        ? conversation.log
+        : await TranscriptLog.load(env, this.key, lastWrite.log, await env.storage.statLog(lastWrite.log));
+    const entries = await log.append(
+      [{ ...first, parentId: lastWrite.tip }, ...rest],
+      () => conversation.headerFor(lastWrite),
+      lock,
+    );
+    lastWrite.tip = entries.at(-1)?.id ?? lastWrite.tip;
+  }
+
+  private async failAsLost(): Promise<never> {
+    await this.releaseKey();
+    this.failure ??= new ThreadkeepError(
+      "SESSION_LOST",
+      `This turn lost its hold on ${this.key}, and the conversation has moved on without it. What it wrote since is ` +
+        "kept on a side branch. If tools can be this slow, raise session.writeLock.maxHoldMs.",
+    );
+    throw this.failure;
+  }
+
+  private async withKey(signal: AbortSignal | undefined): Promise<HeldKey> {
+    signal?.throwIfAborted();
+    if (this.held) return this.held;
+    const held = await this.takeKey(signal, 1);
+    this.isLost ||= this.lastWrite !== undefined && hasMovedOn(held.conversation, this.lastWrite);
+    return held;
+  }
+
+  private async takeKey(signal: AbortSignal | undefined, priority: number): Promise<HeldKey> {
+    const conversation = this.holder.keep();
+    let leaveQueue = (): void => {};
+    const leave = (): void => {
+      if (conversation.holder === this.waiter) conversation.holder = undefined;
+      leaveQueue();
+      this.holder.letGo();
+    };
+    try {
+      leaveQueue = await this.queueFor(conversation, signal, priority);
+      conversation.holder = this.waiter;
+      await fairShare("underWay");
+      const { lock, release } = await conversation.keyLock.hold(signal);
+      this.held = { conversation, lock, release: () => release().finally(leave) };
+    } catch (error) {
+      leave();
+      throw error;
+    }
+    this.watchdog = setTimeout(() => this.lapse(), this.env.writeLock.maxHoldMs).unref();
+    return this.held;
+  }
+
+  private async queueFor(
+    conversation: Conversation,
+    signal: AbortSignal | undefined,
+    priority: number,
+  ): Promise<() => void> {
+    const { turns, holder, key } = conversation;
+    refuseInsideCallback(conversation, "turn");
+    if (holder?.waitsFor(this.waiter)) {
+      throw new ThreadkeepError(
+        "TURN_DEADLOCK",
+        `A turn on ${key} was started from inside a turn that it would have to wait for. Use the session that the ` +
+          "running turn was given, or start the new turn after that one has ended.",
+      );
+    }
+    if (turns.size >= MAX_QUEUED_TURNS) {
+      throw new ThreadkeepError(
+        "LIMIT_EXCEEDED",
+        `${MAX_QUEUED_TURNS} turns are waiting on ${key} already. Try again later.`,
+      );
+    }
+    this.waiter.queuedAt = conversation;
+    try {
+      return await acquire(conversation.queueUp(priority), signal, (leaveQueue) => leaveQueue());
+    } finally {
+      this.waiter.queuedAt = undefined;
+    }
+  }
+
+  private lapse(): void {
+    this.operations
+      .run(() => this.releaseKey())
+      .catch((error) => this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`));
+  }
+
+  private async releaseKey(): Promise<void> {
+    const { held } = this;
+    this.held = undefined;
+    clearTimeout(this.watchdog);
+    await held?.release();
+  }
+}
+
+/** Appends from outside a turn do not count: only another turn, or a reset, takes the conversation away. */
+function hasMovedOn({ log }: Conversation, lastWrite: LastWrite): boolean {
+  if (!log) return true;
+  const at = log.branch.findLastIndex(({ id }) => id === lastWrite.tip);
+  if (at < 0) return log.tip !== lastWrite.tip;
+  return log.branch.slice(at + 1).some(({ threadkeep }) => threadkeep?.startsTurn || threadkeep?.request);
+}

@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import { ownerFields } from "../routing/route-fields.js";
+import type { Lock } from "../storage/storage.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import type { Entry } from "../transcript/entry.js";
+import { copyName } from "../transcript/log-name.js";
+import type { Conversation } from "./conversation.js";
+
+export interface NewSession {
+  /** What its transcript begins with, and the log that they were copied from. */
+  copied?: { entries: readonly Entry[]; from: string };
+  /** The fields of the new row, given the old one. */
+  keep(row: SessionEntry | undefined): Partial<SessionEntry>;
+}
+
+/**
+ * Points a key at a new transcript. Call it inside a write. The transcript is durable before the row names it, and the
+ * old one is left as it is, so a crash at any point leaves the key with one whole session or the other.
+ */
+export async function switchSession(
+  conversation: Conversation,
+  lock: Lock,
+  { copied, keep }: NewSession,
+): Promise<void> {
+  const { storage } = conversation.env;
+  const now = conversation.env.now();
+  const sessionId = randomUUID();
+  const name = copied ? copyName(sessionId, now) : `${sessionId}.jsonl`;
+  const header = {
+    ...conversation.headerFor({ sessionId }),
+    parentSession: copied && storage.locate(copied.from),
+    threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId },
+  };
+  await storage.writeLog(
+    name,
+    [header, ...(copied?.entries ?? [])].map((record) => JSON.stringify(record)),
+    { lock },
+  );
+  await storage.updateRow(
+    conversation.key,
+    (row) => ({
+      sessionStartedAt: now,
+      ...ownerFields(conversation.key),
+      ...keep(row),
+      sessionId,
+      sessionFile: copied && name,
+      updatedAt: now,
+    }),
+    { lock, durable: true },
+  );
+  if (!conversation.row) conversation.hasNewRow = true;
+  conversation.compaction.discard();
+  await conversation.reload();
+}

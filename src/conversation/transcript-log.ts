@@ -1,0 +1,135 @@
+import { buildView, extendView, type View } from "../context/view.js";
+import { hasCode, ThreadkeepError } from "../shared/error.js";
+import { sumOf } from "../shared/numbers.js";
+import type { Lock, LogInfo } from "../storage/storage.js";
+import { textsOf } from "../storage/texts-of.js";
+import {
+  type Draft,
+  type Entry,
+  type Header,
+  isUnknownType,
+  newEntryId,
+  TRANSCRIPT_VERSION,
+} from "../transcript/entry.js";
+import { archiveName } from "../transcript/log-name.js";
+import type { Environment } from "./environment.js";
+import { TranscriptReader } from "./transcript-reader.js";
+
+/** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
+export class TranscriptLog {
+  private cachedView: View | undefined;
+  private hasAppended = false;
+
+  private constructor(
+    private readonly env: Environment,
+    public reader: TranscriptReader,
+    private readonly reopen: () => Promise<TranscriptReader>,
+    /** As of the last read or write. `undefined` while the file does not exist. */
+    public info: LogInfo | undefined,
+    /** From the last compaction's first kept entry to the leaf. Each append makes a new array. */
+    public branch: readonly Entry[],
+    /** The parent of the next entry. */
+    public tip: string | null,
+    /** Roughly the length of the branch's lines. */
+    public chars: number,
+  ) {}
+
+  /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
+  static async load(env: Environment, key: string, name: string, info: LogInfo | undefined): Promise<TranscriptLog> {
+    const { storage, onDamage, logger } = env;
+    const open = (): Promise<TranscriptReader> =>
+      TranscriptReader.open(storage, name, (problem) => {
+        logger.warn?.(`The transcript ${storage.locate(name)} is damaged. ${problem}`);
+        onDamage({ key, transcript: storage.locate(name), problem });
+      });
+    const reader = await open();
+    const { branch, tip, chars } = await readLive(reader);
+    return new TranscriptLog(env, reader, open, info, branch, tip, chars);
+  }
+
+  get name(): string {
+    return this.reader.name;
+  }
+
+  get view(): View {
+    this.cachedView ??= buildView(this.branch);
+    if (this.cachedView.branch !== this.branch) this.cachedView = extendView(this.cachedView, this.branch);
+    return this.cachedView;
+  }
+
+  /** Roughly the memory that it holds, in bytes. */
+  get weight(): number {
+    const source = this.reader.upgraded ? (this.info?.bytes ?? 0) : 0;
+    return 3 * (source + this.chars);
+  }
+
+  /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
+  async append(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.appendAtTip(drafts, header, lock);
+      } catch (error) {
+        if (!hasCode(error, "LOG_CHANGED") || attempt === 5) throw error;
+        await this.catchUp();
+      }
+    }
+  }
+
+  private async appendAtTip(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
+    const { storage, now } = this.env;
+    if (this.reader.upgraded) await this.catchUp();
+    const timestamp = new Date(now()).toISOString();
+    let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
+    const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
+      const entry = { type, id, parentId, timestamp, ...fields } as Entry;
+      parentId = id;
+      return entry;
+    });
+    const lines = entries.map((entry) => JSON.stringify(entry));
+    await this.makeWritable(lock);
+    if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
+    this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
+    this.hasAppended = true;
+    for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
+    this.branch = this.branch.concat(entries.filter((entry) => entry.appendMode !== "side"));
+    this.chars += sumOf(lines, ({ length }) => length);
+    const compaction = entries.findLast((entry) => entry.type === "compaction");
+    if (compaction) {
+      this.branch = this.branch.slice(this.branch.findIndex(({ id }) => id === compaction.firstKeptEntryId));
+      this.chars = JSON.stringify(this.branch).length;
+    }
+    return entries;
+  }
+
+  /** People and OpenClaw do not take our lock. Our next entry has to follow what they wrote, or it would cut that off. */
+  private async catchUp(): Promise<void> {
+    const info = await this.env.storage.statLog(this.name);
+    if (info?.version === this.info?.version) return;
+    const reader = await this.reopen();
+    Object.assign(this, await readLive(reader), { reader, info, hasAppended: false });
+  }
+
+  private async makeWritable(lock: Lock): Promise<void> {
+    const { storage, now } = this.env;
+    const { header, upgraded } = this.reader;
+    if (upgraded) {
+      await storage.writeLog(archiveName(this.name, "bak", now()), textsOf(storage, this.name), { lock });
+      this.info = await storage.writeLog(this.name, upgraded, { lock });
+      this.reader = await this.reopen();
+    } else if (header && header.version !== 2 && header.version !== TRANSCRIPT_VERSION) {
+      throw new ThreadkeepError(
+        "TRANSCRIPT_VERSION",
+        `${storage.locate(this.name)} has format version ${JSON.stringify(header.version)}, which this release can read ` +
+          "but not add to. Reset the session, or go on with the program that wrote it.",
+      );
+    }
+  }
+}
+
+async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "branch" | "tip" | "chars">> {
+  const { entries, lastStored, chars } = await reader.branch();
+  // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
+  const isLink =
+    lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
+  return { branch: entries, chars, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
+}

@@ -1,0 +1,147 @@
+import type { JsonObject } from "../shared/json.js";
+import { firstFew } from "../shared/text.js";
+import type { LogLine, Storage } from "../storage/storage.js";
+import { allTextsOf, textsOf } from "../storage/texts-of.js";
+import { BranchWalk, type WalkOptions } from "../transcript/branch-walk.js";
+import { type Entry, type Header, TRANSCRIPT_VERSION } from "../transcript/entry.js";
+import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
+import { upgradeVersion1 } from "../transcript/upgrade.js";
+
+export interface Branch {
+  entries: Entry[];
+  /** Roughly the length of their lines. */
+  chars: number;
+  /** The newest record in the file, whether or not it is on the branch. */
+  lastStored: Entry | undefined;
+  /** The last compaction names a first kept entry that is not on the branch. */
+  lacksKeptEntry: boolean;
+}
+
+interface Scan {
+  walk: BranchWalk;
+  /** The positions of the lines that could not be read. */
+  damaged: number[];
+  chars: number;
+  lastStored: Entry | undefined;
+}
+
+/** How much is held on trust that a compaction's first kept entry will turn up. A longer kept range is read twice. */
+const KEPT_RANGE_CHARS = 4 * 1024 * 1024;
+
+/** Reads one transcript from its end. It never writes. */
+export class TranscriptReader {
+  /** Where the latest pages of history began, so that the next page need not search for its start. */
+  private readonly pageStarts = new Map<string, number>();
+
+  private constructor(
+    private readonly storage: Storage,
+    readonly name: string,
+    readonly header: Header | undefined,
+    /** A version 1 file has no ids, so it is read whole and served from these lines. */
+    readonly upgraded: string[] | undefined,
+    /** The file was missing, or held no record: a first write that was cut short leaves half a header. */
+    readonly wasBlank: boolean,
+    private readonly report: (problem: string) => void,
+  ) {}
+
+  static async open(storage: Storage, name: string, report: (problem: string) => void): Promise<TranscriptReader> {
+    const [first, second] = await firstRecords(storage, name);
+    let header = asHeader(first);
+    if (first && !header) report("Its header is missing or damaged.");
+    // A tree whose header has lost its version must not be flattened by an upgrade.
+    if (header && second?.parentId !== undefined) header = { ...header, version: header.version ?? TRANSCRIPT_VERSION };
+    const isVersion1 = header && (header.version ?? 1) === 1;
+    const upgraded = isVersion1 ? upgradeVersion1(await allTextsOf(storage, name)) : undefined;
+    return new TranscriptReader(storage, name, header, upgraded, !first, report);
+  }
+
+  /** By default the active branch, back to the last compaction's first kept entry. */
+  async branch(options?: WalkOptions): Promise<Branch> {
+    let scan = await this.scan(new BranchWalk(options), KEPT_RANGE_CHARS);
+    if (scan.walk.isIncomplete) scan = await this.scan(new BranchWalk(options), Infinity);
+    const { walk, damaged, lastStored, chars } = scan;
+    if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
+    if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
+    if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
+    return { entries: walk.branch, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
+  }
+
+  private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {
+    const damaged: number[] = [];
+    let lastStored: Entry | undefined;
+    let before: number | undefined;
+    let earliest = Infinity;
+    let keptChars = 0;
+    let chars = 0;
+    do {
+      scan: for await (const batch of this.backward(before)) {
+        for (const { text, position } of batch) {
+          // A search for a missing entry reads lines that are read again once the gap is bridged.
+          const isNew = position < earliest;
+          if (isNew) earliest = position;
+          const record = parseRecord(text);
+          const entry = asEntry(record, position);
+          const held = walk.heldInKeptRange;
+          lastStored ??= entry;
+          if (entry) walk.visit(entry, position);
+          else if (!asHeader(record)) {
+            if (isNew) damaged.push(position);
+            walk.visitDamaged(text);
+          }
+          if (walk.lastTaken === entry) chars += text.length;
+          if (walk.done) break scan;
+          if (walk.heldInKeptRange > held) keptChars += text.length;
+          if (keptChars > allowance) walk.stopHolding();
+        }
+      }
+      before = walk.done ? undefined : walk.reachedStart();
+    } while (before !== undefined && !walk.done);
+    return { walk, damaged, lastStored, chars };
+  }
+
+  /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */
+  async page(limit: number, beforeId: string | undefined): Promise<Entry[] | undefined> {
+    const start = beforeId === undefined ? undefined : this.pageStarts.get(beforeId);
+    let searching = beforeId !== undefined && start === undefined;
+    const written = JSON.stringify(beforeId ?? "");
+    const page: Entry[] = [];
+    for await (const batch of this.backward(start)) {
+      for (const { text, position } of batch) {
+        if (searching && !text.includes(written) && beforeId !== `line-${position}`) continue;
+        const entry = asEntry(parseRecord(text), position);
+        if (searching) searching = entry?.id !== beforeId;
+        else if (entry && page.push(entry) === limit) {
+          if (this.pageStarts.size >= 16) this.pageStarts.clear();
+          this.pageStarts.set(entry.id, position);
+          return page.reverse();
+        }
+      }
+    }
+    return searching ? undefined : page.reverse();
+  }
+
+  /** The lines before a position, or from the end, last to first. */
+  backward(before: number | undefined): AsyncIterable<LogLine[]> | Iterable<LogLine[]> {
+    if (!this.upgraded) return this.storage.readLogBackward(this.name, before);
+    return [
+      this.upgraded
+        .slice(0, before)
+        .map((text, position) => ({ text, position }))
+        .reverse(),
+    ];
+  }
+}
+
+/** The first record, and the second too if the first is a header with no version. */
+async function firstRecords(storage: Storage, name: string): Promise<JsonObject[]> {
+  const records: JsonObject[] = [];
+  for await (const text of textsOf(storage, name)) {
+    const record = parseRecord(text);
+    if (record && (records.push(record) === 2 || !asHeader(record) || typeof record.version === "number")) break;
+  }
+  return records;
+}
+
+function listed(items: ReadonlyArray<string | number>): string {
+  return firstFew(items.map((item) => JSON.stringify(item)));
+}

@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { aFunction, validate } from "../../shared/validate.js";
+import { modelSchema } from "./options.js";
+import type { Abortable } from "./session.js";
+
+const signal = z.instanceof(AbortSignal).optional();
+const flag = z.boolean().optional();
+const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
+const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
+
+const SCHEMAS = {
+  "this call": z.strictObject({ signal }),
+  step: z.strictObject({
+    signal,
+    system: z.string().optional(),
+    tools: z.array(tool).optional(),
+    model: z.union([z.string().min(1), modelSchema]).optional(),
+  }),
+  turn: z.strictObject({
+    signal,
+    source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
+    resumeSessionId: z.string().optional(),
+    messageId: z.string().min(1).max(1024).optional(),
+  }),
+  pin: z.strictObject({ signal, name: z.string().min(1).max(200).optional() }),
+  branch: z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() }),
+  fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
+  registerCompactionProvider: z.object({ id: z.string().min(1), summarize: aFunction }),
+  compact: z.strictObject({ signal, instructions: z.string().optional(), keepRecent: flag, provisional: flag }),
+  search: z.strictObject({ signal, limit: atLeast(1), excerptLength: atLeast(20) }),
+  recall: z.strictObject({ signal, page: atLeast(1), pageLength: atLeast(100) }),
+  history: z.strictObject({
+    signal,
+    limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
+    before: z.string().optional(),
+  }),
+};
+
+/** Refuses options that are of the wrong type or misspelt. Gives a copy, since the host may reuse its object. */
+export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, options: T): T {
+  validate<unknown>(SCHEMAS[method], options, "INVALID_ARGUMENT", `options for ${method}`);
+  return { ...options };
+}
+
+/** The signal of a call that has no other option. */
+export function signalOf(options: Abortable | undefined): AbortSignal | undefined {
+  return options === undefined ? undefined : checkArguments("this call", options).signal;
+}
+
+const text = z.string().regex(/\S/, "expected some text");
+
+export function checkText(value: string, subject: string): string {
+  return validate(text, value, "INVALID_ARGUMENT", subject);
+}

@@ -1,0 +1,91 @@
+import { resolve } from "node:path";
+import { countTokens } from "../../budget/counter.js";
+import { classifyProviderError, type ProviderError } from "../../budget/provider-error.js";
+import { Sizer } from "../../budget/sizer.js";
+import type { CompactionProvider } from "../../compaction/provider.js";
+import type { Config } from "../../config/config.js";
+import { resolveConfig } from "../../config/resolve-config.js";
+import { Conversations } from "../../conversation/conversations.js";
+import type { Environment, Logger } from "../../conversation/environment.js";
+import type { Handle } from "../../conversation/handle.js";
+import { resolveTarget } from "../../routing/resolve-target.js";
+import type { Address, Target } from "../../routing/target.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { fileStorage } from "../../storage/files/file-storage.js";
+import type { Storage } from "../../storage/storage.js";
+import type { Llm } from "../../transcript/llm.js";
+import { type CommandOptions, type Triggers, triggersFor } from "./commands.js";
+import { Events } from "./events.js";
+import type { MemoryFlush } from "./memory-flush-types.js";
+import { Models } from "./models.js";
+import { checkOptions, type SessionManagerOptions } from "./options.js";
+import { storedKeyOf } from "./stored-key.js";
+
+/** What all of a manager's sessions share. */
+export interface Runtime {
+  addressOf(target: Target): Address;
+  storage: Storage;
+  config: Config;
+  models: Models;
+  llm: Llm | "offline";
+  sizer: Sizer;
+  workspace: string | undefined;
+  memoryFlush: MemoryFlush | false | undefined;
+  /** The compaction plugins, by id. */
+  providers: Map<string, CompactionProvider>;
+  triggers: Triggers;
+  allowCommand: CommandOptions["allow"];
+  conversations: Conversations;
+  /** Maintenance, which has its say after a turn and after any work that made a row. */
+  afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
+  events: Events;
+  logger: Logger;
+  now(): number;
+  /** What a refusal was about, if a smaller or cleaner request could get past it. */
+  refusalIn(error: unknown): ProviderError | undefined;
+}
+
+export function createRuntime(options: SessionManagerOptions): Runtime {
+  checkOptions(options);
+  const { logger = {}, workspace, commands = {} } = options;
+  const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
+  if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
+  const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
+  const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
+  const storage =
+    options.storage?.forAgent?.(routing.agentId) ?? options.storage ?? fileStorage({ dir: options.dir ?? "" });
+  const events = new Events(logger);
+  const now = options.now ?? (() => Date.now());
+  const folder = workspace && resolve(workspace);
+  const env: Environment = {
+    storage,
+    now,
+    logger,
+    writeLock: config.session.writeLock,
+    cwd: () => folder ?? process.cwd(),
+    onDamage: (damage) => events.emit("damage", damage),
+  };
+  return {
+    conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),
+    afterWrite: async () => {},
+    addressOf: (target) => resolveTarget(target, routing),
+    storage,
+    config,
+    models: new Models(options.model, config),
+    llm: options.llm,
+    sizer: new Sizer(options.tokenCounter ?? countTokens),
+    workspace: folder,
+    memoryFlush: options.memoryFlush,
+    providers: new Map(),
+    triggers: triggersFor(commands, resetTriggers),
+    allowCommand: commands ? commands.allow : undefined,
+    events,
+    logger,
+    now,
+    refusalIn(error) {
+      if (error instanceof ThreadkeepError) return undefined;
+      const refusal = options.classifyError?.(error) ?? classifyProviderError(error);
+      return refusal.kind === "other" ? undefined : refusal;
+    },
+  };
+}

@@ -1,0 +1,128 @@
+import type { ModelSpec } from "../../budget/model.js";
+import type { Pin } from "../../context/pins.js";
+import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
+import type { Target } from "../../routing/target.js";
+import type { Checkpoint } from "../../store/checkpoint.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { MessageInput } from "../../transcript/accept-message.js";
+import type { Entry } from "../../transcript/entry.js";
+import type { Llm, LlmRequest, Tool } from "../../transcript/llm.js";
+import type { AssistantMessage, ModelMessage } from "../../transcript/message.js";
+
+/** An aborted wait rejects with the signal's reason. */
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface StepOptions extends Abortable {
+  system?: string;
+  tools?: Tool[];
+  /** Another model for this step: in full, or by an id or alias from the `models` configuration. */
+  model?: ModelSpec | string;
+}
+
+export interface CompactOptions extends Abortable {
+  /** What this summary must keep. */
+  instructions?: string;
+  /** Leaves the recent tail, and does nothing unless some message is older than that. */
+  keepRecent?: boolean;
+  /** The summary is a stopgap, which the next good compaction redoes from the originals. */
+  provisional?: boolean;
+}
+
+export interface CompactionResult {
+  /** False if there was nothing to summarise, a hook cancelled it, or the conversation changed under the summariser. */
+  compacted: boolean;
+  tokensBefore: number;
+  tokensAfter: number;
+  summary?: string;
+  /** The summary is a stopgap, which the next good compaction redoes from the originals. */
+  provisional?: boolean;
+}
+
+export interface SessionContext {
+  messages: ModelMessage[];
+  /** The size of the request that these messages would make, in the model's tokens. */
+  tokens: number;
+  /** The system prompt that was given or, failing that, one that pi stored in the transcript. */
+  system?: string;
+}
+
+export interface SessionStatus {
+  key: string;
+  /** `undefined` until the first write. */
+  sessionId: string | undefined;
+  row: SessionEntry | undefined;
+  /** Where the transcript is. */
+  transcript: string | undefined;
+  model: string;
+  /** The size of the context. */
+  tokens: number;
+  /** The effective window. */
+  contextWindow: number;
+  /** The size above which the history is compacted. */
+  threshold: number;
+  /** How many stored messages are in the context, not counting the summary. */
+  messageCount: number;
+  compactionCount: number;
+  /** Whether the summary is a stopgap. */
+  provisional: boolean;
+  pins: Pin[];
+}
+
+/** Fields to set, where `undefined` removes one, or a function from a copy of the row to such fields. */
+export type RowUpdate = Partial<SessionEntry> | ((row: SessionEntry) => Partial<SessionEntry>);
+
+/** One conversation. A turn's session goes on working after the turn, like one from `open`. */
+export interface Session {
+  readonly key: string;
+
+  /** Builds a request that fits, calls the model, recovers from overflow, stores the answer and returns it. */
+  step(llm: Llm, options?: StepOptions): Promise<AssistantMessage>;
+  /** The first part of `step`: a request that fits. It may shorten results or compact to get there. */
+  prepare(options?: StepOptions): Promise<LlmRequest>;
+  /** Stores the answer to the prepared request, and returns it as stored. */
+  record(answer: Extract<MessageInput, { role: "assistant" }>, options?: Abortable): Promise<AssistantMessage>;
+  /**
+   * Given the provider's error for the prepared request, makes room and gives the request to try next. It rethrows an
+   * error that a retry would not cure, and throws `CONTEXT_OVERFLOW` after three recoveries in a row.
+   */
+  recover(error: unknown, options?: Abortable): Promise<LlmRequest>;
+  /** Says that some of the current answer has reached the user, so that the call is not retried if it fails. */
+  markDelivered(): void;
+
+  /** The present view, as `step` would send it if it fits. No model call, no write. */
+  context(options?: StepOptions): Promise<SessionContext>;
+  /** Stores messages: all of them or, if one is malformed, none. Resolves to their entries' ids. */
+  append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]>;
+  /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
+  compact(options?: CompactOptions): Promise<CompactionResult>;
+  /** Ranks this conversation's messages as they were stored, whether pruned, summarised or in view. The best is first. */
+  search(query: string, options?: SearchOptions): Promise<SearchHit[]>;
+  /** One page of a message as it was stored. A unique start of its id, of four characters or more, is enough. */
+  recall(id: string, options?: RecallOptions): Promise<Recalled>;
+  /** The last `limit` (100) stored entries, or those just before the entry `before`, oldest first. */
+  history(options?: Abortable & { limit?: number; before?: string }): Promise<Entry[]>;
+  status(options?: Abortable): Promise<SessionStatus>;
+  /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
+  update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
+
+  /** Keeps text in the context, word for word, until a reset. A pin with a `name` replaces the last of that name. */
+  pin(text: string, options?: Abortable & { name?: string }): Promise<void>;
+  /** Removes a pin by its name or, if it has none, by its text. Resolves to whether there was one. */
+  unpin(nameOrText: string, options?: Abortable): Promise<boolean>;
+
+  /** Queues text that the model gets at the start of the next turn. A reset discards it. */
+  notify(text: string, options?: Abortable): Promise<void>;
+  /**
+   * Goes on from an earlier entry, or with `null` from nothing. The path that is left stays in the transcript.
+   * `summary` tells the model about it: give the text, or `true` to have it written.
+   */
+  branch(entryId: string | null, options?: Abortable & { summary?: string | boolean }): Promise<void>;
+  /** The last 25 compactions, oldest first. */
+  checkpoints(options?: Abortable): Promise<Checkpoint[]>;
+  /** Goes on from a checkpoint, in a new transcript. The present one stays as it is. */
+  restore(checkpointId: string, options?: Abortable): Promise<void>;
+  /** Starts another conversation, which must be new, with a copy of this one as it is now or was at a checkpoint. */
+  fork(target: Target, options?: Abortable & { checkpoint?: string }): Promise<Session>;
+}

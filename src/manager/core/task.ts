@@ -1,0 +1,77 @@
+import type { Observation } from "../../budget/calibration.js";
+import type { ModelSpec } from "../../budget/model.js";
+import type { FrameSize } from "../../budget/sizer.js";
+import { type Edit, editDraft } from "../../context/edit.js";
+import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { measure } from "../../context/measure.js";
+import { Outgoing } from "../../context/outgoing.js";
+import type { Survey } from "../../context/survey.js";
+import type { View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import type { Handle, Use } from "../../conversation/handle.js";
+import { withRecallHints } from "../../recall/hints.js";
+import type { Address } from "../../routing/target.js";
+import type { Runtime } from "./runtime.js";
+
+/** One piece of work on a conversation: all that is fixed while it goes on. */
+export interface Task {
+  runtime: Runtime;
+  handle: Handle;
+  signal: AbortSignal | undefined;
+  model: ModelSpec;
+  /** Unset, the system prompt and tools are taken to be those of the last request. */
+  frame?: FrameSize;
+  refusal?: Observation;
+  /** Collects what there is to tell the user besides the answer. */
+  notices?: string[];
+}
+
+/** A task that goes by the last request's model, system prompt and tools. */
+export function taskOn(runtime: Runtime, handle: Handle, signal: AbortSignal | undefined): Task {
+  return { runtime, handle, signal, model: runtime.models.find(handle.conversation.lastModel) };
+}
+
+/** Does one task on a conversation, outside any turn. */
+export function runTask<T>(runtime: Runtime, address: Address, use: Use, work: (task: Task) => Promise<T>): Promise<T> {
+  return runtime.conversations.use(address, use, async (handle) => {
+    const result = await work(taskOn(runtime, handle, use.signal));
+    if (handle.conversation.hasNewRow) await releaseAndMaintain(runtime, handle);
+    return result;
+  });
+}
+
+/** Lets go of the key, and gives maintenance its say. */
+export async function releaseAndMaintain(runtime: Runtime, handle: Handle): Promise<void> {
+  const { conversation, lease } = handle;
+  await lease?.end();
+  const isNewRow = conversation.hasNewRow;
+  conversation.hasNewRow = false;
+  await runtime.afterWrite(handle, isNewRow);
+}
+
+export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view: View): Outgoing {
+  return new Outgoing(view, hygieneRulesFor(model), frame?.hash);
+}
+
+/** Measures the conversation as it is in memory. */
+export function surveyOf({ runtime, model, frame, refusal }: Task, { view }: Pick<Conversation, "view">): Survey {
+  const { sizer, models } = runtime;
+  const fromOtherSessions = models.calibrations.get(model.id);
+  const measured = measure(view, {
+    model: model.id,
+    sizer,
+    outgoing: outgoingOf({ model, frame }, view),
+    frame,
+    fromOtherSessions,
+    refusal,
+  });
+  return Object.assign(measured, { view, model, budget: models.budgetOf(model), sizer });
+}
+
+export async function takeSurvey(task: Task): Promise<Survey> {
+  return surveyOf(task, await task.handle.current(task.signal));
+}
+
+export async function recordEdit({ handle, signal }: Task, edit: Edit): Promise<void> {
+  await handle.append(({ lastFrame }) => [editDraft(withRecallHints(edit, lastFrame?.tools))], signal);
+}

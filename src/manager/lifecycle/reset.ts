@@ -1,0 +1,42 @@
+import { answeredIds } from "../../context/redelivery.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { switchSession } from "../../conversation/switch-session.js";
+import type { Lock } from "../../storage/storage.js";
+import { keptByReset } from "../../store/carry-over.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { archiveName } from "../../transcript/log-name.js";
+import type { SessionEvents } from "../core/events.js";
+import type { Runtime } from "../core/runtime.js";
+
+/** Begins an empty session, whose row has what `keep` picks from the old one. Call it inside a write. */
+export function startAfresh(
+  conversation: Conversation,
+  lock: Lock,
+  keep: (row: SessionEntry) => Partial<SessionEntry>,
+): Promise<void> {
+  const view = conversation.log?.view;
+  const answered = [...(view ? answeredIds(view.carried, view.items) : [])].flatMap(([id, isAnswered]) =>
+    isAnswered ? id : [],
+  );
+  return switchSession(conversation, lock, {
+    keep: (row) => (row ? { ...keep(row), ...withHandledIds(row, answered) } : {}),
+  });
+}
+
+/** Starts afresh with the user's preferences, and archives the old transcript. Call it inside a write. */
+export async function resetSession(
+  runtime: Runtime,
+  conversation: Conversation,
+  lock: Lock,
+  reason: SessionEvents["reset"]["reason"],
+): Promise<void> {
+  const { storage, events, now } = runtime;
+  const { key, log, row } = conversation;
+  await startAfresh(conversation, lock, keptByReset);
+  // A cron job's transcript is also its latest run's, whose row goes on naming it.
+  const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
+  if (log && !isShared) await storage.renameLog(log.name, archiveName(log.name, "reset", now()), { lock });
+  events.emit("reset", { key, reason, previousSessionId: row?.sessionId });
+}

@@ -1,0 +1,197 @@
+import type { Use } from "../../conversation/handle.js";
+import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
+import type { Target } from "../../routing/target.js";
+import { abortable } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { copyJson } from "../../shared/json.js";
+import { type Checkpoint, checkpointsOf } from "../../store/checkpoint.js";
+import { withNotice } from "../../store/queued-notices.js";
+import { rowChanger } from "../../store/row-update.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { type Entry, newEntryId } from "../../transcript/entry.js";
+import type { Llm, LlmRequest } from "../../transcript/llm.js";
+import type { AssistantMessage } from "../../transcript/message.js";
+import { compactByHand } from "../compact/by-hand.js";
+import { checkArguments, checkText, signalOf } from "../core/arguments.js";
+import { messageDrafts } from "../core/drafts.js";
+import type { Runtime } from "../core/runtime.js";
+import type {
+  Abortable,
+  CompactionResult,
+  CompactOptions,
+  RowUpdate,
+  Session,
+  SessionContext,
+  SessionStatus,
+  StepOptions,
+} from "../core/session.js";
+import type { Task } from "../core/task.js";
+import { runTask } from "../core/task.js";
+import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lifecycle/copying.js";
+import { recall, search } from "../recall/look-up.js";
+import { Stepper } from "../request/stepper.js";
+import { branchFrom } from "./branching.js";
+import { removePin, setPin } from "./pinning.js";
+import { statusOf } from "./status.js";
+
+/** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
+export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
+
+export function openSession(runtime: Runtime, target: Target): SessionMethods {
+  const address = runtime.addressOf(target);
+  return new SessionMethods(runtime, address.key, (use, work) => runTask(runtime, address, use, work));
+}
+
+/** Checks the arguments of each of a session's methods, and hands the work on. */
+export class SessionMethods implements Session {
+  private readonly stepper: Stepper;
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly key: string,
+    private readonly runTask: RunTask,
+  ) {
+    this.stepper = new Stepper(runtime);
+  }
+
+  async step(llm: Llm, given: StepOptions = {}): Promise<AssistantMessage> {
+    const options = checkArguments("step", given);
+    if (typeof llm !== "function") {
+      throw new ThreadkeepError("INVALID_ARGUMENT", "step needs an Llm: a function from a request to an answer.");
+    }
+    return this.shared(options.signal, (task) => this.stepper.step(task, llm, options));
+  }
+
+  async prepare(given: StepOptions = {}): Promise<LlmRequest> {
+    const options = checkArguments("step", given);
+    return this.shared(options.signal, (task) => this.stepper.prepare(task, options));
+  }
+
+  async record(answer: MessageInput, options?: Abortable): Promise<AssistantMessage> {
+    const checked = checkMessage(answer);
+    return this.shared(signalOf(options), (task) => this.stepper.record(task, checked));
+  }
+
+  async recover(error: unknown, options?: Abortable): Promise<LlmRequest> {
+    return this.shared(signalOf(options) ?? this.stepper.signal, (task) => this.stepper.recover(task, error));
+  }
+
+  markDelivered(): void {
+    this.stepper.delivered = true;
+  }
+
+  async context(given: StepOptions = {}): Promise<SessionContext> {
+    const options = checkArguments("step", given);
+    return this.shared(options.signal, (task) => this.stepper.context(task, options));
+  }
+
+  async append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]> {
+    const checked = Array.from(Array.isArray(messages) ? messages : [messages], checkMessage);
+    return this.shared(signalOf(options), async ({ handle, signal }) => {
+      const entries = await handle.append((conversation) => {
+        const drafts = messageDrafts(this.runtime, conversation, checked);
+        const interjected = !handle.lease && conversation.holder !== undefined;
+        return interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
+      }, signal);
+      return entries.map(({ id }) => id);
+    });
+  }
+
+  async compact(given: CompactOptions = {}): Promise<CompactionResult> {
+    const options = checkArguments("compact", given);
+    return this.shared(options.signal, (task) => compactByHand(task, options));
+  }
+
+  async search(query: string, given: SearchOptions = {}): Promise<SearchHit[]> {
+    const options = checkArguments("search", given);
+    checkText(query, "query");
+    return this.shared(options.signal, (task) => abortable(search(task, query, options), task.signal));
+  }
+
+  async recall(id: string, given: RecallOptions = {}): Promise<Recalled> {
+    const options = checkArguments("recall", given);
+    checkText(id, "message id");
+    return this.shared(options.signal, (task) => abortable(recall(task, id, options), task.signal));
+  }
+
+  async pin(text: string, options: Abortable & { name?: string } = {}): Promise<void> {
+    const { signal, name } = checkArguments("pin", options);
+    const pin = { ...(name !== undefined && { name }), text: checkText(text, "text of a pin") };
+    return this.shared(signal, (task) => setPin(task, pin));
+  }
+
+  async unpin(nameOrText: string, options?: Abortable): Promise<boolean> {
+    checkText(nameOrText, "name or text of a pin");
+    return this.shared(signalOf(options), (task) => removePin(task, nameOrText));
+  }
+
+  async history(options: Abortable & { limit?: number; before?: string } = {}): Promise<Entry[]> {
+    const { limit = 100, before } = checkArguments("history", options);
+    return this.shared(options.signal, async ({ handle, signal }) => {
+      const { usableLog: log } = await handle.current(signal);
+      const page = log ? await abortable(log.reader.page(limit, before), signal) : before === undefined && [];
+      if (page) return page;
+      throw new ThreadkeepError(
+        "INVALID_ARGUMENT",
+        `The transcript of ${this.key} has no entry ${JSON.stringify(before)}.`,
+      );
+    });
+  }
+
+  async status(options?: Abortable): Promise<SessionStatus> {
+    return this.shared(signalOf(options), statusOf);
+  }
+
+  async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
+    const apply = rowChanger(change);
+    return this.shared(signalOf(options), async ({ handle, signal }) =>
+      copyJson(await handle.conversation.updateRow(apply, { signal })),
+    );
+  }
+
+  async notify(text: string, options?: Abortable): Promise<void> {
+    const notice = { id: newEntryId(), text: checkText(text, "text of a notice") };
+    await this.shared(signalOf(options), ({ handle, signal }) =>
+      handle.conversation.updateRow((row) => withNotice(row, notice), { signal }),
+    );
+  }
+
+  async branch(entryId: string | null, options: Abortable & { summary?: string | boolean } = {}): Promise<void> {
+    const { signal, summary } = checkArguments("branch", options);
+    if (entryId !== null) checkText(entryId, "entry id");
+    return this.exclusive(signal, (task) => branchFrom(task, entryId, summary));
+  }
+
+  async checkpoints(options?: Abortable): Promise<Checkpoint[]> {
+    return this.shared(signalOf(options), async ({ handle }) =>
+      copyJson(checkpointsOf(await this.runtime.storage.getRow(handle.key))),
+    );
+  }
+
+  async restore(checkpointId: string, options?: Abortable): Promise<void> {
+    return this.exclusive(signalOf(options), (task) => restoreCheckpoint(task, checkpointId));
+  }
+
+  async fork(target: Target, options: Abortable & { checkpoint?: string } = {}): Promise<Session> {
+    const { signal, checkpoint } = checkArguments("fork", options);
+    const { runtime } = this;
+    const child = openSession(runtime, target);
+    const copied = await this.shared(signal, async ({ handle }) => {
+      if (checkpoint !== undefined) return copyCheckpoint(runtime, handle.key, checkpoint);
+      const { row } = await handle.current(signal);
+      return copyCurrent(runtime, handle.key, row);
+    });
+    if (copied) await child.exclusive(signal, (task) => forkInto(task, copied));
+    return child;
+  }
+
+  private shared<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
+    return this.runTask({ mode: "shared", signal }, work);
+  }
+
+  /** For work that moves the conversation, which must not happen under someone else's turn. */
+  private exclusive<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
+    return this.runTask({ mode: "exclusive", signal }, work);
+  }
+}

@@ -1,0 +1,51 @@
+import { constants } from "node:fs";
+import { mkdir, open, readFile, realpath } from "node:fs/promises";
+import { basename, dirname, join, sep } from "node:path";
+import { messageOf, ThreadkeepError } from "../../shared/error.js";
+
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = constants;
+const NEWLINE = 0x0a;
+
+/** Adds notes, on a fresh line and durably, to a file that is named relative to the workspace. */
+export async function appendNotes(workspace: string, file: string, notes: string): Promise<void> {
+  try {
+    const path = join(await folderInside(workspace, dirname(file)), basename(file));
+    const handle = await open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0o600);
+    try {
+      const { size } = await handle.stat();
+      const last = size === 0 ? NEWLINE : (await handle.read(Buffer.alloc(1), 0, 1, size - 1)).buffer[0];
+      await handle.appendFile(`${last === NEWLINE ? "" : "\n"}${notes.trimEnd()}\n`);
+      await handle.sync();
+    } finally {
+      await handle.close();
+    }
+  } catch (error) {
+    throw new ThreadkeepError(
+      "STORAGE_FAILED",
+      `Notes could not be appended to ${join(workspace, file)}: ${messageOf(error)}. It must be a writable file ` +
+        "inside the workspace, and not a link.",
+      { cause: error },
+    );
+  }
+}
+
+/** Each level is checked before the next is made, so that not even a folder appears outside the workspace. */
+async function folderInside(workspace: string, relative: string): Promise<string> {
+  const root = await realFolder(workspace);
+  let folder = root;
+  for (const name of relative.split("/")) {
+    folder = await realFolder(join(folder, name));
+    if (!join(folder, sep).startsWith(join(root, sep))) throw new Error(`${name} leads out of the workspace`);
+  }
+  return folder;
+}
+
+async function realFolder(path: string): Promise<string> {
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  return realpath(path);
+}
+
+/** The text of a file in the workspace. */
+export async function readWorkspaceFile(workspace: string, file: string): Promise<string> {
+  return new TextDecoder().decode(await readFile(join(workspace, file)));
+}

@@ -1,0 +1,79 @@
+import type { ChatType } from "../config/config.js";
+import { KEYWORDS, unescapeSegment } from "./key-segment.js";
+
+/** `chat` is a host's own conversation id, and `other` a key of no known form. */
+export type KeyKind = ChatType | "main" | "chat" | "cron" | "hook" | "subagent" | "acp" | "explicit" | "other";
+
+export interface ParsedKey {
+  /** For a thread, topic or heartbeat session, the kind of the conversation that it belongs to. */
+  kind: KeyKind;
+  agentId?: string;
+  channel?: string;
+  account?: string;
+  /** The exact id of the peer, group, job and so on; for `main`, the main key. */
+  id?: string;
+  thread?: string;
+  topic?: string;
+  /** One run of a cron job. */
+  run?: string;
+  heartbeat: boolean;
+  /** An `explicit:model-run-…` session. */
+  probe: boolean;
+  /** The key without its last suffix: heartbeat, thread, topic or run. */
+  parentKey?: string;
+}
+
+const UNROUTED = new Set(["chat", "cron", "hook", "subagent", "acp", "explicit"]);
+const DIRECT = new Set(["direct", "dm"]);
+const CHAT_TYPES = new Set([...DIRECT, "group", "channel", "room"]);
+
+// An id may span segments, because not all colons are escaped.
+const CHAT_TAIL = /^(.+?)(?::(thread|topic):(.+?))?(:heartbeat)?$/s;
+const CRON_TAIL = /^(.+?)(?::(run):(.+?))?(:heartbeat)?$/s;
+
+/** The place of the word that gives the kind. Before it stand the channel and the account. */
+export function kindIndex([first = "", second = "", third = ""]: string[]): number {
+  if (UNROUTED.has(first) || DIRECT.has(first)) return 0;
+  if (CHAT_TYPES.has(second)) return 1;
+  return DIRECT.has(third) && !KEYWORDS.has(second) ? 2 : -1;
+}
+
+export function isGroupChat(kind: KeyKind): boolean {
+  return kind === "group" || kind === "channel" || kind === "room";
+}
+
+/** For one run of a cron job, the job's key. */
+export function jobKeyOf({ run, heartbeat, parentKey }: ParsedKey): string | undefined {
+  return run === undefined || heartbeat ? undefined : parentKey;
+}
+
+/** The key of one run of a cron job. A run is named for its session. */
+export function runKeyOf(jobKey: string, sessionId: string): string {
+  return `${jobKey}:run:${sessionId}`;
+}
+
+/** Takes a key apart, whether Threadkeep or OpenClaw wrote it. It never throws for an unknown form. */
+export function parseSessionKey(key: string): ParsedKey {
+  const parsed: ParsedKey = { kind: "other", heartbeat: false, probe: false };
+  const segments = key.split(":");
+  if (segments[0] === "agent" && segments.length > 2) parsed.agentId = unescapeSegment(segments.splice(0, 2)[1] ?? "");
+
+  const at = kindIndex(segments);
+  const word = segments[at] ?? "main";
+  const tail = (word === "cron" ? CRON_TAIL : CHAT_TAIL).exec(segments.slice(at + 1).join(":"));
+  if (!tail) return parsed;
+  const [, id = "", suffix, suffixId = "", heartbeat] = tail;
+
+  if (suffix) parsed[suffix as "thread" | "topic" | "run"] = unescapeSegment(suffixId);
+  parsed.heartbeat = heartbeat !== undefined;
+  const last = heartbeat ?? (suffix && `:${suffix}:${suffixId}`);
+  if (last) parsed.parentKey = key.slice(0, -last.length);
+  if (at < 0 && (parsed.agentId === undefined || id.includes(":"))) return parsed;
+
+  parsed.kind = word === "dm" ? "direct" : (word as KeyKind);
+  parsed.id = unescapeSegment(id);
+  parsed.probe = word === "explicit" && id.startsWith("model-run-");
+  if (at > 0) parsed.channel = unescapeSegment(segments[0] ?? "");
+  if (at > 1) parsed.account = unescapeSegment(segments[1] ?? "");
+  return parsed;
+}
