@@ -29,7 +29,14 @@ export type {
 export type * from "./manager/core/memory-flush-types.js";
 export type { SessionManagerOptions } from "./manager/core/options.js";
 export type * from "./manager/core/session.js";
-export type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./manager/core/turn-types.js";
+export type {
+  OpenTurn,
+  ReceiveOptions,
+  ReceiveResult,
+  TurnInput,
+  TurnOptions,
+  TurnResult,
+} from "./manager/core/turn-types.js";
 export type { EndOutcome } from "./manager/lifecycle/end-session.js";
 export type { CleanupOptions } from "./manager/maintenance/cleanup-options.js";
 export { createSessionManager, type SessionManager } from "./manager/session-manager.js";

@@ -3,7 +3,7 @@ import type { Ledger } from "../context/carried.js";
 import { type Carried, detailsFor, emptyLedger } from "../context/carried.js";
 import { isUserInput } from "../context/open-request.js";
 import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
-import { answeredIds } from "../context/redelivery.js";
+import { progressAfter } from "../context/progress.js";
 import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
 import { isFinalAnswer } from "../transcript/message.js";
@@ -40,7 +40,7 @@ const MESSAGE_IDS_CARRIED = 200;
 
 /** Pins are left out: code carries them, and a summariser would keep one alive after it had been replaced. */
 export function toSummarise(items: readonly Item[]): Item[] {
-  return items.filter(({ entry }) => !pinChangeOf(entry));
+  return items.filter(({ entry, isRetracted }) => !isRetracted && !pinChangeOf(entry));
 }
 
 /** Shares out the summary's room: the users' identifiers first, then the appendix, the quotation and the notes. */
@@ -92,6 +92,7 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
   ]
     .filter(Boolean)
     .join("\n\n");
+  const { ids, user, event } = progressAfter(view.carried, removed);
   const carried: Carried = {
     notes: text,
     body,
@@ -99,7 +100,8 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     pins: pinsCarriedPast(view.pins, removed),
     openRequest,
     provisional: notes.provisional || plan.squeezed || undefined,
-    messageIds: [...answeredIds(view.carried, removed)].slice(-MESSAGE_IDS_CARRIED),
+    messageIds: [...ids].slice(-MESSAGE_IDS_CARRIED),
+    unanswered: user || event ? { user, event } : undefined,
     measure: { model: model.id, frame, calibration },
   };
   return {

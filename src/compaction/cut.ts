@@ -1,4 +1,4 @@
-import { isUserInput } from "../context/open-request.js";
+import { movesOn } from "../context/open-request.js";
 import type { View } from "../context/view.js";
 import { boundariesOutside } from "../transcript/pairs.js";
 
@@ -31,11 +31,9 @@ export function findCut(
  */
 export function safeCuts({ items, pairs }: View, givenUp: boolean): boolean[] {
   const spans: Array<[number, number]> = [];
-  const lastSpoken = items.findLastIndex(
-    (item) => (isUserInput(item) || item.message.role === "assistant") && !item.entry.threadkeep?.interjected,
-  );
-  for (const { call, callAt, resultAt } of pairs) {
-    const stillRunning = resultAt === undefined && callAt === lastSpoken && (!givenUp || call.awaitingApproval);
+  const lastSpoken = items.findLastIndex(movesOn);
+  for (const { callAt, resultAt } of pairs) {
+    const stillRunning = resultAt === undefined && callAt === lastSpoken && !givenUp;
     spans.push([callAt, stillRunning ? items.length : (resultAt ?? callAt)]);
   }
   // A transcript is cut in stored order, so an answer stays with the messages that it was moved ahead of.

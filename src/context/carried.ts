@@ -33,6 +33,8 @@ export interface Carried {
   provisional?: boolean;
   /** The ids of the latest inbound messages that were summarised, and whether each had been answered. */
   messageIds: Array<[id: string, answered: boolean]>;
+  /** Who was still waiting for an answer at the cut. */
+  unanswered?: { user: boolean; event: boolean };
   /** The last request's model, the size of its system prompt and tools, and what was learned of its counts. */
   measure?: { model: string; frame: number; calibration: Calibration };
 }
@@ -47,6 +49,7 @@ const storedSchema = z.object({
   openRequest: z.string().optional(),
   provisional: z.boolean().optional(),
   messageIds: z.array(z.tuple([z.string(), z.boolean()])),
+  unanswered: z.object({ user: z.boolean(), event: z.boolean() }).optional(),
   measure: z
     .object({
       model: z.string(),

@@ -21,7 +21,9 @@ export type Change =
   /** In the arguments of these calls, a string of over `longest` characters keeps its `head`, followed by `text`. */
   | { op: "clearArguments"; id: string; calls: string[]; longest: number; head: number; text: string }
   /** Images become `image`, and references to attached media within the text become `reference`. */
-  | { op: "cleanImages"; id: string; image: string; reference: string };
+  | { op: "cleanImages"; id: string; image: string; reference: string }
+  /** Its calls no longer count as awaiting approval, since their tools may have been started. */
+  | { op: "unmarkApproval"; id: string };
 
 /** One batch of changes. */
 export interface Edit {
@@ -54,6 +56,7 @@ const editSchema: z.ZodType<Edit> = z.object({
         text: z.string(),
       }),
       z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
+      z.object({ op: z.literal("unmarkApproval"), id: z.string() }),
     ]),
   ),
 });
@@ -97,6 +100,8 @@ function changedBlocks(blocks: Block[], change: Change): Block[] {
         if (isImage(block)) return { type: "text", text: change.image };
         return isText(block) ? { ...block, text: replaceMediaReferences(block.text, change.reference) } : block;
       });
+    case "unmarkApproval":
+      return blocks.map((block) => (isToolCall(block) ? { ...block, awaitingApproval: false } : block));
     case "shorten": {
       const shorten = (text: string): string => shortenText(text, change);
       return shortenTextBlocks(blocks, shorten).map((block) =>

@@ -43,7 +43,7 @@ export class Outgoing {
   }
 
   /** A valid history, which is the caller's to change. Only what is new since the last one is made valid. */
-  messages(): ModelMessage[] {
+  messages(isSent = true): ModelMessage[] {
     const { rules, staleBefore } = this;
     const { summary, items, memo } = this.view;
     const from = (start: number): ModelMessage[] => items.slice(start).map((item) => this.messageOf(item));
@@ -53,7 +53,7 @@ export class Outgoing {
     const added = isComparable && from(sent.items);
     const goesOn = added && sent.history.canGoOnWith(added);
     const history = goesOn ? sent.history : new ValidHistory(rules);
-    history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0));
+    history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0), isSent);
     memo.sent = { history, staleBefore, items: items.length };
     return history.copy();
   }

@@ -2,8 +2,9 @@ import { mediaCount } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
-import { isReasoning, type ModelMessage } from "../transcript/message.js";
+import { isFinalAnswer, isReasoning, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
+import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
@@ -22,6 +23,8 @@ export interface Item {
   message: ModelMessage;
   /** How many of its calls have no result. */
   unanswered: number;
+  /** It keeps its place, since it still shows what has been answered, but has lost its content. */
+  isRetracted?: boolean;
 }
 
 /** A live branch with its recorded edits replayed. */
@@ -70,10 +73,12 @@ export function buildView(branch: readonly Entry[]): View {
       const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
     }
+    const retraction = retractionOf(entry);
+    for (const id of retraction?.ids ?? []) retract(itemOf(id));
     if (edit?.dropThinking) thinkingDroppedAt = index;
     if (entry.type === "context_edit") applyPiEdit(entry, itemOf(entry.targetId));
     if (isBoundary(entry)) boundary = entry;
-    if (edit || entry.type === "context_edit" || isBoundary(entry)) edits.push(index);
+    if (edit || retraction || entry.type === "context_edit" || isBoundary(entry)) edits.push(index);
   });
 
   const compaction = boundary?.type === "compaction" ? boundary : undefined;
@@ -199,3 +204,18 @@ const withoutThinking = memoByIdentity((message: ModelMessage): ModelMessage => 
   const content = message.content.filter((block) => !isReasoning(block));
   return content.length === message.content.length ? message : { ...message, content };
 });
+
+const emptied = memoByIdentity((message: ModelMessage): ModelMessage => {
+  if (message.role === "toolResult")
+    return { ...message, content: [{ type: "text", text: "[This result was removed.]" }] };
+  // Without its calls, a step of a tool loop would pass for the turn's answer.
+  const isStep = message.role === "assistant" && !isFinalAnswer(message);
+  return { ...message, content: [], ...(isStep && { stopReason: "aborted" }) } as ModelMessage;
+});
+
+function retract(item: Item | undefined): void {
+  if (!item) return;
+  item.stored = emptied(item.stored);
+  item.message = item.stored;
+  item.isRetracted = true;
+}

@@ -38,11 +38,13 @@ export class Conversation {
   /** The key was given a row, which maintenance has yet to hear of. */
   hasNewRow = false;
   readonly turns = new PQueue({ concurrency: 1 });
+  /** Keeps messages that are received at the same time in the order of their calls. */
+  readonly arrivals = new Serial();
   readonly compaction = new CompactionState();
   readonly keyLock: KeyLock;
   /** Reloads and writes take turns, so that each finds the cache as the last one left it. */
   private readonly io = new Serial();
-  /** A write failed, so the file may hold more than the cache does. */
+  /** The storage may hold more than the cache does, as after a write that failed. */
   private inDoubt = false;
 
   constructor(
@@ -53,7 +55,7 @@ export class Conversation {
     Object.assign(this, smallState);
     const { acquireTimeoutMs, staleMs } = env.writeLock;
     this.keyLock = new KeyLock(
-      (signal) => env.storage.lock(key, { acquireTimeoutMs, staleMs, signal }),
+      (signal, waits) => env.storage.lock(key, { acquireTimeoutMs: waits ? acquireTimeoutMs : 0, staleMs, signal }),
       () => this.io.run(() => this.reload()),
     );
   }
@@ -76,6 +78,11 @@ export class Conversation {
   /** Waits to be at the head of the turns, and gives the function with which to leave. */
   queueUp(priority: number): Promise<() => void> {
     return new Promise((arrive) => void this.turns.add(() => new Promise<void>(arrive), { priority }));
+  }
+
+  /** The next read or write reloads first. */
+  distrustCache(): void {
+    this.inDoubt = true;
   }
 
   /** Whether `refresh` would have nothing to do or to wait for. */
@@ -135,11 +142,16 @@ export class Conversation {
   }
 
   /** Changes the row only if it still belongs to the session that is loaded. */
-  async noteOnRow(change: (row: SessionEntry) => Partial<SessionEntry>): Promise<SessionEntry | undefined> {
+  async noteOnRow(
+    change: (row: SessionEntry) => Partial<SessionEntry>,
+    options?: RowWriteOptions,
+  ): Promise<SessionEntry | undefined> {
     const { storage, now } = this.env;
     const sessionId = this.row?.sessionId;
-    return storage.updateRow(this.key, (row) =>
-      row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row,
+    return storage.updateRow(
+      this.key,
+      (row) => (row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row),
+      options,
     );
   }
 

@@ -16,3 +16,12 @@ export interface Environment {
   cwd(): string;
   onDamage(damage: { key: string; transcript: string; problem: string }): void;
 }
+
+/** For a warning about work that is done already, which a broken logger must not make look failed. */
+export function warn(logger: Logger, message: string): void {
+  try {
+    logger.warn?.(message);
+  } catch {
+    // There is nowhere left to report it.
+  }
+}

@@ -1,18 +1,21 @@
 import { abortable } from "../shared/abort.js";
+import { hasCode } from "../shared/error.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
 import type { Compose, LeaseHolder, Write } from "./lease.js";
 import { Lease } from "./lease.js";
+import type { Stoppable } from "./waiter.js";
 import { Waiter } from "./waiter.js";
 
 /**
  * `shared` work goes ahead beside a turn, and takes the lock only for the moment of each write. `exclusive` work waits
- * in the key's queue and holds its lock.
+ * in the key's queue and holds its lock. `ifFree` is exclusive too, but fails with `SESSION_BUSY` rather than wait.
  */
 export interface Use {
-  mode: "shared" | "exclusive";
+  mode: "shared" | "exclusive" | "ifFree";
   signal: AbortSignal | undefined;
+  turn?: Stoppable;
 }
 
 /** What a handle needs of the conversations that it is one of. */
@@ -27,10 +30,12 @@ export interface HandleSource {
 export class Handle implements LeaseHolder {
   /** Set if the handle is exclusive. */
   readonly lease: Lease | undefined;
-  /** Hears of the entries that `append` stores. */
+  /** For a turn: hears of the entries that `append` stores. */
   onAppend: ((entries: Entry[]) => void) | undefined;
   private kept: Conversation | undefined;
   private keepers = 0;
+  private running = 0;
+  private ranAt = 0;
 
   constructor(
     private readonly source: HandleSource,
@@ -44,14 +49,15 @@ export class Handle implements LeaseHolder {
   static use<T>(
     source: HandleSource,
     key: string,
-    { mode, signal }: Use,
+    { mode, signal, turn }: Use,
     work: (handle: Handle) => Promise<T>,
   ): Promise<T> {
     const handle = new Handle(source, key, mode);
     const { lease } = handle;
+    if (lease) lease.waiter.turn = turn;
     return handle.run(async () => {
       try {
-        if (lease) await lease.begin(signal);
+        if (lease) await lease.begin(signal, mode !== "ifFree");
         return await work(handle);
       } finally {
         if (lease && !lease.waiter.isDetached) await lease.end();
@@ -64,14 +70,21 @@ export class Handle implements LeaseHolder {
     return Handle.use(this.source, this.key, use, work);
   }
 
-  /** Marks `work` as running, which keeps the conversation in memory even if the handle's turn ends meanwhile. */
+  /** Marks `work` as running. That holds the watchdog off, and keeps the conversation even if the turn ends meanwhile. */
   async run<T>(work: () => Promise<T>): Promise<T> {
     this.keep();
+    this.running += 1;
     try {
       return await work();
     } finally {
+      this.running -= 1;
+      if (this.running === 0) this.ranAt = Date.now();
       this.letGo();
     }
+  }
+
+  get idleSince(): number | undefined {
+    return this.running > 0 ? undefined : this.ranAt;
   }
 
   /** The conversation as it is in memory, for work that is running. */
@@ -125,4 +138,12 @@ export class Handle implements LeaseHolder {
       await release();
     }
   }
+}
+
+/** For work in the mode `ifFree`: gives `undefined` if the key was not. */
+export function unlessBusy<T>(working: Promise<T>): Promise<T | undefined> {
+  return working.catch((error) => {
+    if (!hasCode(error, "SESSION_BUSY")) throw error;
+    return undefined;
+  });
 }

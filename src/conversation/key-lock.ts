@@ -1,9 +1,12 @@
 import { acquire } from "../shared/abort.js";
+import { ThreadkeepError } from "../shared/error.js";
 import type { Lock } from "../storage/storage.js";
 
 /** One user's share of a key's lock. */
 export interface Hold {
   lock: Lock;
+  /** Someone in this manager had the lock already. */
+  wasHeld: boolean;
   release(): Promise<void>;
 }
 
@@ -22,7 +25,7 @@ export class KeyLock {
   private shared: SharedLock | undefined;
 
   constructor(
-    private readonly take: (signal: AbortSignal | undefined) => Promise<Lock>,
+    private readonly take: (signal: AbortSignal | undefined, waits: boolean) => Promise<Lock>,
     /** Runs after the lock is taken and before anyone uses it. */
     private readonly onTaken: () => Promise<void>,
   ) {}
@@ -31,8 +34,9 @@ export class KeyLock {
     return this.shared !== undefined;
   }
 
-  hold(signal: AbortSignal | undefined): Promise<Hold> {
-    return acquire(this.join(signal), signal, (hold) => hold.release());
+  /** Unless it `waits`, it fails with `SESSION_BUSY` as soon as it finds that another manager has the lock. */
+  hold(signal: AbortSignal | undefined, waits = true): Promise<Hold> {
+    return acquire(this.join(signal, waits), signal, (hold) => hold.release());
   }
 
   /** The storage has refused a write under this lock, so newcomers must not share it. */
@@ -40,14 +44,17 @@ export class KeyLock {
     if (this.shared?.lock === lock) this.shared = undefined;
   }
 
-  private async join(signal: AbortSignal | undefined): Promise<Hold> {
+  private async join(signal: AbortSignal | undefined, waits: boolean): Promise<Hold> {
     signal?.throwIfAborted();
+    if (this.taking && !waits) throw keyIsBusy();
     // If that attempt fails, as on its caller's abort, the next in line makes its own.
     while (this.taking) await this.taking;
-    const shared = this.shared ?? (await this.takeAndCheck(signal));
+    const wasHeld = this.isHeld;
+    const shared = this.shared ?? (await this.takeAndCheck(signal, waits));
     shared.users += 1;
     return {
       lock: shared.lock,
+      wasHeld,
       release: async () => {
         shared.users -= 1;
         if (shared.users > 0) return;
@@ -57,14 +64,14 @@ export class KeyLock {
     };
   }
 
-  private async takeAndCheck(signal: AbortSignal | undefined): Promise<SharedLock> {
+  private async takeAndCheck(signal: AbortSignal | undefined, waits: boolean): Promise<SharedLock> {
     let done = (): void => {};
     this.taking = new Promise((resolve) => {
       done = resolve;
     });
     let lock: Lock | undefined;
     try {
-      lock = await this.take(signal);
+      lock = await this.take(signal, waits);
       await this.onTaken();
       this.shared = { lock, users: 0 };
       return this.shared;
@@ -76,4 +83,8 @@ export class KeyLock {
       done();
     }
   }
+}
+
+export function keyIsBusy(): ThreadkeepError {
+  return new ThreadkeepError("SESSION_BUSY", "Other work has this session.");
 }

@@ -4,10 +4,13 @@ import { fairShare, isWithinSlice } from "../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock } from "../storage/storage.js";
+import { continuesSession } from "../store/checkpoint.js";
 import type { Draft } from "../transcript/entry.js";
+import { stopCauseOf } from "../transcript/own-entries.js";
 import { refuseInsideCallback } from "./callback-guard.js";
 import type { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
+import { keyIsBusy } from "./key-lock.js";
 import { TranscriptLog } from "./transcript-log.js";
 import type { Waiter } from "./waiter.js";
 
@@ -22,6 +25,8 @@ export interface LeaseHolder {
   /** Keeps the conversation in memory until `letGo`. */
   keep(): Conversation;
   letGo(): void;
+  /** When its last work ended, or `undefined` while some is running. */
+  readonly idleSince: number | undefined;
 }
 
 /** The head of a key's queue, together with its lock. */
@@ -49,6 +54,7 @@ export class Lease {
   private lastWrite: LastWrite | undefined;
   private isLost = false;
   private isOver = false;
+  private wroteAt = 0;
   private watchdog: NodeJS.Timeout | undefined;
   private readonly operations = new Serial();
 
@@ -60,8 +66,8 @@ export class Lease {
   ) {}
 
   /** Waits for the key's earlier turns, and then for its lock. */
-  async begin(signal: AbortSignal | undefined): Promise<void> {
-    await this.takeKey(signal, 0);
+  async begin(signal: AbortSignal | undefined, waits: boolean): Promise<void> {
+    this.noteWrite((await this.takeKey(signal, 0, waits)).conversation);
   }
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
@@ -147,11 +153,14 @@ export class Lease {
       await conversation.write(lock, () => this.writeAside(conversation, aside, lock));
       await this.failAsLost();
     }
-    this.watchdog?.refresh();
+    this.wroteAt = Date.now();
     const result = await conversation.write(lock, () => work(conversation, lock));
-    const { row, log } = conversation;
-    this.lastWrite = row && log && { sessionId: row.sessionId, log: log.name, tip: log.tip };
+    this.noteWrite(conversation);
     return result;
+  }
+
+  private noteWrite({ row, log }: Conversation): void {
+    this.lastWrite = row && log && { sessionId: row.sessionId, log: log.name, tip: log.tip };
   }
 
   private async writeAside(conversation: Conversation, compose: Compose, lock: Lock): Promise<void> {
@@ -160,10 +169,13 @@ export class Lease {
       .filter((draft) => draft.type === "message" || draft.type === "custom_message")
       .map((draft) => ({ ...draft, appendMode: "side" as const }));
     if (!lastWrite || !first) return;
+    const info = await env.storage.statLog(lastWrite.log);
+    // The session was reset or deleted. A new transcript under its name would be out of every clean-up's reach.
+    if (!info) return;
     const log =
       conversation.log?.name === lastWrite.log
         ? conversation.log
-        : await TranscriptLog.load(env, this.key, lastWrite.log, await env.storage.statLog(lastWrite.log));
+        : await TranscriptLog.load(env, this.key, lastWrite.log, info);
     const entries = await log.append(
       [{ ...first, parentId: lastWrite.tip }, ...rest],
       () => conversation.headerFor(lastWrite),
@@ -177,7 +189,7 @@ export class Lease {
     this.failure ??= new ThreadkeepError(
       "SESSION_LOST",
       `This turn lost its hold on ${this.key}, and the conversation has moved on without it. What it wrote since is ` +
-        "kept on a side branch. If tools can be this slow, raise session.writeLock.maxHoldMs.",
+        "kept on a side branch, unless the session has ended. Use turn rather than begin, or raise session.writeLock.staleMs.",
     );
     throw this.failure;
   }
@@ -190,7 +202,7 @@ export class Lease {
     return held;
   }
 
-  private async takeKey(signal: AbortSignal | undefined, priority: number): Promise<HeldKey> {
+  private async takeKey(signal: AbortSignal | undefined, priority: number, waits = true): Promise<HeldKey> {
     const conversation = this.holder.keep();
     let leaveQueue = (): void => {};
     const leave = (): void => {
@@ -199,24 +211,25 @@ export class Lease {
       this.holder.letGo();
     };
     try {
+      if (waits) this.refuseEndlessWait(conversation);
+      else if (conversation.turns.size + conversation.turns.pending > 0) throw keyIsBusy();
       leaveQueue = await this.queueFor(conversation, signal, priority);
       conversation.holder = this.waiter;
       await fairShare("underWay");
-      const { lock, release } = await conversation.keyLock.hold(signal);
+      const { lock, wasHeld, release } = await conversation.keyLock.hold(signal, waits);
+      // Rows also change without the lock, so the one that was read when it was taken may be old.
+      if (wasHeld) conversation.distrustCache();
       this.held = { conversation, lock, release: () => release().finally(leave) };
     } catch (error) {
       leave();
       throw error;
     }
-    this.watchdog = setTimeout(() => this.lapse(), this.env.writeLock.maxHoldMs).unref();
+    this.wroteAt = Date.now();
+    this.watch(Math.min(this.env.writeLock.maxHoldMs, this.env.writeLock.staleMs));
     return this.held;
   }
 
-  private async queueFor(
-    conversation: Conversation,
-    signal: AbortSignal | undefined,
-    priority: number,
-  ): Promise<() => void> {
+  private refuseEndlessWait(conversation: Conversation): void {
     const { turns, holder, key } = conversation;
     refuseInsideCallback(conversation, "turn");
     if (holder?.waitsFor(this.waiter)) {
@@ -232,12 +245,31 @@ export class Lease {
         `${MAX_QUEUED_TURNS} turns are waiting on ${key} already. Try again later.`,
       );
     }
+  }
+
+  private async queueFor(
+    conversation: Conversation,
+    signal: AbortSignal | undefined,
+    priority: number,
+  ): Promise<() => void> {
     this.waiter.queuedAt = conversation;
     try {
       return await acquire(conversation.queueUp(priority), signal, (leaveQueue) => leaveQueue());
     } finally {
       this.waiter.queuedAt = undefined;
     }
+  }
+
+  /** Work that is known to be running has until `staleMs` to write. Without any, the turn may have been abandoned. */
+  private watch(delay: number): void {
+    const check = (): void => {
+      const { maxHoldMs, staleMs } = this.env.writeLock;
+      const { idleSince } = this.holder;
+      const deadline = idleSince === undefined ? this.wroteAt + staleMs : Math.max(this.wroteAt, idleSince) + maxHoldMs;
+      if (deadline > Date.now()) this.watch(Math.min(deadline - Date.now(), maxHoldMs));
+      else this.lapse();
+    };
+    this.watchdog = setTimeout(check, delay).unref();
   }
 
   private lapse(): void {
@@ -254,10 +286,12 @@ export class Lease {
   }
 }
 
-/** Appends from outside a turn do not count: only another turn, or a reset, takes the conversation away. */
-function hasMovedOn({ log }: Conversation, lastWrite: LastWrite): boolean {
-  if (!log) return true;
+/** Appends from outside a turn do not count: only another turn, a stop or a reset takes the conversation away. */
+function hasMovedOn({ row, log }: Conversation, lastWrite: LastWrite): boolean {
+  if (!log || !continuesSession(row, lastWrite.sessionId)) return true;
   const at = log.branch.findLastIndex(({ id }) => id === lastWrite.tip);
   if (at < 0) return log.tip !== lastWrite.tip;
-  return log.branch.slice(at + 1).some(({ threadkeep }) => threadkeep?.startsTurn || threadkeep?.request);
+  return log.branch
+    .slice(at + 1)
+    .some((entry) => entry.threadkeep?.startsTurn || entry.threadkeep?.request || stopCauseOf(entry));
 }

@@ -9,6 +9,10 @@ import type { Conversation } from "./conversation.js";
 export interface NewSession {
   /** What its transcript begins with, and the log that they were copied from. */
   copied?: { entries: readonly Entry[]; from: string };
+  /** A compaction is making it, so the history stays the same and background work goes on. */
+  isSuccessor?: boolean;
+  /** Where the transcript that it ends will be archived. */
+  previousLog?: string;
   /** The fields of the new row, given the old one. */
   keep(row: SessionEntry | undefined): Partial<SessionEntry>;
 }
@@ -20,7 +24,7 @@ export interface NewSession {
 export async function switchSession(
   conversation: Conversation,
   lock: Lock,
-  { copied, keep }: NewSession,
+  { copied, previousLog, isSuccessor, keep }: NewSession,
 ): Promise<void> {
   const { storage } = conversation.env;
   const now = conversation.env.now();
@@ -29,7 +33,7 @@ export async function switchSession(
   const header = {
     ...conversation.headerFor({ sessionId }),
     parentSession: copied && storage.locate(copied.from),
-    threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId },
+    threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId, previousLog },
   };
   await storage.writeLog(
     name,
@@ -49,6 +53,6 @@ export async function switchSession(
     { lock, durable: true },
   );
   if (!conversation.row) conversation.hasNewRow = true;
-  conversation.compaction.discard();
+  if (!isSuccessor) conversation.compaction.discard();
   await conversation.reload();
 }

@@ -2,12 +2,20 @@ import { AsyncLocalStorage } from "node:async_hooks";
 
 const running = new AsyncLocalStorage<Waiter>();
 
+export interface Stoppable {
+  readonly id: string;
+  /** Resolves when the turn has ended. */
+  abort(): Promise<void>;
+}
+
 /** A turn's place in the graph of who waits for whom, which is how a deadlock is seen before it happens. */
 export class Waiter {
   /** While it is queued: the conversation whose running turn it waits for. */
   queuedAt: { holder: Waiter | undefined } | undefined;
   /** For a turn: the resets and deletions that wait for its end. */
   atEnd: Array<() => Promise<unknown>> | undefined;
+  /** For a turn: how to stop it. */
+  turn: Stoppable | undefined;
   /** It was opened by `begin`, so its work does not run under `run`. */
   isDetached = false;
   private readonly parent = Waiter.current();

@@ -9,23 +9,27 @@ import type { CronRun } from "../store/cron-runs.js";
 import type { CleanupReport } from "../store/maintenance/report.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { checkArguments, signalOf } from "./core/arguments.js";
+import { checkArrival } from "./core/arrival.js";
 import type { Listener, SessionEvents } from "./core/events.js";
 import type { SessionManagerOptions } from "./core/options.js";
 import { createRuntime } from "./core/runtime.js";
 import type { Abortable, Session } from "./core/session.js";
-import type { OpenTurn, TurnInput, TurnOptions, TurnResult } from "./core/turn-types.js";
+import type { OpenTurn, ReceiveOptions, ReceiveResult, TurnInput, TurnOptions, TurnResult } from "./core/turn-types.js";
 import { readRuns } from "./lifecycle/cron.js";
 import { type EndOutcome, endSession } from "./lifecycle/end-session.js";
 import type { CleanupOptions } from "./maintenance/cleanup-options.js";
 import { Maintenance } from "./maintenance/maintenance.js";
 import { openSession } from "./session/session-methods.js";
-import { checkInbound } from "./turn/admit.js";
-import { Turn } from "./turn/turn.js";
+import { abortTurn } from "./turn/abort.js";
+import { receive } from "./turn/receive.js";
+import type { Turn } from "./turn/turn.js";
+import { startTurn } from "./turn/turn.js";
+import { waitingKeys } from "./turn/waiting.js";
 
 export interface SessionManager {
   /**
    * Routes a message, waits for the key's earlier turns, stores the message once, and calls `run`.
-   * When it resolves, the turn would survive a power cut.
+   * With `null` for input it goes on with whatever is waiting. When it resolves, the turn would survive a power cut.
    */
   turn(
     target: Target,
@@ -35,10 +39,14 @@ export interface SessionManager {
   ): Promise<TurnResult>;
   /** The same turn in two halves, for streams and frameworks. */
   begin(target: Target, input: TurnInput, options?: TurnOptions): Promise<OpenTurn>;
+  /** Routes a message and stores it durably, without answering it and without waiting for a running turn. */
+  receive(target: Target, input: NonNullable<TurnInput>, options?: ReceiveOptions): Promise<ReceiveResult>;
+  /** Stops the target's running turn, in any process, within about a second. Resolves to whether there was one. */
+  abort(target: Target, options?: Abortable): Promise<boolean>;
   /** A session outside any turn. Nothing is created until its first write. */
   open(target: Target): Session;
-  /** Every row with its key, the most recently updated first. */
-  list(options?: Abortable): Promise<Array<SessionEntry & { key: string }>>;
+  /** Every row with its key, the most recently updated first. `waiting` keeps those with work that nobody is doing. */
+  list(options?: Abortable & { waiting?: boolean }): Promise<Array<SessionEntry & { key: string }>>;
   /** Starts a new session for the target and archives its transcript. It waits for the turns that are queued. */
   reset(target: Target, options?: Abortable): Promise<EndOutcome>;
   /** Removes the target's row and archives its transcript. It waits likewise. */
@@ -81,10 +89,12 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     [target, input, given = {}]: Parameters<SessionManager["begin"]>,
     use: (turn: Turn) => T | Promise<T>,
   ): Promise<T> => {
-    const inbound = checkInbound(target, runtime.addressOf(target), input, checkArguments("turn", given));
-    return conversations.use(inbound.address, { mode: "exclusive", signal: inbound.options.signal }, (handle) =>
-      Turn.begin(runtime, inbound, handle).then(use),
-    );
+    const address = runtime.addressOf(target);
+    const checked = checkArguments("turn", given);
+    if (input === null && checked.messageId !== undefined)
+      throw new ThreadkeepError("INVALID_ARGUMENT", "A turn without input has no message, so it takes no messageId.");
+    const arrival = input === null ? undefined : checkArrival(target, address, input, checked);
+    return startTurn(runtime, { address, arrival, options: checked }, use);
   };
 
   return {
@@ -96,6 +106,11 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     begin: (...call) => begin(call, (turn) => turn.detach()),
 
+    async receive(target, input, given = {}) {
+      const { signal, ...rest } = checkArguments("receive", given);
+      return receive(runtime, checkArrival(target, runtime.addressOf(target), input, rest), signal);
+    },
+    abort: async (target, given) => abortTurn(runtime, runtime.addressOf(target), signalOf(given)),
     heartbeatEvery: heartbeatEvery(runtime.config, options.model),
 
     open: (target) => openSession(runtime, target),
@@ -111,8 +126,13 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
     cronRuns: (jobId, given) =>
       read(given, async () => readRuns(runtime, runtime.addressOf({ cron: jobId }).parsed.id ?? "")),
 
-    async list(given) {
-      const rows = await read(given, () => runtime.storage.listRows());
+    async list(given = {}) {
+      const { signal, waiting } = checkArguments("list", given);
+      const rows = await read({ signal }, async () => {
+        const all = await runtime.storage.listRows();
+        const keys = waiting === undefined ? undefined : await waitingKeys(runtime, all, signal);
+        return keys ? all.filter(([key]) => keys.has(key) === waiting) : all;
+      });
       return rows
         .map(([key, row]) => ({ ...copyJson(row), key }))
         .sort((a, b) => numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt));

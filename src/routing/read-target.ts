@@ -47,7 +47,10 @@ export function readRoute(target: JsonObject): InboundRoute {
   for (const field of ["thread", "topic", "to"] as const) {
     if (isGiven(target[field])) route[field] = readId(target[field], field);
   }
-  if (typeof target.label === "string") route.label = target.label;
-  else if (isGiven(target.label)) throw invalidTarget("label must be a string");
+  for (const field of ["label", "peerName"] as const) {
+    const text = target[field];
+    if (typeof text === "string") route[field] = text;
+    else if (isGiven(text)) throw invalidTarget(`${field} must be a string`);
+  }
   return route;
 }

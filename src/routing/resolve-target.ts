@@ -10,7 +10,7 @@ import type { Address, KeyOptions, Target } from "./target.js";
 
 /** The field that decides a target's form, and the others that the form takes. */
 const FORMS = {
-  channel: ["account", "peer", "group", "channelId", "room", "thread", "topic", "to", "label"],
+  channel: ["account", "peer", "peerName", "group", "channelId", "room", "thread", "topic", "to", "label"],
   chat: [],
   main: [],
   cron: ["run"],

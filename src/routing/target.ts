@@ -12,6 +12,8 @@ export interface Route {
   account?: string;
   /** The other person of a direct chat. Beside a group, channel or room it is the sender, and not part of the key. */
   peer?: Id;
+  /** What to call the peer where several people share a chat. The default is the id. */
+  peerName?: string;
   group?: Id;
   /** A channel within the service, as Slack and Discord have. */
   channelId?: Id;
@@ -60,6 +62,7 @@ export interface InboundRoute {
   id: string;
   /** Who wrote in a group, channel or room. */
   sender?: string;
+  peerName?: string;
   thread?: string;
   topic?: string;
   to?: string;

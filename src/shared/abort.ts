@@ -1,3 +1,5 @@
+import { memoByIdentity } from "./memo.js";
+
 /**
  * Settles like `work`, or rejects with the signal's reason as soon as it aborts, even if `work` never settles.
  * It takes as many ticks with a signal as without, so those who wait for the same work keep their order.
@@ -10,6 +12,19 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   });
 }
 
+/** One listener of ours on each signal serves all that wait on it. Node warns of a leak from the eleventh on. */
+const listenersOn = memoByIdentity((signal: AbortSignal) => {
+  const listeners = new Set<() => void>();
+  signal.addEventListener(
+    "abort",
+    () => {
+      for (const listener of listeners) listener();
+    },
+    { once: true },
+  );
+  return listeners;
+});
+
 /** Calls `listener` when one of the signals aborts, or now if one has. Gives a function that stops listening. */
 export function onAbort(
   signals: ReadonlyArray<AbortSignal | undefined>,
@@ -19,10 +34,10 @@ export function onAbort(
     const aborted = signals.find((signal) => signal?.aborted);
     if (aborted) listener(aborted.reason);
   };
-  for (const signal of signals) signal?.addEventListener("abort", notify, { once: true });
+  for (const signal of signals) if (signal) listenersOn(signal).add(notify);
   notify();
   return () => {
-    for (const signal of signals) signal?.removeEventListener("abort", notify);
+    for (const signal of signals) if (signal) listenersOn(signal).delete(notify);
   };
 }
 
@@ -70,4 +85,11 @@ export function eitherSignal(a: AbortSignal | undefined, b: AbortSignal | undefi
 
 export function isAbortOrTimeout(error: unknown): boolean {
   return error instanceof Error && (error.name === "AbortError" || error.name === "TimeoutError");
+}
+
+/** A signal that aborts with a short-lived other. What listens to it and never stops does not pile up on that one. */
+export function followerOf(signal: AbortSignal | undefined): AbortSignal {
+  const controller = new AbortController();
+  onAbort([signal], (reason) => controller.abort(reason));
+  return controller.signal;
 }

@@ -12,6 +12,7 @@ export type ErrorCode =
   | "SESSION_BUSY"
   | "SESSION_LOST"
   | "TURN_DEADLOCK"
+  | "TURN_ABORTED"
   | "LOG_CHANGED"
   | "STORE_CORRUPT"
   | "STORAGE_FAILED"

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { type OneAtATime, oneAtATime, severalAtOnce } from "../shared/concurrency.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
+import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { logNamesOf } from "../transcript/log-name.js";
 import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
@@ -133,7 +134,7 @@ async function orSkip(
 
 function transcriptsOf(row: SessionEntry): string[] {
   const { named, derived } = logNamesOf(row);
-  return named ? [named, derived] : [derived];
+  return [...(named ? [named] : []), derived, ...pendingOf(row).inbox.map(inboxLogName)];
 }
 
 async function keysByTranscript(storage: Storage): Promise<Map<string, string>> {

@@ -36,3 +36,11 @@ export function checkpointsOf(row: SessionEntry | undefined): Checkpoint[] {
 export function withCheckpoint(row: SessionEntry, checkpoint: Checkpoint): Checkpoint[] {
   return [...checkpointsOf(row), checkpoint].slice(-MOST_CHECKPOINTS);
 }
+
+/** Whether the row's session is this one, or succeeded it at a compaction. */
+export function continuesSession(row: SessionEntry | undefined, sessionId: string): boolean {
+  return (
+    row?.sessionId === sessionId ||
+    checkpointsOf(row).some(({ preCompaction }) => preCompaction.sessionId === sessionId)
+  );
+}

@@ -13,7 +13,7 @@ export interface Header {
   /** The path of the transcript that this one was forked from or succeeds. */
   parentSession?: string;
   /** Enough to rebuild the row if the store is lost. */
-  threadkeep?: { key: string; previousSessionId?: string };
+  threadkeep?: { key: string; previousSessionId?: string; previousLog?: string };
 }
 
 export function newHeader(id: string, timestamp: string, cwd: string, key: string): Header {
@@ -43,6 +43,12 @@ export interface EntryBase {
     startsTurn?: boolean;
     /** Appended from outside while a turn was running. */
     interjected?: boolean;
+    /** Stored by `receive`. */
+    received?: boolean;
+    /** A user's message that needs no answer here. */
+    noReply?: boolean;
+    /** On an answer that is to be sent: the id of its turn. */
+    turn?: string;
     request?: RequestRecord;
   };
 }
@@ -133,4 +139,9 @@ export function isBoundary(entry: Entry): boolean {
 /** Long enough to need no check against the ids that a transcript already has. */
 export function newEntryId(): string {
   return randomUUID();
+}
+
+/** A draft as an entry that has no parent yet. */
+export function entryFrom(draft: Draft, now: number): Entry {
+  return { id: newEntryId(), timestamp: new Date(now).toISOString(), ...draft } as Entry;
 }

@@ -24,7 +24,7 @@ export interface ToolCallBlock {
   name: string;
   arguments: Record<string, unknown>;
   thoughtSignature?: string;
-  /** The call waits for someone's approval, so a missing result does not mean that it was interrupted. */
+  /** The call waits for someone's approval, so a missing result means that its tool did not run. */
   awaitingApproval?: boolean;
 }
 
@@ -56,6 +56,8 @@ export interface UserMessage {
   timestamp?: number;
   /** Who wrote it, where several people share a session. */
   senderId?: string;
+  /** What the model is told to call the writer, in a chat that several people share. */
+  speaker?: string;
   /** The `messageId` of the turn that stored it. */
   idempotencyKey?: string;
   provenance?: { kind: "external_user" | "inter_session" | "internal_system"; [field: string]: unknown };
@@ -153,4 +155,13 @@ export function isFinalAnswer(message: ModelMessage): boolean {
 /** The whole prompt of a call. Cached tokens take room in the window like any others. */
 export function promptTokens(usage: Usage | undefined): number {
   return usage ? (usage.input || 0) + (usage.cacheRead || 0) + (usage.cacheWrite || 0) : 0;
+}
+
+/** A heartbeat, a cron job or another prompt that no person wrote. */
+export function isSystemEvent(message: Message): boolean {
+  return message.role === "user" && message.provenance?.kind === "internal_system";
+}
+
+export function wasCutShort(answer: AssistantMessage): boolean {
+  return answer.stopReason === "length" || wasInterrupted(answer);
 }

@@ -3,6 +3,7 @@ import { memoByIdentity, memoChanges } from "../shared/memo.js";
 import type { Entry } from "./entry.js";
 import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
 import { isCount } from "./parse-line.js";
+import { withSpeaker } from "./speaker.js";
 
 export const SUMMARY_INTRODUCTION = "Earlier messages in this conversation were replaced by this summary:";
 const BRANCH_INTRODUCTION = "The conversation took another path for a while and came back. That path, in summary:";
@@ -38,7 +39,7 @@ function fromStored(stored: JsonObject): ModelMessage | null {
   const timestamp = stored.timestamp as number | undefined;
   switch (stored.role) {
     case "user":
-      return typeof stored.content === "string" ? (stored as unknown as UserMessage) : withBlocks(stored);
+      return withSpeaker((typeof stored.content === "string" ? stored : withBlocks(stored)) as UserMessage);
     case "assistant":
       return isDisplayRecord(stored) ? null : withBlocks(withSoundUsage(stored));
     case "toolResult": {

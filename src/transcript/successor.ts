@@ -1,4 +1,3 @@
-import { isObject } from "../shared/json.js";
 import type { Entry } from "./entry.js";
 import { textOf } from "./message.js";
 import { modelMessageOf } from "./model-message.js";
@@ -68,14 +67,4 @@ function repeatDetector(isShared: boolean): (entry: Entry) => boolean {
     sentAt.set(identity, time);
     return false;
   };
-}
-
-/** A branch for another key. Message ids are left behind: they are unique only in the chat that gave them. */
-export function forkEntries(live: readonly Entry[]): Entry[] {
-  return chained(live).map((entry) => {
-    if (entry.type === "message" && entry.message.role === "user")
-      return { ...entry, message: { ...entry.message, idempotencyKey: undefined } };
-    if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return entry;
-    return { ...entry, details: { ...entry.details, threadkeep: { ...entry.details.threadkeep, messageIds: [] } } };
-  });
 }

@@ -3,7 +3,6 @@ import { type Copier, copierFor } from "../../transcript/copy-message.js";
 import {
   type AssistantMessage,
   type Block,
-  isToolCall,
   type ModelMessage,
   type ToolCallBlock,
   type ToolResultMessage,
@@ -17,6 +16,7 @@ import { GENERIC_RULES, type HygieneRules } from "./rules.js";
 import { isOwnAnswer, withAcceptedThinking } from "./thinking.js";
 
 const INTERRUPTED = "The tool was interrupted before it returned. Its outcome is unknown.";
+const NOT_APPROVED = "The tool did not run: it needed approval, and none was given.";
 const GO_ON: UserMessage = { role: "user", content: [{ type: "text", text: "(continue)" }] };
 const NO_ANSWER: AssistantMessage = { role: "assistant", content: [{ type: "text", text: "(no reply)" }] };
 
@@ -48,10 +48,10 @@ export class ValidHistory {
     return !awaitsApproval && !hasStrayResult(added);
   }
 
-  /** Neighbours are kept apart, since merging would change what was sent. */
-  add(added: readonly ModelMessage[]): void {
+  /** Neighbours are kept apart, since merging would change what was sent. Only a history that is not about to be sent may end in calls that await approval. */
+  add(added: readonly ModelMessage[], isSent = false): void {
     const { messages: valid, rules } = this;
-    for (const message of withAcceptedCallIds(withResultsAfterCalls(added).map(cleanMessage), this.accept)) {
+    for (const message of withAcceptedCallIds(withResultsAfterCalls(added, isSent).map(cleanMessage), this.accept)) {
       if (message.content.length === 0) {
         // The answer is left out, but what prompted it has been sent.
         if (message.role === "assistant" && valid.at(-1)?.role === "assistant") valid.push(GO_ON);
@@ -78,13 +78,13 @@ export class ValidHistory {
 /** A valid history that also leaves the model something to answer. */
 export function makeAnswerable(valid: ModelMessage[]): ModelMessage[] {
   const last = valid.at(-1);
-  return last && (last.role !== "assistant" || last.content.some(isToolCall)) ? valid : [...valid, copyJson(GO_ON)];
+  return last && last.role !== "assistant" ? valid : [...valid, copyJson(GO_ON)];
 }
 
 /** Each call is followed directly by its result or a stand-in. Results without a call are left out. */
-function withResultsAfterCalls(messages: readonly ModelMessage[]): ModelMessage[] {
+function withResultsAfterCalls(messages: readonly ModelMessage[], isSent: boolean): ModelMessage[] {
   const pairs = pairCalls(messages);
-  const lastSpoken = messages.findLastIndex(({ role }) => role !== "toolResult");
+  const lastSpoken = isSent ? Infinity : messages.findLastIndex(({ role }) => role !== "toolResult");
   const paired: ModelMessage[] = [];
   let next = 0;
   messages.forEach((message, index) => {
@@ -98,7 +98,7 @@ function withResultsAfterCalls(messages: readonly ModelMessage[]): ModelMessage[
   return paired;
 }
 
-function standIn({ id, name }: ToolCallBlock, timestamp: number | undefined): ToolResultMessage {
-  const content: Block[] = [{ type: "text", text: INTERRUPTED }];
+function standIn({ id, name, awaitingApproval }: ToolCallBlock, timestamp: number | undefined): ToolResultMessage {
+  const content: Block[] = [{ type: "text", text: awaitingApproval ? NOT_APPROVED : INTERRUPTED }];
   return { role: "toolResult", toolCallId: id, toolName: name, content, isError: true, timestamp };
 }

@@ -1,10 +1,17 @@
 import { markdownSections } from "../../compaction/markdown-sections.js";
+import { recallNote } from "../../recall/note.js";
 import { messageOf } from "../../shared/error.js";
 import { readWorkspaceFile } from "../../storage/files/workspace.js";
 import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
+
+/** What follows each summary. */
+export async function appendixOf({ runtime, handle }: Task): Promise<string> {
+  return [recallNote(handle.conversation.lastFrame?.tools), await readAppendix(runtime)].filter(Boolean).join("\n\n");
+}
 
 /** The sections of the workspace's `AGENTS.md` that follow each summary. A missing one is no reason not to compact. */
-export async function readAppendix({ config, workspace, logger }: Runtime): Promise<string> {
+async function readAppendix({ config, workspace, logger }: Runtime): Promise<string> {
   const names = config.compaction.postCompactionSections;
   if (names.length === 0) return "";
   try {

@@ -27,7 +27,7 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
     try {
       // The reply that set this off goes out first.
       await setImmediate(undefined, { signal });
-      await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined });
+      await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined, turn: undefined });
     } catch (error) {
       if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);
     } finally {

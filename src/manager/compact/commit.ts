@@ -3,7 +3,7 @@ import type { CompactionDraft } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
-import { answeredIds } from "../../context/redelivery.js";
+import { handledIdsIn, progressAfter, progressOf } from "../../context/progress.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
@@ -15,6 +15,7 @@ import { isGroupChat, parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { type Entry, isBoundary, newEntryId } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { retractionOf } from "../../transcript/own-entries.js";
 import { settingOf, successorEntries } from "../../transcript/successor.js";
 import type { CompactionTrigger } from "../core/events.js";
 import type { Runtime } from "../core/runtime.js";
@@ -83,7 +84,8 @@ function firstKeptAfter({ survey, removed }: CompactionPlan, { branch }: View, o
   const boundaryOf = (entries: readonly Entry[]): string | undefined => entries.findLast(isBoundary)?.id;
   // The whole snapshot counts, since a pin that its tail replaced has been left out of the summary.
   const isExtended = snapshot.every(({ id }, index) => branch[index]?.id === id);
-  if (!isExtended || boundaryOf(snapshot) !== boundaryOf(branch)) return undefined;
+  const repeatsRetracted = branch.slice(snapshot.length).some(retractionOf);
+  if (!isExtended || repeatsRetracted || boundaryOf(snapshot) !== boundaryOf(branch)) return undefined;
   return branch.slice(length).find((entry) => modelMessageOf(entry) || pinChangeOf(entry))?.id ?? ownId;
 }
 
@@ -108,12 +110,11 @@ async function continueInSuccessor(runtime: Runtime, conversation: Conversation,
     isShared,
   });
   // A repeat that is left out takes its message id with it.
-  const staying = answeredIds(view.carried, buildView(entries).items);
-  const leaving = [...answeredIds(view.carried, view.items)].flatMap(([id, answered]) =>
-    answered && !staying.has(id) ? id : [],
-  );
+  const staying = progressAfter(view.carried, buildView(entries).items).ids;
+  const leaving = handledIdsIn(progressOf(view)).filter((id) => !staying.has(id));
   await switchSession(conversation, lock, {
     copied: { entries, from: log.name },
+    isSuccessor: true,
     keep: (current = row) => ({ ...current, ...withHandledIds(current, leaving) }),
   });
 }

@@ -3,14 +3,13 @@ import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { asCallbackOf, refuseInsideCallback } from "../../conversation/callback-guard.js";
 import type { Conversation } from "../../conversation/conversation.js";
-import { recallNote } from "../../recall/note.js";
 import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { BeforeCompactVerdict, CompactionTrigger } from "../core/events.js";
 import type { CompactionResult } from "../core/session.js";
 import { surveyOf, type Task } from "../core/task.js";
-import { readAppendix } from "./appendix.js";
+import { appendixOf } from "./appendix.js";
 import { cachedPrefixOf } from "./cached-summary.js";
 import { type Committed, commit } from "./commit.js";
 import { flushMemory } from "./memory-flush.js";
@@ -75,9 +74,7 @@ class Compaction {
     if (config.compaction.notifyUser) this.notify("🧹 Compacting the conversation…");
     events.emit("before_compaction", facts);
 
-    const appendix = [recallNote(conversation.lastFrame?.tools), await readAppendix(task.runtime)]
-      .filter(Boolean)
-      .join("\n\n");
+    const appendix = await appendixOf(task);
     const layout = layOut(plan, config.compaction, appendix);
     const taking = {
       task,
@@ -135,12 +132,14 @@ class Compaction {
     let stopgap: Notes | undefined;
     try {
       if (mayAsk) {
+        const isRedo = plan.survey.view.carried.provisional;
+        const cached = cachedPrefixOf(task, conversation, plan);
         // The new messages go first: a summariser that is still down then fails before the older span has been read.
-        let notes = await summarise(span, { ...taking, cached: cachedPrefixOf(task, conversation, plan) });
-        if (plan.survey.view.carried.provisional) {
-          stopgap = { ...notes, provisional: true };
-          notes = await summarise(await originalsOf(conversation, plan), taking);
-        }
+        if (isRedo && span.messages.length > 0)
+          stopgap = { ...(await summarise(span, { ...taking, cached })), provisional: true };
+        const notes = await (isRedo
+          ? summarise(await originalsOf(conversation, plan), taking)
+          : summarise(span, { ...taking, cached }));
         conversation.compaction.succeeded();
         return notes;
       }

@@ -92,7 +92,7 @@ export class MemoryJob {
 
   /** The summary is left out: the last cycle's flush has covered it. */
   private extract(): string {
-    const messages = this.view.items.map(({ stored }) => stored);
+    const messages = this.view.items.flatMap(({ stored, isRetracted }) => (isRetracted ? [] : stored));
     return extractiveSummary({ messages, maxTokens: this.notesTokens, count: this.task.runtime.sizer.text });
   }
 

@@ -8,6 +8,13 @@ const flag = z.boolean().optional();
 const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
 const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
 
+const messageId = z.string().min(1).max(1024).optional();
+const page = z.strictObject({
+  signal,
+  limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
+  before: z.string().optional(),
+});
+
 const SCHEMAS = {
   "this call": z.strictObject({ signal }),
   step: z.strictObject({
@@ -20,8 +27,12 @@ const SCHEMAS = {
     signal,
     source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
     resumeSessionId: z.string().optional(),
-    messageId: z.string().min(1).max(1024).optional(),
+    messageId,
+    replace: messageId,
+    send: aFunction.optional(),
   }),
+  receive: z.strictObject({ signal, messageId, answer: flag }),
+  list: z.strictObject({ signal, waiting: flag }),
   pin: z.strictObject({ signal, name: z.string().min(1).max(200).optional() }),
   branch: z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() }),
   fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
@@ -29,11 +40,8 @@ const SCHEMAS = {
   compact: z.strictObject({ signal, instructions: z.string().optional(), keepRecent: flag, provisional: flag }),
   search: z.strictObject({ signal, limit: atLeast(1), excerptLength: atLeast(20) }),
   recall: z.strictObject({ signal, page: atLeast(1), pageLength: atLeast(100) }),
-  history: z.strictObject({
-    signal,
-    limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
-    before: z.string().optional(),
-  }),
+  history: page,
+  messages: page,
 };
 
 /** Refuses options that are of the wrong type or misspelt. Gives a copy, since the host may reuse its object. */

@@ -7,7 +7,7 @@ import type { SessionEntry } from "../../store/session-entry.js";
 import type { MessageInput } from "../../transcript/accept-message.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest, Tool } from "../../transcript/llm.js";
-import type { AssistantMessage, ModelMessage } from "../../transcript/message.js";
+import type { AssistantMessage, Message, ModelMessage, ToolCallBlock } from "../../transcript/message.js";
 
 /** An aborted wait rejects with the signal's reason. */
 export interface Abortable {
@@ -68,6 +68,17 @@ export interface SessionStatus {
   /** Whether the summary is a stopgap. */
   provisional: boolean;
   pins: Pin[];
+  /** The calls of the last answer that can still be given a result, such as those that await approval. */
+  pendingCalls: ToolCallBlock[];
+}
+
+/** A message of the conversation, as `messages` gives it. */
+export interface ShownMessage {
+  /** The id of its entry. */
+  id: string;
+  message: Message;
+  /** The ids of all alternatives at this place, its own included, oldest first. */
+  versions: string[];
 }
 
 /** Fields to set, where `undefined` removes one, or a function from a copy of the row to such fields. */
@@ -76,6 +87,8 @@ export type RowUpdate = Partial<SessionEntry> | ((row: SessionEntry) => Partial<
 /** One conversation. A turn's session goes on working after the turn, like one from `open`. */
 export interface Session {
   readonly key: string;
+  /** In a turn, aborts when the turn is stopped. Give it to tools. What its listeners write at once is still stored. */
+  readonly signal: AbortSignal | undefined;
 
   /** Builds a request that fits, calls the model, recovers from overflow, stores the answer and returns it. */
   step(llm: Llm, options?: StepOptions): Promise<AssistantMessage>;
@@ -103,6 +116,10 @@ export interface Session {
   recall(id: string, options?: RecallOptions): Promise<Recalled>;
   /** The last `limit` (100) stored entries, or those just before the entry `before`, oldest first. */
   history(options?: Abortable & { limit?: number; before?: string }): Promise<Entry[]>;
+  /** The conversation as a person sees it: the last `limit` (100) messages, or those before `before`, oldest first. */
+  messages(options?: Abortable & { limit?: number; before?: string }): Promise<ShownMessage[]>;
+  /** Takes a message, named by its entry id or `messageId`, out of the context, `messages`, search and summaries. */
+  retract(id: string, options?: Abortable): Promise<void>;
   status(options?: Abortable): Promise<SessionStatus>;
   /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;

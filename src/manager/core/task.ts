@@ -11,7 +11,16 @@ import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import { withRecallHints } from "../../recall/hints.js";
 import type { Address } from "../../routing/target.js";
+import type { EntryBase } from "../../transcript/entry.js";
 import type { Runtime } from "./runtime.js";
+
+/** What a turn adds to its steps. */
+export interface TurnHooks {
+  /** Takes in what has arrived for the turn since its last step. */
+  beforeRequest(task: Task): Promise<void>;
+  /** Stored with each answer. */
+  answerMarks: EntryBase["threadkeep"];
+}
 
 /** One piece of work on a conversation: all that is fixed while it goes on. */
 export interface Task {
@@ -24,6 +33,7 @@ export interface Task {
   refusal?: Observation;
   /** Collects what there is to tell the user besides the answer. */
   notices?: string[];
+  turn?: TurnHooks;
 }
 
 /** A task that goes by the last request's model, system prompt and tools. */

@@ -1,7 +1,9 @@
+import { isUnfinished } from "../../context/progress.js";
 import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { expiryOf, resetPolicyFor, type SessionClocks } from "../../routing/reset-policy.js";
 import type { Address } from "../../routing/target.js";
+import { pendingOf } from "../../store/pending.js";
 import { liveBranch } from "../../transcript/branch-walk.js";
 import { storedKeyOf } from "../core/stored-key.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -21,6 +23,8 @@ export async function chooseSession(
   const { runtime, handle, signal } = task;
   const conversation = await handle.current(signal);
   const { key, row, log } = conversation;
+  // A message that was received is answered in the session that holds it.
+  if (pendingOf(row).unanswered?.received && isUnfinished(conversation.view)) return;
   if (cronJobOf(address) !== undefined)
     return handle.write((current, lock) => startRun(runtime, current, lock), signal);
   if (!log?.info && address.parent) return forkParent(task, address.parent);
@@ -45,6 +49,6 @@ async function forkParent(task: Task, parent: Address): Promise<void> {
   const copied = await copyCurrent(runtime, key, await runtime.storage.getRow(key));
   if (!copied) return;
   const { tokens, budget } = surveyOf(task, { view: buildView(liveBranch(copied.entries)) });
-  if (tokens <= Math.min(MOST_FORKED_TOKENS, budget.threshold)) await forkInto(task, copied);
+  if (tokens <= Math.min(MOST_FORKED_TOKENS, budget.threshold)) await forkInto(task, copied, false);
   else await handle.conversation.updateRow((child) => ({ ...child, parentSessionKey: key }), { signal: task.signal });
 }

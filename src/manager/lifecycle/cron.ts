@@ -5,6 +5,7 @@ import { allTextsOf } from "../../storage/texts-of.js";
 import { preferencesOf } from "../../store/carry-over.js";
 import { type CronRun, linesToKeep, parseRun, runLogName } from "../../store/cron-runs.js";
 import { runKeyOf } from "../../store/parse-key.js";
+import { NOTHING_PENDING } from "../../store/pending.js";
 import { withoutNotices } from "../../store/queued-notices.js";
 import type { Runtime } from "../core/runtime.js";
 import { startAfresh } from "./reset.js";
@@ -49,5 +50,9 @@ export async function readRuns({ storage }: Runtime, job: string): Promise<CronR
 async function saveRunRow({ storage }: Runtime, { key, log }: Conversation, lock: Lock): Promise<void> {
   const row = await storage.getRow(key);
   if (row && log?.info)
-    await storage.updateRow(runKeyOf(key, row.sessionId), () => ({ ...row, queuedNotices: undefined }), { lock });
+    await storage.updateRow(
+      runKeyOf(key, row.sessionId),
+      () => ({ ...row, ...NOTHING_PENDING, queuedNotices: undefined }),
+      { lock },
+    );
 }

@@ -1,11 +1,19 @@
-import type { Write } from "../../conversation/lease.js";
+import type { Use } from "../../conversation/handle.js";
 import { Waiter } from "../../conversation/waiter.js";
 import type { Address } from "../../routing/target.js";
-import { runKeyOf } from "../../store/parse-key.js";
+import { abortable } from "../../shared/abort.js";
+import { hasCode } from "../../shared/error.js";
+import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
+import type { InboxItem } from "../../store/pending.js";
+import { inboxLogName, pendingOf } from "../../store/pending.js";
+import { archiveName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
-import { runTask } from "../core/task.js";
+import type { Task } from "../core/task.js";
+import { runTask, taskOn } from "../core/task.js";
 import { removeSession } from "../maintenance/remove-session.js";
+import { takeFromInbox } from "./inbox.js";
 import { resetSession } from "./reset.js";
+import { closeUnfinishedTurn } from "./unfinished-turn.js";
 
 /** `deferred`: it happens when the running turn ends. `absent`: there was no such session. */
 export type EndOutcome = "done" | "deferred" | "absent";
@@ -17,33 +25,51 @@ export async function endSession(
   how: "reset" | "delete",
   signal: AbortSignal | undefined,
 ): Promise<EndOutcome> {
-  const end: Write<EndOutcome> = async (conversation, lock) => {
-    const { key } = conversation;
-    const row = await runtime.storage.getRow(key);
-    if (!row) return "absent";
-    if (how === "reset") await resetSession(runtime, conversation, lock, "manual");
-    else {
-      // Its latest run has the same transcript, which would otherwise stay in use.
-      if (address.parsed.kind === "cron")
-        await runtime.storage.updateRow(runKeyOf(key, row.sessionId), () => undefined, { lock });
-      conversation.compaction.discard();
-      await removeSession(runtime, key, lock);
-      await conversation.reload();
-    }
-    return "done";
-  };
-
   return runTask(runtime, address, { mode: "shared", signal }, async ({ handle }) => {
-    const { holder, key } = handle.conversation;
+    const { key } = handle;
+    const row = await abortable(runtime.storage.getRow(key), signal);
+    const end = (use: Use): Promise<EndOutcome> =>
+      handle.fork(use, (own) => endNow(taskOn(runtime, own, use.signal), how, pendingOf(row).inbox));
+    const { holder } = handle.conversation;
     const caller = Waiter.current();
     // Between `begin` and `end` there is no telling whether a caller is inside the turn, so none is made to wait.
     const mustNotWait = holder?.isDetached || (caller && holder?.waitsFor(caller));
     const atEnd = (mustNotWait && holder?.atEnd) || caller?.enclosingTurn(runtime.conversations, key)?.atEnd;
     if (atEnd) {
-      atEnd.push(() => handle.fork({ mode: "shared", signal: undefined }, (own) => own.write(end, undefined)));
+      atEnd.push(() => end({ mode: "shared", signal: undefined }));
       return "deferred";
     }
-    if (!holder && !(await runtime.storage.getRow(key))) return "absent";
-    return handle.fork({ mode: "exclusive", signal }, (own) => own.write(end, signal));
+    return holder || row ? end({ mode: "exclusive", signal }) : "absent";
   });
+}
+
+/** `inbox` is what had been received when the end was asked for. It belongs to the session that ends. */
+async function endNow(task: Task, how: "reset" | "delete", inbox: readonly InboxItem[]): Promise<EndOutcome> {
+  const { runtime, handle, signal } = task;
+  const { storage, now } = runtime;
+  const { key } = handle;
+  // A transcript that cannot be added to is a common reason for a reset.
+  await closeUnfinishedTurn(task)
+    .then(() => takeFromInbox(task, inbox, "inSession"))
+    .catch((error) => {
+      if (!hasCode(error, "TRANSCRIPT_VERSION") && !hasCode(error, "UNSAFE_ID")) throw error;
+    });
+
+  return handle.write(async (conversation, lock) => {
+    const row = await storage.getRow(key);
+    if (!row) return "absent";
+    if (how === "reset") {
+      await resetSession(runtime, conversation, lock, "manual");
+      return "done";
+    }
+    // Its latest run has the same transcript, which would otherwise stay in use.
+    if (parseSessionKey(key).kind === "cron")
+      await storage.updateRow(runKeyOf(key, row.sessionId), () => undefined, { lock });
+    conversation.compaction.discard();
+    const removed = await removeSession(runtime, key, lock);
+    for (const name of pendingOf(removed).inbox.map(inboxLogName))
+      await storage.renameLog(name, archiveName(name, "deleted", now()), { lock });
+    await conversation.reload();
+    return "done";
+  }, signal);
 }

@@ -1,10 +1,11 @@
-import { answeredIds } from "../../context/redelivery.js";
+import { handledIdsIn, progressOf } from "../../context/progress.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
 import type { Lock } from "../../storage/storage.js";
 import { keptByReset } from "../../store/carry-over.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
+import { pendingPastReset } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import type { SessionEvents } from "../core/events.js";
@@ -15,13 +16,12 @@ export function startAfresh(
   conversation: Conversation,
   lock: Lock,
   keep: (row: SessionEntry) => Partial<SessionEntry>,
+  previousLog?: string,
 ): Promise<void> {
-  const view = conversation.log?.view;
-  const answered = [...(view ? answeredIds(view.carried, view.items) : [])].flatMap(([id, isAnswered]) =>
-    isAnswered ? id : [],
-  );
+  const handled = conversation.log ? handledIdsIn(progressOf(conversation.log.view)) : [];
   return switchSession(conversation, lock, {
-    keep: (row) => (row ? { ...keep(row), ...withHandledIds(row, answered) } : {}),
+    previousLog,
+    keep: (row) => (row ? { ...keep(row), ...pendingPastReset(row), ...withHandledIds(row, handled) } : {}),
   });
 }
 
@@ -34,9 +34,10 @@ export async function resetSession(
 ): Promise<void> {
   const { storage, events, now } = runtime;
   const { key, log, row } = conversation;
-  await startAfresh(conversation, lock, keptByReset);
+  const archive = log?.info && archiveName(log.name, "reset", now());
+  await startAfresh(conversation, lock, keptByReset, archive);
   // A cron job's transcript is also its latest run's, whose row goes on naming it.
   const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
-  if (log && !isShared) await storage.renameLog(log.name, archiveName(log.name, "reset", now()), { lock });
+  if (log && archive && !isShared) await storage.renameLog(log.name, archive, { lock });
   events.emit("reset", { key, reason, previousSessionId: row?.sessionId });
 }

@@ -3,6 +3,7 @@ import { textsOf } from "../../storage/texts-of.js";
 import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
 import { runKeyOf } from "../../store/parse-key.js";
+import { owesDelivery } from "../../store/pending.js";
 import type { Header } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
@@ -18,7 +19,7 @@ export class IdleGuard {
   ) {}
 
   async withRow({ key, row, jobKey }: ClassedRow, work: (lock: Lock) => Promise<boolean>): Promise<boolean> {
-    if (this.isActive(key) || this.runtime.conversations.isInUse(key)) return false;
+    if (this.isActive(key) || owesDelivery(row) || this.runtime.conversations.isInUse(key)) return false;
     if (jobKey === undefined) return this.withLock(key, work);
     if (this.isActive(jobKey) && (await this.runtime.storage.getRow(jobKey))?.sessionId === row.sessionId) return false;
     return this.withLock(jobKey, () => this.withLock(key, work));

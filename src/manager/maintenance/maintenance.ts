@@ -1,3 +1,4 @@
+import { warn } from "../../conversation/environment.js";
 import { transcriptOf } from "../../conversation/find-log.js";
 import type { Handle } from "../../conversation/handle.js";
 import { abortable } from "../../shared/abort.js";
@@ -70,7 +71,10 @@ export class Maintenance {
       await this.noteWrite(key, isNewRow);
       if (schedule.isDue(runtime.now())) await this.passes.run(() => this.passIfDue());
     } catch (error) {
-      this.warn(`Maintenance of ${runtime.storage.locate()} failed, and will be tried again: ${messageOf(error)}`);
+      warn(
+        runtime.logger,
+        `Maintenance of ${runtime.storage.locate()} failed, and will be tried again: ${messageOf(error)}`,
+      );
     } finally {
       const others = (waiting.get(key) ?? 1) - 1;
       if (others > 0) waiting.set(key, others);
@@ -96,11 +100,13 @@ export class Maintenance {
     const report = await this.sweep(inventory, policy, {});
     schedule.finished(inventory, report);
     const { storePath, removed, deletedFiles, failed } = report;
-    if (failed[0]) this.warn(`Maintenance could not change ${failed.length} files. The first: ${failed[0].error}`);
+    if (failed[0])
+      warn(runtime.logger, `Maintenance could not change ${failed.length} files. The first: ${failed[0].error}`);
     if (!report.wouldMutate) return;
     runtime.events.emit("maintenance", { report });
     if (report.applied) return;
-    this.warn(
+    warn(
+      runtime.logger,
       `Maintenance would remove ${removed.length} sessions and delete ${deletedFiles.length} files from ${storePath}. ` +
         'To let it, set session.maintenance.mode to "enforce" or call cleanup({ enforce: true }).',
     );
@@ -127,13 +133,5 @@ export class Maintenance {
     const outcome = await new Sweep(runtime, guard, inventory, applied, signal, releaseWrites).run(policy);
     const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";
     return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, inventory, policy, outcome);
-  }
-
-  private warn(message: string): void {
-    try {
-      this.runtime.logger.warn?.(message);
-    } catch {
-      // The turn is already stored, and a broken logger must not make it look failed.
-    }
   }
 }

@@ -1,20 +1,23 @@
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import type { Lock } from "../../storage/storage.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { isReferredTo } from "./is-referred-to.js";
 
 /**
  * Removes a key's row, and archives its transcript unless another row refers to it. The caller holds the key's lock.
- * The row goes first and durably, so a crash never leaves a row without its transcript. Tells whether there was a row.
+ * The row goes first and durably, so a crash never leaves a row without its transcript. Gives the row.
  */
-export async function removeSession({ storage, now }: Runtime, key: string, lock: Lock): Promise<boolean> {
+export async function removeSession(
+  { storage, now }: Runtime,
+  key: string,
+  lock: Lock,
+): Promise<SessionEntry | undefined> {
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
-  if (!row) return false;
-  const log = await transcriptOf(storage, row);
-  if (!log) return true;
-  if (!(await isReferredTo(storage, log.name)))
+  const log = row && (await transcriptOf(storage, row));
+  if (log && !(await isReferredTo(storage, log.name)))
     await storage.renameLog(log.name, archiveName(log.name, "deleted", now()), { lock });
-  return true;
+  return row;
 }

@@ -8,6 +8,7 @@ import type { LogInfo, LogLine } from "../../storage/storage.js";
 import { BranchWalk } from "../../transcript/branch-walk.js";
 import type { Entry } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 
 /** What is remembered of one entry. */
@@ -19,6 +20,8 @@ export interface Card {
   /** The position of the next line, if there was one when this was read. */
   next: number | undefined;
   isMessage: boolean;
+  /** The entries that it retracts. */
+  retracts: string[] | undefined;
   /** The same for messages with the same searched text. */
   digest: string;
   /** Its searched text, unless there was no room to keep it. */
@@ -73,6 +76,7 @@ export class Catalogue {
             link: linkOf(entry),
             identity: identityOf(entry),
             isMessage: modelMessageOf(entry) !== null,
+            retracts: retractionOf(entry)?.ids,
             position,
             next,
             digest: hashOf(searched, 16),

@@ -26,7 +26,10 @@ export async function* pastOf(
   const { storage } = runtime;
   const cache = cataloguesOf(runtime);
   const visited = new Set<string>();
-  let later: { reader: TranscriptReader; identities: Set<string> } | undefined;
+  /** Of the later transcripts: what is on their branch, and what they have retracted. */
+  const identities = new Set<string>();
+  const retracted = new Set<string>();
+  let later: TranscriptReader | undefined;
   for (let name = usableLog?.name; row && name !== undefined && !visited.has(name); ) {
     visited.add(name);
     const info = await storage.statLog(name);
@@ -35,14 +38,19 @@ export async function* pastOf(
     const current = known?.info.version === info.version ? known : undefined;
     // Damage is reported when a transcript is loaded to be used.
     const reader = current?.reader ?? (await TranscriptReader.open(storage, name, () => {}));
-    if (later && !(await isOwnParent(storage, { key, row }, later.reader.header, reader))) return;
+    if (later && !(await isOwnParent(storage, { key, row }, later.header, reader))) return;
     const catalogue = current ?? (await Catalogue.read(reader, info, pace, known));
     cache.set(name, catalogue);
 
-    const path = await catalogue.path(pace, later?.identities);
-    yield { catalogue, cards: path.filter(({ isMessage, identity }) => isMessage && !later?.identities.has(identity)) };
-    if (path.length === 0 || path.some(({ link }) => link.type === "reset")) return;
-    later = { reader, identities: new Set(path.map(({ identity }) => identity)) };
+    const path = await catalogue.path(pace, later && identities);
+    for (const { retracts } of path) for (const id of retracts ?? []) retracted.add(id);
+    const cards = path.filter(
+      ({ isMessage, identity, link }) => isMessage && !identities.has(identity) && !retracted.has(link.id),
+    );
+    yield { catalogue, cards };
+    if (path.some(({ link }) => link.type === "reset")) return;
+    for (const { identity } of path) identities.add(identity);
+    later = reader;
     name = parentNameOf(reader.header)?.match(LIVE_LOG)?.[0];
   }
 }

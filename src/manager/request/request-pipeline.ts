@@ -8,6 +8,7 @@ import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { mediaIn } from "../../context/measure.js";
 import { exceeds, loadOf } from "../../context/media.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
+import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, recordEdit, type Task, takeSurvey } from "../core/task.js";
@@ -24,6 +25,8 @@ export interface Outstanding {
   media: number;
   task: Task;
   survey: Survey;
+  /** The session that it was built from, if there was one. */
+  sessionId: string | undefined;
 }
 
 const MOST_RECOVERIES = 3;
@@ -109,7 +112,8 @@ export function learnFromAnswer(
 }
 
 function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: { refused: boolean }): Outstanding {
-  const { model, runtime, signal = new AbortController().signal } = task;
+  const { model, runtime, handle } = task;
+  const signal = (!task.turn && task.signal) || followerOf(task.signal);
   const { view, budget, tokens, calibration } = survey;
   runtime.models.calibrations.set(model.id, calibration);
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
@@ -134,5 +138,13 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     frameHash: task.frame?.hash ?? "",
     after,
   };
-  return { request, frame, record, media: mediaIn(view.withMedia), task, survey };
+  return {
+    request,
+    frame,
+    record,
+    media: mediaIn(view.withMedia),
+    task,
+    survey,
+    sessionId: handle.conversation.row?.sessionId,
+  };
 }

@@ -6,8 +6,9 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
+import { continuesSession } from "../../store/checkpoint.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
-import type { MessageEntry } from "../../transcript/entry.js";
+import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
@@ -61,7 +62,7 @@ export class Stepper {
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const sized = { ...task, model, frame: size };
     const pruned = duePruning(sized, conversation, frame.tools);
-    const messages = outgoingOf(sized, pruned.view).messages();
+    const messages = outgoingOf(sized, pruned.view).messages(false);
     return {
       messages,
       tokens: surveyOf(sized, pruned).tokens,
@@ -71,6 +72,7 @@ export class Stepper {
 
   async prepare(task: Task, options: StepOptions): Promise<LlmRequest> {
     const { runtime } = this;
+    await task.turn?.beforeRequest(task);
     const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
     const model = runtime.models.find(options.model);
@@ -111,16 +113,17 @@ export class Stepper {
     throw this.turnedDown.error;
   }
 
-  private async store({ handle, signal }: Task, answer: MessageInput): Promise<AssistantMessage> {
+  private async store({ handle, signal, turn }: Task, answer: MessageInput): Promise<AssistantMessage> {
     const sent = this.outstanding;
     this.outstanding = undefined;
     this.refusals = [];
     const [entry] = await handle.append((conversation) => {
       const drafts = messageDrafts(this.runtime, conversation, [answer], sent?.task.model);
-      if (!sent) return drafts;
-      const { after, ...record } = sent.record;
-      const request = after === conversation.view.branch.at(-1)?.id ? record : sent.record;
-      return drafts.map((draft) => ({ ...draft, threadkeep: { request } }));
+      if (sent && !turn) checkStillCurrent(sent, conversation);
+      const { after, ...record } = sent?.record ?? {};
+      const request = sent && (after === conversation.view.branch.at(-1)?.id ? (record as RequestRecord) : sent.record);
+      const marks = request ? { request, ...turn?.answerMarks } : turn?.answerMarks;
+      return marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts;
     }, signal);
     return copyJson((entry as MessageEntry).message as AssistantMessage);
   }
@@ -147,4 +150,15 @@ export class Stepper {
 
 function frameOf({ system, tools }: StepOptions, { view }: Conversation): Frame {
   return { system: system ?? systemPromptText(view.branch), tools };
+}
+
+/** Outside a turn, nothing keeps a reset or a branch from coming between a request and its answer. */
+function checkStillCurrent({ sessionId, record, survey }: Outstanding, { key, row, view }: Conversation): void {
+  const isOnBranch = record.after === undefined || view.branch.some(({ id }) => id === record.after);
+  const wasCompacted = view.compaction !== undefined && view.compaction.id !== survey.view.compaction?.id;
+  if (sessionId === undefined || (continuesSession(row, sessionId) && (isOnBranch || wasCompacted))) return;
+  throw new ThreadkeepError(
+    "SESSION_LOST",
+    `${key} was reset, deleted or branched while the model was answering, so the answer was not stored. Make the step in a turn.`,
+  );
 }

@@ -1,56 +1,120 @@
 import { clipToTokens } from "../../compaction/clip.js";
 import { defused, toSummarise } from "../../compaction/compose.js";
 import type { Conversation } from "../../conversation/conversation.js";
+import { Timeline } from "../../conversation/timeline.js";
+import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import type { Lock } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import type { Draft, Entry } from "../../transcript/entry.js";
+import { entryFrom } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
+import { retractionDrafts } from "../compact/retraction.js";
 import { summarise } from "../compact/summarise.js";
 import { surveyOf, type Task } from "../core/task.js";
+import { continueFrom, copyAt, withRetractions } from "../lifecycle/copying.js";
 
 const MOST_SUMMARY_TOKENS = 2000;
 
-/** Goes on from an earlier entry, or from nothing. The path that is left stays in the file. */
+/** Goes on from an earlier entry, or from nothing. The path that is left stays in its transcript. */
 export async function branchFrom(task: Task, entryId: string | null, summary: string | boolean = false): Promise<void> {
   const { runtime, handle, signal } = task;
   const conversation = await handle.current(signal);
-  const path = new Set<string>();
-  /** Where the compactions on the path keep from, and the path's entries up to its first message. */
-  const keptFrom: unknown[] = [];
-  const opening = new Set<unknown>();
-  const keeps = (entry: Entry): boolean => {
-    path.add(entry.id);
-    if (entry.type === "compaction") keptFrom.push(entry.firstKeptEntryId);
-    if (modelMessageOf(entry)) opening.clear();
-    opening.add(entry.id);
-    return false;
-  };
-  if (entryId !== null) await conversation.log?.reader.branch({ leaf: entryId, stopsAt: () => false, keeps });
-  if (entryId !== null && !path.has(entryId)) {
+  const lastRetraction = (): string | undefined => conversation.view.branch.findLast(retractionOf)?.id;
+  const retractedBefore = lastRetraction();
+  const logName = conversation.log?.name;
+  const present = await Timeline.of(conversation);
+  const node = entryId === null ? undefined : await present.find(entryId);
+  if (entryId !== null && node?.id !== entryId) {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
       `The transcript of ${handle.key} has no entry ${JSON.stringify(entryId)} to branch from.`,
     );
   }
-  const hasSummary = keptFrom.some((id) => path.has(String(id)));
-  const inherited = hasSummary ? undefined : await inheritedSummary(task, conversation, opening);
-  if (inherited) path.add(inherited.id);
-  const text = summary === true ? await summariseLeft(task, conversation, path) : summary;
+  // A successor's copy of a setting has no history before it, and the summary after its tail cannot be made again.
+  const needsOriginal =
+    node && node.oldest.depth > 0 && (node.newest.depth > 0 || node.isSetting || present.retracted.size > 0);
+  const route = needsOriginal ? await throughCopy(task, node, present) : await withinTranscript(task, entryId, present);
+  const text = summary === true ? await summariseLeft(task, conversation, route.kept) : summary;
   // pi knows no `leaf` record, but every reader follows an entry's parent.
   const marker: Draft = text
     ? { type: "branch_summary", parentId: entryId, fromId: entryId ?? "root", summary: text }
     : { type: "custom", customType: "threadkeep.branch", parentId: entryId };
-  await handle.write(async (current, lock) => {
-    // A parent that is the last record, but not on the branch, would be read as the leaf. This record comes between.
-    await current.append([{ type: "custom", customType: "threadkeep.branch-end" }], lock);
-    await current.append(inherited ? [marker, asDraft(inherited)] : [marker], lock);
-    current.compaction.discard();
-    current.log = undefined;
-    await current.reload();
+
+  const hasMoved = await handle.write(async (current, lock) => {
+    if (lastRetraction() !== retractedBefore || current.log?.name !== logName) return false;
+    await route.take(marker, current, lock);
+    if (current.log) await runtime.storage.syncLog(current.log.name);
+    return true;
   }, signal);
-  const { log } = await handle.current(signal);
-  if (log) await runtime.storage.syncLog(log.name);
+  // A retraction or a successor came in between.
+  if (!hasMoved) await branchFrom(task, entryId, summary);
+}
+
+/** A way to get to the entry. */
+interface Move {
+  /** The ids of what stays in the context's past. */
+  kept: ReadonlySet<string>;
+  take(marker: Draft, conversation: Conversation, lock: Lock): Promise<void>;
+}
+
+async function withinTranscript(task: Task, leaf: string | null, present: Timeline): Promise<Move> {
+  const { conversation } = task.handle;
+  const { log } = conversation;
+  const kept = new Set<string>();
+  /** Where the compactions on the path keep from, and the path's entries up to its first message. */
+  const keptFrom: unknown[] = [];
+  const opening = new Set<unknown>();
+  const keeps = (entry: Entry): boolean => {
+    kept.add(entry.id);
+    if (entry.type === "compaction") keptFrom.push(entry.firstKeptEntryId);
+    if (modelMessageOf(entry)) opening.clear();
+    opening.add(entry.id);
+    return false;
+  };
+  const drafts: Draft[] = [];
+  if (log && leaf !== null) {
+    await log.reader.branch({ leaf, stopsAt: () => false, keeps });
+    const inherited = keptFrom.some((id) => kept.has(String(id)))
+      ? undefined
+      : await inheritedSummary(task, conversation, opening);
+    if (inherited) {
+      kept.add(inherited.id);
+      drafts.push(asDraft(inherited));
+    }
+    const past = await Timeline.of(conversation, { log: log.name, leaf });
+    drafts.push(...(await retractionDrafts(task, past, [...present.retracted.keys()])));
+  }
+  return {
+    kept,
+    async take(marker, current, lock) {
+      // A parent that is the last record, but not on the branch, would be read as the leaf. This record comes between.
+      await current.append([{ type: "custom", customType: "threadkeep.branch-end" }], lock);
+      await current.append([marker, ...drafts], lock);
+      current.compaction.discard();
+      current.log = undefined;
+      await current.reload();
+    },
+  };
+}
+
+/** For an entry of a predecessor, which is never written to. The new transcript succeeds the present one. */
+async function throughCopy(task: Task, { id, oldest }: TimelineNode, present: Timeline): Promise<Move> {
+  const { runtime, handle } = task;
+  const copied = await copyAt(runtime, handle.key, oldest.reader.name, id);
+  if (!copied) throw new ThreadkeepError("INVALID_ARGUMENT", `The transcript that held ${JSON.stringify(id)} is gone.`);
+  const { entries } = await withRetractions(task, copied, present);
+  return {
+    kept: new Set([...entries, ...present.path.slice(present.indexOf(id) ?? Infinity)].map((entry) => entry.id)),
+    take: (marker, current, lock) =>
+      continueFrom(current, lock, {
+        ...copied,
+        entries: [...entries, entryFrom(marker, runtime.now())],
+        from: current.log?.name ?? copied.from,
+      }),
+  };
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { Use } from "../../conversation/handle.js";
 import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
-import type { Target } from "../../routing/target.js";
+import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
@@ -14,6 +14,7 @@ import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { compactByHand } from "../compact/by-hand.js";
 import { checkArguments, checkText, signalOf } from "../core/arguments.js";
+import { storedMessageId } from "../core/arrival.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Runtime } from "../core/runtime.js";
 import type {
@@ -24,6 +25,7 @@ import type {
   Session,
   SessionContext,
   SessionStatus,
+  ShownMessage,
   StepOptions,
 } from "../core/session.js";
 import type { Task } from "../core/task.js";
@@ -32,7 +34,9 @@ import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lif
 import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
 import { branchFrom } from "./branching.js";
+import { messagesPage } from "./messages.js";
 import { removePin, setPin } from "./pinning.js";
+import { retract } from "./retract.js";
 import { statusOf } from "./status.js";
 
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
@@ -40,7 +44,7 @@ export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise
 
 export function openSession(runtime: Runtime, target: Target): SessionMethods {
   const address = runtime.addressOf(target);
-  return new SessionMethods(runtime, address.key, (use, work) => runTask(runtime, address, use, work));
+  return new SessionMethods(runtime, address, address.key, (use, work) => runTask(runtime, address, use, work));
 }
 
 /** Checks the arguments of each of a session's methods, and hands the work on. */
@@ -49,8 +53,10 @@ export class SessionMethods implements Session {
 
   constructor(
     private readonly runtime: Runtime,
+    private readonly address: Address,
     readonly key: string,
     private readonly runTask: RunTask,
+    readonly signal: AbortSignal | undefined = undefined,
   ) {
     this.stepper = new Stepper(runtime);
   }
@@ -139,6 +145,16 @@ export class SessionMethods implements Session {
     });
   }
 
+  async messages(options: Abortable & { limit?: number; before?: string } = {}): Promise<ShownMessage[]> {
+    const { limit = 100, before, signal } = checkArguments("messages", options);
+    return this.shared(signal, (task) => abortable(messagesPage(task, limit, before), task.signal));
+  }
+
+  async retract(id: string, options?: Abortable): Promise<void> {
+    checkText(id, "message id");
+    return this.shared(signalOf(options), (task) => retract(task, id, storedMessageId(this.address, id)));
+  }
+
   async status(options?: Abortable): Promise<SessionStatus> {
     return this.shared(signalOf(options), statusOf);
   }
@@ -177,12 +193,11 @@ export class SessionMethods implements Session {
     const { signal, checkpoint } = checkArguments("fork", options);
     const { runtime } = this;
     const child = openSession(runtime, target);
-    const copied = await this.shared(signal, async ({ handle }) => {
-      if (checkpoint !== undefined) return copyCheckpoint(runtime, handle.key, checkpoint);
-      const { row } = await handle.current(signal);
-      return copyCurrent(runtime, handle.key, row);
+    const copied = await this.shared(signal, async (task) => {
+      const { key, row } = await task.handle.current(task.signal);
+      return checkpoint === undefined ? copyCurrent(runtime, key, row) : copyCheckpoint(task, checkpoint);
     });
-    if (copied) await child.exclusive(signal, (task) => forkInto(task, copied));
+    if (copied) await child.exclusive(signal, (task) => forkInto(task, copied, true));
     return child;
   }
 

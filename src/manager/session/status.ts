@@ -1,4 +1,5 @@
 import { allPins } from "../../context/pins.js";
+import { pendingCallsOf } from "../../context/progress.js";
 import { copyJson } from "../../shared/json.js";
 import type { SessionStatus } from "../core/session.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -18,9 +19,10 @@ export async function statusOf(task: Task): Promise<SessionStatus> {
     tokens,
     contextWindow: budget.window,
     threshold: budget.threshold,
-    messageCount: view.items.length,
+    messageCount: view.items.filter(({ isRetracted }) => !isRetracted).length,
     compactionCount: row?.compactionCount ?? 0,
     provisional: view.carried.provisional === true,
+    pendingCalls: pendingCallsOf(view).map(({ call }) => copyJson(call)),
     pins: copyJson(allPins(view.pins)),
   };
 }

@@ -1,132 +1,140 @@
-import { answeredIds } from "../../context/redelivery.js";
+import { isUnfinished, progressOf } from "../../context/progress.js";
+import { judgeReply } from "../../context/silence.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { routeFields } from "../../routing/route-fields.js";
-import type { Address, Target } from "../../routing/target.js";
-import { abortable } from "../../shared/abort.js";
-import { ThreadkeepError } from "../../shared/error.js";
-import { handledIdsOf, withHandledIds } from "../../store/handled-ids.js";
-import { noticesOf, type QueuedNotice, withoutNotices } from "../../store/queued-notices.js";
-import { checkMessage } from "../../transcript/accept-message.js";
+import type { Address } from "../../routing/target.js";
+import type { QueuedNotice } from "../../store/queued-notices.js";
+import { noticesOf, withoutNotices } from "../../store/queued-notices.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import type { Draft } from "../../transcript/entry.js";
-import { blocksOf, isText, type UserMessage } from "../../transcript/message.js";
+import type { UserMessage } from "../../transcript/message.js";
+import { isSystemEvent, textOf } from "../../transcript/message.js";
+import { noticeDraft, reminderDraft } from "../../transcript/own-entries.js";
 import { guardTranscriptSize } from "../compact/byte-guard.js";
-import { type Command, commandIn } from "../core/commands.js";
+import type { Arrival } from "../core/arrival.js";
+import { activityOf, isHandled, sourceOf } from "../core/arrival.js";
+import { commandIn } from "../core/commands.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Task } from "../core/task.js";
-import type { TurnInput, TurnOptions, TurnResult } from "../core/turn-types.js";
+import type { TurnOptions, TurnResult } from "../core/turn-types.js";
 import { chooseSession } from "../lifecycle/choose-session.js";
-import { runCommand } from "./run-command.js";
+import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
+import { storedAnswerTo } from "../session/messages.js";
+import { emptyInbox } from "./received-commands.js";
+import { isNewEdit, repeatsFailed } from "./repeats.js";
+import { goBack } from "./replace.js";
+import { obeyCommand } from "./run-command.js";
 
-/** A message that has arrived, checked and routed. */
+/** A turn as it was asked for. */
 export interface Inbound {
-  target: Target;
   address: Address;
-  message: UserMessage;
+  /** Unset for a turn without input. */
+  arrival: Arrival | undefined;
   options: TurnOptions;
 }
 
 /** How a turn ends that needs no model. */
 export type Outcome = Pick<TurnResult, "kind" | "text">;
 
-export function checkInbound(target: Target, address: Address, input: TurnInput, options: TurnOptions): Inbound {
-  const message = checkMessage(typeof input === "string" ? { role: "user", content: input } : input);
-  if (message.role !== "user") {
-    throw new ThreadkeepError(
-      "INVALID_MESSAGE",
-      `A turn starts with text or a user message, not with the role ${message.role}.`,
-    );
-  }
-  if (blocksOf(message).every((block) => isText(block) && block.text.trim() === "")) {
-    throw new ThreadkeepError("INVALID_MESSAGE", "The message is blank. A turn needs some text or an attachment.");
-  }
-  const { source = address.parsed.kind === "cron" ? "cron" : "user", messageId } = options;
-  const { route, identity, parsed } = address;
-  // Where several chats share one session, a message id and a peer's id mean something only within their own chat.
-  const chat =
-    route && (identity || parsed.kind === "main" || !parsed.channel) ? `${route.channel}:${route.id}` : undefined;
-  const senderId = route?.sender ?? chat;
-  const stamped: UserMessage = {
-    ...(source !== "user" && { provenance: { kind: "internal_system", sourceTool: source } }),
-    ...(senderId !== undefined && { senderId }),
-    ...message,
-    ...(messageId !== undefined && { idempotencyKey: chat ? `${chat}:${messageId}` : messageId }),
-  };
-  return { target, address, message: stamped, options: { ...options, source } };
+export interface Admission {
+  /** Set if the model is not needed. */
+  outcome?: Outcome;
+  /** The replies to received commands, which are not the turn's own. */
+  replies: string[];
+  /** The turn answers a system event. */
+  background: boolean;
 }
 
-/** All that happens between taking the key and calling the model. Gives an outcome if there is to be no such call. */
-export async function admit(task: Task, inbound: Inbound): Promise<Outcome | undefined> {
-  const { runtime, handle, signal } = task;
-  const conversation = await handle.current(signal);
-  const { source, messageId } = inbound.options;
-  const id = messageId === undefined ? undefined : inbound.message.idempotencyKey;
-  const { log, row } = conversation;
-  const answered =
-    id === undefined
-      ? undefined
-      : handledIdsOf(row).includes(id) || (log && answeredIds(log.view.carried, log.view.items).get(id));
-  if (answered) return { kind: "duplicate", text: "" };
-  const isStored = answered === false;
-  const activity = source === "user" && { ...routeFields(inbound.address), lastInteractionAt: runtime.now() };
+/** All that happens between taking the key and calling the model. */
+export async function admit(task: Task, inbound: Inbound, turnId: string): Promise<Admission> {
+  const { address, arrival, options } = inbound;
+  await closeUnfinishedTurn(task);
+  const replies = await emptyInbox(task, options);
+  const { conversation } = task.handle;
+  const done = (kind: Outcome["kind"], text: string): Admission => ({
+    outcome: { kind, text },
+    replies,
+    background: false,
+  });
 
-  let { message } = inbound;
-  const command = source === "user" ? commandIn(message, runtime.triggers) : undefined;
-  if (!isStored && !command) await chooseSession(task, inbound.address, inbound.options);
-  if (command) {
-    const allowed = await isAllowed(task, inbound, command);
-    // A command counts as activity, so an expired session must end before it, or the command would revive it.
-    if (allowed && command.name !== "reset") await chooseSession(task, inbound.address, inbound.options);
-    // A stored message shows that its reset was carried out when it first came.
-    const text = !allowed
-      ? "You are not allowed to use that command."
-      : isStored
-        ? ""
-        : await runCommand(task, command);
-    if (!allowed || command.name !== "reset" || !command.rest) {
-      await conversation.updateRow((current) => ({
-        ...current,
-        ...(allowed && activity),
-        ...withHandledIds(current, id ? [id] : []),
-      }));
-      return { kind: "command", text };
+  let message = arrival?.message;
+  if (arrival) {
+    const id = arrival.message.idempotencyKey;
+    const handled = isNewEdit(conversation, arrival, options) ? undefined : isHandled(conversation, id);
+    if (handled && id !== undefined) {
+      const answer = await storedAnswerTo(conversation, id);
+      return done(
+        "duplicate",
+        answer ? judgeReply(textOf(answer), { background: isSystemEvent(arrival.message) }).text : "",
+      );
     }
-    message = command.rest;
+    if (handled === false) message = undefined;
+    else if (options.replace === undefined) {
+      const command = isSystemEvent(arrival.message) ? undefined : commandIn(arrival.message, task.runtime.triggers);
+      if (!command) await chooseSession(task, address, { ...options, source: sourceOf(address, options.source) });
+      const obeyed = command && (await obeyCommand(task, arrival, command, options));
+      if (typeof obeyed === "string") return done("command", obeyed);
+      message = obeyed ?? message;
+    }
+    if (message && id === undefined && (await repeatsFailed(conversation, address, message, options)))
+      message = undefined;
   }
+  if (options.replace !== undefined && (message || !arrival)) await goBack(task, address, options.replace, message);
+  else if (!arrival && !isUnfinished(conversation.view))
+    return replies.length > 0 ? done("command", replies.splice(0).join("\n\n")) : done("idle", "");
 
-  const notices = noticesOf((await handle.current(signal)).row);
+  const { user, event } = progressOf(conversation.view);
+  const background = arrival ? isSystemEvent(arrival.message) : event && !user;
+  await markAndStore(task, inbound, { id: turnId, message, background });
+  await guardTranscriptSize(task);
+  return { replies, background };
+}
+
+/** The row is marked first, so that whatever a crash leaves in the transcript is found again. */
+async function markAndStore(
+  task: Task,
+  inbound: Inbound,
+  { id, message, background }: { id: string; message: UserMessage | undefined; background: boolean },
+): Promise<void> {
+  const { runtime, handle, signal } = task;
+  const { conversation } = handle;
+  const { arrival, options } = inbound;
+  const activity = arrival && activityOf(arrival, runtime.now());
+  const row = await conversation.updateRow(
+    (current) => {
+      const send = options.send && { route: replyFields(inbound, current).deliveryContext, background };
+      return { ...current, ...activity, openTurn: { id, send } };
+    },
+    { signal, durable: options.send !== undefined },
+  );
+  if (row.sessionId !== conversation.row?.sessionId) conversation.distrustCache();
+
+  const notices = noticesOf(row);
   await handle.append((current) => {
-    const inputs = messageDrafts(runtime, current, isStored ? [] : [message]);
+    const inputs = messageDrafts(runtime, current, message ? [message] : []);
+    const isBuried = !message && !background && progressOf(current.view).isBuried;
     return [
       ...noticeDrafts(current, notices),
-      ...inputs.map((draft) => ({ ...draft, threadkeep: { startsTurn: true } })),
+      ...[...inputs, ...(isBuried ? [reminderDraft()] : [])].map((draft) => ({
+        ...draft,
+        threadkeep: { startsTurn: true },
+      })),
     ];
   }, signal);
-  if (activity || notices.length > 0) {
-    await (await handle.current(signal)).noteOnRow((current) => ({ ...activity, ...withoutNotices(current, notices) }));
-  }
-  await guardTranscriptSize(task);
-  return undefined;
+  if (notices.length > 0) await conversation.noteOnRow((current) => withoutNotices(current, notices));
 }
 
-async function isAllowed(
-  { runtime, handle, signal }: Task,
-  { target, address: { route } }: Inbound,
-  { name }: Command,
-): Promise<boolean> {
-  if (!runtime.allowCommand) return true;
-  const sender = route?.chatType === "direct" ? route.id : route?.sender;
-  return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: handle.key, target, sender })), signal);
+/** The row as the turn's reply goes by it. Where chats share a session, it may describe another than this turn's. */
+export function replyFields(
+  { address, arrival }: Pick<Inbound, "address" | "arrival">,
+  row: SessionEntry | undefined,
+): Partial<SessionEntry> {
+  return arrival || !row?.deliveryContext ? { ...row, ...routeFields(address) } : row;
 }
 
 /** Each entry takes its notice's id, so one that a crash left on the row is not told twice. */
 function noticeDrafts({ view }: Conversation, notices: readonly QueuedNotice[]): Draft[] {
   return notices
     .filter(({ id }) => !view.branch.some((entry) => entry.id === id))
-    .map(({ id, text }) => ({
-      type: "custom_message",
-      id,
-      customType: "threadkeep.notice",
-      content: `[Notice] ${text}`,
-      display: false,
-    }));
+    .map(({ id, text }) => ({ ...noticeDraft("threadkeep.notice", text), id }));
 }

@@ -1,15 +1,64 @@
-import { isAbortOrTimeout } from "../../shared/abort.js";
+import { routeFields } from "../../routing/route-fields.js";
+import { abortable, isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode } from "../../shared/error.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import { withUnsent } from "../../store/pending.js";
+import type { UserMessage } from "../../transcript/message.js";
 import { compactByHand } from "../compact/by-hand.js";
+import type { Arrival } from "../core/arrival.js";
+import { activityOf } from "../core/arrival.js";
 import type { Command } from "../core/commands.js";
 import type { Task } from "../core/task.js";
+import type { TurnOptions } from "../core/turn-types.js";
+import { chooseSession } from "../lifecycle/choose-session.js";
 import { resetSession } from "../lifecycle/reset.js";
 import { statusOf } from "../session/status.js";
 
 const number = (value: number): string => value.toLocaleString("en-US");
 
-/** Carries out a chat command, and gives the reply to it. */
-export async function runCommand(task: Task, { name, argument }: Command): Promise<string> {
+/** Carries out a chat command. Gives the reply to it or, after a reset, the message that is left to answer. */
+export async function obeyCommand(
+  task: Task,
+  arrival: Arrival,
+  command: Command,
+  { send, resumeSessionId }: TurnOptions,
+): Promise<string | UserMessage> {
+  const { runtime, handle } = task;
+  const { id, address, message } = arrival;
+  const allowed = await isAllowed(task, arrival, command);
+  // A command counts as activity, so an expired session must end before it, or the command would revive it.
+  if (allowed && command.name !== "reset") await chooseSession(task, address, { source: "user", resumeSessionId });
+  const text = allowed ? await runCommand(task, command) : "You are not allowed to use that command.";
+  if (allowed && command.name === "reset" && command.rest) return command.rest;
+
+  await handle.conversation.updateRow(
+    (row) => {
+      const route = routeFields(address).deliveryContext ?? row.deliveryContext;
+      return {
+        ...row,
+        ...(allowed && activityOf(arrival, runtime.now())),
+        ...withHandledIds(row, message.idempotencyKey ? [message.idempotencyKey] : []),
+        ...withUnsent(row, send && { id, kind: "command", text, sessionId: row.sessionId, route, entryIds: [] }),
+      };
+    },
+    { durable: send !== undefined },
+  );
+  handle.conversation.distrustCache();
+  await handle.current(task.signal);
+  return text;
+}
+
+async function isAllowed(
+  { runtime, handle, signal }: Task,
+  { target, address: { route } }: Arrival,
+  { name }: Command,
+): Promise<boolean> {
+  if (!runtime.allowCommand) return true;
+  const sender = route?.chatType === "direct" ? route.id : route?.sender;
+  return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: handle.key, target, sender })), signal);
+}
+
+async function runCommand(task: Task, { name, argument }: Command): Promise<string> {
   switch (name) {
     case "reset":
       await task.handle.write(

@@ -2,27 +2,27 @@ import { splitModelId } from "../../budget/model.js";
 import type { Survey } from "../../context/survey.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
-import { type AssistantMessage, promptTokens, textOf } from "../../transcript/message.js";
+import { type AssistantMessage, promptTokens } from "../../transcript/message.js";
 
 /** Adds up the answers of one turn. */
 export class TurnTally {
   lastAnswer: AssistantMessage | undefined;
+  lastAnswerId: string | undefined;
+  readonly entryIds: string[] = [];
   private readonly billed = { inputTokens: 0, outputTokens: 0, cacheRead: 0, cacheWrite: 0 };
 
   add(entries: readonly Entry[]): void {
     for (const entry of entries) {
+      if (entry.type === "message") this.entryIds.push(entry.id);
       if (entry.type !== "message" || entry.message.role !== "assistant") continue;
       const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = entry.message.usage ?? {};
       this.lastAnswer = entry.message;
+      this.lastAnswerId = entry.id;
       this.billed.inputTokens += input;
       this.billed.outputTokens += output;
       this.billed.cacheRead += cacheRead;
       this.billed.cacheWrite += cacheWrite;
     }
-  }
-
-  get text(): string {
-    return this.lastAnswer ? textOf(this.lastAnswer) : "";
   }
 
   /** Billing is summed over the turn. The context's size is that of the last call alone. */

@@ -1,79 +1,114 @@
-import { answeredIds } from "../../context/redelivery.js";
+import { progressOf } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
+import { warn } from "../../conversation/environment.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import type { Lease } from "../../conversation/lease.js";
-import { routeFields } from "../../routing/route-fields.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
-import { abortable, eitherSignal, onAbort } from "../../shared/abort.js";
+import { abortable, eitherSignal } from "../../shared/abort.js";
+import { messageOf } from "../../shared/error.js";
+import { MAX_UNSENT_ANSWERS } from "../../shared/limits.js";
 import type { CronRun } from "../../store/cron-runs.js";
-import { withHandledIds } from "../../store/handled-ids.js";
-import { isFinalAnswer } from "../../transcript/message.js";
-import { inBackground, worksInBackground } from "../compact/background.js";
-import { flushMemory, isFlushNear } from "../compact/memory-flush.js";
+import type { UnsentAnswer } from "../../store/pending.js";
+import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { textOf, wasCutShort } from "../../transcript/message.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
-import { releaseAndMaintain, runTask, surveyOf, type Task, taskOn } from "../core/task.js";
+import type { Task, TurnHooks } from "../core/task.js";
+import { releaseAndMaintain, runTask, surveyOf, taskOn } from "../core/task.js";
 import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
-import { RoomMaker } from "../request/make-room.js";
+import { takeFromInbox } from "../lifecycle/inbox.js";
+import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { SessionMethods } from "../session/session-methods.js";
-import { admit, type Inbound, type Outcome } from "./admit.js";
+import type { Admission, Inbound } from "./admit.js";
+import { admit, replyFields } from "./admit.js";
+import type { Delivery, Send } from "./outbox.js";
+import { sendAll } from "./outbox.js";
+import { tidyUp } from "./tidy-up.js";
+import { TurnControl } from "./turn-control.js";
 import { TurnTally } from "./turn-tally.js";
 
-/** One turn, from its place in the queue to its result. */
-export class Turn {
+/** Waits for the key, admits the turn, and hands it to `use`. */
+export async function startTurn<T>(
+  runtime: Runtime,
+  inbound: Inbound,
+  use: (turn: Turn) => T | Promise<T>,
+): Promise<T> {
+  const control = new TurnControl(inbound.options.signal);
+  try {
+    return await runtime.conversations.use(
+      inbound.address,
+      { mode: "exclusive", signal: control.signal, turn: control },
+      (handle) => new Turn(runtime, inbound, handle, control).begin().then(use),
+    );
+  } catch (error) {
+    control.dispose();
+    throw error;
+  }
+}
+
+/** One turn, from getting its key to its result. */
+export class Turn implements TurnHooks {
+  readonly answerMarks: TurnHooks["answerMarks"];
   private readonly session: Session;
   private readonly lease: Lease;
-  /** Set when the turn is settled without the model. */
-  private outcome: Outcome | undefined;
   private readonly notices: string[] = [];
   private readonly tally = new TurnTally();
   private readonly startedAt: number;
+  private admission: Admission = { replies: [], background: false };
+  /** Of the answers that earlier turns left unsent. */
+  private delivery: Delivery | undefined;
+  /** The row as the turn last saw it. */
+  private row: SessionEntry | undefined;
   private ending: Promise<TurnResult> | undefined;
-  private stopListening = (): void => {};
 
-  private constructor(
+  constructor(
     private readonly runtime: Runtime,
     private readonly inbound: Inbound,
     private readonly handle: Handle,
+    private readonly control: TurnControl,
   ) {
     this.lease = handle.lease as Lease;
-    this.startedAt = runtime.now();
     this.lease.waiter.atEnd = [];
+    this.startedAt = runtime.now();
+    this.answerMarks = inbound.options.send && { turn: control.id };
     handle.onAppend = (entries) => this.tally.add(entries);
-    this.session = new SessionMethods(runtime, handle.key, (use, work) => this.runTask(use, work));
+    this.session = new SessionMethods(
+      runtime,
+      inbound.address,
+      handle.key,
+      (use, work) => this.runTask(use, work),
+      control.signal,
+    );
   }
 
-  static async begin(runtime: Runtime, inbound: Inbound, handle: Handle): Promise<Turn> {
-    const turn = new Turn(runtime, inbound, handle);
+  async begin(): Promise<Turn> {
+    const { runtime, inbound, handle, control } = this;
+    control.watch(runtime.storage, handle.key);
     try {
-      turn.outcome = await turn.lease.waiter.run(() => admit(turn.task(), inbound));
+      await this.lease.waiter.run(async () => {
+        this.admission = await admit(this.task(), inbound, control.id);
+        if (inbound.options.send) await this.sendEarlier(inbound.options.send);
+        else this.notices.push(...this.admission.replies);
+      });
+      control.signal.throwIfAborted();
     } catch (error) {
-      await turn.wrapUp(undefined).catch(() => {});
+      await this.wrapUp(undefined, true);
       throw error;
     }
-    turn.stopListening = onAbort([inbound.options.signal], () => void turn.end(false).catch(() => {}));
-    return turn;
-  }
-
-  private async runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
-    const { signal } = this.inbound.options;
-    signal?.throwIfAborted();
-    if (!this.ending) return this.handle.run(() => work(this.task(eitherSignal(signal, use.signal))));
-    // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
-    return runTask(this.runtime, this.inbound.address, use, work);
+    control.onStop = () => this.end(false);
+    return this;
   }
 
   /** Does the host's work, if the turn needs any, and ends. */
   async run(work: (session: Session) => unknown): Promise<TurnResult> {
-    const { waiter } = this.lease;
-    const { signal } = this.inbound.options;
     try {
-      if (!this.outcome)
+      if (!this.admission.outcome)
         await abortable(
-          waiter.run(async () => work(this.session)),
-          signal,
+          this.lease.waiter.run(async () => work(this.session)),
+          this.control.signal,
         );
     } catch (error) {
       await this.end(false).catch(() => {});
@@ -85,130 +120,189 @@ export class Turn {
   /** Hands the turn to a host that will end it. */
   detach(): OpenTurn {
     this.lease.waiter.isDetached = true;
-    return { session: this.session, handled: this.outcome !== undefined, end: (outcome) => this.end(!outcome?.failed) };
-  }
-
-  /** A turn whose work failed is made durable too, but is not worth a compaction. */
-  private end(succeeded: boolean): Promise<TurnResult> {
-    const { lease } = this;
-    const finishAndWrapUp = async (): Promise<TurnResult> => {
-      const result = await lease.waiter
-        .run(() => this.finish(succeeded))
-        .catch(async (error) => {
-          await this.wrapUp(this.inbound.options.signal?.aborted ? "aborted" : "failed").catch(() => {});
-          throw error;
-        });
-      await this.wrapUp(result.kind === "duplicate" ? undefined : succeeded ? result.kind : "failed");
-      return result;
+    return {
+      session: this.session,
+      handled: this.admission.outcome !== undefined,
+      end: (outcome) => this.end(!outcome?.failed),
     };
-    this.ending ??= this.handle.run(finishAndWrapUp);
-    return this.ending;
   }
 
-  /** What has to happen however the turn went: a cron job's record, the resets that waited, and letting go. */
-  private async wrapUp(outcome: CronRun["outcome"] | undefined): Promise<void> {
-    const { runtime, lease, startedAt } = this;
-    const job = cronJobOf(this.inbound.address);
-    const waiting = lease.waiter.atEnd ?? [];
-    lease.waiter.atEnd = undefined;
-    try {
-      if (job !== undefined && outcome) {
-        const run = { startedAt, endedAt: runtime.now(), outcome };
-        await lease.writeRegardless((conversation, lock) =>
-          finishRun(runtime, conversation, lock, job, { ...run, sessionId: lease.lostSessionId }),
-        );
-      }
-      for (const work of waiting) await work();
-    } finally {
-      await releaseAndMaintain(runtime, this.handle);
-    }
+  async beforeRequest(task: Task): Promise<void> {
+    if (this.ending) return;
+    const row = await abortable(this.runtime.storage.getRow(this.handle.key), task.signal);
+    this.control.obey(row);
+    if (row?.inbox !== undefined) this.tally.add(await takeFromInbox(task, pendingOf(row).inbox, "inSession"));
   }
 
-  private task(signal: AbortSignal | undefined = this.inbound.options.signal): Task {
+  private task(signal: AbortSignal | undefined = this.control.signal): Task {
     return { ...taskOn(this.runtime, this.handle, signal), notices: this.notices };
   }
 
-  private async finish(succeeded: boolean): Promise<TurnResult> {
-    const { lease } = this;
-    this.stopListening();
+  private async runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
+    const { signal, isStopping } = this.control;
+    if (!isStopping) signal.throwIfAborted();
+    // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
+    if (this.ending) return runTask(this.runtime, this.inbound.address, use, work);
+    return this.handle.run(() =>
+      work({ ...this.task(), signal: isStopping ? undefined : eitherSignal(signal, use.signal), turn: this }),
+    );
+  }
+
+  private async sendEarlier(send: Send): Promise<void> {
+    this.delivery = await sendAll(this.task(), await this.runtime.storage.getRow(this.handle.key), send);
+    const { errors } = this.delivery;
+    // Otherwise an answer that its channel will never take would fail every later turn.
+    const isAllThereIs = this.admission.outcome !== undefined;
+    if (errors.length >= (isAllThereIs ? 1 : MAX_UNSENT_ANSWERS)) throw errors[0];
+  }
+
+  private end(succeeded: boolean): Promise<TurnResult> {
+    this.ending ??= this.handle.run(async () => {
+      let outcome: CronRun["outcome"] | undefined = this.control.stoppedBy ? "aborted" : "failed";
+      let isUnfinished = true;
+      try {
+        return await this.lease.waiter.run(async () => {
+          const { result, survey } = await this.store(succeeded);
+          isUnfinished = !succeeded;
+          if (result.kind === "duplicate" || result.kind === "idle" || this.admission.outcome?.kind === "idle")
+            outcome = undefined;
+          else if (succeeded) outcome = result.kind;
+          if (succeeded && !this.admission.outcome) await this.send(result);
+          if (succeeded && survey) await this.housekeeping(() => tidyUp(this.task(), survey));
+          return this.withNotices(result);
+        });
+      } finally {
+        await this.wrapUp(outcome, isUnfinished);
+      }
+    });
+    return this.ending;
+  }
+
+  /** Makes what the turn wrote durable, also if it failed, and notes on the row how it went. */
+  private async store(succeeded: boolean): Promise<{ result: TurnResult; survey?: Survey }> {
+    const { lease, control, admission } = this;
+    const wasStopped = control.signal.aborted;
     await lease.settle();
     if (lease.failure) throw lease.failure;
-    // The row's counters are only for display, so they are written while the disk works.
-    const synced = this.sync();
-    const noted = this.noteOnRow(synced);
-    await Promise.allSettled([synced, noted]);
-    await synced;
-    const survey = await noted;
-    if (survey && succeeded)
-      await this.handle.fork({ mode: "shared", signal: undefined }, (handle) =>
-        this.tidyUp({ ...this.task(), handle }, survey),
-      );
-    return this.result();
-  }
-
-  private async sync(): Promise<void> {
-    const { lease } = this;
-    await lease.sync();
-    if (!this.outcome) return;
     // A duplicate or a command may write nothing, yet it vouches for earlier writes, whose flush may have failed.
-    const { log } = await lease.current(this.inbound.options.signal);
-    if (log) await this.runtime.storage.syncLog(log.name);
+    const synced = admission.outcome?.kind === "idle" ? undefined : lease.sync();
+    // While nothing else depends on it, the row is written as the disk works.
+    if (wasStopped || this.inbound.options.send || this.handle.conversation.row?.unanswered) await synced;
+    if (wasStopped) throw control.signal.reason;
+    const noted = this.housekeeping(() => this.noteOnRow(succeeded));
+    await synced?.finally(() => noted);
+    const survey = await noted;
+    return { result: this.result(this.row ?? this.handle.conversation.row), survey };
   }
 
-  /** Measures the conversation, if the turn got an answer, and notes that on the row. */
-  private async noteOnRow(synced: Promise<void>): Promise<Survey | undefined> {
-    const { lease, tally } = this;
-    const conversation = await lease.current(this.inbound.options.signal);
-    if (!tally.lastAnswer) return undefined;
-    const survey = surveyOf(this.task(), conversation);
-    const id = isFinalAnswer(tally.lastAnswer) ? this.inbound.message.idempotencyKey : undefined;
-    // When a message comes again after a system event that failed, the transcript cannot show whose answer this is.
-    const isUnproven = id !== undefined && answeredIds(survey.view.carried, survey.view.items).get(id) === false;
-    if (isUnproven) await synced;
-    await conversation.noteOnRow((row) => ({
-      ...tally.rowFields(survey),
-      ...(isUnproven && withHandledIds(row, [id])),
-    }));
+  /** Gives the conversation's size, if the turn got an answer. */
+  private async noteOnRow(succeeded: boolean): Promise<Survey | undefined> {
+    const { runtime, lease, tally, admission, control } = this;
+    const conversation = await lease.current(undefined);
+    const survey = tally.lastAnswer && surveyOf(this.task(), conversation);
+    const isOver = succeeded && !admission.outcome;
+    if (!survey && !isOver) {
+      this.row = await runtime.storage.getRow(conversation.key);
+      if (admission.outcome?.kind === "idle" && this.row?.unanswered)
+        await conversation.noteOnRow(() => ({ unanswered: undefined }));
+      return undefined;
+    }
+    const { user, isUnseen } = progressOf(conversation.view);
+    this.row = await conversation.noteOnRow((row) => {
+      const counters = survey && tally.rowFields(survey);
+      const { openTurn, unanswered } = pendingOf(row);
+      if (!isOver || openTurn?.id !== control.id) return { ...counters };
+      // A host that ends a turn short of a final answer, as for an approval, means it to rest. A heartbeat settles nothing.
+      const stillWaiting = user && (isUnseen || admission.background) ? unanswered : undefined;
+      return {
+        ...counters,
+        openTurn: undefined,
+        unanswered: stillWaiting ?? (isUnseen ? {} : undefined),
+        ...(openTurn.send && withUnsent(row, this.unsent(this.result(row)))),
+      };
+    });
     return survey;
   }
 
-  /** The answer is safe by now, so this work shares the lock and does not depend on the turn keeping its place. */
-  private async tidyUp(task: Task, noted: Survey): Promise<void> {
-    const { conversation } = task.handle;
-    // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
-    const survey = conversation.view === noted.view ? noted : surveyOf(task, conversation);
-    const isFlushDue = isFlushNear(this.runtime, survey);
-    const later = worksInBackground(this.runtime);
-    if (isFlushDue && !later) await flushMemory(task);
-    await new RoomMaker(task, "threshold", survey).compactRecent();
-    // If a compaction has just been started, it runs the flush itself.
-    if (isFlushDue && later) inBackground(task, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
-    this.notices.unshift(...conversation.compaction.notices.splice(0));
+  private unsent({ deliver, text, sessionId, route, entryIds, cutShort }: TurnResult): UnsentAnswer | undefined {
+    const id = this.tally.lastAnswerId;
+    return deliver && id ? { id, kind: "reply", text, sessionId, route, entryIds, cutShort } : undefined;
   }
 
-  private async result(): Promise<TurnResult> {
-    const {
-      notices,
-      handle: { key },
-    } = this;
-    const {
-      address,
-      options: { source },
-    } = this.inbound;
-    const row = await this.runtime.storage.getRow(key);
-    // Where chats share a session, the row may by now describe another than this turn's.
-    const own = { ...row, ...routeFields(address) };
-    const route = own.deliveryContext;
-    const isAllowed = sendPolicyFor(this.runtime.config.session.sendPolicy, key, own) === "allow";
-    const { kind, text } = this.outcome ?? judgeReply(this.tally.text, { background: source !== "user" });
+  private async send(result: TurnResult): Promise<void> {
+    const { send } = this.inbound.options;
+    const id = this.unsent(result)?.id;
+    if (!send || !id) return;
+    // A stop that came after the answer was too late for it, but one that comes now ends the wait for the channel.
+    const { signal } = this.control;
+    await abortable(Promise.resolve(send(this.withNotices(result))), signal.aborted ? undefined : signal);
+    await this.housekeeping(() => this.handle.conversation.noteOnRow((row) => withoutUnsent(row, [id])));
+  }
+
+  private result(row: SessionEntry | undefined): TurnResult {
+    const { runtime, inbound, handle, tally, delivery } = this;
+    const { outcome, background } = this.admission;
+    if (outcome?.kind === "idle" && delivery?.lastSent) return delivery.lastSent;
+    const fields = replyFields(inbound, row);
+    const route = fields.deliveryContext;
+    const isAllowed = sendPolicyFor(runtime.config.session.sendPolicy, handle.key, fields) === "allow";
+    const answer = handle.conversation.log?.view.items.findLast(({ entry }) => entry.id === tally.lastAnswerId)
+      ?.isRetracted
+      ? undefined
+      : tally.lastAnswer;
+    const { kind, text } = outcome ?? judgeReply(answer ? textOf(answer) : "", { background });
     return {
       kind,
       text,
       deliver: (kind === "reply" || kind === "command") && isAllowed,
       sessionId: row?.sessionId ?? "",
-      key,
+      key: handle.key,
+      entryIds: [...tally.entryIds],
       ...(route && { route: { ...route } }),
-      ...(notices.length > 0 && { notices }),
+      ...(answer && wasCutShort(answer) && { cutShort: true }),
     };
+  }
+
+  private withNotices(result: TurnResult): TurnResult {
+    if (this.tally.lastAnswer) this.notices.unshift(...this.handle.conversation.compaction.notices.splice(0));
+    return this.notices.length > 0 ? { ...result, notices: [...this.notices] } : result;
+  }
+
+  /** What has to happen however the turn went. It never throws. */
+  private async wrapUp(outcome: CronRun["outcome"] | undefined, isUnfinished: boolean): Promise<void> {
+    const { runtime, handle, lease, control, startedAt } = this;
+    const task = { ...this.task(), signal: undefined };
+    const job = cronJobOf(this.inbound.address);
+    if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task, control));
+    if (job !== undefined && outcome) {
+      const run = { startedAt, endedAt: runtime.now(), outcome };
+      await this.housekeeping(() =>
+        lease.writeRegardless((conversation, lock) =>
+          finishRun(runtime, conversation, lock, job, { ...run, sessionId: lease.lostSessionId }),
+        ),
+      );
+    }
+    const ends = lease.waiter.atEnd ?? [];
+    lease.waiter.atEnd = undefined;
+    for (const end of ends) await this.housekeeping(end);
+    // What no step took in goes behind the answer.
+    if (!lease.failure && (!this.row || this.row.inbox !== undefined || this.inbound.options.send)) {
+      await this.housekeeping(async () =>
+        takeFromInbox(task, pendingOf(await runtime.storage.getRow(handle.key)).inbox, "betweenTurns"),
+      );
+    }
+    control.dispose();
+    await this.housekeeping(() => releaseAndMaintain(runtime, handle));
+  }
+
+  /** What is stored stays stored, so a failure of this work is no failure of the turn. */
+  private async housekeeping<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error !== this.control.signal.reason)
+        warn(this.runtime.logger, `Tidying up after a turn on ${this.handle.key} failed: ${messageOf(error)}`);
+      return undefined;
+    }
   }
 }

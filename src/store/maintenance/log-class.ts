@@ -8,7 +8,7 @@ export interface LogFacts {
   modifiedAt: number;
 }
 
-/** `other` is a cron job's run history or a file of no known form. It takes up room, but is never deleted. */
+/** `other` is a cron job's run history, a message in an inbox or a file of no known form. It takes up room, but is never deleted. */
 export type LogKind = "archive" | "transcript" | "trajectory" | "other";
 
 const ARCHIVE = /\.(?:reset|deleted|bak)\.(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d(?:\.\d{3})?Z)$/;
@@ -20,7 +20,7 @@ export function describeLog({ name, modifiedAt }: LogFacts, now: number): { kind
   if (!Number.isNaN(archivedAt)) return { kind: "archive", age: now - archivedAt };
   const age = now - modifiedAt;
   if (TRAJECTORY.test(name)) return { kind: "trajectory", age };
-  return { kind: /(?<!\.runs)\.jsonl$/i.test(name) ? "transcript" : "other", age };
+  return { kind: /(?<!\.runs|\.inbox)\.jsonl$/i.test(name) ? "transcript" : "other", age };
 }
 
 function referencesAt({ sessionId, sessionFile }: TranscriptPlace): string[] {

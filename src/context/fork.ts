@@ -1,0 +1,40 @@
+import { isObject } from "../shared/json.js";
+import { liveBranch } from "../transcript/branch-walk.js";
+import type { Entry } from "../transcript/entry.js";
+import { entryFrom } from "../transcript/entry.js";
+import { chained } from "../transcript/successor.js";
+import { pendingCallsOf } from "./progress.js";
+import { buildView } from "./view.js";
+
+const ELSEWHERE =
+  "This call belongs to the conversation that this one was started from, and is being dealt with there.";
+
+/**
+ * A branch for another key. Message ids are left behind: they are unique only in the chat that gave them. So are the
+ * calls that are still running and, unless the fork `takesOver`, the duty to answer what is waiting.
+ */
+export function forkEntries(live: readonly Entry[], takesOver: boolean, now: number): Entry[] {
+  const results = pendingCallsOf(buildView(liveBranch(live))).map(({ call: { id: toolCallId, name: toolName } }) => {
+    const content = [{ type: "text", text: ELSEWHERE }];
+    return entryFrom(
+      {
+        type: "message",
+        message: { role: "toolResult", toolCallId, toolName, content, isError: false, timestamp: now },
+      },
+      now,
+    );
+  });
+  return chained([...live, ...results]).map((entry) => {
+    if (entry.type === "message" && entry.message.role === "user") {
+      const marks = !takesOver && { threadkeep: { ...entry.threadkeep, noReply: true } };
+      return { ...entry, ...marks, message: { ...entry.message, idempotencyKey: undefined } };
+    }
+    if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return entry;
+    const carried = {
+      ...entry.details.threadkeep,
+      messageIds: [],
+      ...(!takesOver && { unanswered: undefined, openRequest: undefined }),
+    };
+    return { ...entry, details: { ...entry.details, threadkeep: carried } };
+  });
+}

@@ -1,0 +1,100 @@
+import { memoByIdentity } from "../shared/memo.js";
+import type { ToolCallBlock } from "../transcript/message.js";
+import { isFinalAnswer, isSystemEvent, textOf, wasInterrupted } from "../transcript/message.js";
+import { isReminder, stopCauseOf } from "../transcript/own-entries.js";
+import type { Carried } from "./carried.js";
+import { isUserInput, movesOn, wantsAnswer } from "./open-request.js";
+import type { Item, View } from "./view.js";
+
+/** How far a conversation has got with answering what it was sent. */
+export interface Progress {
+  /** The ids of the inbound messages that are stored, oldest first, and whether each has been dealt with. */
+  ids: Map<string, boolean>;
+  /** A user waits for an answer. */
+  user: boolean;
+  /** A system event, such as a heartbeat, does. The next answer is to that event alone. */
+  event: boolean;
+  /** The users' unanswered messages that are in view. */
+  waiting: Item[];
+  /** The model has said nothing at all to one of those, or to the event. */
+  isUnseen: boolean;
+  /** A stop or a system event has come since a user last wrote. */
+  isBuried: boolean;
+}
+
+export const progressOf: (view: View) => Progress = memoByIdentity(({ carried, items }: View) =>
+  progressAfter(carried, items),
+);
+
+export function progressAfter(carried: Carried, items: readonly Item[]): Progress {
+  const ids = new Map(carried.messageIds);
+  const side = (isOpen = false): Side => ({ isOpen, isUnseen: false, ids: [], items: [] });
+  const user = side(carried.unanswered?.user);
+  let event = carried.unanswered?.event ? side(true) : undefined;
+  let isBuried = event !== undefined;
+  for (const [id, isHandled] of ids) if (!isHandled) user.ids.push(id);
+
+  const close = (isHandled: boolean): void => {
+    const closed = event ?? user;
+    if (isHandled) for (const id of closed.ids.splice(0)) ids.set(id, true);
+    closed.isOpen = closed.isUnseen = false;
+    closed.items.length = 0;
+    event = undefined;
+  };
+
+  for (const item of items) {
+    const { entry, stored } = item;
+    const isOfTurn = !entry.threadkeep?.interjected;
+    if (stored.role === "assistant") {
+      if (isOfTurn && isFinalAnswer(stored)) close(true);
+      else if (isOfTurn && (!wasInterrupted(stored) || textOf(stored) !== "")) (event ?? user).isUnseen = false;
+    } else if (stored.role === "user" && isUserInput(item)) {
+      const id = typeof stored.idempotencyKey === "string" ? stored.idempotencyKey : undefined;
+      if (id !== undefined) ids.set(id, !wantsAnswer(item));
+      if (!wantsAnswer(item)) continue;
+      if (isOfTurn) {
+        isBuried = isSystemEvent(stored);
+        event = isBuried ? side() : undefined;
+      }
+      const asker = (isOfTurn && event) || user;
+      asker.isOpen = asker.isUnseen = true;
+      asker.items.push(item);
+      if (id !== undefined) asker.ids.push(id);
+    } else if (stopCauseOf(entry)) {
+      close(stopCauseOf(entry) === "abort");
+      isBuried = true;
+    } else if (isReminder(entry)) {
+      user.isOpen = user.isUnseen = true;
+      event = undefined;
+      isBuried = false;
+    }
+  }
+  const isUnseen = user.isUnseen || event?.isUnseen === true;
+  return { ids, user: user.isOpen, event: event !== undefined, waiting: user.items, isUnseen, isBuried };
+}
+
+/** What the users, or one system event, have asked. */
+interface Side {
+  isOpen: boolean;
+  isUnseen: boolean;
+  ids: string[];
+  items: Item[];
+}
+
+export function handledIdsIn({ ids }: Progress): string[] {
+  return [...ids].flatMap(([id, isHandled]) => (isHandled ? id : []));
+}
+
+/** The calls of the last answer that have no result, unless a message or a stop has overtaken them. */
+export function pendingCallsOf({ items, pairs }: View): Array<{ item: Item; call: ToolCallBlock }> {
+  const at = items.findLastIndex(movesOn);
+  const item = items[at];
+  if (!item?.unanswered) return [];
+  return pairs.flatMap(({ call, callAt, resultAt }) => (callAt === at && resultAt === undefined ? { item, call } : []));
+}
+
+/** Whether a turn without input has something to do. */
+export function isUnfinished(view: View): boolean {
+  const { user, event } = progressOf(view);
+  return user || event || pendingCallsOf(view).length > 0;
+}

@@ -1,0 +1,98 @@
+import { isProvisional } from "../context/carried.js";
+import { judgeReply } from "../context/silence.js";
+import type { Entry } from "../transcript/entry.js";
+import type { Message } from "../transcript/message.js";
+import { isFinalAnswer, isSystemEvent, textOf } from "../transcript/message.js";
+import { modelMessageOf } from "../transcript/model-message.js";
+import { asEntry, parseRecord } from "../transcript/parse-line.js";
+import { settingOf } from "../transcript/successor.js";
+import type { TranscriptReader } from "./transcript-reader.js";
+
+/** Where an entry is stored. */
+export interface Line {
+  reader: TranscriptReader;
+  /** How many transcripts back from the first that was read. */
+  depth: number;
+  position: number;
+  /** The position of the next line, if there was one when this was read. */
+  next: number | undefined;
+}
+
+/** What is remembered of an entry. It holds no text. */
+export interface TimelineNode {
+  id: string;
+  type: Entry["type"];
+  /** As its original has it. A copy in a successor is chained anew. */
+  parentId: string | null | undefined;
+  /** Its original, as far as has been read, and its latest copy. */
+  oldest: Line;
+  newest: Line;
+  /** An earlier transcript, which has not been read that far, may have it too. */
+  mayBeCopy: boolean;
+  isSetting: boolean;
+  /** Set for a message that is part of the conversation, on whichever branch. */
+  role?: Message["role"];
+  /** Whether a person sees it. They do not see a heartbeat's prompt, or a silent answer. */
+  isVisible: boolean;
+  isEvent: boolean;
+  isFinalAnswer: boolean;
+  messageId?: string;
+  /** For a compaction. */
+  keptFrom?: string;
+  isProvisional: boolean;
+}
+
+export function nodeOf(entry: Entry, line: Line): TimelineNode {
+  const shown = entry.type === "message" && entry.appendMode !== "side" ? modelMessageOf(entry) : null;
+  const stored = shown && entry.type === "message" ? entry.message : undefined;
+  const isFinal = shown !== null && isFinalAnswer(shown);
+  const isEvent = stored !== undefined && isSystemEvent(stored);
+  const isHidden =
+    isEvent ||
+    (stored?.role === "custom" && !stored.display) ||
+    (isFinal && judgeReply(textOf(shown)).kind === "silent");
+  return {
+    id: entry.id,
+    type: entry.type,
+    parentId: entry.parentId,
+    oldest: line,
+    newest: line,
+    mayBeCopy: mayBeCopy(entry, line),
+    isSetting: settingOf(entry) !== undefined,
+    role: stored?.role,
+    isVisible: stored !== undefined && !isHidden,
+    isEvent,
+    isFinalAnswer: isFinal,
+    messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
+    keptFrom: entry.type === "compaction" ? entry.firstKeptEntryId : undefined,
+    isProvisional: isProvisional(entry),
+  };
+}
+
+/** A copy keeps its time, so it is no younger than the transcript that holds it. */
+export function mayBeCopy({ timestamp }: Entry, { reader: { header } }: Line): boolean {
+  return header?.parentSession !== undefined && !(Date.parse(timestamp) > Date.parse(header.timestamp));
+}
+
+/** Sorts nodes in the order in which they were first stored. */
+export function byAge({ oldest: a }: TimelineNode, { oldest: b }: TimelineNode): number {
+  return b.depth - a.depth || a.position - b.position;
+}
+
+/** Reads the entries of these nodes, in their order, with one pass over each transcript. */
+export async function entriesOf(nodes: readonly TimelineNode[]): Promise<Entry[]> {
+  const found = new Map<string, Entry>();
+  const newestFirst = nodes.toSorted(byAge).reverse();
+  for (const reader of new Set(newestFirst.map(({ oldest }) => oldest.reader))) {
+    const lines = newestFirst.flatMap(({ oldest }) => (oldest.reader === reader ? oldest : []));
+    const wanted = new Set(lines.map(({ position }) => position));
+    for await (const batch of reader.backward(lines[0]?.next)) {
+      for (const { text, position } of batch) {
+        const entry = wanted.delete(position) && asEntry(parseRecord(text), position);
+        if (entry) found.set(entry.id, entry);
+      }
+      if (wanted.size === 0) break;
+    }
+  }
+  return nodes.flatMap(({ id }) => found.get(id) ?? []);
+}

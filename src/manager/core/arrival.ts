@@ -1,0 +1,116 @@
+import { progressOf } from "../../context/progress.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { routeFields } from "../../routing/route-fields.js";
+import type { Address, Target } from "../../routing/target.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { isObject, parseJson } from "../../shared/json.js";
+import type { Storage } from "../../storage/storage.js";
+import { allTextsOf } from "../../storage/texts-of.js";
+import { handledIdsOf } from "../../store/handled-ids.js";
+import type { InboxItem } from "../../store/pending.js";
+import { inboxLogName } from "../../store/pending.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { MessageInput } from "../../transcript/accept-message.js";
+import { checkMessage } from "../../transcript/accept-message.js";
+import { newEntryId } from "../../transcript/entry.js";
+import type { UserMessage } from "../../transcript/message.js";
+import { blocksOf, isSystemEvent, isText } from "../../transcript/message.js";
+import type { TurnOptions } from "./turn-types.js";
+
+/** A message that has arrived, checked and routed. */
+export interface Arrival {
+  /** The id that its entry is to have. */
+  id: string;
+  target: Target;
+  address: Address;
+  message: UserMessage;
+  /** `false` for talk that needs no reply. */
+  answer: boolean;
+}
+
+export function sourceOf({ parsed }: Address, given?: TurnOptions["source"]): NonNullable<TurnOptions["source"]> {
+  return given ?? (parsed.kind === "cron" ? "cron" : "user");
+}
+
+/** Where several chats share one session, a message id and a peer's id mean something only within their own chat. */
+export function chatOf({ route, identity, parsed }: Address): string | undefined {
+  return route && (identity || parsed.kind === "main" || !parsed.channel) ? `${route.channel}:${route.id}` : undefined;
+}
+
+export function storedMessageId(address: Address, messageId: string): string {
+  const chat = chatOf(address);
+  return chat ? `${chat}:${messageId}` : messageId;
+}
+
+export function checkArrival(
+  target: Target,
+  address: Address,
+  input: string | MessageInput,
+  { source: given, messageId, answer = true }: Pick<TurnOptions, "source" | "messageId"> & { answer?: boolean },
+): Arrival {
+  const message = checkMessage(typeof input === "string" ? { role: "user", content: input } : input);
+  if (message.role !== "user") {
+    throw new ThreadkeepError(
+      "INVALID_MESSAGE",
+      `A turn starts with text or a user message, not with the role ${message.role}.`,
+    );
+  }
+  if (blocksOf(message).every((block) => isText(block) && block.text.trim() === "")) {
+    throw new ThreadkeepError("INVALID_MESSAGE", "The message is blank. A turn needs some text or an attachment.");
+  }
+  const source = sourceOf(address, given);
+  const { route, parsed } = address;
+  const senderId = route?.sender ?? chatOf(address);
+  const isShared = route && (route.chatType !== "direct" || parsed.kind === "main");
+  const speaker = source === "user" && isShared && (route.peerName?.trim() || route.sender);
+  const stamped: UserMessage = {
+    ...(source !== "user" && { provenance: { kind: "internal_system", sourceTool: source } }),
+    ...(senderId !== undefined && { senderId }),
+    ...(speaker && { speaker }),
+    ...message,
+    ...(messageId !== undefined && { idempotencyKey: storedMessageId(address, messageId) }),
+  };
+  return { id: newEntryId(), target, address, message: stamped, answer };
+}
+
+/** Whether a message with this id has been dealt with, or `undefined` if none is known. */
+export function isHandled(
+  { row, log }: Pick<Conversation, "row" | "log">,
+  messageId: string | undefined,
+): boolean | undefined {
+  if (messageId === undefined) return undefined;
+  return handledIdsOf(row).includes(messageId) || (log && progressOf(log.view).ids.get(messageId));
+}
+
+/** What a user's message changes on the row. */
+export function activityOf({ address, message }: Arrival, now: number): Partial<SessionEntry> {
+  return isSystemEvent(message) ? {} : { ...routeFields(address), lastInteractionAt: now };
+}
+
+/** An arrival as an inbox holds it. */
+export type Queued = Omit<Arrival, "address">;
+
+export function queuedLine({ id, target, message, answer }: Arrival): string {
+  // An id may be a bigint, and means the same as text.
+  return JSON.stringify({ id, target, message, answer }, (_, value) =>
+    typeof value === "bigint" ? String(value) : value,
+  );
+}
+
+/** An item whose log has gone has entered the transcript already. */
+export async function readArrivals(storage: Storage, items: readonly InboxItem[]): Promise<Queued[]> {
+  const arrivals: Queued[] = [];
+  for (const item of items) {
+    const name = inboxLogName(item);
+    const lines = await allTextsOf(storage, name);
+    const stored = parseJson(lines.join(""));
+    if (isObject(stored) && isObject(stored.message) && stored.message.role === "user")
+      arrivals.push({ ...(stored as Queued), id: item.id });
+    else if (lines.length > 0)
+      throw new ThreadkeepError(
+        "STORE_CORRUPT",
+        `The received message in ${storage.locate(name)} cannot be read. Repair that file, or delete it.`,
+      );
+  }
+  return arrivals;
+}

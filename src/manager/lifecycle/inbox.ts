@@ -1,0 +1,175 @@
+import { openRequestOf } from "../../context/open-request.js";
+import { progressOf } from "../../context/progress.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { MAX_INBOX_BYTES, MAX_WAITING_MESSAGES } from "../../shared/limits.js";
+import { sumOf } from "../../shared/numbers.js";
+import type { Lock } from "../../storage/storage.js";
+import type { InboxItem } from "../../store/pending.js";
+import { inboxLogName, pendingOf, withoutInboxItems } from "../../store/pending.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { Entry } from "../../transcript/entry.js";
+import type { UserMessage } from "../../transcript/message.js";
+import type { Arrival, Queued } from "../core/arrival.js";
+import { activityOf, chatOf, isHandled, queuedLine, readArrivals, sourceOf } from "../core/arrival.js";
+import type { CommandName } from "../core/commands.js";
+import { messageDrafts } from "../core/drafts.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
+import { chooseSession } from "./choose-session.js";
+
+// A message that is received while someone else has the key waits in an inbox: a log for its content, and an item on
+// the row, which can be changed without the key's lock. Whoever has the key next moves it into the transcript.
+
+/** Gives false for a duplicate. */
+export async function addToInbox(
+  { runtime, handle, signal }: Task,
+  arrival: Arrival,
+  command: CommandName | undefined,
+): Promise<boolean> {
+  const { storage, now } = runtime;
+  const conversation = await handle.current(signal);
+  const { id, message, answer } = arrival;
+  const line = queuedLine({ ...arrival, message: { ...message, timestamp: message.timestamp ?? now() } });
+  const item: InboxItem = {
+    id,
+    messageId: message.idempotencyKey,
+    bytes: line.length,
+    answer,
+    command,
+    chat: separateChatOf(arrival),
+  };
+  const isNew = (row: SessionEntry | undefined): boolean => {
+    const { inbox } = pendingOf(row);
+    const isQueued = item.messageId !== undefined && inbox.some(({ messageId }) => messageId === item.messageId);
+    if (isQueued || isHandled({ row, log: conversation.log }, item.messageId) !== undefined) return false;
+    checkRoom(conversation, [...inbox, item]);
+    return true;
+  };
+
+  if (isNew(await storage.getRow(handle.key))) await storage.writeLog(inboxLogName(item), [line]);
+  else return false;
+  let isAdded = false;
+  try {
+    await conversation.updateRow(
+      (row) => {
+        isAdded = isNew(row);
+        return isAdded ? { ...row, inbox: [...pendingOf(row).inbox, item] } : row;
+      },
+      { durable: true },
+    );
+  } finally {
+    if (!isAdded) await storage.deleteLog(inboxLogName(item));
+  }
+  return isAdded;
+}
+
+export function checkRoom({ key, view }: Conversation, inbox: ReadonlyArray<Pick<InboxItem, "bytes">>): void {
+  const count = inbox.length + progressOf(view).waiting.length;
+  if (count <= MAX_WAITING_MESSAGES && sumOf(inbox, ({ bytes }) => bytes) <= MAX_INBOX_BYTES) return;
+  throw new ThreadkeepError(
+    "LIMIT_EXCEEDED",
+    `At most ${MAX_WAITING_MESSAGES} messages, and ${MAX_INBOX_BYTES / 2 ** 20} MB, may wait on ${key}, so this one was not stored. Run a turn, and send it again.`,
+  );
+}
+
+/** One answer goes to one chat, so in the main session different people's messages get a turn each. */
+export function separateChatOf({ address }: Arrival): string | undefined {
+  return address.parsed.kind === "main" ? chatOf(address) : undefined;
+}
+
+/** The items that can enter the transcript now. What follows a reset command belongs to the next session. */
+export function readyItems<Item extends Pick<InboxItem, "command" | "chat" | "answer">>(
+  { view }: Conversation,
+  inbox: readonly Item[],
+): Item[] {
+  const { waiting } = progressOf(view);
+  let asker = (waiting.at(-1)?.stored as UserMessage | undefined)?.senderId;
+  const ready: Item[] = [];
+  for (const item of inbox) {
+    if (item.command === "reset" || (item.chat !== undefined && item.chat !== (asker ?? item.chat))) break;
+    if (item.command) continue;
+    ready.push(item);
+    if (item.answer) asker ??= item.chat;
+  }
+  return ready;
+}
+
+/** Moves what is ready of these items into the transcript. Between turns, an expired session is reset first. */
+export async function takeFromInbox(
+  task: Task,
+  inbox: readonly InboxItem[],
+  when: "betweenTurns" | "inSession",
+): Promise<Entry[]> {
+  if (inbox.length === 0) return [];
+  const { runtime, handle, signal } = task;
+  const { storage } = runtime;
+  const items = readyItems(await handle.current(signal), inbox);
+  if (items.length === 0) return [];
+  const isNew = ({ id }: { id: string }): boolean => !handle.conversation.view.branch.some((entry) => entry.id === id);
+  const [first] = when === "betweenTurns" ? await readArrivals(storage, items.slice(0, 1).filter(isNew)) : [];
+  if (first) await chooseSessionFor(task, routed(runtime, first));
+
+  return handle.write(async (conversation, lock) => {
+    // A crash may have left an item that was stored, and a retraction may have taken one away.
+    const left = new Set(pendingOf(await storage.getRow(handle.key)).inbox.map(({ id }) => id));
+    const queued = await readArrivals(
+      storage,
+      items.filter((item) => left.has(item.id) && isNew(item)),
+    );
+    const arrivals = queued
+      .filter(({ message }) => isHandled(conversation, message.idempotencyKey) === undefined)
+      .map((one) => routed(runtime, one));
+    const entries = await storeReceived(task, arrivals, lock);
+    await leaveInbox(conversation, lock, items);
+    return entries;
+  }, signal);
+}
+
+export function routed(runtime: Runtime, queued: Queued): Arrival {
+  return { ...queued, address: runtime.addressOf(queued.target) };
+}
+
+export function chooseSessionFor(task: Task, { address }: Arrival): Promise<void> {
+  return chooseSession(task, address, { source: sourceOf(address) });
+}
+
+/** Stores received messages durably. Call it inside a write. The row says first that they wait, so no crash hides them. */
+export async function storeReceived(
+  { runtime, handle, turn }: Task,
+  arrivals: readonly Arrival[],
+  lock: Lock,
+): Promise<Entry[]> {
+  const { conversation } = handle;
+  const last = arrivals.findLast(({ answer }) => answer) ?? arrivals.at(-1);
+  if (last) {
+    await conversation.updateRow(
+      (row) => ({
+        ...row,
+        ...activityOf(last, runtime.now()),
+        ...(last.answer && { unanswered: { ...pendingOf(row).unanswered, received: true } }),
+      }),
+      { durable: last.answer },
+    );
+    await conversation.reload();
+  }
+  // A correction joins the request that is being worked on, and does not take its place.
+  const interjected = turn !== undefined && openRequestOf(conversation.view) !== undefined;
+  const drafts = arrivals.flatMap(({ id, message, answer }) =>
+    messageDrafts(runtime, conversation, [message]).map((draft) => ({
+      ...draft,
+      id,
+      threadkeep: { received: true, ...(!answer && { noReply: true }), ...(interjected && { interjected }) },
+    })),
+  );
+  const entries = await conversation.append(drafts, lock);
+  if (conversation.log) await runtime.storage.syncLog(conversation.log.name);
+  return entries;
+}
+
+/** Call it inside a write. The logs go first, since nothing would find one that had lost its item. */
+export async function leaveInbox(conversation: Conversation, lock: Lock, items: readonly InboxItem[]): Promise<void> {
+  for (const item of items) await conversation.env.storage.deleteLog(inboxLogName(item), { lock });
+  await conversation.noteOnRow((row) => withoutInboxItems(row, items));
+  await conversation.reload();
+}

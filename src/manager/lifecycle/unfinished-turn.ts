@@ -1,0 +1,90 @@
+import { editDraft } from "../../context/edit.js";
+import { isUnfinished, pendingCallsOf } from "../../context/progress.js";
+import { judgeReply } from "../../context/silence.js";
+import type { View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import type { Write } from "../../conversation/lease.js";
+import { Timeline } from "../../conversation/timeline.js";
+import type { TimelineNode } from "../../conversation/timeline-node.js";
+import { entriesOf } from "../../conversation/timeline-node.js";
+import { sendPolicyFor } from "../../routing/send-policy.js";
+import type { TurnMark, UnsentAnswer } from "../../store/pending.js";
+import { pendingOf, withUnsent } from "../../store/pending.js";
+import type { Draft } from "../../transcript/entry.js";
+import { textOf, wasCutShort } from "../../transcript/message.js";
+import type { StopCause } from "../../transcript/own-entries.js";
+import { stopDraft } from "../../transcript/own-entries.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
+
+/**
+ * Puts in order what a turn left behind that failed, was stopped or died with its process. It does nothing if the row
+ * marks no turn. `own` is for a turn that does this for itself.
+ */
+export async function closeUnfinishedTurn(
+  task: Task,
+  own?: { id: string; stoppedBy: StopCause | undefined },
+): Promise<void> {
+  const { runtime, handle, signal } = task;
+  if (!own && !pendingOf((await handle.current(signal)).row).openTurn) return;
+
+  const close: Write<void> = async (conversation, lock) => {
+    const { openTurn: mark } = pendingOf(await runtime.storage.getRow(handle.key));
+    if (!mark || (own && own.id !== mark.id)) return;
+    const stoppedBy = own?.stoppedBy ?? (mark.stop ? "abort" : undefined);
+    // A row with an unsafe id has no transcript, and must still be open to a reset.
+    const { log } = conversation;
+    if (log) await conversation.append(closingDrafts(log.view, stoppedBy), lock);
+    if (log) await runtime.storage.syncLog(log.name);
+    const unsent = log && !stoppedBy ? await answerOf(runtime, conversation, mark) : undefined;
+    const isOpen = log !== undefined && isUnfinished(log.view);
+    await conversation.noteOnRow((row) => ({
+      openTurn: undefined,
+      unanswered: isOpen ? { ...pendingOf(row).unanswered, failed: true } : undefined,
+      ...withUnsent(row, unsent),
+    }));
+    await conversation.reload();
+  };
+  await (own && handle.lease ? handle.lease.writeRegardless(close) : handle.write(close, signal));
+}
+
+function closingDrafts(view: View, stoppedBy: StopCause | undefined): Draft[] {
+  // That turn may have been carrying out an approval, so the model must not be told that the tool did not run.
+  const doubted = pendingCallsOf(view).find(({ call }) => call.awaitingApproval)?.item.entry.id;
+  return [
+    ...(doubted
+      ? [editDraft({ reason: "approval-interrupted", changes: [{ op: "unmarkApproval", id: doubted }] })]
+      : []),
+    ...(stoppedBy && isUnfinished(view) ? [stopDraft(stoppedBy)] : []),
+  ];
+}
+
+/** The final answer of a turn that was to send it, if it got that far. */
+async function answerOf(
+  runtime: Runtime,
+  conversation: Conversation,
+  { id, send }: TurnMark,
+): Promise<UnsentAnswer | undefined> {
+  if (!send) return undefined;
+  // A compaction may have passed it by now.
+  const timeline = await Timeline.of(conversation);
+  const last = (): TimelineNode | undefined => timeline.path.find(({ role }) => role === "assistant");
+  await timeline.readUntil(() => last() !== undefined);
+  const node = last();
+  const [entry] = node?.isFinalAnswer && !timeline.retracted.has(node.id) ? await entriesOf([node]) : [];
+  if (entry?.type !== "message" || entry.message.role !== "assistant" || entry.threadkeep?.turn !== id)
+    return undefined;
+  const { kind, text } = judgeReply(textOf(entry.message), { background: send.background });
+  const { key, row } = conversation;
+  if (kind !== "reply" || !row || sendPolicyFor(runtime.config.session.sendPolicy, key, row) !== "allow")
+    return undefined;
+  return {
+    id: entry.id,
+    kind,
+    text,
+    sessionId: row.sessionId,
+    route: send.route,
+    entryIds: [entry.id],
+    cutShort: wasCutShort(entry.message) || undefined,
+  };
+}

@@ -1,0 +1,113 @@
+import { LRUCache } from "lru-cache";
+import { progressOf } from "../../context/progress.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { Timeline } from "../../conversation/timeline.js";
+import type { TimelineNode } from "../../conversation/timeline-node.js";
+import { entriesOf } from "../../conversation/timeline-node.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { memoByIdentity } from "../../shared/memo.js";
+import { pendingOf } from "../../store/pending.js";
+import type { AssistantMessage } from "../../transcript/message.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { readArrivals } from "../core/arrival.js";
+import type { Runtime } from "../core/runtime.js";
+import type { ShownMessage } from "../core/session.js";
+import type { Task } from "../core/task.js";
+
+const CACHE_NODES = 100_000;
+
+/** Paging back goes on where the last page ended. One that is too large for the cache takes all of it. */
+const timelinesOf = memoByIdentity(
+  (_: Runtime) =>
+    new LRUCache<string, { version: string; timeline: Timeline }>({
+      maxSize: CACHE_NODES,
+      sizeCalculation: ({ timeline }) => Math.min(CACHE_NODES, timeline.size + 100),
+    }),
+);
+
+/** The last `limit` messages of the active branch, or those just before the message `before`. */
+export async function messagesPage(
+  { runtime, handle, signal }: Task,
+  limit: number,
+  before: string | undefined,
+): Promise<ShownMessage[]> {
+  const { storage } = runtime;
+  // The inbox is read first: a message that leaves it meanwhile is then in the transcript.
+  const arrivals = await readArrivals(
+    storage,
+    pendingOf(await storage.getRow(handle.key)).inbox.filter(({ command }) => !command),
+  );
+  const conversation = await handle.current(signal);
+  const { key, log, view } = conversation;
+  const stored = new Set(arrivals.length > 0 ? view.branch.map(({ id }) => id) : []);
+  const queued = arrivals.flatMap(({ id, message }) => (stored.has(id) ? [] : { id, message, versions: [id] }));
+  const queuedBefore = before === undefined ? queued.length : queued.findIndex(({ id }) => id === before);
+  const newest = queued.slice(Math.max(0, queuedBefore - limit), Math.max(0, queuedBefore));
+
+  const version = `${log?.name} ${log?.info?.version}`;
+  const known = timelinesOf(runtime).get(key);
+  const timeline = known?.version === version ? known.timeline : await Timeline.of(conversation);
+  const nodes = await pageOfNodes(timeline, limit - newest.length, queuedBefore < 0 ? before : undefined);
+  timelinesOf(runtime).set(key, { version, timeline });
+  if (!nodes)
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      `The active branch of ${key} has no message ${JSON.stringify(before)}.`,
+    );
+
+  const versions = new Map(
+    nodes.map((node) => [node.id, timeline.versionsOf(node).filter((other) => isShown(timeline, other))]),
+  );
+  const page = (await entriesOf(nodes)).flatMap((entry) =>
+    entry.type === "message"
+      ? { id: entry.id, message: entry.message, versions: versions.get(entry.id)?.map(({ id }) => id) ?? [] }
+      : [],
+  );
+  return [...page, ...newest];
+}
+
+const isShown = ({ retracted }: Timeline, { id, isVisible }: TimelineNode): boolean => isVisible && !retracted.has(id);
+
+/** Oldest first, or `undefined` if `before` is not on the branch. */
+async function pageOfNodes(
+  timeline: Timeline,
+  limit: number,
+  before: string | undefined,
+): Promise<TimelineNode[] | undefined> {
+  const { path } = timeline;
+  /** One more than the page, since all versions of its first message are stored after the message before it. */
+  const collect = (): TimelineNode[] | undefined => {
+    const start = before === undefined ? -1 : timeline.indexOf(before);
+    if (start === undefined) return undefined;
+    const nodes: TimelineNode[] = [];
+    for (let at = start + 1; at < path.length && nodes.length <= limit; at++) {
+      const node = path[at];
+      if (node && isShown(timeline, node)) nodes.push(node);
+    }
+    return nodes;
+  };
+  await timeline.readUntil(() => path.length > limit && timeline.hasOriginal(collect()?.[limit]?.id));
+  return collect()?.slice(0, limit).reverse();
+}
+
+/** The stored answer to a message, in this session or the one before it. */
+export async function storedAnswerTo(
+  conversation: Conversation,
+  messageId: string,
+): Promise<AssistantMessage | undefined> {
+  const log = conversation.log?.reader.header?.threadkeep?.previousLog;
+  const isInSession = progressOf(conversation.view).ids.has(messageId);
+  if (!isInSession && typeof log !== "string") return undefined;
+  const timeline = await Timeline.of(conversation, isInSession || !log ? undefined : { log });
+  const asked = timeline.indexOf((await timeline.find(messageId))?.id) ?? 0;
+  let isEvent = false;
+  for (const node of timeline.path.slice(0, asked).reverse()) {
+    if (node.isFinalAnswer && !isEvent) {
+      const [entry] = timeline.retracted.has(node.id) ? [] : await entriesOf([node]);
+      return entry && (modelMessageOf(entry) as AssistantMessage);
+    }
+    // The answer after a system event is to that event.
+    if (node.isFinalAnswer || node.role === "user") isEvent = node.isEvent;
+  }
+  return undefined;
+}

@@ -1,0 +1,62 @@
+import { Timeline } from "../../conversation/timeline.js";
+import type { TimelineNode } from "../../conversation/timeline-node.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { headOf } from "../../shared/text.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import { inboxLogName, pendingOf, withoutInboxItems, withoutUnsent } from "../../store/pending.js";
+import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
+import type { Task } from "../core/task.js";
+
+/** Takes a message out of all that is derived from the transcript. `messageId` is what `id` would be stored as. */
+export async function retract(task: Task, id: string, messageId: string): Promise<void> {
+  const {
+    runtime: { storage },
+    handle,
+    signal,
+  } = task;
+  const hasStopgap = await handle.write(async (conversation, lock) => {
+    const { inbox } = pendingOf(await storage.getRow(handle.key));
+    const queued = inbox.filter((item) => item.id === id || item.messageId === messageId);
+    const timeline = await Timeline.of(conversation);
+    const node = await timeline.find(id, messageId);
+    if (!node?.role && queued.length === 0) throw noSuchMessage(handle.key, id);
+
+    const ids = node?.role ? await idsFor(timeline, node, node.id !== id) : [];
+    const drafts = await retractionDrafts(task, timeline, ids);
+    conversation.compaction.discard();
+    await conversation.append(drafts, lock);
+    if (conversation.log) await storage.syncLog(conversation.log.name);
+    await conversation.noteOnRow(
+      (row) => ({
+        ...withoutInboxItems(row, queued),
+        ...withHandledIds(
+          row,
+          queued.flatMap((item) => item.messageId ?? []),
+        ),
+        ...withoutUnsent(row, ids),
+      }),
+      { durable: true },
+    );
+    for (const item of queued) await storage.deleteLog(inboxLogName(item), { lock });
+    return drafts.some(({ type }) => type === "compaction");
+  }, signal);
+  if (hasStopgap) await redoStopgap(task);
+}
+
+/** An answer goes with the results of its calls, and a message id with every edit that has it. */
+async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
+  if (byMessageId)
+    return timeline.versionsOf(node).flatMap(({ id, messageId }) => (messageId === node.messageId ? id : []));
+  if (node.role !== "assistant" || node.isFinalAnswer) return [node.id];
+  const round = new Set([node]);
+  for (const earlier of round)
+    for (const next of timeline.childrenOf(earlier.id)) if (next.role !== "assistant") round.add(next);
+  return [...round].flatMap((member) => (member === node || member.role === "toolResult" ? member.id : []));
+}
+
+export function noSuchMessage(key: string, id: string): ThreadkeepError {
+  return new ThreadkeepError(
+    "INVALID_ARGUMENT",
+    `${key} has no message ${JSON.stringify(headOf(id, 100))}. Give an id from messages(), or the messageId that it was sent with.`,
+  );
+}

@@ -1,0 +1,64 @@
+import type { Conversation } from "../../conversation/conversation.js";
+import type { Handle } from "../../conversation/handle.js";
+import { unlessBusy } from "../../conversation/handle.js";
+import { pendingOf } from "../../store/pending.js";
+import { isSystemEvent } from "../../transcript/message.js";
+import type { Arrival } from "../core/arrival.js";
+import { isHandled } from "../core/arrival.js";
+import { commandIn } from "../core/commands.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
+import { runTask, taskOn } from "../core/task.js";
+import type { ReceiveResult } from "../core/turn-types.js";
+import {
+  addToInbox,
+  checkRoom,
+  chooseSessionFor,
+  readyItems,
+  separateChatOf,
+  storeReceived,
+  takeFromInbox,
+} from "../lifecycle/inbox.js";
+import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
+
+/** Stores a message without waiting for anyone: in the transcript if the key is free, or else in its inbox. */
+export function receive(runtime: Runtime, arrival: Arrival, signal: AbortSignal | undefined): Promise<ReceiveResult> {
+  const { address, message, answer, id } = arrival;
+  const command = answer && !isSystemEvent(message) ? commandIn(message, runtime.triggers)?.name : undefined;
+
+  const store = async (task: Task): Promise<boolean> => {
+    const { handle } = task;
+    const direct = (own: Handle): Promise<boolean | undefined> => storeNow(taskOn(runtime, own, signal), arrival);
+    const stored = command ? undefined : await unlessBusy(handle.fork({ mode: "ifFree", signal }, direct));
+    const isNew = stored ?? (await addToInbox(task, arrival, command));
+    if (!isNew) await flushAll(handle.conversation);
+    return isNew;
+  };
+  return runTask(runtime, address, { mode: "shared", signal }, async (task) => {
+    const { key, conversation } = task.handle;
+    return (await conversation.arrivals.run(() => store(task)))
+      ? { kind: "stored", key, id }
+      : { kind: "duplicate", key };
+  });
+}
+
+/** Gives false for a duplicate, and `undefined` if the message has to wait behind others in the inbox. */
+async function storeNow(task: Task, arrival: Arrival): Promise<boolean | undefined> {
+  const { handle, signal } = task;
+  const { conversation } = handle;
+  await closeUnfinishedTurn(task);
+  await takeFromInbox(task, pendingOf(conversation.row).inbox, "betweenTurns");
+  const item = { answer: arrival.answer, chat: separateChatOf(arrival) };
+  if (conversation.row?.inbox !== undefined || readyItems(conversation, [item]).length === 0) return undefined;
+  if (isHandled(conversation, arrival.message.idempotencyKey) !== undefined) return false;
+  if (arrival.answer) checkRoom(conversation, [{ bytes: 0 }]);
+  await chooseSessionFor(task, arrival);
+  await handle.write((_, lock) => storeReceived(task, [arrival], lock), signal);
+  return true;
+}
+
+/** A duplicate vouches for the first copy, whose flush may have failed or may still be under way. */
+async function flushAll({ env: { storage }, key, log }: Conversation): Promise<void> {
+  await storage.updateRow(key, (row) => row, { durable: true });
+  if (log) await storage.syncLog(log.name);
+}

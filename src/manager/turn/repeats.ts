@@ -1,0 +1,52 @@
+import { plainText } from "../../compaction/chunks.js";
+import { openRequestOf } from "../../context/open-request.js";
+import { progressOf } from "../../context/progress.js";
+import type { Item } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { Timeline } from "../../conversation/timeline.js";
+import type { Address } from "../../routing/target.js";
+import { pendingOf } from "../../store/pending.js";
+import type { Message, UserMessage } from "../../transcript/message.js";
+import { isSystemEvent } from "../../transcript/message.js";
+import { withSpeaker } from "../../transcript/speaker.js";
+import type { Arrival } from "../core/arrival.js";
+import { storedMessageId } from "../core/arrival.js";
+import type { TurnOptions } from "../core/turn-types.js";
+
+const saysTheSame = (stored: Message | undefined, message: UserMessage): boolean =>
+  stored?.role === "user" &&
+  stored.senderId === message.senderId &&
+  JSON.stringify(stored.content) === JSON.stringify(message.content);
+
+const storedMessageOf = (item: Item | undefined): Message | undefined =>
+  item?.entry.type === "message" ? item.entry.message : undefined;
+
+/** Some channels give an edit the id of the message that it replaces. Only its content tells it from a redelivery. */
+export function isNewEdit({ view }: Conversation, { message }: Arrival, { replace, messageId }: TurnOptions): boolean {
+  if (replace === undefined || messageId === undefined) return false;
+  const earlier = view.items.findLast(
+    ({ stored }) => stored.role === "user" && stored.idempotencyKey === message.idempotencyKey,
+  );
+  return earlier ? !saysTheSame(storedMessageOf(earlier), message) : replace === messageId;
+}
+
+/** Whether this is the message of a turn that failed, sent again. */
+export async function repeatsFailed(
+  conversation: Conversation,
+  address: Address,
+  message: UserMessage,
+  { replace }: TurnOptions,
+): Promise<boolean> {
+  if (!pendingOf(conversation.row).unanswered?.failed) return false;
+  const { view } = conversation;
+  const open = openRequestOf(view);
+  if (typeof open === "string") return replace === undefined && open === plainText(withSpeaker(message));
+  const earlier = (isSystemEvent(message) ? [open] : progressOf(view).waiting).findLast(
+    (item) => item && !item.entry.threadkeep?.received,
+  );
+  if (!earlier || !saysTheSame(storedMessageOf(earlier), message)) return false;
+  if (replace === undefined) return true;
+  const timeline = await Timeline.of(conversation);
+  const replaced = await timeline.find(replace, storedMessageId(address, replace));
+  return replaced !== undefined && timeline.versionsOf(replaced).some(({ id }) => id === earlier.entry.id);
+}

@@ -1,0 +1,43 @@
+import { handledIdsIn, progressOf } from "../../context/progress.js";
+import { Timeline } from "../../conversation/timeline.js";
+import type { Address } from "../../routing/target.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import { withHandledIds } from "../../store/handled-ids.js";
+import type { UserMessage } from "../../transcript/message.js";
+import { storedMessageId } from "../core/arrival.js";
+import type { Task } from "../core/task.js";
+import { branchFrom } from "../session/branching.js";
+import { noSuchMessage } from "../session/retract.js";
+
+/** Goes back to just before a message or, for a fresh answer to a user's own message, to just after it. */
+export async function goBack(task: Task, address: Address, id: string, edit: UserMessage | undefined): Promise<void> {
+  const { handle, signal } = task;
+  const conversation = await handle.current(signal);
+  const timeline = await Timeline.of(conversation);
+  const node = await timeline.find(id, storedMessageId(address, id));
+  if (!node?.role || timeline.retracted.has(node.id)) throw noSuchMessage(handle.key, id);
+  if (node.role === "toolResult") {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      `${JSON.stringify(id)} is a tool's result, and going back to just before it would leave its call without one. Replace the answer that made the call.`,
+    );
+  }
+
+  const before = progressOf(conversation.view);
+  const staysAnswerable = !edit && node.role !== "assistant";
+  await branchFrom(task, staysAnswerable ? node.id : (timeline.node(node.parentId)?.id ?? null));
+
+  // What was received later and never answered comes along, and what was answered must not pass for new if it comes again.
+  const kept = new Set([node.id, ...conversation.view.branch.map((entry) => entry.id)]);
+  const carried = before.waiting.filter(({ entry }) => entry.threadkeep?.received && !kept.has(entry.id));
+  await handle.append(
+    () =>
+      carried.flatMap(({ entry }) =>
+        entry.type === "message" ? { type: "message", message: entry.message, threadkeep: { received: true } } : [],
+      ),
+    signal,
+  );
+  const { ids } = progressOf(conversation.view);
+  const left = handledIdsIn(before).filter((handled) => !ids.has(handled) && handled !== edit?.idempotencyKey);
+  if (left.length > 0) await conversation.noteOnRow((row) => withHandledIds(row, left));
+}

@@ -1,0 +1,22 @@
+import type { Survey } from "../../context/survey.js";
+import { inBackground, worksInBackground } from "../compact/background.js";
+import { flushMemory, isFlushNear } from "../compact/memory-flush.js";
+import type { Task } from "../core/task.js";
+import { surveyOf } from "../core/task.js";
+import { RoomMaker } from "../request/make-room.js";
+
+/** After an answer: the memory flush and the compaction that are due, or a start on them in the background. */
+export async function tidyUp(task: Task, noted: Survey): Promise<void> {
+  const {
+    runtime,
+    handle: { conversation },
+  } = task;
+  // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
+  const survey = conversation.view === noted.view ? noted : surveyOf(task, conversation);
+  const isFlushDue = isFlushNear(runtime, survey);
+  const later = worksInBackground(runtime);
+  if (isFlushDue && !later) await flushMemory(task);
+  await new RoomMaker(task, "threshold", survey).compactRecent();
+  // If a compaction has just been started, it runs the flush itself.
+  if (isFlushDue && later) inBackground(task, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
+}

@@ -1,0 +1,66 @@
+import type { Stoppable } from "../../conversation/waiter.js";
+import { onAbort } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
+import type { Storage } from "../../storage/storage.js";
+import { pendingOf } from "../../store/pending.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { newEntryId } from "../../transcript/entry.js";
+import type { StopCause } from "../../transcript/own-entries.js";
+
+/** How often a running turn looks for a stop from another process. */
+const POLL_MS = 500;
+
+/** A turn's signal, which its caller's signal and `abort` both lead to. It exists from before the turn has its key. */
+export class TurnControl implements Stoppable {
+  readonly id: string = newEntryId();
+  stoppedBy: StopCause | undefined;
+  /** The signal's listeners are being called, and may store what had been streamed. */
+  isStopping = false;
+  /** Ends the turn, once it has begun. */
+  onStop: (() => Promise<unknown>) | undefined;
+  private readonly controller = new AbortController();
+  private readonly stopFollowing: () => void;
+  private poll: ReturnType<typeof setInterval> | undefined;
+
+  constructor(given: AbortSignal | undefined) {
+    this.stopFollowing = onAbort([given], (reason) => void this.stop("signal", reason));
+  }
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+
+  abort(): Promise<void> {
+    return this.stop("abort", new ThreadkeepError("TURN_ABORTED", "The turn was stopped by abort()."));
+  }
+
+  /** Stops the turn if another process has asked for that on its row. */
+  obey(row: SessionEntry | undefined): void {
+    const { openTurn } = pendingOf(row);
+    if (openTurn?.stop && openTurn.id === this.id) void this.abort();
+  }
+
+  watch(storage: Storage, key: string): void {
+    // A storage that fails will fail the turn's own writes.
+    const look = (): void =>
+      void storage.getRow(key).then(
+        (row) => this.obey(row),
+        () => {},
+      );
+    this.poll = setInterval(look, POLL_MS).unref();
+  }
+
+  dispose(): void {
+    clearInterval(this.poll);
+    this.stopFollowing();
+    this.onStop = undefined;
+  }
+
+  private async stop(by: StopCause, reason: unknown): Promise<void> {
+    this.stoppedBy ??= by;
+    this.isStopping = true;
+    this.controller.abort(reason);
+    this.isStopping = false;
+    await this.onStop?.().catch(() => {});
+  }
+}
