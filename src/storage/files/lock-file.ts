@@ -2,7 +2,7 @@ import { tryTo } from "./failures.js";
 import type { FileStat } from "./file-system.js";
 import type { Folder } from "./folder.js";
 import { parseObject } from "./parse-object.js";
-import { isPid, isRunning, thisProcess } from "./processes.js";
+import { isPid, isRunning, isWorkerRunning, thisProcess } from "./processes.js";
 import { INSTANCE, SignedFile } from "./signed-file.js";
 import type { Spares } from "./spares.js";
 
@@ -24,11 +24,15 @@ function isAbandoned(text: string, stat: FileStat, staleMs: number): boolean {
   const self = thisProcess();
   if (owner.host !== self.host) return false;
   if (owner.boot && self.boot && owner.boot !== self.boot) return true;
+  const isSilent = Date.now() - stat.changedAt > MISSED_HEARTBEATS_MS;
   // Either our container before a restart or a neighbour under the same host name; only the neighbour has a heartbeat.
-  if (owner.pidNamespace !== self.pidNamespace) return Date.now() - stat.changedAt > MISSED_HEARTBEATS_MS;
+  if (owner.pidNamespace !== self.pidNamespace) return isSilent;
   if (!isRunning(owner.pid, owner.starttime)) return true;
-  // One of ours that could not be removed on release.
-  return typeof owner.token === "string" && owner.token.startsWith(INSTANCE) && !heldTokens.has(owner.token);
+  // One of this thread's is abandoned only if it could not be removed on release.
+  if (typeof owner.token === "string" && owner.token.startsWith(INSTANCE)) return !heldTokens.has(owner.token);
+  if (!owner.worker) return false;
+  // A synchronous tool stops the heartbeat too, so silence counts only where the system cannot vouch for the thread.
+  return !(isWorkerRunning(owner.pid, owner.worker) ?? !isSilent);
 }
 
 /** A file that exists while its owner holds it. */
