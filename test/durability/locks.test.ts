@@ -38,11 +38,10 @@ describe.each(["key", "variable, which overrides the key"])("the writeLock %s", 
     // A lock is judged stale by the one who waits, and let go by the one who holds it.
     const holder = name === "maxHoldMs" ? limited(dir, name, 300) : manager({ dir });
     const waiter = name === "staleMs" ? limited(dir, name, 300) : manager({ dir });
-    const turn = holder.turn("c", "first", async (session) => {
-      await secondTurn(waiter);
-      await session.append(user("late"));
-    });
-    await expect(turn).rejects.toMatchObject(coded("SESSION_LOST"));
+    const turn = await holder.begin("c", "first");
+    await secondTurn(waiter);
+    await expect(turn.session.append(user("late"))).rejects.toMatchObject(coded("SESSION_LOST"));
+    await expect(turn.end()).rejects.toMatchObject(coded("SESSION_LOST"));
     expect(await texts(waiter.open("c"))).toEqual(["first", "second", "answer"]);
     expect((await waiter.open("c").history()).at(-1)).toMatchObject({ appendMode: "side", message: { role: "user" } });
   });

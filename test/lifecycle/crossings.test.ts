@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { exchanges, filler, labelsIn, textIn } from "../support/harness.js";
 import { lifecycle } from "../support/lifecycle.js";
 
-const impatient = { writeLock: { maxHoldMs: 20 } };
+const impatient = { writeLock: { maxHoldMs: 20, staleMs: 200 } };
 const job = { cron: "nightly" };
 
 /** A promise, and the function that resolves it. */
@@ -103,7 +103,7 @@ describe("when the watchdog has let go", () => {
     await asked.opened;
     await send("chat", "Meanwhile.").finally(answered.open);
     expect((await slow).kind).toBe("reply");
-    expect(textIn(await session.context())).toMatch(/A good summary[\s\S]*Meanwhile/);
+    expect(textIn(await session.context())).toMatch(/<a7>[\s\S]*Meanwhile/);
   });
 });
 

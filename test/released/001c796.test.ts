@@ -94,7 +94,10 @@ describe.each<[string, string, () => Promise<Storage>]>([
       const later = after.conversations[name];
       expect(later.history.slice(0, history.length), name).toMatchObject(history);
       expect(later, name).toMatchObject({ pins, checkpoints });
-      expect(later.context.slice(-2).map(textOf), name).toEqual(["Still there?", "Still here."]);
+      expect(later.context.slice(-2).map(textOf), name).toEqual([
+        expect.stringContaining("Still there?"),
+        "Still here.",
+      ]);
     }
     expect(after.rows.map(({ key }) => key)).toEqual(read.rows.map(({ key }) => key));
     expect(warn).not.toHaveBeenCalled();

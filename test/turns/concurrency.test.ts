@@ -138,7 +138,7 @@ describe("an abort", () => {
     expect(syncLog).toHaveBeenCalled();
     expect((await manager({ storage }).turn("a", "next", say("ok"))).text).toBe("ok");
     await expect(held?.append(user("late"))).rejects.toBe("stop");
-    expect(await sessions.open("a").history()).toHaveLength(3);
+    expect(await texts(sessions.open("a"))).toEqual(["hi", expect.stringContaining("was stopped"), "next", "ok"]);
   });
 });
 

@@ -11,7 +11,8 @@ describe("a turn", () => {
     const sessions = manager({ now: () => ++time });
     expect(await sessions.turn("a", "hi", () => {})).toMatchObject({ kind: "empty", deliver: false });
     const { sessionId, key, ...result } = await sessions.turn("b", "hi", say("hello"));
-    expect(result).toEqual({ kind: "reply", text: "hello", deliver: true });
+    const entryIds = (await sessions.open("b").history()).map(({ id }) => id);
+    expect(result).toEqual({ kind: "reply", text: "hello", deliver: true, entryIds });
     expect(await sessions.list()).toMatchObject([{ key, sessionId, model: "small" }, { key: "agent:main:chat:a" }]);
     expect(await sessions.open("b").status()).toMatchObject({ sessionId, messageCount: 2 });
   });
