@@ -32,7 +32,7 @@ export async function callOptionsFor(
   const system = base.prompt.filter((message) => message.role === "system");
   const instructions = system.length > 0 ? system : request.system || undefined;
   const prompt = await convertToLanguageModelPrompt({
-    prompt: { instructions, messages: request.messages.flatMap(toSdkMessages) },
+    prompt: { instructions, messages: toSdkMessages(request.messages) },
     supportedUrls: await model.supportedUrls,
     provider: model.provider.split(".")[0],
     abortSignal: base.abortSignal,

@@ -2,6 +2,7 @@ import type { ToolResultPart, UserModelMessage } from "ai";
 import type { AssistantMessage, Block, StopReason, ToolResultMessage, Usage, UserMessage } from "../../index.js";
 import { toArguments } from "../shared/answer-parts.js";
 import { toFileBlock } from "./files.js";
+import { awaitingProviderCall } from "./provider-approvals.js";
 import { convertToLanguageModelPrompt, mapToolResultOutput } from "./sdk-internals.js";
 import type { Content, Generated, PromptPart, Reply } from "./sdk-types.js";
 import { liftSignature } from "./signatures.js";
@@ -44,7 +45,7 @@ export function toResultMessage({ type: _, output: given, ...call }: ToolResultP
 
 export function toAnswer({ content, finishReason, usage, response }: Reply): AssistantMessage {
   const cutShort = CUT_SHORT[finishReason?.unified ?? "error"];
-  const blocks = content.flatMap((part) => toBlocks(part, cutShort !== undefined));
+  const blocks = content.flatMap((part) => toBlocks(part, content, cutShort !== undefined));
   return {
     role: "assistant",
     content: blocks,
@@ -55,7 +56,7 @@ export function toAnswer({ content, finishReason, usage, response }: Reply): Ass
   };
 }
 
-function toBlocks({ providerMetadata: providerOptions, ...part }: Content, cutShort: boolean): Block[] {
+function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: Content[], cutShort: boolean): Block[] {
   switch (part.type) {
     case "text":
       return [{ type: "text", text: part.text, ...liftSignature("textSignature", providerOptions) }];
@@ -70,6 +71,11 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content, cutSh
     case "tool-call": {
       const { toolCallId, toolName, providerExecuted } = part;
       const input = toArguments(part.input, cutShort);
+      const request = all.find((other) => other.type === "tool-approval-request" && other.toolCallId === toolCallId);
+      if (request?.type === "tool-approval-request") {
+        const call = { type: "toolCall", id: toolCallId, name: toolName, arguments: input, providerOptions };
+        return [{ ...call, ...awaitingProviderCall(request) }];
+      }
       // The provider answers its own calls, so they must not look like calls that wait for a result.
       if (providerExecuted)
         return [{ type: "tool-call", toolCallId, toolName, input, providerExecuted, providerOptions }];

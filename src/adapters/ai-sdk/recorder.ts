@@ -1,54 +1,50 @@
 import type { ModelMessage as SdkMessage, ToolResultPart } from "ai";
-import { type AssistantMessage, type Session, toolCallsOf } from "../../index.js";
+import { type AssistantMessage, type LlmRequest, type Session, type StepOptions, toolCallsOf } from "../../index.js";
 import { messageOf } from "../../shared/error.js";
+import { isFinalAnswer } from "../../transcript/message.js";
+import { mayNeedApproval } from "./approvals.js";
 import { toAnswer, toResultMessage } from "./from-sdk.js";
-import type { Reply } from "./sdk-types.js";
+import type { Reply, Settings } from "./sdk-types.js";
 
 /** Writes one turn's answers and results, each once. It remembers a failure, because the SDK swallows those of callbacks. */
 export class Recorder {
-  /** The answer that is streaming. */
+  /** The answer that is streaming, once the user has seen some of it. */
   unfinished: Reply | undefined;
-  /** The error that cut the last stream short. */
-  streamError: { error: unknown } | undefined;
-  readonly awaitingApproval = new Set<string>();
+  /** Marks the results that are stored before the next model call. */
+  decisionKey: string | undefined;
+  /** The model's final answer is stored. */
+  isAnswered = false;
   private failure: { error: unknown } | undefined;
-  private held: AssistantMessage | undefined;
+  private isClosed = false;
   private readonly savedResults = new Set<string>();
   private writes: Promise<void> = Promise.resolve();
 
   constructor(
     readonly session: Session,
-    private readonly usesApproval: boolean,
+    private readonly settings: Settings,
+    private readonly onStep: () => void,
   ) {}
 
-  /** Servers may number their calls afresh in each answer. */
-  startCall(): void {
+  /** One step of the session. `call` is made again if the request has to shrink. */
+  async step(call: (request: LlmRequest) => Promise<Reply>, options: StepOptions): Promise<void> {
+    // Servers may number their calls afresh in each answer.
     this.savedResults.clear();
-    this.awaitingApproval.clear();
-    this.unfinished = undefined;
-    this.streamError = undefined;
+    this.unfinished = this.decisionKey = undefined;
+    this.isAnswered = false;
+    this.onStep();
+    const stored = await this.session.step(async (request) => {
+      const reply = await call(request);
+      this.unfinished = undefined;
+      return this.withApprovalMarks(toAnswer(reply));
+    }, options);
+    this.isAnswered = isFinalAnswer(stored);
   }
 
-  /** Calls that may need approval are held until the SDK has decided, which is still before any tool runs. */
-  async saveAnswer(reply: Reply): Promise<void> {
-    this.unfinished = undefined;
-    const answer = toAnswer(reply);
-    if (this.streamError) answer.errorMessage = messageOf(this.streamError.error);
-    if (this.usesApproval && answer.stopReason === "toolUse") this.held = answer;
-    else await this.session.record(answer);
-  }
-
-  /** Runs `work` after the held answer and all earlier work are stored. It never rejects: see `throwIfFailed`. */
-  write(work?: () => Promise<unknown>): Promise<void> {
+  /** Runs `work` after all earlier work. It never rejects: see `throwIfFailed`. */
+  write(work: () => Promise<unknown>): Promise<void> {
     this.writes = this.writes
       .then(async () => {
-        const { held } = this;
-        this.held = undefined;
-        if (held) {
-          for (const call of toolCallsOf(held)) if (this.awaitingApproval.has(call.id)) call.awaitingApproval = true;
-          await this.session.record(held);
-        }
-        await work?.();
+        if (!this.isClosed) await work();
       })
       .catch((error: unknown) => {
         this.failure ??= { error };
@@ -59,7 +55,8 @@ export class Recorder {
   async saveResult(part: ToolResultPart): Promise<void> {
     if (this.savedResults.has(part.toolCallId)) return;
     this.savedResults.add(part.toolCallId);
-    await this.session.append(toResultMessage(part));
+    const { decisionKey } = this;
+    await this.session.append({ ...toResultMessage(part), ...(decisionKey && { decisionKey }) });
   }
 
   /** For the results that no tool gave: denials, and calls with bad input. */
@@ -69,16 +66,27 @@ export class Recorder {
     }
   }
 
-  /** Keeps what the user saw of an answer that never ended. */
-  saveUnfinished(stopReason: "aborted" | "error"): Promise<void> {
-    return this.write(async () => {
-      const reply = this.unfinished;
-      this.unfinished = undefined;
-      if (reply?.content.length) await this.session.record({ ...toAnswer(reply), stopReason });
-    });
+  /** Keeps what the user saw of an answer that never ended. The write starts at once, as a stopped turn requires. */
+  async saveUnfinished(stopReason: "aborted" | "error", cause: unknown): Promise<void> {
+    const reply = this.unfinished;
+    this.unfinished = undefined;
+    if (!reply?.content.length) return;
+    // The turn already fails with `cause`.
+    await this.session.record({ ...toAnswer(reply), stopReason, errorMessage: messageOf(cause) }).catch(() => {});
+  }
+
+  /** Waits for the writes that are due. A tool that outlasts the turn stores nothing. */
+  async close(): Promise<void> {
+    await this.writes;
+    this.isClosed = true;
   }
 
   throwIfFailed(): void {
     if (this.failure) throw this.failure.error;
+  }
+
+  private withApprovalMarks(answer: AssistantMessage): AssistantMessage {
+    for (const call of toolCallsOf(answer)) if (mayNeedApproval(this.settings, call.name)) call.awaitingApproval = true;
+    return answer;
   }
 }

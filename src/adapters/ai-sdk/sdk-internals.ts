@@ -1,7 +1,2 @@
 // The SDK's own conversions, which it does not export from `ai`. A copy of them would drift from what the SDK sends.
-export {
-  convertToLanguageModelPrompt,
-  createToolModelOutput,
-  mapToolResultOutput,
-  resolveToolApproval,
-} from "ai/internal";
+export { convertToLanguageModelPrompt, createToolModelOutput, mapToolResultOutput } from "ai/internal";

@@ -46,6 +46,7 @@ export class StreamedReply {
       case "custom":
       case "tool-call":
       case "tool-result":
+      case "tool-approval-request":
         reply.content.push(part);
     }
   }

@@ -8,19 +8,33 @@ import {
   type ToolCallBlock,
   type ToolResultMessage,
   textOf,
+  toolCallsOf,
 } from "../../index.js";
 import { parseJson } from "../../shared/json.js";
 import { unsendable } from "../shared/request-parts.js";
 import { toFilePart } from "./files.js";
+import { providerApprovalOf, toApprovalResponse } from "./provider-approvals.js";
 import { type Metadata, type SignatureField, withoutItemIds, withSignature } from "./signatures.js";
 
 /** The fields that this adapter adds to stored messages. */
 interface Extras extends Metadata {
   outputType?: string;
+  /** On a user message in older transcripts. */
   approvals?: ToolApprovalResponse[];
 }
 
-export function toSdkMessages(message: ModelMessage): SdkMessage[] {
+export function toSdkMessages(messages: readonly ModelMessage[]): SdkMessage[] {
+  let calls: ToolCallBlock[] = [];
+  return messages.flatMap((message): SdkMessage[] => {
+    if (message.role === "assistant") calls = toolCallsOf(message);
+    if (message.role !== "toolResult") return convert(message);
+    const call = calls.find(({ id }) => id === message.toolCallId);
+    const approval = call && providerApprovalOf(call);
+    return approval ? [{ role: "tool", content: [toApprovalResponse(message, approval)] }] : convert(message);
+  });
+}
+
+function convert(message: ModelMessage): SdkMessage[] {
   const { providerOptions, approvals = [] } = message as Extras;
   if (message.role === "toolResult") {
     const { toolCallId, toolName = "unknown" } = message;
@@ -59,7 +73,9 @@ function toAnswerPart(block: Block, { content, api, provider }: AssistantMessage
       const signed = withSignature(block, thoughtSignature, ["google", "thoughtSignature"]);
       // The Responses API refuses a call's item id without the reasoning that came before it.
       const providerOptions = content.some(({ type }) => type === "thinking") ? signed : withoutItemIds(signed);
-      return { type: "tool-call", toolCallId: id, toolName: name, input, providerOptions };
+      const part = { type: "tool-call", toolCallId: id, toolName: name, input, providerOptions };
+      const approval = providerApprovalOf(block);
+      return approval ? { ...part, toolCallId: approval.toolCallId, providerExecuted: true } : part;
     }
     case "tool-call":
     case "tool-result":

@@ -1,13 +1,23 @@
-import { generateText, type OutputInterface, streamText, type ToolSet } from "ai";
+import { generateText, type OutputInterface, type streamText, type ToolSet } from "ai";
 import type { SessionManager, Target, TurnResult } from "../../index.js";
-import { abortable } from "../../shared/abort.js";
-import { type AiSdkTurnOptions, openRun } from "./open-run.js";
+import { type AiSdkTurnOptions, runTurn } from "./run-turn.js";
 import type { Settings } from "./sdk-types.js";
+import { type WatchedStream, watchStream } from "./watch-stream.js";
 
 type Context = Record<string, unknown>;
-type StreamSettings = Parameters<typeof streamText<ToolSet>>[0];
 
-/** `generateText` as one turn of a conversation. `prompt` or `messages` holds only the new message. */
+/** The SDK's options, with or without a prompt. `Omit` hides the fields that types are inferred from, so they are repeated. */
+type AiSdkSettings<Options, Tools, Runtime, Output> =
+  | Options
+  | (Omit<Options, "prompt" | "messages"> & {
+      prompt?: undefined;
+      messages?: undefined;
+      tools?: Tools;
+      runtimeContext?: Runtime;
+      output?: Output;
+    });
+
+/** `generateText` as one turn of a conversation. `prompt` or `messages` holds only the new message, if there is one. */
 export async function generateTurn<
   Tools extends ToolSet,
   Runtime extends Context = Context,
@@ -15,18 +25,17 @@ export async function generateTurn<
 >(
   sessions: SessionManager,
   target: Target,
-  settings: Parameters<typeof generateText<Tools, Runtime, Output>>[0],
+  settings: AiSdkSettings<Parameters<typeof generateText<Tools, Runtime, Output>>[0], Tools, Runtime, Output>,
   options: AiSdkTurnOptions = {},
 ): Promise<Awaited<ReturnType<typeof generateText<Tools, Runtime, Output>>> & { turn: TurnResult }> {
-  const run = await openRun(sessions, target, settings as unknown as Settings, options);
-  try {
-    const running = generateText<Tools, Runtime, Output>(run.settings as unknown as typeof settings);
-    const result = await abortable(running, run.settings.abortSignal);
-    return Object.assign(result, { turn: await run.end() });
-  } catch (error) {
-    await run.end({ error });
-    throw error;
-  }
+  type Result = ReturnType<typeof generateText<Tools, Runtime, Output>>;
+  const generate = (wired: Settings): Result => generateText(wired) as unknown as Result;
+  let result: Result | undefined;
+  const { turn, withoutModel } = await runTurn(sessions, target, settings as Settings, options, async (wired) => {
+    result = generate(wired);
+    await result;
+  });
+  return Object.assign(await (withoutModel ? generate(withoutModel) : (result as Result)), { turn });
 }
 
 /**
@@ -40,41 +49,26 @@ export async function streamTurn<
 >(
   sessions: SessionManager,
   target: Target,
-  settings: Parameters<typeof streamText<Tools, Runtime, Output>>[0],
+  settings: AiSdkSettings<Parameters<typeof streamText<Tools, Runtime, Output>>[0], Tools, Runtime, Output>,
   options: AiSdkTurnOptions = {},
 ): Promise<ReturnType<typeof streamText<Tools, Runtime, Output>> & { turn: Promise<TurnResult> }> {
-  const run = await openRun(sessions, target, settings as unknown as Settings, options);
-  const wired = run.settings as unknown as StreamSettings;
-  // The default is the SDK's own.
-  const { onError = ({ error }: { error: unknown }): void => console.error(error) } = wired;
-  let reported: { error: unknown } | undefined;
-  let failure: { error: unknown } | undefined;
-  try {
-    const result = streamText<Tools, Runtime, Output>({
-      ...wired,
-      onError(event: { error: unknown }) {
-        failure = reported = event;
-        return onError(event);
-      },
-      onLanguageModelCallStart(event: never) {
-        // The SDK has gone on, by one of its own retries.
-        failure = undefined;
-        return (wired.onLanguageModelCallStart ?? wired.experimental_onLanguageModelCallStart)?.(event);
-      },
-      onAbort(event: { reason?: unknown }) {
-        failure = { error: event.reason };
-        reported = failure;
-        return wired.onAbort?.(event as never);
-      },
-    } as unknown as typeof settings);
-    const onBroken = (error: unknown): void => {
-      failure = { error };
-    };
-    const turn = Promise.resolve(result.consumeStream({ onError: onBroken })).then(() => run.end(failure));
-    turn.catch((error: unknown) => (error === reported?.error ? undefined : onError({ error }))).catch(() => {});
-    return Object.assign(result, { turn });
-  } catch (error) {
-    await run.end({ error });
-    throw error;
-  }
+  let begin: (stream: WatchedStream) => void;
+  const begun = new Promise<WatchedStream>((resolve) => {
+    begin = resolve;
+  });
+  const turn = runTurn(sessions, target, settings as Settings, options, (wired) => {
+    const stream = watchStream(wired);
+    begin(stream);
+    return stream.ended;
+  }).then(async ({ turn, withoutModel }) => {
+    if (withoutModel) {
+      const stream = watchStream(withoutModel);
+      begin(stream);
+      await stream.ended;
+    }
+    return turn;
+  });
+  const { result, report } = await Promise.race([begun, turn.then(() => begun)]);
+  turn.catch(report).catch(() => {});
+  return Object.assign(result as unknown as ReturnType<typeof streamText<Tools, Runtime, Output>>, { turn });
 }

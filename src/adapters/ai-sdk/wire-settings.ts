@@ -1,19 +1,15 @@
 import type { ToolSet } from "ai";
 import { type StepOptions, ThreadkeepError } from "../../index.js";
-import { savePending } from "./approvals.js";
+import { saveRequests } from "./approvals.js";
 import { TURN_SESSION } from "./recall-tools.js";
 import type { Recorder } from "./recorder.js";
-import { createToolModelOutput, resolveToolApproval } from "./sdk-internals.js";
+import { createToolModelOutput } from "./sdk-internals.js";
 import type { Settings } from "./sdk-types.js";
 import { sessionModel } from "./session-model.js";
 
-export function usesApproval({ toolApproval, tools = {} }: Settings): boolean {
-  return toolApproval !== undefined || Object.values(tools).some((tool) => tool.needsApproval);
-}
-
 /** The settings that tie the SDK's loop to the session. Each of the host's own callbacks still runs. */
 export function wireSettings(settings: Settings, recorder: Recorder, spec: StepOptions["model"]): Partial<Settings> {
-  const { tools, toolApproval, experimental_download: download } = settings;
+  const { tools, experimental_download: download } = settings;
   return {
     tools: tools && guarded(tools, recorder),
 
@@ -29,19 +25,6 @@ export function wireSettings(settings: Settings, recorder: Recorder, spec: StepO
         );
       }
       return { ...own, model: sessionModel(own?.model ?? step.model, { recorder, spec, download }) };
-    },
-
-    ...(usesApproval(settings) && {
-      async toolApproval(call) {
-        const status = await resolveToolApproval({ ...call, toolApproval });
-        if (status.type === "user-approval") recorder.awaitingApproval.add(call.toolCall.toolCallId);
-        return status;
-      },
-    }),
-
-    async onToolExecutionStart(event) {
-      await recorder.write();
-      await (settings.onToolExecutionStart ?? settings.experimental_onToolCallStart)?.(event);
     },
 
     async onToolExecutionEnd(event) {
@@ -63,7 +46,7 @@ export function wireSettings(settings: Settings, recorder: Recorder, spec: StepO
     async onStepEnd(step) {
       await recorder.write(async () => {
         await recorder.saveResultsIn(step.response.messages);
-        await savePending(recorder.session, step.response.messages);
+        await saveRequests(recorder.session, step.response.messages);
       });
       await (settings.onStepEnd ?? settings.onStepFinish)?.(step);
     },

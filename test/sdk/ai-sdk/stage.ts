@@ -7,6 +7,8 @@ import { z } from "zod";
 import { tempDir } from "../../support/temp-dir.js";
 import { countBytes } from "../support/driver.js";
 
+type ManagerOptions = Parameters<typeof createSessionManager>[0];
+
 export const text = (words: string) => ({ type: "text", text: words });
 export const call = (id: string, toolName = "lookup", rest = {}) => ({
   type: "tool-call",
@@ -22,13 +24,19 @@ export const finish = {
 export const OVERFLOW = new Error("prompt is too long: 9000 tokens > 8000 maximum");
 
 /** Two managers over one folder take turns, so whatever a model is sent has been read back from disk. */
-export function stage(stream: boolean, answers: Array<object[] | Error> = [], spec: Partial<ModelSpec> = {}) {
+export function stage(
+  stream: boolean,
+  answers: Array<object[] | Error> = [],
+  spec: Partial<ModelSpec> = {},
+  config: ManagerOptions["config"] = {},
+) {
   const dir = tempDir();
   const [sessions, other] = [0, 1].map(() =>
     createSessionManager({
       dir,
       model: { id: "test/agent", contextWindow: 100_000, ...spec },
       llm: "offline",
+      config,
       tokenCounter: countBytes,
     }),
   );
@@ -54,8 +62,8 @@ export function stage(stream: boolean, answers: Array<object[] | Error> = [], sp
     onError: ({ error }: { error: unknown }) => void errors.push(error),
   };
   let turns = 0;
-  async function say(input: string | object, settings = {}, options: AiSdkTurnOptions = {}) {
-    const all = { ...agent, prompt: typeof input === "string" ? input : [input], ...settings };
+  async function say(input: string | object | null, settings = {}, options: AiSdkTurnOptions = {}) {
+    const all = { ...agent, prompt: typeof input === "string" ? input : input ? [input] : undefined, ...settings };
     const result = await (stream ? streamTurn : generateTurn)(
       turns++ % 2 ? other : sessions,
       "chat",
@@ -72,5 +80,5 @@ export function stage(stream: boolean, answers: Array<object[] | Error> = [], sp
   const stored = async () =>
     (await sessions.open("chat").history()).flatMap((entry) => (entry.type === "message" ? entry.message : []));
   const roles = async () => (await stored()).map(({ role }) => role).join(" ");
-  return { sessions, agent, lookup, say, runs, errors, stored, roles, sent: mock.doGenerateCalls };
+  return { dir, sessions, other, agent, lookup, say, runs, errors, stored, roles, sent: mock.doGenerateCalls };
 }

@@ -3,7 +3,7 @@ import { MockLanguageModelV4 } from "ai/test";
 import { streamTurn } from "threadkeep/ai-sdk";
 import { expect, test } from "vitest";
 import { filler } from "../../support/harness.js";
-import { finish, OVERFLOW, stage, text } from "./stage.js";
+import { call, finish, OVERFLOW, stage, text } from "./stage.js";
 
 const start = { type: "text-start", id: "t" };
 const delta = (words: string) => ({ type: "text-delta", id: "t", delta: words });
@@ -71,4 +71,35 @@ test("the SDK's timeout ends the turn", async () => {
     name: "TimeoutError",
   });
   expect((await say("Next.")).text).toBe("Done.");
+});
+
+test("abort from another manager stops the call, ends the stream and keeps what the user saw", async () => {
+  const { sessions, other, stored } = stage(true);
+  const model = stalling();
+  const result = await streamTurn(sessions, "chat", { model, prompt: "Go." });
+  for await (const _ of result.textStream) await other.abort("chat");
+  await expect(result.turn).rejects.toMatchObject({ code: "TURN_ABORTED" });
+  expect(model.doStreamCalls[0].abortSignal?.aborted).toBe(true);
+  expect((await stored()).slice(1)).toMatchObject([{ stopReason: "aborted", content: [text("Half")] }]);
+});
+
+test("a stream that breaks after the answer is stored does not fail the turn", async () => {
+  const { say, sessions, agent } = stage(true);
+  const breaking = () =>
+    new TransformStream({
+      transform(part, controller) {
+        if (part.type === "finish") throw new Error("Broken.");
+        controller.enqueue(part);
+      },
+    });
+  const result = await streamTurn(sessions, "chat", { ...agent, prompt: "Go.", experimental_transform: breaking });
+  expect(await result.turn).toMatchObject({ kind: "reply", text: "Done." });
+  expect((await say(null)).turn.kind).toBe("idle");
+});
+
+test("no tool starts if the stream fails after its finish", async () => {
+  const { say, runs } = stage(true);
+  const model = streaming([call("a"), { type: "finish", ...finish }, { type: "error", error: new Error("Lost.") }]);
+  await expect(say("Go.", { model })).rejects.toThrow("Lost.");
+  expect(runs).toEqual([]);
 });

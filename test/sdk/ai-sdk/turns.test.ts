@@ -80,7 +80,11 @@ describe.each([false, true])("streaming: %s", (stream) => {
   test("duplicates and commands are answered without the model", async () => {
     const { say, sent } = stage(stream);
     await say("Hello.", {}, { messageId: "1" });
-    expect(await say("Hello.", {}, { messageId: "1" })).toMatchObject({ text: "", turn: { kind: "duplicate" } });
+    expect(await say("Hello.", {}, { messageId: "1" })).toMatchObject({
+      text: "",
+      content: [],
+      turn: { kind: "duplicate", text: "Done.", deliver: false },
+    });
     expect(await say("/status", { toolChoice: "required" })).toMatchObject({
       text: expect.stringContaining("test/agent"),
       turn: { kind: "command" },
@@ -179,68 +183,5 @@ describe.each([false, true])("streaming: %s", (stream) => {
     };
     await say({ role: "tool", content: [result] });
     expect(sent[1].prompt[2].content).toEqual([result]);
-  });
-
-  describe("approvals", () => {
-    const settings = { toolApproval: { pay: "user-approval" }, experimental_toolApprovalSecret: "secret" };
-    async function asked(answer = [call("a"), call("b", "pay")]) {
-      const scene = stage(stream, [answer]);
-      const { content } = await scene.say("Pay.", settings);
-      const approvalId = content.find((part) => part.type === "tool-approval-request")?.approvalId;
-      const decide = (approved: boolean, options = {}) =>
-        scene.say(
-          { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved }] },
-          settings,
-          options,
-        );
-      return { ...scene, decide };
-    }
-
-    test("an approved tool runs once in a later turn, and its result, which is in no step, is stored", async () => {
-      const { decide, runs, stored, sent, roles } = await asked();
-      const [free, waiting] = (await stored())[1].content;
-      expect([free.awaitingApproval, waiting.awaitingApproval]).toEqual([undefined, true]);
-      expect((await decide(true, { messageId: "yes" })).text).toBe("Done.");
-      expect(sent[1].prompt[2].content).toMatchObject([
-        { output: { value: { found: 1 } } },
-        { output: { value: { found: 2 } } },
-      ]);
-      expect((await decide(true, { messageId: "yes" })).turn.kind).toBe("duplicate");
-      await expect(decide(true)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
-      expect(runs).toEqual(["a", "b"]);
-      expect(await roles()).toBe("user assistant toolResult user toolResult assistant");
-    });
-
-    test("two approvals at once run the tool once", async () => {
-      const { decide, runs } = await asked();
-      await Promise.allSettled([decide(true), decide(true)]);
-      expect(runs).toEqual(["a", "b"]);
-    });
-
-    test("a denied tool does not run, and the model is told", async () => {
-      const { decide, runs, sent } = await asked();
-      await decide(false);
-      expect(runs).toEqual(["a"]);
-      expect(sent[1].prompt[2].content[1]).toMatchObject({ toolCallId: "b", output: { type: "execution-denied" } });
-    });
-
-    test("a reset ends the wait", async () => {
-      const { decide, say, runs } = await asked();
-      await say("/new");
-      await expect(decide(true)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
-      expect(runs).toEqual(["a"]);
-    });
-
-    test("the approval of a provider's own tool goes back to the provider", async () => {
-      const request = { type: "tool-approval-request", approvalId: "p", toolCallId: "m" };
-      const { decide, sent } = await asked([
-        call("m", "mcp", { providerExecuted: true, dynamic: true }),
-        request as never,
-      ]);
-      await decide(true);
-      expect(sent[1].prompt[2].content).toMatchObject([
-        { type: "tool-approval-response", approvalId: "p", approved: true },
-      ]);
-    });
   });
 });
