@@ -14,8 +14,6 @@ export interface Extras {
   source?: string;
   /** How a result's output was given, if not as a list of parts. */
   form?: "string" | "text";
-  /** The `messageId` of the turn that a user message started. */
-  messageId?: string;
 }
 
 export function extrasOf(holder: object): Extras {

@@ -20,7 +20,7 @@ export function recallTools<Context = unknown>(): Tool<Context>[] {
       async execute(input) {
         const link = RunLink.running();
         if (!link) throw new ThreadkeepError("INVALID_ARGUMENT", `${name} works only in a ThreadkeepSession's turn.`);
-        const { text, isError } = await run(link.session, input, link.options.signal);
+        const { text, isError } = await run(link.session, input, link.session.signal);
         // This SDK's results have no mark for an error.
         return isError ? `Error: ${text}` : text;
       },

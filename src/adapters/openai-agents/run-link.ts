@@ -12,15 +12,31 @@ import {
   type RunContextAwareSession,
   type Tool,
 } from "@openai/agents";
-import { type Message, type Session, ThreadkeepError, toolCallsOf } from "../../index.js";
+import {
+  type AssistantMessage,
+  type Message,
+  type Session,
+  ThreadkeepError,
+  type ToolCallBlock,
+  toolCallsOf,
+} from "../../index.js";
 import { mayNeedApproval } from "./approval.js";
-import { fromResponse, isResult, isUser, type ModelOutput, toMessages } from "./to-messages.js";
+import { isResult, isUser, toMessages } from "./to-messages.js";
 
 /** To be spread into the options of `run`. */
 export interface RunOptions {
   session: RunContextAwareSession;
   callModelInputFilter: CallModelInputFilter;
   signal: AbortSignal | undefined;
+}
+
+interface RunStart {
+  /** Stored messages that the SDK is to take for the start of its input. */
+  earlier: AgentInputItem[];
+  /** The stored calls that the run will give results for. */
+  openCalls: ToolCallBlock[];
+  /** How many of the run's user messages are stored. Unset if all that it starts with are. */
+  userCount: number | undefined;
 }
 
 type RunningAgent = CallModelInputFilterArgs["agent"];
@@ -43,6 +59,11 @@ export class RunLink {
   private readonly id = randomUUID();
   /** Whether the run was given `options`, and got as far as a model call. */
   wasUsed = false;
+  /** Whether the run has stored an answer. */
+  hasAnswer = false;
+  /** The stored calls that have no result yet, by id. */
+  private openCalls: Map<string, ToolCallBlock>;
+  private userCount: number | undefined;
   private tools: Tool[] = [];
   private context: RunContext | undefined;
   private writes: Promise<unknown> = Promise.resolve();
@@ -66,17 +87,15 @@ export class RunLink {
 
   constructor(
     readonly session: Session,
-    signal: AbortSignal | undefined,
-    /** The ids of the stored calls that have no result yet. */
-    private openCalls: Set<string>,
-    /** How many of the run's user messages are stored. */
-    private userCount: number,
+    { earlier, openCalls, userCount }: RunStart,
   ) {
-    // The runner sees only what it added itself: the context is put in at each model call.
-    const added = new MemorySession({ sessionId: session.key });
+    this.openCalls = byId(openCalls);
+    this.userCount = userCount;
+    // The runner sees only its input and what it added itself: the context is put in at each model call.
+    const added = new MemorySession({ sessionId: session.key, initialItems: earlier });
     const callModelInputFilter = (args: CallModelInputFilterArgs): Promise<ModelInputData> => this.filter(args);
     this.options = {
-      signal,
+      signal: session.signal,
       callModelInputFilter: Object.assign(callModelInputFilter, { preserveInputIdentity: true }),
       session: {
         acceptsRunContext: true,
@@ -111,7 +130,9 @@ export class RunLink {
     this.checkWrapped();
     const { input } = modelData;
     await this.saveResults(input);
-    const added = input.filter(isUser).slice(this.userCount);
+    const users = input.filter(isUser);
+    this.userCount ??= users.length;
+    const added = users.slice(this.userCount);
     this.userCount += added.length;
     await this.append(toMessages(added));
     if (!watched.has(agent))
@@ -139,18 +160,30 @@ export class RunLink {
     ]).catch(() => {});
   }
 
-  async record(response: ModelOutput): Promise<void> {
-    const [answer, ...rest] = fromResponse(response);
-    const calls = toolCallsOf(answer);
-    for (const call of calls) {
+  async markApprovals(answer: AssistantMessage): Promise<void> {
+    for (const call of toolCallsOf(answer)) {
       const called = this.tools.find(({ name }) => name === call.name);
       if (await mayNeedApproval(called)) call.awaitingApproval = true;
     }
-    await this.session.record(answer);
+  }
+
+  /** Takes note of a stored answer, and stores what follows it if the provider ran tools itself. */
+  async onAnswer(answer: AssistantMessage, rest: Message[]): Promise<void> {
+    this.hasAnswer = true;
     await this.append(rest);
-    const allCalls = [answer, ...rest].flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : []));
-    this.openCalls = new Set(allCalls.map(({ id }) => id));
+    this.openCalls = byId(
+      [answer, ...rest].flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : [])),
+    );
     for (const message of rest) if (message.role === "toolResult") this.openCalls.delete(message.toolCallId);
+  }
+
+  /** A cancelled run ends its turn as a pause does, so a call that might have needed approval would pass for not run. */
+  async closeCancelledCalls(): Promise<void> {
+    const marked = [...this.openCalls.values()].filter((call) => call.awaitingApproval);
+    const content = [{ type: "text", text: "The run was cancelled before the tool returned. Its outcome is unknown." }];
+    await this.append(
+      marked.map(({ id, name }) => ({ role: "toolResult", toolCallId: id, toolName: name, content, isError: true })),
+    );
   }
 
   /** Stores those of the run's results that are not stored yet. */
@@ -179,6 +212,8 @@ export class RunLink {
     if (this.context && linksByContext.get(this.context) === this) linksByContext.delete(this.context);
   }
 }
+
+const byId = (calls: ToolCallBlock[]): Map<string, ToolCallBlock> => new Map(calls.map((call) => [call.id, call]));
 
 function turnIsOver(): ThreadkeepError {
   return new ThreadkeepError(

@@ -1,11 +1,4 @@
-import { randomUUID } from "node:crypto";
-import {
-  type Agent,
-  type AgentInputItem,
-  type Session as AgentsSession,
-  type protocol,
-  RunState,
-} from "@openai/agents";
+import { type AgentInputItem, type Session as AgentsSession, type protocol, RunState } from "@openai/agents";
 import {
   type Message,
   type Session,
@@ -14,28 +7,21 @@ import {
   ThreadkeepError,
   type TurnOptions,
   type TurnResult,
-  toolCallsOf,
   type UserMessage,
 } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import { extrasOf, withExtras } from "./extras.js";
-import { messagesBackTo } from "./messages-back-to.js";
-import { RunLink, type RunOptions } from "./run-link.js";
+import { entriesBack } from "./entries-back.js";
+import type { RunOptions } from "./run-link.js";
+import { type Outcome, type RunRecord, runTurn } from "./run-turn.js";
 import { toItems } from "./to-items.js";
-import { isUser, toMessages, toUserMessage } from "./to-messages.js";
-
-/** What is used of a `RunResult`, a `StreamedRunResult` or a `RunState`, whatever their agent and context. */
-interface RunRecord {
-  readonly history: AgentInputItem[];
-  readonly completed?: Promise<void>;
-}
+import { toMessages, toUserMessage } from "./to-messages.js";
 
 interface PausedRun extends RunRecord {
   getInterruptions(): unknown[];
 }
 
 export interface AgentTurnResult<Run> extends TurnResult {
-  /** The SDK's result. A duplicate or a chat command has none. */
+  /** The SDK's result. A duplicate, a chat command or an idle turn has none. */
   run: Run | undefined;
 }
 
@@ -52,35 +38,26 @@ export class ThreadkeepSession implements AgentsSession {
 
   /**
    * Runs one turn. `run` passes `options` to the SDK and returns its result; a stream is read inside it.
-   * With a `RunState` for `input`, it goes on with the turn that stopped for approval.
+   * With a `RunState` for `input`, it goes on with the turn that stopped for approval. With `null`, it goes on
+   * with whatever is waiting, and the SDK's input is `[]`.
    */
   async turn<Run extends RunRecord>(
-    input: string | protocol.UserMessageItem | PausedRun,
+    input: string | protocol.UserMessageItem | PausedRun | null,
     run: (options: RunOptions) => Promise<Run>,
     options: TurnOptions = {},
   ): Promise<AgentTurnResult<Run>> {
     const paused = input instanceof RunState ? input : undefined;
-    // A message that comes again unanswered is not stored again, which is how a paused turn is taken up.
-    const message = paused ? await this.lastInput() : inputMessage(input, options.messageId ?? randomUUID());
-    let link: RunLink | undefined;
-    let result: Run | undefined;
+    const message = paused || input === null ? null : inputMessage(input);
+    let outcome: Outcome<Run> = {};
     const work = async (session: Session): Promise<void> => {
-      const open = paused ? await openCallsOf(session, paused) : new Set<string>();
-      link = new RunLink(session, options.signal, open, paused ? paused.history.filter(isUser).length : 1);
-      result = await finishRun(link, run, paused !== undefined);
+      outcome = await runTurn(session, paused ?? (message ? "message" : "waiting"), run);
     };
-    try {
-      const { messageId } = extrasOf(message);
-      return { ...(await this.sessions.turn(this.target, message, work, { ...options, messageId })), run: result };
-    } finally {
-      link?.release();
-    }
-  }
-
-  private async lastInput(): Promise<Message> {
-    const found = await messagesBackTo(this.session, ({ message }) => extrasOf(message).messageId !== undefined);
-    if (!found) throw notPaused(this.session);
-    return found[0].message;
+    // A decision is no message, so it has no id and replaces nothing.
+    const given = paused ? { ...options, messageId: undefined, replace: undefined } : options;
+    const result = await this.sessions.turn(this.target, message, work, given);
+    if (outcome.refusal) throw outcome.refusal;
+    if (outcome.isPaused) return { ...result, kind: "idle", run: undefined };
+    return { ...result, kind: paused && result.kind === "idle" ? "duplicate" : result.kind, run: outcome.run };
   }
 
   /** The conversation's key, which outlasts resets. */
@@ -103,15 +80,18 @@ export class ThreadkeepSession implements AgentsSession {
       if (message.role === "bashExecution") return [];
       return toItems([message.role === "custom" ? { role: "user", content: message.content } : message]);
     };
-    const [entry] = (await messagesBackTo(this.session, ({ message }) => itemsOf(message).length > 0)) ?? [];
-    if (!entry) return undefined;
-    const { message } = entry;
-    const items = itemsOf(message);
-    const [rest] = toMessages(items.slice(0, -1));
-    await this.session.branch(entry.parentId ?? null);
-    if (rest?.role === "assistant" && message.role === "assistant")
-      await this.session.append({ ...message, content: rest.content, usage: undefined });
-    return items.at(-1);
+    for await (const entry of entriesBack(this.session)) {
+      if (entry.type !== "message") continue;
+      const { message } = entry;
+      const items = itemsOf(message);
+      if (items.length === 0) continue;
+      const [rest] = toMessages(items.slice(0, -1));
+      await this.session.branch(entry.parentId ?? null);
+      if (rest?.role === "assistant" && message.role === "assistant")
+        await this.session.append({ ...message, content: rest.content, usage: undefined });
+      return items.at(-1);
+    }
+    return undefined;
   }
 
   /** Starts a new session, and archives the transcript. */
@@ -120,62 +100,9 @@ export class ThreadkeepSession implements AgentsSession {
   }
 }
 
-function inputMessage(input: unknown, messageId: string): UserMessage {
+function inputMessage(input: unknown): UserMessage {
   const item = typeof input === "string" ? { role: "user", content: input } : input;
   if (!isObject(item) || item.role !== "user" || !(typeof item.content === "string" || Array.isArray(item.content)))
-    throw new ThreadkeepError("INVALID_MESSAGE", "A turn starts with text, one user item or a RunState.");
-  return withExtras(toUserMessage(item as protocol.UserMessageItem), { messageId });
-}
-
-async function finishRun<Run extends RunRecord>(
-  link: RunLink,
-  run: (options: RunOptions) => Promise<Run>,
-  isResumed: boolean,
-): Promise<Run> {
-  let result: Run | undefined;
-  try {
-    result = await link.start(run);
-    await result?.completed;
-  } catch (error) {
-    // A run that fails, as on `maxTurns`, may have results that no model call has seen.
-    const state = isObject(error) && error.state instanceof RunState ? error.state : result;
-    await link.saveResults(state?.history ?? []).catch(() => {});
-    throw error;
-  }
-  if (!Array.isArray(result?.history) || !(link.wasUsed || isResumed || Reflect.get(result, "cancelled"))) {
-    throw new ThreadkeepError(
-      "INVALID_ARGUMENT",
-      "The callback of turn must pass on its options and return the result: (options) => run(agent, input, options).",
-    );
-  }
-  await link.saveResults(result.history);
-  if (!Reflect.get(result, "cancelled")) link.checkWrapped();
-  return result;
-}
-
-/** The calls of the last answer that have no result. They must be the paused run's, or its tools would run twice. */
-async function openCallsOf(
-  session: Session,
-  paused: Pick<RunState<unknown, Agent>, "getInterruptions" | "currentAgent">,
-): Promise<Set<string>> {
-  const entries = (await messagesBackTo(session, ({ message }) => message.role === "assistant")) ?? [];
-  const open = new Set<string>();
-  for (const { message } of entries) {
-    if (message.role === "assistant") for (const { id } of toolCallsOf(message)) open.add(id);
-    else if (message.role === "toolResult") open.delete(message.toolCallId);
-  }
-  const waiting = new Set<string>();
-  for (const item of paused.getInterruptions()) {
-    if ("callId" in item.rawItem && item.rawItem.callId && item.agent === paused.currentAgent)
-      waiting.add(item.rawItem.callId);
-  }
-  if ([...waiting].some((id) => !open.has(id))) throw notPaused(session);
-  return open;
-}
-
-function notPaused({ key }: Session): ThreadkeepError {
-  return new ThreadkeepError(
-    "INVALID_ARGUMENT",
-    `${key} is not waiting for this RunState: it has been resumed, reset or has moved on. Start a new turn.`,
-  );
+    throw new ThreadkeepError("INVALID_MESSAGE", "A turn starts with text, one user item, a RunState or null.");
+  return toUserMessage(item as protocol.UserMessageItem);
 }

@@ -53,5 +53,6 @@ export async function stage(script: Script, tools: Agent["tools"] = [], options:
     sent: llm.requests,
     roles: async () => (await stored()).map(({ role }) => role),
     say: (text: string, turn?: TurnOptions) => chat.turn(text, (given) => run(agent, text, given), turn),
+    goOn: (turn?: TurnOptions) => chat.turn(null, (given) => run(agent, [], given), turn),
   };
 }

@@ -1,0 +1,48 @@
+import {
+  GuardrailExecutionError,
+  InputGuardrailTripwireTriggered,
+  OutputGuardrailTripwireTriggered,
+  ToolCallError,
+  ToolInputGuardrailTripwireTriggered,
+  ToolOutputGuardrailTripwireTriggered,
+} from "@openai/agents";
+import type { AssistantMessage, Session } from "../../index.js";
+import { isFinalAnswer } from "../../transcript/message.js";
+import { entriesBack } from "./entries-back.js";
+import type { InputMessage } from "./run-input.js";
+
+/** Whether a guardrail stopped the run on purpose. */
+export function isTripwire(error: unknown): boolean {
+  const ofTool = error instanceof ToolCallError ? error.error : error;
+  return (
+    error instanceof InputGuardrailTripwireTriggered ||
+    error instanceof OutputGuardrailTripwireTriggered ||
+    ofTool instanceof ToolInputGuardrailTripwireTriggered ||
+    ofTool instanceof ToolOutputGuardrailTripwireTriggered
+  );
+}
+
+/** Retracts what a guardrail blocked, or failed to judge. `hasAnswer` says that the last stored answer is this run's. */
+export async function retractBlocked(
+  session: Session,
+  error: unknown,
+  input: readonly InputMessage[],
+  hasAnswer: boolean,
+): Promise<void> {
+  if (!isTripwire(error) && !(error instanceof GuardrailExecutionError)) return;
+  // A parallel input guardrail lets the model answer first, and that answer may repeat the input.
+  const answer = hasAnswer ? await retractLastAnswer(session) : undefined;
+  if (error instanceof InputGuardrailTripwireTriggered) for (const { id } of input) await session.retract(id);
+  // Only a final answer settles a request. Left open, it would be tried again, and tools that have run with it.
+  else if (answer && !isFinalAnswer(answer))
+    await session.append({ role: "assistant", content: [], stopReason: "stop" });
+}
+
+async function retractLastAnswer(session: Session): Promise<AssistantMessage | undefined> {
+  for await (const entry of entriesBack(session)) {
+    if (entry.type !== "message" || entry.message.role !== "assistant") continue;
+    await session.retract(entry.id);
+    return entry.message;
+  }
+  return undefined;
+}

@@ -1,0 +1,62 @@
+import type { ModelRequest } from "@openai/agents";
+import { type Llm, type LlmRequest, type Message, ThreadkeepError, type Tool } from "../../index.js";
+import type { RunLink } from "./run-link.js";
+import { toItems } from "./to-items.js";
+import { fromResponse, type ModelOutput } from "./to-messages.js";
+
+/** One model call of the run as a step of the session. `call` gets the SDK's request with the session's context. */
+export async function step<Output extends ModelOutput>(
+  link: RunLink,
+  request: ModelRequest,
+  call: (request: ModelRequest, markDelivered: LlmRequest["markDelivered"]) => Promise<Output>,
+): Promise<Output> {
+  if (request.conversationId || request.previousResponseId) {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      "With conversationId or previousResponseId the server would add a second copy of the history. Leave them out.",
+    );
+  }
+  let response!: Output;
+  let following: Message[] = [];
+  const llm: Llm = async (prepared) => {
+    response = await call(withContext(request, prepared), prepared.markDelivered);
+    const [answer, ...rest] = fromResponse(response);
+    following = rest;
+    await link.markApprovals(answer);
+    return answer;
+  };
+  const { systemInstructions: system, signal } = request;
+  await link.onAnswer(await link.session.step(llm, { system, tools: toolsOf(request), signal }), following);
+  return response;
+}
+
+/** Handoffs and an output schema take room in the window as tools do. */
+function toolsOf({ tools, handoffs, outputType }: ModelRequest): Tool[] {
+  return [
+    ...tools.map((tool) =>
+      tool.type === "function"
+        ? { name: tool.name, description: tool.description, parameters: { ...tool.parameters } }
+        : { name: tool.name },
+    ),
+    ...handoffs.map(({ toolName, toolDescription, inputJsonSchema }) => ({
+      name: toolName,
+      description: toolDescription,
+      parameters: { ...inputJsonSchema },
+    })),
+    ...(outputType === "text" ? [] : [{ name: outputType.name, parameters: { ...outputType.schema } }]),
+  ];
+}
+
+function withContext(request: ModelRequest, { system, messages, maxTokens, signal }: LlmRequest): ModelRequest {
+  const own = request.modelSettings.maxTokens;
+  return {
+    ...request,
+    signal,
+    systemInstructions: system,
+    input: toItems(messages),
+    modelSettings: {
+      ...request.modelSettings,
+      maxTokens: own && maxTokens ? Math.min(own, maxTokens) : (own ?? maxTokens),
+    },
+  };
+}

@@ -1,0 +1,66 @@
+import { PassThrough } from "node:stream";
+import { type Model, ModelBehaviorError, type ModelRequest, type StreamEvent } from "@openai/agents";
+import { eitherSignal, onAbort } from "../../shared/abort.js";
+import { messageOf } from "../../shared/error.js";
+import { step } from "./model-step.js";
+import type { RunLink } from "./run-link.js";
+import type { ModelOutput } from "./to-messages.js";
+
+/** A streamed model call as one step. If it breaks off, the text so far is stored. */
+export async function* streamStep(model: Model, link: RunLink, request: ModelRequest): AsyncIterable<StreamEvent> {
+  const events = new PassThrough({ objectMode: true });
+  const left = new AbortController();
+  /** The SDK acts on the response, so it and what follows it are held until the answer is stored. */
+  let ending: StreamEvent[] = [];
+  /** Text that the user has seen and that is not stored. */
+  let shown = "";
+  let errorMessage: string | undefined;
+
+  const call = async (prepared: ModelRequest, markDelivered?: () => void): Promise<ModelOutput> => {
+    let response: ModelOutput | undefined;
+    ending = [];
+    for await (const event of model.getStreamedResponse(prepared)) {
+      prepared.signal?.throwIfAborted();
+      if (event.type === "response_done") response = { ...event.response, responseId: event.response.id };
+      if (event.type === "output_text_delta" && event.delta) {
+        shown += event.delta;
+        markDelivered?.();
+      }
+      if (response) ending.push(event);
+      else events.write(event);
+    }
+    if (!response) throw new ModelBehaviorError("The model's stream ended without a response.");
+    shown = "";
+    return response;
+  };
+
+  const keepShown = async (): Promise<void> => {
+    const content = shown;
+    shown = "";
+    if (!content) return;
+    link.hasAnswer = true;
+    const stopReason = errorMessage === undefined ? "aborted" : "error";
+    // The cause of the break must not be hidden. If this write fails, the turn's end reports it.
+    await link.session.record({ role: "assistant", content, stopReason, errorMessage }).catch(() => {});
+  };
+
+  // A stopped turn takes only the writes that are made as its signal aborts.
+  const stopListening = onAbort([link.session.signal], () => void keepShown());
+  const signal = eitherSignal(request.signal, left.signal);
+  const stepped = step(link, { ...request, signal }, call);
+  const settled = stepped
+    .catch((error: unknown) => {
+      if (!signal?.aborted) errorMessage = messageOf(error);
+    })
+    .finally(() => events.end());
+  try {
+    yield* events.iterator({ destroyOnReturn: false });
+    await stepped;
+    yield* ending;
+  } finally {
+    left.abort();
+    await settled;
+    stopListening();
+    await keepShown();
+  }
+}

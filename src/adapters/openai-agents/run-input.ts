@@ -1,0 +1,24 @@
+import type { Session, UserMessage } from "../../index.js";
+import { isFinalAnswer } from "../../transcript/message.js";
+import { retractionOf, stopCauseOf } from "../../transcript/own-entries.js";
+import { entriesBack } from "./entries-back.js";
+
+export interface InputMessage {
+  id: string;
+  message: UserMessage;
+}
+
+/** What a run is to answer, and so what its input guardrails judge: the latest requests in a row, oldest first. */
+export async function inputOf(session: Session): Promise<InputMessage[]> {
+  const input: InputMessage[] = [];
+  const retracted = new Set<string>();
+  for await (const entry of entriesBack(session)) {
+    for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
+    if (stopCauseOf(entry) && input.length > 0) break;
+    if (entry.type !== "message") continue;
+    const { id, message, threadkeep } = entry;
+    if (message.role === "assistant" && (input.length > 0 || isFinalAnswer(message))) break;
+    if (message.role === "user" && !threadkeep?.noReply && !retracted.has(id)) input.unshift({ id, message });
+  }
+  return input;
+}
