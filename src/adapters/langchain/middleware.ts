@@ -49,7 +49,7 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
 
 export function sessionIn({ configurable }: { configurable?: JsonObject }): Session {
   const session = configurable?.session;
-  if (isObject(session) && typeof session.prepare === "function") return session as unknown as Session;
+  if (isObject(session) && typeof session.step === "function") return session as unknown as Session;
   throw new ThreadkeepError(
     "INVALID_ARGUMENT",
     "This run has no session. Start it in a turn: sessions.turn(id, text, (session) => agent.invoke(input, { configurable: { session } })).",

@@ -2,13 +2,16 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
 import type { ModelRequest } from "langchain";
-import { type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
+import { type AssistantMessage, type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
-import { outsideRun, watchingForText } from "./run-callbacks.js";
-import { storeOtherResults } from "./stored-round.js";
+import { outsideRun, stopStepWith, watchingForText, wayBackIntoRun } from "./run-callbacks.js";
+import { pausedAnswer, storeOtherResults } from "./stored-round.js";
 import { toLangchainMessage } from "./to-langchain-message.js";
+
+/** The sessions of turns that have come to a model call. */
+const underWay = new WeakSet<Session>();
 
 /** One model call of the agent, with the session's context in place of the graph's messages. */
 export async function callModel<Request extends ModelRequest>(
@@ -19,6 +22,12 @@ export async function callModel<Request extends ModelRequest>(
 ): Promise<AIMessage> {
   const { signal } = request.runtime;
   await storeOtherResults(session, request.state.messages);
+  if (session.signal && !underWay.has(session)) {
+    underWay.add(session);
+    // A new run drops the graph's interrupt. Given the same answer, the graph pauses on it again.
+    const paused = await pausedAnswer(session);
+    if (paused) return toLangchainMessage(paused) as AIMessage;
+  }
   // A checkpointer collects a copy of the input's system message at every turn.
   const instructions = new Map(
     request.messages.filter(SystemMessage.isInstance).map((message) => [message.text, message]),
@@ -26,7 +35,9 @@ export async function callModel<Request extends ModelRequest>(
   const system = [request.systemMessage.text, ...instructions.keys()].filter(Boolean).join("\n\n") || undefined;
   const tools = request.tools.length > 0 ? request.tools.map(toTool) : undefined;
 
-  const attempt = async (prepared: LlmRequest): Promise<AIMessage> => {
+  let response!: AIMessage;
+  const attempt = async (prepared: LlmRequest): Promise<AssistantMessage> => {
+    stopStepWith(prepared.signal);
     const leading = system || !prepared.system ? instructions.values() : [new SystemMessage(prepared.system)];
     const changed = {
       ...request,
@@ -34,31 +45,26 @@ export async function callModel<Request extends ModelRequest>(
       messages: [...leading, ...prepared.messages.map(toLangchainMessage)],
       tools: tools ? request.tools : (prepared.tools ?? []).map(toToolDefinition),
     };
-    const response = await watchingForText(
-      () => session.markDelivered(),
+    response = await watchingForText(
+      () => prepared.markDelivered?.(),
       async () => handler(changed),
     );
-    await store(session, response, interruptOn);
-    return response;
+    return toStoredAnswer(messagesOf(response)[0] as AIMessage, interruptOn);
   };
 
-  for (let prepared = await outsideRun(() => session.prepare({ system, tools, signal })); ; ) {
-    try {
-      return await attempt(prepared);
-    } catch (error) {
-      prepared = await outsideRun(() => session.recover(error, { signal }));
-    }
-  }
+  const inRun = wayBackIntoRun();
+  await outsideRun(() => session.step((prepared) => inRun(() => attempt(prepared)), { system, tools, signal }));
+  const added = messagesOf(response).slice(1);
+  if (added.length > 0) await session.append(added.map(fromLangchainMessage));
+  return response;
 }
 
 /** Despite its type, the handler gives a structured response as the answer and the messages that LangChain adds to it. */
-async function store(
-  session: Session,
-  response: AIMessage | { messages: BaseMessage[] },
-  interruptOn: JsonObject,
-): Promise<void> {
-  const [first, ...added] = AIMessage.isInstance(response) ? [response] : response.messages;
-  const message = first as AIMessage;
+function messagesOf(response: AIMessage | { messages: BaseMessage[] }): BaseMessage[] {
+  return AIMessage.isInstance(response) ? [response] : response.messages;
+}
+
+function toStoredAnswer(message: AIMessage, interruptOn: JsonObject): AssistantMessage {
   // The id ties the graph's copy of the answer to the stored one.
   if (!message.id) message._updateId(randomUUID());
   const answer = fromAnswer(message);
@@ -66,8 +72,7 @@ async function store(
   // The graph pauses before any call of the answer runs, so they all wait.
   if (calls.some(({ name }) => Object.hasOwn(interruptOn, name) && interruptOn[name]))
     for (const call of calls) call.awaitingApproval = true;
-  await session.record(answer);
-  if (added.length > 0) await session.append(added.map(fromLangchainMessage));
+  return answer;
 }
 
 /** A tool as it is measured. One that the provider runs has no common form, so its whole definition counts. */

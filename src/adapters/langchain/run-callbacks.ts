@@ -1,10 +1,23 @@
 import { BaseCallbackHandler, callbackHandlerPrefersStreaming } from "@langchain/core/callbacks/base";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/singletons";
+import { eitherSignal } from "../../shared/abort.js";
 
 /** A model that is called inside a run inherits its callbacks, and so streams to the user. In `work` it does not. */
 export function outsideRun<T>(work: () => Promise<T>): Promise<T> {
   return runs.getInstance().run(undefined, work);
+}
+
+/** Gives a function that takes work back into the present run from `outsideRun`. */
+export function wayBackIntoRun(): <T>(work: () => Promise<T>) => Promise<T> {
+  const store: unknown = runs.getInstance().getStore();
+  return (work) => runs.getInstance().run(store, work);
+}
+
+/** Makes the model or tool of the graph's present step stop with `signal` too. Handlers take it from this object. */
+export function stopStepWith(signal: AbortSignal | undefined): void {
+  const config: RunnableConfig = runs.getRunnableConfig() ?? {};
+  config.signal = eitherSignal(config.signal, signal);
 }
 
 /** Calls `onText` when a model that `work` calls gives out text. It does not turn streaming on. */

@@ -1,12 +1,20 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import { type Session, type ToolCallBlock, type ToolResultMessage, toolCallsOf } from "../../index.js";
+import {
+  type AssistantMessage,
+  type Session,
+  ThreadkeepError,
+  type ToolCallBlock,
+  type ToolResultMessage,
+} from "../../index.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { extrasOf } from "./provider-fields.js";
 
-const PAGE = 8;
+/** Room for the answer itself, and for messages that arrive during its round. */
+const OTHER_MESSAGES = 32;
 
 interface Round {
-  calls: ToolCallBlock[];
+  /** The calls that can still be given a result. */
+  pending: ToolCallBlock[];
   results: ToolResultMessage[];
 }
 
@@ -15,29 +23,42 @@ interface Round {
  * note in memory, because a run may be resumed by another process.
  */
 export async function storedRound(session: Session, state: BaseMessage[]): Promise<Round> {
-  const answerId = state.findLast(AIMessage.isInstance)?.id;
-  const results: ToolResultMessage[] = [];
-  for (let page = await session.history({ limit: PAGE }); page[0]; ) {
-    for (const entry of page.toReversed()) {
-      if (entry.type !== "message") continue;
-      const { message } = entry;
-      if (message.role === "toolResult") results.push(message);
-      if (message.role !== "assistant") continue;
-      const isSame = extrasOf(message).id === answerId;
-      return isSame ? { calls: toolCallsOf(message), results } : { calls: [], results: [] };
-    }
-    page = await session.history({ limit: PAGE, before: page[0].id });
-  }
-  return { calls: [], results: [] };
+  const own = state.findLast(AIMessage.isInstance);
+  const { pendingCalls } = await session.status();
+  const shown = await session.messages({ limit: (own?.tool_calls?.length ?? 0) + OTHER_MESSAGES });
+  const at = shown.findLastIndex(({ message }) => message.role === "assistant");
+  // Some servers use a call id again in each answer.
+  const { id = own?.id } = extrasOf(shown[at]?.message ?? {});
+  if (id !== own?.id) return { pending: [], results: [] };
+  const results = shown.slice(at + 1).flatMap(({ message }) => (message.role === "toolResult" ? message : []));
+  return { pending: pendingCalls, results };
 }
 
 /** Stores results that no tool gave: a reviewer's refusal, or an objection from LangChain or another middleware. */
 export async function storeOtherResults(session: Session, state: BaseMessage[]): Promise<void> {
   const given = state.slice(state.findLastIndex(AIMessage.isInstance) + 1).filter(ToolMessage.isInstance);
   if (given.length === 0) return;
-  const { calls, results } = await storedRound(session, state);
-  const open = new Set(calls.map(({ id }) => id));
-  for (const { toolCallId } of results) open.delete(toolCallId);
+  const { pending, results } = await storedRound(session, state);
+  if (pending.length + results.length === 0 && ToolMessage.isInstance(state.at(-1))) refuseOutsideTurn(session);
+  const open = new Set(pending.map(({ id }) => id));
   const missing = given.filter((result) => open.delete(result.tool_call_id));
   if (missing.length > 0) await session.append(missing.map(fromLangchainMessage));
+}
+
+/** The last answer, if it still waits for someone's decision. */
+export async function pausedAnswer(session: Session): Promise<AssistantMessage | undefined> {
+  if (!(await session.status()).pendingCalls.some((call) => call.awaitingApproval)) return undefined;
+  return (await session.context()).messages.findLast((message) => message.role === "assistant");
+}
+
+/**
+ * Ends a run that was resumed from a point that the conversation has left. In a turn the run goes on instead, with what
+ * does wait: to fail the turn would cast doubt on a newer approval.
+ */
+export function refuseOutsideTurn({ key, signal }: Session): void {
+  if (signal) return;
+  throw new ThreadkeepError(
+    "INVALID_ARGUMENT",
+    `${key} is not waiting for this run's tool calls: it has been resumed, reset or has moved on. Start a new turn.`,
+  );
 }

@@ -4,7 +4,8 @@ import { type ToolCallRequest, ToolInvocationError } from "langchain";
 import type { Session } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
-import { storedRound } from "./stored-round.js";
+import { stopStepWith } from "./run-callbacks.js";
+import { refuseOutsideTurn, storedRound } from "./stored-round.js";
 import { toToolMessage } from "./to-langchain-message.js";
 
 /** Runs a tool and stores its result. If a resumed graph asks again for a stored result, it gets that instead. */
@@ -15,28 +16,34 @@ export async function callTool<Output extends object>(
   throwErrors: boolean,
 ): Promise<Output | ToolMessage> {
   const { id = "", name, args } = request.toolCall;
-  const { calls, results } = await storedRound(session, request.state.messages);
+  const { pending, results } = await storedRound(session, request.state.messages);
   const stored = results.find(({ toolCallId }) => toolCallId === id);
   if (stored) return toToolMessage(stored);
+  const failure = (content: string): ToolMessage =>
+    new ToolMessage({ tool_call_id: id, name, status: "error", content });
+  const asked = pending.find((call) => call.id === id);
+  if (!asked) {
+    refuseOutsideTurn(session);
+    return failure("The tool did not run: the conversation has moved on from this call.");
+  }
 
-  const output = await run().catch((error: unknown) => {
-    const isBadInput = ToolInvocationError.isInstance(error);
-    const isPause = isObject(error) && error.is_bubble_up === true;
-    if (isPause || request.runtime.signal?.aborted || (throwErrors && !isBadInput)) throw error;
+  stopStepWith(session.signal);
+  const output = await run().catch(async (error: unknown) => {
+    if (ToolInvocationError.isInstance(error)) return failure(error.message);
+    if (isObject(error) && error.is_bubble_up === true) throw error;
+    session.signal?.throwIfAborted();
     // LangChain shows a tool's error to the model only as long as no middleware wraps tool calls.
-    return new ToolMessage({
-      tool_call_id: id,
-      name,
-      status: "error",
-      content: isBadInput ? error.message : String(error),
-    });
+    if (!throwErrors && !request.runtime.signal?.aborted) return failure(String(error));
+    // Unless a turn fails on this error, a call that is left waiting would pass for not run.
+    if (asked.awaitingApproval)
+      await session.append(fromLangchainMessage(failure(`The tool broke off, and its outcome is unknown. ${error}`)));
+    throw error;
   });
 
   const messages = messagesIn(output).map(fromLangchainMessage);
-  const asked = calls.find((call) => call.id === id);
   const result = messages.find((message) => message.role === "toolResult");
   // The stored call cannot change, so a reviewer's edit is told with its result.
-  if (result && asked && !isDeepStrictEqual([asked.name, asked.arguments], JSON.parse(JSON.stringify([name, args]))))
+  if (result && !isDeepStrictEqual([asked.name, asked.arguments], JSON.parse(JSON.stringify([name, args]))))
     result.content.unshift({ type: "text", text: `[The call was edited, and ran as ${name} ${JSON.stringify(args)}]` });
   if (messages.length > 0) await session.append(messages);
   return output;

@@ -2,56 +2,18 @@ import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { FakeListChatModel } from "@langchain/core/utils/testing";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { createAgent, humanInTheLoopMiddleware, initChatModel, toolRetryMiddleware, toolStrategy } from "langchain";
-import { createSessionManager, type LlmRequest, memoryStorage, type Session, textOf } from "threadkeep";
+import { createSessionManager, type LlmRequest, memoryStorage, textOf } from "threadkeep";
 import { langchainLlm, threadkeepMiddleware } from "threadkeep/langchain";
-import { type Script, scriptedLlm, toolCall, toolCallAnswer } from "threadkeep/testing";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { toolCall, toolCallAnswer } from "threadkeep/testing";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { exchanges, textIn } from "../../support/harness.js";
 import { chatProtocol } from "../support/chat-protocol.js";
 import { countBytes } from "../support/driver.js";
-import { wireServer } from "../support/wire-server.js";
-import { chatModel, lookupTool } from "./driver.js";
+import { chatModel } from "./driver.js";
+import { stage } from "./stage.js";
 
 const OVERFLOW = "This model's maximum context length is 8000 tokens. However, your messages resulted in 9000 tokens.";
-const looksUpOnce = ({ messages }: LlmRequest) =>
-  messages.at(-1)?.role === "user"
-    ? toolCallAnswer(toolCall("lookup", { query: textOf(messages.at(-1) as never) }))
-    : "Done.";
-
-async function stage(
-  {
-    reply = looksUpOnce as Script,
-    body = (query: string): unknown => `Found ${query}`,
-    protocol = chatProtocol,
-    spec = {},
-    ...rest
-  } = {} as Record<string, never>,
-) {
-  const llm = scriptedLlm(reply);
-  const { baseURL } = await wireServer(protocol, llm);
-  const model = chatModel(baseURL, "agent");
-  const sessions = createSessionManager({
-    storage: memoryStorage(),
-    model: { id: "test/agent", contextWindow: 8000, ...spec },
-    llm: "offline",
-    tokenCounter: countBytes,
-  });
-  onTestFinished(() => sessions.close());
-  const lookup = vi.fn(body);
-  const agent = createAgent({ model, tools: [lookupTool(lookup)], middleware: [threadkeepMiddleware()], ...rest });
-  const config = (session: Session) => ({ configurable: { session, thread_id: session.key } });
-  const say = (text: string, { chat = "chat", messageId = undefined, ...run } = {}) =>
-    sessions.turn(chat, text, (session) => agent.invoke({ messages: text }, { ...config(session), ...run }), {
-      messageId,
-      signal: run.signal,
-    });
-  const session = sessions.open("chat");
-  const resume = (value: unknown) => agent.invoke(value ? new Command({ resume: value }) : null, config(session));
-  const roles = async () =>
-    (await session.history()).flatMap((entry) => (entry.type === "message" ? entry.message.role : []));
-  return { agent, sessions, session, say, resume, roles, config, lookup, model, baseURL, sent: llm.requests };
-}
 
 const ROUND = ["user", "assistant", "toolResult", "assistant"];
 
@@ -122,13 +84,14 @@ test("only the last try of a retried tool is stored", async () => {
   expect(textIn(sent[1])).toContain("Found one");
 });
 
-test.each(["record", "append"] as const)("a failed %s fails the run", async (method) => {
-  const { agent, sessions, config, sent } = await stage();
-  const turn = sessions.turn("chat", "one", (session) => {
-    vi.spyOn(session, method).mockRejectedValue(new Error("The disk is full."));
-    return agent.invoke({ messages: "one" }, config(session));
-  });
-  await expect(turn).rejects.toThrow("The disk is full.");
+test.each(["assistant", "toolResult"])("a failed write of the %s fails the run", async (role) => {
+  const storage = memoryStorage();
+  const { say, sent } = await stage({ manager: { storage } });
+  const append = storage.appendLog.bind(storage);
+  vi.spyOn(storage, "appendLog").mockImplementation((...args) =>
+    JSON.stringify(args[1]).includes(role) ? Promise.reject(new Error("The disk is full.")) : append(...args),
+  );
+  await expect(say("one")).rejects.toThrow("The disk is full.");
   expect(sent).toHaveLength(1);
 });
 
@@ -247,7 +210,7 @@ test("the request's maxTokens reaches the server, and the shared model is unchan
   const { agent, session, config, sent, model, baseURL } = await stage({ reply: () => "Done." });
   await session.append({ role: "user", content: "one" });
   const request = { ...(await session.prepare()), maxTokens: 77 };
-  vi.spyOn(session, "prepare").mockResolvedValue(request);
+  vi.spyOn(session, "step").mockImplementation((llm) => llm(request));
   await agent.invoke({ messages: "one" }, config(session));
   await langchainLlm(await initChatModel("openai:agent", { apiKey: "none", configuration: { baseURL } }))(request);
   await langchainLlm(chatModel(baseURL, "agent", { maxCompletionTokens: 20 }))({ ...request, tools: [{ name: "t" }] });
