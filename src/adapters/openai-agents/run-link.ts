@@ -61,8 +61,8 @@ export class RunLink {
   wasUsed = false;
   /** Whether the run has stored an answer. */
   hasAnswer = false;
-  /** The stored calls that have no result yet, by id. */
-  private openCalls: Map<string, ToolCallBlock>;
+  /** The ids of the stored calls that have no result yet. */
+  private openCalls: Set<string>;
   private userCount: number | undefined;
   private tools: Tool[] = [];
   private context: RunContext | undefined;
@@ -89,7 +89,7 @@ export class RunLink {
     readonly session: Session,
     { earlier, openCalls, userCount }: RunStart,
   ) {
-    this.openCalls = byId(openCalls);
+    this.openCalls = idsOf(openCalls);
     this.userCount = userCount;
     // The runner sees only its input and what it added itself: the context is put in at each model call.
     const added = new MemorySession({ sessionId: session.key, initialItems: earlier });
@@ -171,19 +171,10 @@ export class RunLink {
   async onAnswer(answer: AssistantMessage, rest: Message[]): Promise<void> {
     this.hasAnswer = true;
     await this.append(rest);
-    this.openCalls = byId(
+    this.openCalls = idsOf(
       [answer, ...rest].flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : [])),
     );
     for (const message of rest) if (message.role === "toolResult") this.openCalls.delete(message.toolCallId);
-  }
-
-  /** A cancelled run ends its turn as a pause does, so a call that might have needed approval would pass for not run. */
-  async closeCancelledCalls(): Promise<void> {
-    const marked = [...this.openCalls.values()].filter((call) => call.awaitingApproval);
-    const content = [{ type: "text", text: "The run was cancelled before the tool returned. Its outcome is unknown." }];
-    await this.append(
-      marked.map(({ id, name }) => ({ role: "toolResult", toolCallId: id, toolName: name, content, isError: true })),
-    );
   }
 
   /** Stores those of the run's results that are not stored yet. */
@@ -213,7 +204,7 @@ export class RunLink {
   }
 }
 
-const byId = (calls: ToolCallBlock[]): Map<string, ToolCallBlock> => new Map(calls.map((call) => [call.id, call]));
+const idsOf = (calls: ToolCallBlock[]): Set<string> => new Set(calls.map(({ id }) => id));
 
 function turnIsOver(): ThreadkeepError {
   return new ThreadkeepError(

@@ -1,4 +1,4 @@
-import { type AgentInputItem, RunState, type RunToolApprovalItem } from "@openai/agents";
+import { type AgentInputItem, RunState } from "@openai/agents";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { isTripwire, retractBlocked } from "./guardrails.js";
@@ -13,7 +13,6 @@ export interface RunRecord {
   readonly history: AgentInputItem[];
   readonly completed?: Promise<void>;
   readonly cancelled?: boolean;
-  readonly interruptions?: readonly Pick<RunToolApprovalItem, "rawItem">[];
 }
 
 export interface Outcome<Run> {
@@ -77,6 +76,5 @@ async function finishRun<Run extends RunRecord>(
   }
   await link.saveResults(result.history);
   if (!result.cancelled) link.checkWrapped();
-  else if (!result.interruptions?.length) await link.closeCancelledCalls();
   return result;
 }
