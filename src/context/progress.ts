@@ -47,7 +47,8 @@ export function progressAfter(carried: Carried, items: readonly Item[]): Progres
     const isOfTurn = !entry.threadkeep?.interjected;
     if (stored.role === "assistant") {
       if (isOfTurn && isFinalAnswer(stored)) close(true);
-      else if (isOfTurn && (!wasInterrupted(stored) || textOf(stored) !== "")) (event ?? user).isUnseen = false;
+      else if (isOfTurn && (!wasInterrupted(stored) || item.isRetracted || textOf(stored) !== ""))
+        (event ?? user).isUnseen = false;
     } else if (stored.role === "user" && isUserInput(item)) {
       const id = typeof stored.idempotencyKey === "string" ? stored.idempotencyKey : undefined;
       if (id !== undefined) ids.set(id, !wantsAnswer(item));

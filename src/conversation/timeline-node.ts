@@ -37,6 +37,8 @@ export interface TimelineNode {
   isEvent: boolean;
   isFinalAnswer: boolean;
   messageId?: string;
+  /** The id that it was first stored with, if it was taken along from another branch. */
+  copyOf?: string;
   /** For a compaction. */
   keptFrom?: string;
   isProvisional: boolean;
@@ -64,6 +66,7 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
     isEvent,
     isFinalAnswer: isFinal,
     messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
+    copyOf: entry.threadkeep?.copyOf,
     keptFrom: entry.type === "compaction" ? entry.firstKeptEntryId : undefined,
     isProvisional: isProvisional(entry),
   };

@@ -101,6 +101,12 @@ export class Timeline {
     return [...versions].sort(byAge);
   }
 
+  /** The ids that a message has on all the branches that it was taken along to. */
+  async copiesOf({ id, copyOf: first = id }: TimelineNode): Promise<string[]> {
+    await this.readUntil(() => this.hasOriginal(first));
+    return [...this.nodes.values()].flatMap((node) => ((node.copyOf ?? node.id) === first ? node.id : []));
+  }
+
   /** Reads on until `isEnough`, or to the very beginning. */
   readUntil(isEnough: () => boolean): Promise<void> {
     return this.reads.run(async () => {

@@ -45,6 +45,8 @@ export interface EntryBase {
     interjected?: boolean;
     /** Stored by `receive`. */
     received?: boolean;
+    /** On a waiting message that was taken along to another branch: the id that it was first stored with. */
+    copyOf?: string;
     /** A user's message that needs no answer here. */
     noReply?: boolean;
     /** On an answer that is to be sent: the id of its turn. */

@@ -67,7 +67,15 @@ async function endNow(task: Task, how: "reset" | "delete", inbox: readonly Inbox
       await storage.updateRow(runKeyOf(key, row.sessionId), () => undefined, { lock });
     conversation.compaction.discard();
     const removed = await removeSession(runtime, key, lock);
-    for (const name of pendingOf(removed).inbox.map(inboxLogName))
+    const items = pendingOf(removed).inbox;
+    const later = items.filter((item) => !inbox.some(({ id }) => id === item.id));
+    // What was received after the deletion was asked for starts the next session.
+    if (later.length > 0)
+      await conversation.updateRow((fresh) => ({ ...fresh, inbox: [...later, ...pendingOf(fresh).inbox] }), {
+        lock,
+        durable: true,
+      });
+    for (const name of items.filter((item) => !later.includes(item)).map(inboxLogName))
       await storage.renameLog(name, archiveName(name, "deleted", now()), { lock });
     await conversation.reload();
     return "done";

@@ -1,5 +1,6 @@
 import { openRequestOf } from "../../context/open-request.js";
 import { progressOf } from "../../context/progress.js";
+import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { MAX_INBOX_BYTES, MAX_WAITING_MESSAGES } from "../../shared/limits.js";
@@ -37,7 +38,7 @@ export async function addToInbox(
     bytes: line.length,
     answer,
     command,
-    chat: separateChatOf(arrival),
+    chat: answer && !command ? separateChatOf(arrival) : undefined,
   };
   const isNew = (row: SessionEntry | undefined): boolean => {
     const { inbox } = pendingOf(row);
@@ -78,21 +79,20 @@ export function separateChatOf({ address }: Arrival): string | undefined {
   return address.parsed.kind === "main" ? chatOf(address) : undefined;
 }
 
-/** The items that can enter the transcript now. What follows a reset command belongs to the next session. */
-export function readyItems<Item extends Pick<InboxItem, "command" | "chat" | "answer">>(
-  { view }: Conversation,
-  inbox: readonly Item[],
-): Item[] {
-  const { waiting } = progressOf(view);
-  let asker = (waiting.at(-1)?.stored as UserMessage | undefined)?.senderId;
-  const ready: Item[] = [];
-  for (const item of inbox) {
-    if (item.command === "reset" || (item.chat !== undefined && item.chat !== (asker ?? item.chat))) break;
-    if (item.command) continue;
-    ready.push(item);
-    if (item.answer) asker ??= item.chat;
-  }
-  return ready;
+/** The items that a turn for this chat may take. */
+export function itemsFor(inbox: readonly InboxItem[], chat: string | undefined): InboxItem[] {
+  return inbox.filter((item) => item.chat === undefined || item.chat === chat);
+}
+
+/** In the main session, the chat whose message is being answered. */
+export function waitingChatOf(view: View): string | undefined {
+  return (progressOf(view).waiting.at(-1)?.stored as UserMessage | undefined)?.senderId;
+}
+
+/** Commands are left for a turn's start, and what follows a reset belongs to the next session. */
+function readyItems(inbox: readonly InboxItem[]): InboxItem[] {
+  const reset = inbox.findIndex(({ command }) => command === "reset");
+  return inbox.slice(0, reset < 0 ? undefined : reset).filter(({ command }) => !command);
 }
 
 /** Moves what is ready of these items into the transcript. Between turns, an expired session is reset first. */
@@ -101,11 +101,11 @@ export async function takeFromInbox(
   inbox: readonly InboxItem[],
   when: "betweenTurns" | "inSession",
 ): Promise<Entry[]> {
-  if (inbox.length === 0) return [];
   const { runtime, handle, signal } = task;
   const { storage } = runtime;
-  const items = readyItems(await handle.current(signal), inbox);
+  const items = readyItems(inbox);
   if (items.length === 0) return [];
+  await handle.current(signal);
   const isNew = ({ id }: { id: string }): boolean => !handle.conversation.view.branch.some((entry) => entry.id === id);
   const [first] = when === "betweenTurns" ? await readArrivals(storage, items.slice(0, 1).filter(isNew)) : [];
   if (first) await chooseSessionFor(task, routed(runtime, first));

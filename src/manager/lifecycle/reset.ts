@@ -18,7 +18,12 @@ export function startAfresh(
   keep: (row: SessionEntry) => Partial<SessionEntry>,
   previousLog?: string,
 ): Promise<void> {
-  const handled = conversation.log ? handledIdsIn(progressOf(conversation.log.view)) : [];
+  const progress = conversation.log && progressOf(conversation.log.view);
+  // A message that was received has been acknowledged, so it must not start the new session if it comes again.
+  const received = progress?.waiting.flatMap(
+    ({ entry, stored }) => (entry.threadkeep?.received && stored.role === "user" && stored.idempotencyKey) || [],
+  );
+  const handled = [...(progress ? handledIdsIn(progress) : []), ...(received ?? [])];
   return switchSession(conversation, lock, {
     previousLog,
     keep: (row) => (row ? { ...keep(row), ...pendingPastReset(row), ...withHandledIds(row, handled) } : {}),

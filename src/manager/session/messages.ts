@@ -9,7 +9,7 @@ import { memoByIdentity } from "../../shared/memo.js";
 import { pendingOf } from "../../store/pending.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
-import { readArrivals } from "../core/arrival.js";
+import { isHandled, readArrivals } from "../core/arrival.js";
 import type { Runtime } from "../core/runtime.js";
 import type { ShownMessage } from "../core/session.js";
 import type { Task } from "../core/task.js";
@@ -40,7 +40,11 @@ export async function messagesPage(
   const conversation = await handle.current(signal);
   const { key, log, view } = conversation;
   const stored = new Set(arrivals.length > 0 ? view.branch.map(({ id }) => id) : []);
-  const queued = arrivals.flatMap(({ id, message }) => (stored.has(id) ? [] : { id, message, versions: [id] }));
+  const queued = arrivals.flatMap(({ id, message }) =>
+    stored.has(id) || isHandled(conversation, message.idempotencyKey) !== undefined
+      ? []
+      : { id, message, versions: [id] },
+  );
   const queuedBefore = before === undefined ? queued.length : queued.findIndex(({ id }) => id === before);
   const newest = queued.slice(Math.max(0, queuedBefore - limit), Math.max(0, queuedBefore));
 

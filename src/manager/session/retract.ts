@@ -45,8 +45,12 @@ export async function retract(task: Task, id: string, messageId: string): Promis
 
 /** An answer goes with the results of its calls, and a message id with every edit that has it. */
 async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
-  if (byMessageId)
-    return timeline.versionsOf(node).flatMap(({ id, messageId }) => (messageId === node.messageId ? id : []));
+  if (node.role === "user") {
+    const edits = byMessageId
+      ? timeline.versionsOf(node).filter(({ messageId }) => messageId === node.messageId)
+      : [node];
+    return (await Promise.all(edits.map((edit) => timeline.copiesOf(edit)))).flat();
+  }
   if (node.role !== "assistant" || node.isFinalAnswer) return [node.id];
   const round = new Set([node]);
   for (const earlier of round)

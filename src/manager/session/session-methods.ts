@@ -1,4 +1,5 @@
 import type { Use } from "../../conversation/handle.js";
+import { Handle } from "../../conversation/handle.js";
 import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
 import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
@@ -28,8 +29,9 @@ import type {
   ShownMessage,
   StepOptions,
 } from "../core/session.js";
+import { storedKeyOf } from "../core/stored-key.js";
 import type { Task } from "../core/task.js";
-import { runTask } from "../core/task.js";
+import { releaseAndMaintain, runTask, taskOn } from "../core/task.js";
 import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lifecycle/copying.js";
 import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
@@ -193,11 +195,19 @@ export class SessionMethods implements Session {
     const { signal, checkpoint } = checkArguments("fork", options);
     const { runtime } = this;
     const child = openSession(runtime, target);
-    const copied = await this.shared(signal, async (task) => {
+    await this.shared(signal, async (task) => {
       const { key, row } = await task.handle.current(task.signal);
-      return checkpoint === undefined ? copyCurrent(runtime, key, row) : copyCheckpoint(task, checkpoint);
+      const copied = await (checkpoint === undefined
+        ? copyCurrent(runtime, key, row)
+        : copyCheckpoint(task, checkpoint));
+      if (!copied) return;
+      // This is no new work, so `close` must not refuse it.
+      const childKey = await storedKeyOf(runtime.storage, child.address);
+      await Handle.use(runtime.conversations, childKey, { mode: "exclusive", signal }, async (handle) => {
+        await forkInto(taskOn(runtime, handle, signal), copied, true);
+        await releaseAndMaintain(runtime, handle);
+      });
     });
-    if (copied) await child.exclusive(signal, (task) => forkInto(task, copied, true));
     return child;
   }
 

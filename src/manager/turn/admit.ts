@@ -49,7 +49,7 @@ export interface Admission {
 export async function admit(task: Task, inbound: Inbound, turnId: string): Promise<Admission> {
   const { address, arrival, options } = inbound;
   await closeUnfinishedTurn(task);
-  const replies = await emptyInbox(task, options);
+  const replies = await emptyInbox(task, arrival, options);
   const { conversation } = task.handle;
   const done = (kind: Outcome["kind"], text: string): Admission => ({
     outcome: { kind, text },
@@ -60,7 +60,7 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
   let message = arrival?.message;
   if (arrival) {
     const id = arrival.message.idempotencyKey;
-    const handled = isNewEdit(conversation, arrival, options) ? undefined : isHandled(conversation, id);
+    const handled = (await isNewEdit(conversation, arrival, options)) ? undefined : isHandled(conversation, id);
     if (handled && id !== undefined) {
       const answer = await storedAnswerTo(conversation, id);
       return done(
@@ -103,7 +103,9 @@ async function markAndStore(
   const row = await conversation.updateRow(
     (current) => {
       const send = options.send && { route: replyFields(inbound, current).deliveryContext, background };
-      return { ...current, ...activity, openTurn: { id, send } };
+      // A system event changes no route, but a turn that goes on with it by key needs one to answer to.
+      const firstRoute = send && !current.deliveryContext && routeFields(inbound.address);
+      return { ...current, ...firstRoute, ...activity, openTurn: { id, send } };
     },
     { signal, durable: options.send !== undefined },
   );

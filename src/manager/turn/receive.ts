@@ -1,8 +1,10 @@
+import { progressOf } from "../../context/progress.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle } from "../../conversation/handle.js";
 import { unlessBusy } from "../../conversation/handle.js";
 import { pendingOf } from "../../store/pending.js";
 import { isSystemEvent } from "../../transcript/message.js";
+import { reminderDraft } from "../../transcript/own-entries.js";
 import type { Arrival } from "../core/arrival.js";
 import { isHandled } from "../core/arrival.js";
 import { commandIn } from "../core/commands.js";
@@ -14,7 +16,7 @@ import {
   addToInbox,
   checkRoom,
   chooseSessionFor,
-  readyItems,
+  itemsFor,
   separateChatOf,
   storeReceived,
   takeFromInbox,
@@ -29,7 +31,8 @@ export function receive(runtime: Runtime, arrival: Arrival, signal: AbortSignal 
   const store = async (task: Task): Promise<boolean> => {
     const { handle } = task;
     const direct = (own: Handle): Promise<boolean | undefined> => storeNow(taskOn(runtime, own, signal), arrival);
-    const stored = command ? undefined : await unlessBusy(handle.fork({ mode: "ifFree", signal }, direct));
+    const needsOwnTurn = command !== undefined || (answer && separateChatOf(arrival) !== undefined);
+    const stored = needsOwnTurn ? undefined : await unlessBusy(handle.fork({ mode: "ifFree", signal }, direct));
     const isNew = stored ?? (await addToInbox(task, arrival, command));
     if (!isNew) await flushAll(handle.conversation);
     return isNew;
@@ -47,14 +50,21 @@ async function storeNow(task: Task, arrival: Arrival): Promise<boolean | undefin
   const { handle, signal } = task;
   const { conversation } = handle;
   await closeUnfinishedTurn(task);
-  await takeFromInbox(task, pendingOf(conversation.row).inbox, "betweenTurns");
-  const item = { answer: arrival.answer, chat: separateChatOf(arrival) };
-  if (conversation.row?.inbox !== undefined || readyItems(conversation, [item]).length === 0) return undefined;
-  if (isHandled(conversation, arrival.message.idempotencyKey) !== undefined) return false;
+  await takeFromInbox(task, itemsFor(pendingOf(conversation.row).inbox, undefined), "betweenTurns");
+  if (conversation.row?.inbox !== undefined) return undefined;
+  const handled = isHandled(conversation, arrival.message.idempotencyKey);
+  if (handled === false && arrival.answer && !progressOf(conversation.view).user) await askAgain(task);
+  if (handled !== undefined) return false;
   if (arrival.answer) checkRoom(conversation, [{ bytes: 0 }]);
   await chooseSessionFor(task, arrival);
   await handle.write((_, lock) => storeReceived(task, [arrival], lock), signal);
   return true;
+}
+
+/** A message whose turn a signal cut off waits again once it is redelivered. */
+async function askAgain({ handle, signal }: Task): Promise<void> {
+  await handle.conversation.noteOnRow(() => ({ unanswered: { received: true } }), { durable: true });
+  await handle.append(() => [reminderDraft()], signal);
 }
 
 /** A duplicate vouches for the first copy, whose flush may have failed or may still be under way. */

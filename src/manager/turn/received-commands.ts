@@ -1,15 +1,30 @@
 import { pendingOf } from "../../store/pending.js";
+import type { Arrival } from "../core/arrival.js";
 import { isHandled, readArrivals } from "../core/arrival.js";
 import { commandIn } from "../core/commands.js";
 import type { Task } from "../core/task.js";
 import type { TurnOptions } from "../core/turn-types.js";
-import { leaveInbox, routed, storeReceived, takeFromInbox } from "../lifecycle/inbox.js";
+import {
+  itemsFor,
+  leaveInbox,
+  routed,
+  separateChatOf,
+  storeReceived,
+  takeFromInbox,
+  waitingChatOf,
+} from "../lifecycle/inbox.js";
 import { obeyCommand } from "./run-command.js";
 
 /** Takes in what was received, and carries out the commands among it in their order. Gives the replies to those. */
-export async function emptyInbox(task: Task, options: TurnOptions): Promise<string[]> {
+export async function emptyInbox(task: Task, input: Arrival | undefined, options: TurnOptions): Promise<string[]> {
   const { runtime, handle, signal } = task;
-  const { inbox } = pendingOf((await handle.current(signal)).row);
+  const { inbox: all } = pendingOf((await handle.current(signal)).row);
+  if (all.length === 0) return [];
+  const next = (): string | undefined => {
+    const { log } = handle.conversation;
+    return (log && waitingChatOf(log.view)) ?? all.find(({ chat }) => chat)?.chat;
+  };
+  const inbox = itemsFor(all, input ? separateChatOf(input) : next());
   // A reset would take away the message that is to be replaced.
   const commands = options.replace === undefined ? inbox.filter(({ command }) => command) : [];
   const replies: string[] = [];

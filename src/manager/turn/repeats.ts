@@ -4,6 +4,7 @@ import { progressOf } from "../../context/progress.js";
 import type { Item } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { entriesOf } from "../../conversation/timeline-node.js";
 import type { Address } from "../../routing/target.js";
 import { pendingOf } from "../../store/pending.js";
 import type { Message, UserMessage } from "../../transcript/message.js";
@@ -22,12 +23,22 @@ const storedMessageOf = (item: Item | undefined): Message | undefined =>
   item?.entry.type === "message" ? item.entry.message : undefined;
 
 /** Some channels give an edit the id of the message that it replaces. Only its content tells it from a redelivery. */
-export function isNewEdit({ view }: Conversation, { message }: Arrival, { replace, messageId }: TurnOptions): boolean {
+export async function isNewEdit(
+  conversation: Conversation,
+  { message }: Arrival,
+  { replace, messageId }: TurnOptions,
+): Promise<boolean> {
   if (replace === undefined || messageId === undefined) return false;
-  const earlier = view.items.findLast(
+  const earlier = conversation.view.items.findLast(
     ({ stored }) => stored.role === "user" && stored.idempotencyKey === message.idempotencyKey,
   );
-  return earlier ? !saysTheSame(storedMessageOf(earlier), message) : replace === messageId;
+  if (earlier) return !saysTheSame(storedMessageOf(earlier), message);
+  if (replace !== messageId) return false;
+  // A compaction may have passed it.
+  const timeline = await Timeline.of(conversation);
+  const node = await timeline.find(replace, message.idempotencyKey);
+  const [entry] = node && timeline.indexOf(node.id) !== undefined ? await entriesOf([node]) : [];
+  return !saysTheSame(entry?.type === "message" ? entry.message : undefined, message);
 }
 
 /** Whether this is the message of a turn that failed, sent again. */

@@ -1,5 +1,8 @@
 import { handledIdsIn, progressOf } from "../../context/progress.js";
+import type { Item, View } from "../../context/view.js";
+import { buildView } from "../../context/view.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { entriesOf } from "../../conversation/timeline-node.js";
 import type { Address } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { withHandledIds } from "../../store/handled-ids.js";
@@ -24,20 +27,34 @@ export async function goBack(task: Task, address: Address, id: string, edit: Use
   }
 
   const before = progressOf(conversation.view);
+  const waiting = await waitingSince(conversation.view, timeline, node.id);
   const staysAnswerable = !edit && node.role !== "assistant";
   await branchFrom(task, staysAnswerable ? node.id : (timeline.node(node.parentId)?.id ?? null));
 
   // What was received later and never answered comes along, and what was answered must not pass for new if it comes again.
   const kept = new Set([node.id, ...conversation.view.branch.map((entry) => entry.id)]);
-  const carried = before.waiting.filter(({ entry }) => entry.threadkeep?.received && !kept.has(entry.id));
+  const carried = waiting.filter(({ entry }) => entry.threadkeep?.received && !kept.has(entry.id));
   await handle.append(
     () =>
       carried.flatMap(({ entry }) =>
-        entry.type === "message" ? { type: "message", message: entry.message, threadkeep: { received: true } } : [],
+        entry.type === "message"
+          ? {
+              type: "message",
+              message: entry.message,
+              threadkeep: { received: true, copyOf: entry.threadkeep?.copyOf ?? entry.id },
+            }
+          : [],
       ),
     signal,
   );
   const { ids } = progressOf(conversation.view);
   const left = handledIdsIn(before).filter((handled) => !ids.has(handled) && handled !== edit?.idempotencyKey);
   if (left.length > 0) await conversation.noteOnRow((row) => withHandledIds(row, left));
+}
+
+/** The unanswered messages, with those that a summary has passed since the entry `id`. */
+async function waitingSince(view: View, timeline: Timeline, id: string): Promise<Item[]> {
+  if (!view.carried.unanswered?.user) return progressOf(view).waiting;
+  const nodes = timeline.path.slice(0, timeline.indexOf(id)).filter(({ type }) => type !== "compaction");
+  return progressOf(buildView(await entriesOf(nodes.reverse()))).waiting;
 }

@@ -19,7 +19,7 @@ import type { Task, TurnHooks } from "../core/task.js";
 import { releaseAndMaintain, runTask, surveyOf, taskOn } from "../core/task.js";
 import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
-import { takeFromInbox } from "../lifecycle/inbox.js";
+import { itemsFor, takeFromInbox, waitingChatOf } from "../lifecycle/inbox.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { SessionMethods } from "../session/session-methods.js";
 import type { Admission, Inbound } from "./admit.js";
@@ -131,7 +131,9 @@ export class Turn implements TurnHooks {
     if (this.ending) return;
     const row = await abortable(this.runtime.storage.getRow(this.handle.key), task.signal);
     this.control.obey(row);
-    if (row?.inbox !== undefined) this.tally.add(await takeFromInbox(task, pendingOf(row).inbox, "inSession"));
+    if (row?.inbox === undefined) return;
+    const items = itemsFor(pendingOf(row).inbox, waitingChatOf(this.handle.conversation.view));
+    this.tally.add(await takeFromInbox(task, items, "inSession"));
   }
 
   private task(signal: AbortSignal | undefined = this.control.signal): Task {
@@ -207,18 +209,21 @@ export class Turn implements TurnHooks {
         await conversation.noteOnRow(() => ({ unanswered: undefined }));
       return undefined;
     }
-    const { user, isUnseen } = progressOf(conversation.view);
+    const { user, event, isUnseen } = progressOf(conversation.view);
     this.row = await conversation.noteOnRow((row) => {
       const counters = survey && tally.rowFields(survey);
       const { openTurn, unanswered } = pendingOf(row);
-      if (!isOver || openTurn?.id !== control.id) return { ...counters };
-      // A host that ends a turn short of a final answer, as for an approval, means it to rest. A heartbeat settles nothing.
-      const stillWaiting = user && (isUnseen || admission.background) ? unanswered : undefined;
+      // A `begin` that let go of its key may have been taken for dead, and lost its mark.
+      if (!isOver || (openTurn && openTurn.id !== control.id)) return { ...counters };
+      // A host that ends a turn short of a final answer, as for an approval, means it to rest. A heartbeat settles
+      // nothing, and nor does a turn without an answer.
+      const stillWaiting =
+        (user && (isUnseen || admission.background)) || ((user || event) && !survey) ? unanswered : undefined;
       return {
         ...counters,
         openTurn: undefined,
         unanswered: stillWaiting ?? (isUnseen ? {} : undefined),
-        ...(openTurn.send && withUnsent(row, this.unsent(this.result(row)))),
+        ...(this.inbound.options.send && withUnsent(row, this.unsent(this.result(row)))),
       };
     });
     return survey;
@@ -288,7 +293,11 @@ export class Turn implements TurnHooks {
     // What no step took in goes behind the answer.
     if (!lease.failure && (!this.row || this.row.inbox !== undefined || this.inbound.options.send)) {
       await this.housekeeping(async () =>
-        takeFromInbox(task, pendingOf(await runtime.storage.getRow(handle.key)).inbox, "betweenTurns"),
+        takeFromInbox(
+          task,
+          itemsFor(pendingOf(await runtime.storage.getRow(handle.key)).inbox, undefined),
+          "betweenTurns",
+        ),
       );
     }
     control.dispose();

@@ -1,5 +1,6 @@
 import { fileNameOf } from "../../shared/text.js";
 import { checkpointsOf, type TranscriptPlace } from "../checkpoint.js";
+import { inboxLogName, pendingOf } from "../pending.js";
 import type { SessionEntry } from "../session-entry.js";
 
 export interface LogFacts {
@@ -8,10 +9,11 @@ export interface LogFacts {
   modifiedAt: number;
 }
 
-/** `other` is a cron job's run history, a message in an inbox or a file of no known form. It takes up room, but is never deleted. */
+/** `other` is a cron job's run history, a message that is entering an inbox, or a file of no known form. It takes up room, but is never deleted. */
 export type LogKind = "archive" | "transcript" | "trajectory" | "other";
 
 const ARCHIVE = /\.(?:reset|deleted|bak)\.(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d(?:\.\d{3})?Z)$/;
+const INBOX_GRACE_MS = 3_600_000;
 const TRAJECTORY = /\.trajectory(?:\.jsonl|-path\.json)$/i;
 
 /** Renaming leaves a file's time as it was, so an archive's age comes from its name. */
@@ -19,6 +21,8 @@ export function describeLog({ name, modifiedAt }: LogFacts, now: number): { kind
   const archivedAt = Date.parse(ARCHIVE.exec(name)?.slice(1).join(":") ?? "");
   if (!Number.isNaN(archivedAt)) return { kind: "archive", age: now - archivedAt };
   const age = now - modifiedAt;
+  // Its row names it within moments, unless its writer died before the message was acknowledged.
+  if (name.endsWith(".inbox.jsonl") && age > INBOX_GRACE_MS) return { kind: "transcript", age };
   if (TRAJECTORY.test(name)) return { kind: "trajectory", age };
   return { kind: /(?<!\.runs|\.inbox)\.jsonl$/i.test(name) ? "transcript" : "other", age };
 }
@@ -32,6 +36,7 @@ function referencesAt({ sessionId, sessionFile }: TranscriptPlace): string[] {
 /** Every name that a row or its checkpoints may mean. In lower case, since some disks ignore case. */
 export function referencesOf(row: SessionEntry): string[] {
   const names = referencesAt(row);
+  if (row.inbox) names.push(...pendingOf(row).inbox.map(inboxLogName));
   for (const { preCompaction, postCompaction } of checkpointsOf(row))
     names.push(...referencesAt(preCompaction), ...referencesAt(postCompaction));
   return names;
