@@ -1,60 +1,9 @@
-import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Entry, SessionManager, Storage, Target } from "threadkeep";
 import { textIn } from "../support/harness.js";
+import { gather, type Invariants, isInInbox, type Transcript, type View } from "./evidence.js";
 import { isBefore, type Ledger, mentionsIn, originalsIn, type Sighting, type Written } from "./ledger.js";
-import { TARGETS, type World } from "./world.js";
-
-/** One stored transcript: live, archived or succeeded. */
-interface Transcript {
-  name: string;
-  key: string;
-  parent: string | undefined;
-  entries: Entry[];
-  originals: Array<{ label: string; entryId: string }>;
-}
-
-interface Evidence {
-  ledger: Ledger;
-  transcripts: Transcript[];
-  /** Each conversation as a new manager finds it. */
-  views: View[];
-  /** The same from each manager that has been at work. */
-  warm: View[][];
-}
-
-type View = Awaited<ReturnType<typeof viewOf>>;
-
-async function viewOf(sessions: SessionManager, target: Target) {
-  const session = sessions.open(target);
-  const { key, row, pins, provisional } = await session.status();
-  const { messages } = await session.context();
-  return { key, row, pins, provisional, messages, history: await session.history() };
-}
-
-/** A summary quotes messages, and an unpin its pin, which is not storing them again. */
-const isQuotation = (entry: Entry): boolean =>
-  entry.type === "compaction" ||
-  entry.type === "branch_summary" ||
-  (entry.type === "custom" && /unpin/.test(entry.customType));
-
-async function transcriptsIn(storage: Storage): Promise<Transcript[]> {
-  const transcripts: Transcript[] = [];
-  for (const { name } of await storage.listLogs()) {
-    const lines: string[] = [];
-    for await (const batch of storage.readLog(name)) lines.push(...batch.map(({ text }) => text));
-    const header: { parentSession?: string; threadkeep: { key: string } } = JSON.parse(lines[0]);
-    const entries = lines.slice(1).map((line): Entry => JSON.parse(line));
-    const originals = entries
-      .filter((entry) => !isQuotation(entry))
-      .flatMap((entry) =>
-        [...new Set(originalsIn(JSON.stringify(entry)))].map((label) => ({ label, entryId: entry.id })),
-      );
-    const parent = header.parentSession && basename(header.parentSession);
-    transcripts.push({ name, key: header.threadkeep.key, parent, entries, originals });
-  }
-  return transcripts;
-}
+import { SHOWING } from "./showing.js";
+import type { World } from "./world.js";
 
 /** A transcript and those that it was copied from, which may have been archived since. */
 function ancestry(transcript: Transcript, all: Transcript[]): Transcript[] {
@@ -65,12 +14,20 @@ function ancestry(transcript: Transcript, all: Transcript[]): Transcript[] {
 /** A redelivery is rightly stored again once its first copy may have left the conversation. */
 function copiesAllowed(ledger: Ledger, written: Written): number {
   const moves = ledger.movesAfter(written, "end", "rewind");
-  return Math.min(written.deliveries?.length ?? 1, 1 + moves.length);
+  // A replacement brings unanswered messages along to its new branch.
+  const carried = written.isReceived ? moves.filter(({ how }) => how === "replace").length : 0;
+  return Math.min(written.deliveries?.length ?? 1, 1 + moves.length) + carried;
+}
+
+/** A received message may wait in the inbox while a turn writes, but no later input overtakes it. */
+function mustPrecede(first: Written, second: Written): boolean {
+  return isBefore(first, second) && (!first.isReceived || second.deliveries !== undefined);
 }
 
 /** Whether something that was acknowledged must still be in effect. */
 function mustBeLive(ledger: Ledger, written: Written): boolean {
-  if (!written.acknowledged || ledger.movesAfter(written, "end").length > 0) return false;
+  if (!written.acknowledged || ledger.mayBeRetracted(written) || ledger.movesAfter(written, "end").length > 0)
+    return false;
   return ledger.movesAfter(written, "rewind").length === 0 && changesToPin(ledger, written).length === 0;
 }
 
@@ -95,8 +52,9 @@ function mayBeSeen(ledger: Ledger, written: Written, key: string, since: number)
   );
 }
 
-/** Each yields what it finds wrong. None counts entries, since the library is free to store entries of its own. */
-const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
+/** None counts entries, since the library is free to store entries of its own. */
+const INVARIANTS: Invariants = {
+  ...SHOWING,
   "requests are valid and fit, and calls end as documented": ({ ledger }) => ledger.faults,
 
   *"a warm manager agrees with a fresh one"({ views, warm }) {
@@ -119,7 +77,8 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
       const ids = new Set(held.flat().map(({ entryId }) => entryId));
       const copies = Math.max(ids.size, ...held.map(({ length }) => length));
       if (copies > copiesAllowed(ledger, written)) yield `The ${kind} ${label} is stored ${copies} times in ${key}`;
-      if (copies > 0 || !acknowledged) continue;
+      // What is retracted from an inbox never gets to a transcript.
+      if (copies > 0 || !acknowledged || (written.isReceived && ledger.mayBeRetracted(written))) continue;
       if (kind === "message" || kind === "pin") yield `${label} is in no transcript of ${key}`;
       else if (ledger.movesAfter(written, "end").length === 0) {
         const row = JSON.stringify(views.find((view) => view.key === key)?.row ?? {});
@@ -131,6 +90,10 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
   *"messages keep their order"({ ledger, transcripts, views }) {
     const sequences = [
       ...transcripts.map(({ name, originals }) => ({ name, labels: originals.map(({ label }) => label) })),
+      ...views.map(({ key, shown }) => ({
+        name: `the messages of ${key}`,
+        labels: originalsIn(JSON.stringify(shown)),
+      })),
       // Only the first message can be a summary, which quotes out of order.
       ...views.map(({ key, messages }) => ({
         name: key,
@@ -138,21 +101,23 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
       })),
     ];
     for (const [index, { name, labels }] of sequences.entries()) {
-      const isContext = index >= transcripts.length;
+      const isContext = index >= transcripts.length + views.length;
       const messages = labels
         .flatMap((label) => ledger.written.get(label) ?? [])
         .filter((written) => written.kind === "message" && (written.deliveries?.length ?? 1) === 1)
+        .filter((written) => copiesAllowed(ledger, written) === 1 || index >= transcripts.length)
         // A context holds an outside message back until a running round is over.
         .filter((written) => !isContext || !written.isInterjection);
       for (const [place, message] of messages.entries()) {
-        const wrong = messages.slice(place + 1).find((later) => later === message || isBefore(later, message));
+        const wrong = messages.slice(place + 1).find((later) => later === message || mustPrecede(later, message));
         if (wrong) yield `${wrong.label} comes after ${message.label} in ${name}`;
       }
     }
   },
 
   *"the context loses nothing"({ ledger, views }) {
-    for (const { key, messages, pins, provisional } of views) {
+    for (const { key, row, messages, shown, pins, provisional } of views) {
+      const listed = originalsIn(JSON.stringify(shown));
       const text = textIn({ messages });
       const mentioned = mentionsIn(text);
       for (const written of ledger.written.values()) {
@@ -165,6 +130,8 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
         }
         if (!mustBeLive(ledger, written)) continue;
         if (kind === "pin" && !originalsIn(text).includes(label)) yield `The pin ${label} has left ${key}`;
+        if (kind === "message" && !written.isEvent && !listed.includes(label)) yield `${label} is not shown in ${key}`;
+        if (isInInbox(row, written)) continue;
         // A stopgap summary is made by code, and need not name every label.
         if (kind === "message" && !provisional && !mentioned.includes(label)) yield `${label} has left ${key}`;
       }
@@ -180,11 +147,14 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
       );
       return { key: transcript.key, labels: new Set(family.flatMap((it) => it.originals.map(({ label }) => label))) };
     });
+    // An answer that is still to be sent outlasts a reset.
     for (const { key, row } of views)
-      for (const written of originalsIn(JSON.stringify(row ?? {})).flatMap((label) => ledger.written.get(label) ?? []))
+      for (const written of originalsIn(JSON.stringify({ ...row, unsent: undefined })).flatMap(
+        (label) => ledger.written.get(label) ?? [],
+      ))
         if (!mayBeSeen(ledger, written, key, Infinity)) yield `${written.label} is still on the row of ${key}`;
     const sightings: Sighting[] = [
-      ...ledger.sightings,
+      ...ledger.sightings.filter(({ where }) => where !== "a send"),
       ...views.map(({ key, messages }) => ({
         where: "a context",
         key,
@@ -195,10 +165,14 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
     ];
     for (const { where, key, since, text } of sightings) {
       const seen = mentionsIn(text).flatMap((label) => ledger.written.get(label) ?? []);
+      // A page also shows the inbox, whose messages may be bound for the next session.
+      const isQueued = (it: Written) => where === "a page" && it.isReceived;
       const strangers = sessions
         .filter((session) => key === undefined || session.key === key)
         .map((session) =>
-          seen.filter((it) => !session.labels.has(it.label) || !mayBeSeen(ledger, it, session.key, since)),
+          seen.filter(
+            (it) => !(session.labels.has(it.label) || isQueued(it)) || !mayBeSeen(ledger, it, session.key, since),
+          ),
         )
         .reduce((fewest, next) => (next.length < fewest.length ? next : fewest), seen);
       if (strangers.length > 0) yield `${strangers.map(({ label }) => label)} reached ${where} of ${key ?? "any key"}`;
@@ -208,15 +182,10 @@ const INVARIANTS: Record<string, (evidence: Evidence) => Iterable<string>> = {
 
 /** Call when the world is at rest. */
 export async function checkInvariants(world: World): Promise<void> {
-  const { ledger } = world;
-  const viewsOf = (sessions: SessionManager) => Promise.all(Object.values(TARGETS).map((it) => viewOf(sessions, it)));
-  const fresh = world.newManager();
-  const [views, ...warm] = await Promise.all([fresh, ...world.managers].map(viewsOf));
-  await fresh.close();
-  const evidence = { ledger, views, warm, transcripts: await transcriptsIn(world.connect()) };
+  const evidence = await gather(world);
   const broken = Object.entries(INVARIANTS).flatMap(([name, check]) =>
     Array.from(check(evidence), (fault) => `${name}: ${fault}`),
   );
   if (broken.length > 0) throw new Error([...new Set(broken)].slice(0, 5).join("\n"));
-  ledger.sightings.length = 0;
+  world.ledger.sightings.length = 0;
 }

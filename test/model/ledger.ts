@@ -16,13 +16,27 @@ export interface Written extends Span {
   pinName?: string;
   /** Appended from outside any turn. */
   isInterjection?: boolean;
-  /** Every turn that carried it, if it has a `messageId`. */
+  /** Every call that carried it, if it has a `messageId`. */
   deliveries?: Span[];
+  /** It came by `receive`, at least once. */
+  isReceived?: boolean;
+  /** A heartbeat's prompt, which no person sees. */
+  isEvent?: boolean;
+  speaker?: string;
+  /** For a tool's result, the label of the answer that called the tool. */
+  calledBy?: string;
+  /** What a drained conversation must have done with it. */
+  due?: "answer" | "send";
+  isAnswered?: boolean;
+  isSent?: boolean;
 }
 
-/** What may take things out of a context. An `end` is a reset or a removal, and a `rewind` a branch or a restore. */
+/** What may take things out of a context. An `end` is a reset or a removal, and a `rewind` a branch, a restore or a replacement. */
 export interface Move extends Span {
-  kind: "end" | "rewind" | "unpin" | "fork";
+  kind: "end" | "rewind" | "unpin" | "fork" | "stop" | "retract";
+  how?: "reset" | "delete" | "replace" | "abort" | "messageId";
+  /** What is retracted or replaced. */
+  label?: string;
   key: string;
   pinName?: string;
   from?: string;
@@ -33,6 +47,8 @@ export interface Sighting {
   where: string;
   key?: string;
   since: number;
+  /** When the call that led to it began, where that is known better than `since`. */
+  askedAt?: number;
   text: string;
 }
 
@@ -72,6 +88,10 @@ export class Ledger {
     return written;
   }
 
+  named(labels: string[]): Written[] {
+    return labels.flatMap((label) => this.written.get(label) ?? []);
+  }
+
   move(kind: Move["kind"], key: string, more: Partial<Move> = {}): Move {
     const move = { ...this.span(), kind, key, ...more };
     this.moves.push(move);
@@ -97,6 +117,13 @@ export class Ledger {
   movesAfter(written: Written, ...kinds: Move["kind"][]): Move[] {
     return this.moves.filter(
       (move) => move.key === written.key && kinds.includes(move.kind) && !isBefore(move, written),
+    );
+  }
+
+  /** Whether a retraction may have taken it from its own key. */
+  mayBeRetracted({ key, label, calledBy = label }: Written): boolean {
+    return this.moves.some(
+      (it) => it.kind === "retract" && it.key === key && (it.label === label || it.label === calledBy),
     );
   }
 

@@ -7,10 +7,11 @@ import { postgresStorage } from "threadkeep/postgres";
 import { expect, test } from "vitest";
 import { emptyDatabases } from "../support/postgres.js";
 import { OPERATIONS } from "./operations.js";
+import { RARE } from "./rare.js";
 import { describe, play, settings, waves } from "./scenario.js";
-import { type Connect, World } from "./world.js";
+import { type Connect, type Settings, World } from "./world.js";
 
-const RUNS = Number(process.env.THREADKEEP_MODEL_RUNS ?? 64);
+const RUNS = Number(process.env.THREADKEEP_MODEL_RUNS ?? 48);
 const SEED = Number(process.env.THREADKEEP_MODEL_SEED ?? 1);
 const TIMEOUT_MS = 120_000 + RUNS * 1000;
 /** Each try at shrinking a hang takes the watchdog's whole patience, so shrinking needs a limit. */
@@ -39,7 +40,7 @@ async function explore(emptyStore: () => Promise<Connect>, numRuns: number, pati
   return [...happened];
 }
 
-const ANYWHERE = ["overlap", "abort", "compaction", "turn", "toolTurn", "reset"];
+const ANYWHERE = ["overlap", "signal", "compaction", "turn", "toolTurn", "reset", "receive", "retract"];
 
 test("overlapping operations keep the invariants in memory", { timeout: TIMEOUT_MS }, async () => {
   const emptyStore = async () => {
@@ -52,11 +53,26 @@ test("overlapping operations keep the invariants in memory", { timeout: TIMEOUT_
     ...Object.keys(OPERATIONS),
     ...["compaction in the background", "compaction in line", "compaction with successors", "failed summary"],
     ...["duplicate", "deferred end", "removal by maintenance"],
+    ...["stopped turn", "failed send", "drained", "another version"],
   ];
   expect(
     wanted.filter((what) => !happened.includes(what)),
     "never exercised",
   ).toEqual([]);
+});
+
+test.each(Object.entries(RARE))("%s keeps the invariants", { timeout: TIMEOUT_MS }, async (_, scenario) => {
+  const storage = memoryStorage();
+  const calm: Settings = { background: false, truncateAfterCompaction: true, summariser: ["quick"], latency: [0] };
+  await play(
+    new World(
+      () => storage,
+      calm,
+      () => {},
+    ),
+    scenario,
+    10_000,
+  );
 });
 
 const emptyDatabase = emptyDatabases();
@@ -67,7 +83,7 @@ test("overlapping operations keep the invariants on PostgreSQL", { timeout: TIME
     const pool = await emptyDatabase({ idleTimeoutMillis: 200 });
     return () => postgresStorage(pool);
   };
-  const happened = await explore(emptyStore, Math.ceil(RUNS / 16), 10_000);
+  const happened = await explore(emptyStore, Math.ceil(RUNS / 12), 10_000);
   expect(
     ANYWHERE.filter((what) => !happened.includes(what)),
     "never exercised",

@@ -1,88 +1,18 @@
-import type { Session, SessionManager, Target, TurnOptions } from "threadkeep";
-import { textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
-import { COMMON_WORD, type Written } from "./ledger.js";
-import { keyOf, TARGETS, ticks, type World } from "./world.js";
+import { type Call, type Operation, pick } from "./call.js";
+import { GATEWAY } from "./gateway.js";
+import { COMMON_WORD } from "./ledger.js";
+import { REVISIONS } from "./revisions.js";
+import { failingStep, newInput, noteSignal, redeliverable, step, toolRounds, turn } from "./turns.js";
+import { keyOf, TARGETS } from "./world.js";
 
-/** What an operation is given. All its choices come from `size` and `choice`, so that a failure can be shrunk. */
-export interface Call {
-  world: World;
-  ledger: World["ledger"];
-  sessions: SessionManager;
-  session: Session;
-  target: Target;
-  key: string;
-  signal: AbortSignal | undefined;
-  /** Tokens for each message. */
-  size: number;
-  choice: number;
-}
-
-export interface Operation {
-  weight: number;
-  /** Gives `false` if there was nothing for it to work on. */
-  run(call: Call): Promise<unknown>;
-  /** The coded errors that it may end with, matched against `CODE: message`. */
-  mayFail?: RegExp;
-}
-
-const MODEL_DOWN = new Error("The model is down.");
-const TOOLS = [{ name: "read", description: "Reads.", parameters: { type: "object" } }];
 // What was picked a moment ago may have gone with its transcript.
 const NO_ENTRY = /^INVALID_ARGUMENT: .* has no entry/;
 const NO_CHECKPOINT = /^INVALID_ARGUMENT: .*(has no checkpoint|refers to is gone)/;
 
-const pick = <T>(values: readonly T[], { choice }: Call): T | undefined => values[choice % values.length];
 const pinName = ({ choice }: Call): string => `pin${choice % 2}`;
 
-/** One model call. */
-async function step({ world, ledger, key, size, choice }: Call, session: Session, callId?: string): Promise<void> {
-  const answer = ledger.write("message", key, size);
-  const model = world.provider("a request", key, async () => {
-    await ticks(choice % 20);
-    return callId ? toolCallAnswer(answer.text, toolCall("read", {}, callId)) : textAnswer(answer.text);
-  });
-  await ledger.track(answer, session.step(model, { system: "Be brief.", tools: TOOLS }));
-}
-
-async function toolRounds(call: Call, session: Session): Promise<void> {
-  const { ledger, key, size, choice } = call;
-  for (let round = 0; round <= choice % 3; round++) {
-    const toolCallId = `call_${ledger.now()}`;
-    await step(call, session, toolCallId);
-    await ticks(choice % 30);
-    const result = ledger.write("message", key, size);
-    await ledger.track(result, session.append({ role: "toolResult", toolCallId, content: result.text }));
-  }
-  await step(call, session);
-}
-
-async function failingStep({ world, key }: Call, session: Session): Promise<void> {
-  const model = world.provider("a request", key, [MODEL_DOWN]);
-  await session.step(model);
-}
-
-const newInput = ({ ledger, key, size }: Call): Written => ledger.write("message", key, size, { deliveries: [] });
-
-/** A turn whose input has its label for a `messageId`. */
-async function turn(call: Call, work: typeof toolRounds, options: TurnOptions = {}, input = newInput(call)) {
-  const { world, ledger, sessions, target, signal } = call;
-  const delivery = ledger.span();
-  input.deliveries?.push(delivery);
-  const run = (session: Session) => {
-    ledger.acknowledge(input);
-    return work(call, session);
-  };
-  const running = sessions.turn(target, input.text, run, { messageId: input.label, signal, ...options });
-  try {
-    const { kind } = await ledger.track(input, ledger.track(delivery, running));
-    if (kind === "duplicate") world.count("duplicate");
-  } catch (error) {
-    if (error !== MODEL_DOWN) throw error;
-  }
-}
-
 async function end({ world, ledger, sessions, target, key, signal }: Call, how: "reset" | "delete") {
-  const move = ledger.move("end", key);
+  const move = ledger.move("end", key, { how });
   const outcome = await ledger.track(move, sessions[how](target, { signal }));
   if (outcome !== "deferred") return outcome === "done";
   move.ended = Infinity;
@@ -98,23 +28,29 @@ async function branch(call: Call, summary: boolean) {
 }
 
 export const OPERATIONS = {
+  ...GATEWAY,
+  ...REVISIONS,
   turn: { weight: 8, run: (call) => turn(call, step) },
   toolTurn: { weight: 6, run: (call) => turn(call, toolRounds) },
   failingTurn: { weight: 2, run: (call) => turn(call, failingStep) },
-  heartbeat: { weight: 2, run: (call) => turn(call, step, { source: "heartbeat" }) },
+  heartbeat: {
+    weight: 2,
+    run: (call) => turn(call, step, { source: "heartbeat" }, newInput(call, { isEvent: true, speaker: undefined })),
+  },
   redeliver: {
     weight: 3,
     async run(call) {
-      const inputs = [...call.ledger.written.values()].filter(({ key, deliveries }) => key === call.key && deliveries);
-      const input = pick(inputs.slice(-4), call);
+      const input = redeliverable(call);
       return input ? turn(call, step, {}, input) : false;
     },
   },
   beginAndEnd: {
     weight: 3,
+    mayLapse: true,
     async run(call) {
       const { ledger, sessions, target, key, size, signal } = call;
       const input = ledger.write("message", key, size);
+      noteSignal(call);
       const open = await ledger.track(input, sessions.begin(target, input.text, { signal }));
       await toolRounds(call, open.session).catch(async (error) => {
         await open.end({ failed: true });
@@ -193,7 +129,7 @@ export const OPERATIONS = {
       return ledger.track(move, session.fork(TARGETS.child, { checkpoint, signal }));
     },
   },
-  reset: { weight: 2, run: (call) => end(call, "reset") },
+  reset: { weight: 3, run: (call) => end(call, "reset") },
   resetInsideTurn: {
     weight: 1,
     run: (call) => turn(call, (_, session) => end(call, "reset").then(() => step(call, session))),
@@ -219,7 +155,8 @@ export const OPERATIONS = {
   restart: {
     weight: 1,
     run({ world, sessions }) {
-      world.managers[world.managers.indexOf(sessions)] = world.newManager();
+      const index = world.managers.indexOf(sessions);
+      world.managers[index] = world.newManager(index);
       world.closed.add(sessions);
       return sessions.close();
     },

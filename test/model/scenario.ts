@@ -1,8 +1,11 @@
 import fc from "fast-check";
 import { ThreadkeepError } from "threadkeep";
+import type { Operation } from "./call.js";
+import { checkVersions, drain } from "./closing.js";
+import { GATEWAY } from "./gateway.js";
 import { checkInvariants } from "./invariants.js";
-import { OPERATIONS, type Operation } from "./operations.js";
-import { keyOf, MANAGERS, type Settings, TARGETS, ticks, type World } from "./world.js";
+import { OPERATIONS } from "./operations.js";
+import { IMPATIENT, keyOf, MANAGERS, type Settings, TARGETS, ticks, type World } from "./world.js";
 
 export interface Step {
   name: keyof typeof OPERATIONS;
@@ -19,24 +22,46 @@ export interface Step {
 const weighted = <T extends string>(weights: Array<[T, number]>) =>
   fc.oneof(...weights.map(([value, weight]) => ({ weight, arbitrary: fc.constant(value) })));
 
-const step: fc.Arbitrary<Step> = fc.record(
-  {
-    name: weighted(Object.entries(OPERATIONS).map(([name, { weight }]) => [name as Step["name"], weight])),
-    // Most work goes to one key, so that it collides there and fills the window.
-    on: weighted<Step["on"]>([
-      ["chat", 9],
-      ["other", 1],
-      ["hook", 2],
-      ["child", 2],
-    ]),
-    manager: fc.nat(MANAGERS - 1),
-    delay: fc.nat(120),
-    abortAfter: fc.oneof({ weight: 6, arbitrary: fc.constant(null) }, { weight: 1, arbitrary: fc.nat(60) }),
-    size: fc.constantFrom(5, 150, 300, 500),
-    choice: fc.nat(59),
-  },
-  { noNullPrototype: true },
-);
+/** Rare meetings of three or four operations become common when the others are left out. */
+const THEMES: Array<Array<Step["name"]>> = [
+  Object.keys(OPERATIONS) as Array<Step["name"]>,
+  [
+    "turn",
+    "receive",
+    "edit",
+    "regenerate",
+    "retract",
+    "compact",
+    "branch",
+    "branchWithSummary",
+    "restore",
+    "fork",
+    "reset",
+    "search",
+    "page",
+  ],
+  [...(Object.keys(GATEWAY) as Array<Step["name"]>), "heartbeat", "edit", "retract", "branch", "reset", "restart"],
+];
+
+const stepOf = (names: Array<Step["name"]>): fc.Arbitrary<Step> =>
+  fc.record(
+    {
+      name: weighted(names.map((name) => [name, OPERATIONS[name].weight])),
+      // Most work goes to one key, so that it collides there and fills the window.
+      on: weighted<Step["on"]>([
+        ["chat", 9],
+        ["group", 3],
+        ["hook", 2],
+        ["child", 2],
+      ]),
+      manager: fc.nat(MANAGERS - 1),
+      delay: fc.nat(120),
+      abortAfter: fc.oneof({ weight: 6, arbitrary: fc.constant(null) }, { weight: 1, arbitrary: fc.nat(60) }),
+      size: fc.constantFrom(5, 150, 300, 500),
+      choice: fc.nat(59),
+    },
+    { noNullPrototype: true },
+  );
 
 export const settings: fc.Arbitrary<Settings> = fc.record(
   {
@@ -49,7 +74,12 @@ export const settings: fc.Arbitrary<Settings> = fc.record(
 );
 
 /** The steps of a wave overlap. Between waves the world comes to rest and is checked. */
-export const waves = fc.array(fc.array(step, { maxLength: 16, size: "max" }), { maxLength: 6, size: "max" });
+export const waves = fc.oneof(
+  ...THEMES.map((names, index) => ({
+    weight: index === 0 ? 2 : 1,
+    arbitrary: fc.array(fc.array(stepOf(names), { maxLength: 16, size: "max" }), { maxLength: 6, size: "max" }),
+  })),
+);
 
 /** A scenario with one step to a line. */
 export function describe(scenario: Step[][]): string {
@@ -61,8 +91,13 @@ export function describe(scenario: Step[][]): string {
 
 async function perform(world: World, { name, on, manager, abortAfter, size, choice }: Step): Promise<void> {
   const { ledger } = world;
-  const { run, mayFail }: Operation = OPERATIONS[name];
-  const [sessions, target] = [world.managers[manager], TARGETS[on]];
+  const { run, mayFail, mayLapse }: Operation = OPERATIONS[name];
+  const sessions = world.managers[name === "abandon" ? IMPATIENT : manager];
+  const peer = { peer: `peer${choice % 3}`, peerName: ["Ann", "Bo"][choice % 3] };
+  const target = on === "group" ? { ...TARGETS.group, ...peer } : TARGETS[on];
+  const speaker = on === "group" ? (peer.peerName ?? peer.peer) : undefined;
+  const key = keyOf(target);
+  const began = ledger.now();
   const controller = abortAfter === null ? undefined : new AbortController();
   const signal = controller?.signal;
   void ticks(abortAfter ?? 0).then(() => controller?.abort());
@@ -70,14 +105,23 @@ async function perform(world: World, { name, on, manager, abortAfter, size, choi
   world.clock.advance(10_000);
   try {
     const session = sessions.open(target);
-    const call = { world, ledger, sessions, session, target, key: keyOf(target), signal, size, choice };
-    if ((await run(call)) !== false) world.count(name);
+    const call = { world, ledger, sessions, session, target, key, signal, size, choice, speaker };
+    if ((await world.askedAt.run(began, run, call)) !== false) world.count(name);
   } catch (error) {
     if (signal?.aborted && error === signal.reason) {
       world.hasAborted = true;
-      return world.count("abort");
+      return world.count("signal");
     }
     const coded = error instanceof ThreadkeepError ? `${error.code}: ${error.message}` : "";
+    if (
+      coded.startsWith("TURN_ABORTED") &&
+      ledger.moves.some((it) => it.how === "abort" && it.key === key && it.ended > began)
+    ) {
+      world.hasAborted = true;
+      return world.count("stopped turn");
+    }
+    if (coded.startsWith("SESSION_LOST") && mayLapse && (name === "abandon" || manager === IMPATIENT))
+      return world.count("lost turn");
     if (mayFail?.test(coded) || (coded.startsWith("MANAGER_CLOSED") && world.closed.has(sessions))) return;
     ledger.faults.push(`${name} on ${on} failed with ${coded || (error instanceof Error ? error.stack : error)}`);
   }
@@ -87,7 +131,7 @@ async function perform(world: World, { name, on, manager, abortAfter, size, choi
 export async function play(world: World, scenario: Step[][], patienceMs: number): Promise<void> {
   const running = new Set<Step>();
   async function playAll(): Promise<void> {
-    for (const wave of scenario) {
+    for (const [index, wave] of scenario.entries()) {
       await Promise.all(
         wave.map(async (step) => {
           await ticks(step.delay);
@@ -99,7 +143,10 @@ export async function play(world: World, scenario: Step[][], patienceMs: number)
       );
       await world.rest();
       await checkInvariants(world);
+      // Some waves have to start with work left over from the last.
+      if (index % 3 === 2 || index === scenario.length - 1) await drain(world);
     }
+    await checkVersions(world);
     await Promise.all(world.managers.map((sessions) => sessions.close()));
   }
 

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { setImmediate } from "node:timers/promises";
 import {
   type CleanupReport,
@@ -13,6 +14,8 @@ import { cheapCount, textIn } from "../support/harness.js";
 import { Ledger, mentionsIn, type Span } from "./ledger.js";
 
 export const MANAGERS = 3;
+/** This manager soon lets go of a `begin` that has gone quiet. */
+export const IMPATIENT = 2;
 const WINDOW = 4000;
 const WRITES = ["updateRow", "appendLog", "writeLog", "renameLog"] as const;
 const DELAYED = [...WRITES, "getRow", "statLog", "syncLog", "lock"] as const;
@@ -20,7 +23,7 @@ const DELAYED = [...WRITES, "getRow", "statLog", "syncLog", "lock"] as const;
 /** Maintenance may remove only `hook`. Forks go only into `child`, so nothing can find its way back to a parent. */
 export const TARGETS = {
   chat: "chat",
-  other: "other",
+  group: { channel: "telegram", group: "friends" },
   hook: { hook: "job" },
   child: "child",
 } satisfies Record<string, Target>;
@@ -55,6 +58,10 @@ export class World {
   readonly closed = new Set<SessionManager>();
   /** Work that ends at a moment which its caller is not told, but before the world comes to rest. */
   readonly deferred: Span[] = [];
+  /** Received reset commands, which may be put off until the world is drained. */
+  readonly postponed: Span[] = [];
+  /** When the operation began that the running code works for, be it in the background. */
+  readonly askedAt = new AsyncLocalStorage<number>();
   /** When the world was last at rest. */
   restedAt = 0;
   /** A call that was aborted since then may still be writing. */
@@ -79,7 +86,7 @@ export class World {
         .map((label) => `<${label}>`)
         .join(",")}.`;
     });
-    this.managers = Array.from({ length: MANAGERS }, () => this.newManager());
+    this.managers = Array.from({ length: MANAGERS }, (_, index) => this.newManager(index));
   }
 
   /** A strict model that puts each request, and each refusal, on record. */
@@ -87,7 +94,14 @@ export class World {
     const { ledger } = this;
     return (request) => {
       // A summariser may be working from a copy that it took some time ago. A turn holds the key as it asks.
-      ledger.sightings.push({ where, key, since: key ? ledger.now() : this.restedAt, text: textIn(request) });
+      const since = key ? ledger.now() : this.restedAt;
+      ledger.sightings.push({
+        where,
+        key,
+        since,
+        askedAt: key ? since : this.askedAt.getStore(),
+        text: textIn(request),
+      });
       const strict = strictProvider({ contextWindow: WINDOW, countTokens: cheapCount, reply });
       return strict(request).catch((error) => {
         if (strict.stats.invalid + strict.stats.refusedForSize > 0) ledger.faults.push(`Refused ${where}: ${error}`);
@@ -116,7 +130,7 @@ export class World {
     return slow;
   }
 
-  newManager(): SessionManager {
+  newManager(index = 0): SessionManager {
     const { background, truncateAfterCompaction } = this.settings;
     const sessions = createSessionManager({
       storage: this.slowStorage(),
@@ -126,7 +140,11 @@ export class World {
       now: this.clock.now,
       config: {
         compaction: { mode: "default", background, truncateAfterCompaction },
-        session: { reset: { mode: "off" }, maintenance: { pruneAfter: "1h" } },
+        session: {
+          reset: { mode: "off" },
+          maintenance: { pruneAfter: "1h" },
+          writeLock: index === IMPATIENT ? { maxHoldMs: 10 } : {},
+        },
       },
     });
     sessions.on("after_compaction", ({ trigger }) => {
