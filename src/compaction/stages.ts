@@ -72,7 +72,8 @@ class StagedSummary {
     private readonly summariser: Summariser,
   ) {
     this.window = summariser.model.contextWindow;
-    this.ratio = summariser.calibration.whole;
+    // A ratio below 1 may have been learned from the wrapping of short messages, which a summary's prompt has none of.
+    this.ratio = Math.max(1, summariser.calibration.whole);
   }
 
   async run(): Promise<string> {

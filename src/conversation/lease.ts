@@ -110,6 +110,10 @@ export class Lease {
     return this.isLost ? this.lastWrite?.sessionId : undefined;
   }
 
+  get isHeld(): boolean {
+    return this.held !== undefined;
+  }
+
   /** Waits for the writes that are under way. */
   settle(): Promise<void> {
     return this.operations.onIdle();
@@ -274,8 +278,20 @@ export class Lease {
 
   private lapse(): void {
     this.operations
-      .run(() => this.releaseKey())
+      .run(async () => {
+        await this.runPutOff();
+        await this.releaseKey();
+        await this.runPutOff();
+      })
       .catch((error) => this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`));
+  }
+
+  /** A `begin` that lapses may never be ended, so the resets and deletions that wait for that go ahead. */
+  private async runPutOff(): Promise<void> {
+    while (this.waiter.isDetached && this.waiter.atEnd?.length)
+      await this.waiter.atEnd
+        .shift()?.()
+        .catch((error) => this.env.logger.warn?.(`The session of ${this.key} could not be ended: ${messageOf(error)}`));
   }
 
   private async releaseKey(): Promise<void> {

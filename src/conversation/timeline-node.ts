@@ -37,8 +37,8 @@ export interface TimelineNode {
   isEvent: boolean;
   isFinalAnswer: boolean;
   messageId?: string;
-  /** The id that it was first stored with, if it was taken along from another branch. */
-  copyOf?: string;
+  /** Its own id or, if a replacement brought it along from another branch, that of the first of its copies. */
+  sourceId: string;
   /** For a compaction. */
   keptFrom?: string;
   isProvisional: boolean;
@@ -66,10 +66,14 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
     isEvent,
     isFinalAnswer: isFinal,
     messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
-    copyOf: entry.threadkeep?.copyOf,
+    sourceId: sourceIdOf(entry),
     keptFrom: entry.type === "compaction" ? entry.firstKeptEntryId : undefined,
     isProvisional: isProvisional(entry),
   };
+}
+
+export function sourceIdOf({ id, threadkeep }: Entry): string {
+  return typeof threadkeep?.copyOf === "string" ? threadkeep.copyOf : id;
 }
 
 /** A copy keeps its time, so it is no younger than the transcript that holds it. */

@@ -69,6 +69,11 @@ export class Timeline {
     return this.children.get(id) ?? [];
   }
 
+  /** Those that have been read, on whichever branch. */
+  summaries(): TimelineNode[] {
+    return [...this.nodes.values()].filter(({ type }) => type === "compaction" || type === "branch_summary");
+  }
+
   /** Its index in `path`, if it is on the active branch. */
   indexOf(id: string | undefined): number | undefined {
     return id === undefined ? undefined : this.indexes.get(id);
@@ -90,6 +95,14 @@ export class Timeline {
     return this.versionsOf(node).find((other) => other.messageId === messageId && this.indexes.has(other.id)) ?? node;
   }
 
+  /** A message on every branch that has it and, given its message id, all else that was stored under that. */
+  async copiesOf({ sourceId }: TimelineNode, messageId?: string): Promise<TimelineNode[]> {
+    await this.readUntil(() => messageId === undefined && this.hasOriginal(sourceId));
+    return [...this.nodes.values()].filter(
+      (node) => node.sourceId === sourceId || (messageId !== undefined && node.messageId === messageId),
+    );
+  }
+
   /** The messages that follow the same message as this one, oldest first. */
   versionsOf(node: TimelineNode): TimelineNode[] {
     const versions = new Set([node]);
@@ -99,12 +112,6 @@ export class Timeline {
       else for (const child of this.childrenOf(next.id)) below.add(child);
     }
     return [...versions].sort(byAge);
-  }
-
-  /** The ids that a message has on all the branches that it was taken along to. */
-  async copiesOf({ id, copyOf: first = id }: TimelineNode): Promise<string[]> {
-    await this.readUntil(() => this.hasOriginal(first));
-    return [...this.nodes.values()].flatMap((node) => ((node.copyOf ?? node.id) === first ? node.id : []));
   }
 
   /** Reads on until `isEnough`, or to the very beginning. */

@@ -45,7 +45,7 @@ export interface EntryBase {
     interjected?: boolean;
     /** Stored by `receive`. */
     received?: boolean;
-    /** On a waiting message that was taken along to another branch: the id that it was first stored with. */
+    /** The received message that this repeats, after a replacement left that one behind. */
     copyOf?: string;
     /** A user's message that needs no answer here. */
     noReply?: boolean;

@@ -70,14 +70,14 @@ describe("when the watchdog has let go", () => {
     ]);
   });
 
-  test("a reset that was deferred still happens", async () => {
+  test("a reset that was deferred happens before the next turn", async () => {
     const { sessions, send, provider, contextOf } = lifecycle(impatient);
     const { session, end } = await sessions.begin("chat", "Secret.");
     expect(await sessions.reset("chat")).toBe("deferred");
     await send("chat");
     await expect(session.step(provider)).rejects.toMatchObject({ code: "SESSION_LOST" });
     await expect(end()).rejects.toMatchObject({ code: "SESSION_LOST" });
-    expect(await contextOf("chat")).toBe("");
+    expect(await contextOf("chat")).toBe("Hello\nOK.");
   });
 
   test("a reset from inside the turn still waits for its end", async () => {

@@ -83,7 +83,8 @@ describe.each(stores())("receive, on %s", (_, pair) => {
     const { sent, send } = channel();
     await there.turn("c", null, say("also"), { send });
     expect(sent).toEqual(["done", "also"]);
-    expect(await shown(here.open("c"))).toEqual(["first", "done", "late", "also"]);
+    const { messages } = await here.open("c").context();
+    expect(messages.slice(-3).map(textOf)).toEqual([expect.stringContaining("Be brief"), "late", "also"]);
   });
 
   it("shows a message once that two processes receive at the same moment", async () => {

@@ -26,8 +26,12 @@ export async function retractionDrafts(task: Task, timeline: Timeline, given: re
   const own = given.filter((id) => !retracted.get(id));
   if (own.length === 0) return [];
 
-  // The summary of a path that was left may quote any message off the branch.
-  const [oldestLeft] = own.flatMap((id) => (timeline.indexOf(id) === undefined && timeline.node(id)) || []).sort(byAge);
+  // The summary of a path that was left may quote any message off the branch and, by way of a summary that was left
+  // with it, any older message on the branch too.
+  const nodes = own.flatMap((id) => timeline.node(id) ?? []).sort(byAge);
+  const [oldest] = nodes;
+  const leftSummaries = timeline.summaries().filter((node) => oldest && byAge(oldest, node) < 0);
+  const [oldestLeft] = [...nodes, ...leftSummaries].filter(({ id }) => timeline.indexOf(id) === undefined).sort(byAge);
   const quoting = path.filter((node) => node.type === "branch_summary" && oldestLeft && byAge(oldestLeft, node) < 0);
   const ids = [...own, ...quoting.map(({ id }) => id)];
   // A summary that was written from the provider's cache has seen the kept tail too.

@@ -50,7 +50,14 @@ async function endNow(task: Task, how: "reset" | "delete", inbox: readonly Inbox
   const { key } = handle;
   // A transcript that cannot be added to is a common reason for a reset.
   await closeUnfinishedTurn(task)
-    .then(() => takeFromInbox(task, inbox, "inSession"))
+    // A reset command among them would hold back what follows it, and so carry that past this end.
+    .then(() =>
+      takeFromInbox(
+        task,
+        inbox.filter(({ command }) => !command),
+        "inSession",
+      ),
+    )
     .catch((error) => {
       if (!hasCode(error, "TRANSCRIPT_VERSION") && !hasCode(error, "UNSAFE_ID")) throw error;
     });

@@ -62,7 +62,22 @@ export async function addToInbox(
   } finally {
     if (!isAdded) await storage.deleteLog(inboxLogName(item));
   }
-  return isAdded;
+  return isAdded && !(await withdrawIfStored(conversation, item));
+}
+
+/** Two processes can be handed one message at once. Each looks for the other's copy after storing its own, so one finds it. */
+export async function withdrawIfStored(conversation: Conversation, item: InboxItem): Promise<boolean> {
+  if (item.messageId === undefined) return false;
+  await conversation.refresh();
+  const isTakenIn = conversation.view.branch.some(({ id }) => id === item.id);
+  if (isTakenIn || isHandled(conversation, item.messageId) === undefined) return false;
+  let wasQueued = false;
+  await conversation.env.storage.deleteLog(inboxLogName(item));
+  await conversation.noteOnRow((row) => {
+    wasQueued = pendingOf(row).inbox.some(({ id }) => id === item.id);
+    return withoutInboxItems(row, [item]);
+  });
+  return wasQueued;
 }
 
 export function checkRoom({ key, view }: Conversation, inbox: ReadonlyArray<Pick<InboxItem, "bytes">>): void {

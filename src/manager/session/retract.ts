@@ -1,9 +1,14 @@
+import type { View } from "../../context/view.js";
 import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { inboxLogName, pendingOf, withoutInboxItems, withoutUnsent } from "../../store/pending.js";
+import { type Draft, newEntryId } from "../../transcript/entry.js";
+import { toolCallsOf } from "../../transcript/message.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { retractionDraft } from "../../transcript/own-entries.js";
 import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
 import type { Task } from "../core/task.js";
 
@@ -45,17 +50,26 @@ export async function retract(task: Task, id: string, messageId: string): Promis
 
 /** An answer goes with the results of its calls, and a message id with every edit that has it. */
 async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
-  if (node.role === "user") {
-    const edits = byMessageId
-      ? timeline.versionsOf(node).filter(({ messageId }) => messageId === node.messageId)
-      : [node];
-    return (await Promise.all(edits.map((edit) => timeline.copiesOf(edit)))).flat();
-  }
-  if (node.role !== "assistant" || node.isFinalAnswer) return [node.id];
+  if (node.role !== "assistant" || node.isFinalAnswer)
+    return (await timeline.copiesOf(node, byMessageId ? node.messageId : undefined)).map(({ id }) => id);
   const round = new Set([node]);
   for (const earlier of round)
     for (const next of timeline.childrenOf(earlier.id)) if (next.role !== "assistant") round.add(next);
   return [...round].flatMap((member) => (member === node || member.role === "toolResult" ? member.id : []));
+}
+
+/** The result of a call that was retracted while its tool ran goes the way of those that had been stored by then. */
+export function retractingLateResults({ items }: View, drafts: Draft[]): Draft[] {
+  const last = items.findLast(({ stored, entry }) => stored.role === "assistant" && !entry.threadkeep?.interjected);
+  const original = last?.isRetracted ? modelMessageOf(last.entry) : null;
+  if (original?.role !== "assistant") return drafts;
+  const calls = new Set(toolCallsOf(original).map(({ id }) => id));
+  return drafts.flatMap((draft) => {
+    if (draft.type !== "message" || draft.message.role !== "toolResult" || !calls.has(draft.message.toolCallId))
+      return draft;
+    const id = newEntryId();
+    return [{ ...draft, id }, retractionDraft({ ids: [id], summaries: [] })];
+  });
 }
 
 export function noSuchMessage(key: string, id: string): ThreadkeepError {

@@ -13,6 +13,7 @@ import { checkMessage, type MessageInput } from "../../transcript/accept-message
 import { type Entry, newEntryId } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
+import { retractionOf } from "../../transcript/own-entries.js";
 import { compactByHand } from "../compact/by-hand.js";
 import { checkArguments, checkText, signalOf } from "../core/arguments.js";
 import { storedMessageId } from "../core/arrival.js";
@@ -33,12 +34,13 @@ import { storedKeyOf } from "../core/stored-key.js";
 import type { Task } from "../core/task.js";
 import { releaseAndMaintain, runTask, taskOn } from "../core/task.js";
 import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lifecycle/copying.js";
+import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
 import { branchFrom } from "./branching.js";
 import { messagesPage } from "./messages.js";
 import { removePin, setPin } from "./pinning.js";
-import { retract } from "./retract.js";
+import { retract, retractingLateResults } from "./retract.js";
 import { statusOf } from "./status.js";
 
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
@@ -100,9 +102,10 @@ export class SessionMethods implements Session {
       const entries = await handle.append((conversation) => {
         const drafts = messageDrafts(this.runtime, conversation, checked);
         const interjected = !handle.lease && conversation.holder !== undefined;
-        return interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
+        const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
+        return retractingLateResults(conversation.view, marked);
       }, signal);
-      return entries.map(({ id }) => id);
+      return entries.filter((entry) => !retractionOf(entry)).map(({ id }) => id);
     });
   }
 
@@ -217,6 +220,10 @@ export class SessionMethods implements Session {
 
   /** For work that moves the conversation, which must not happen under someone else's turn. */
   private exclusive<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
-    return this.runTask({ mode: "exclusive", signal }, work);
+    return this.runTask({ mode: "exclusive", signal }, async (task) => {
+      // The answer of a turn that died can be found only on the branch that it was stored on.
+      if (!task.turn) await closeUnfinishedTurn(task);
+      return work(task);
+    });
   }
 }

@@ -20,6 +20,7 @@ import {
   separateChatOf,
   storeReceived,
   takeFromInbox,
+  withdrawIfStored,
 } from "../lifecycle/inbox.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 
@@ -58,6 +59,9 @@ async function storeNow(task: Task, arrival: Arrival): Promise<boolean | undefin
   if (arrival.answer) checkRoom(conversation, [{ bytes: 0 }]);
   await chooseSessionFor(task, arrival);
   await handle.write((_, lock) => storeReceived(task, [arrival], lock), signal);
+  const messageId = arrival.message.idempotencyKey;
+  const { inbox } = pendingOf(messageId === undefined ? undefined : await task.runtime.storage.getRow(handle.key));
+  for (const twin of inbox) if (twin.messageId === messageId) await withdrawIfStored(conversation, twin);
   return true;
 }
 

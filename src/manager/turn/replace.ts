@@ -1,8 +1,7 @@
 import { handledIdsIn, progressOf } from "../../context/progress.js";
-import type { Item, View } from "../../context/view.js";
-import { buildView } from "../../context/view.js";
+import { buildView, type Item } from "../../context/view.js";
 import { Timeline } from "../../conversation/timeline.js";
-import { entriesOf } from "../../conversation/timeline-node.js";
+import { entriesOf, sourceIdOf, type TimelineNode } from "../../conversation/timeline-node.js";
 import type { Address } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { withHandledIds } from "../../store/handled-ids.js";
@@ -27,22 +26,18 @@ export async function goBack(task: Task, address: Address, id: string, edit: Use
   }
 
   const before = progressOf(conversation.view);
-  const waiting = await waitingSince(conversation.view, timeline, node.id);
+  const waiting = conversation.view.carried.unanswered?.user ? await waitingSince(timeline, node) : before.waiting;
   const staysAnswerable = !edit && node.role !== "assistant";
   await branchFrom(task, staysAnswerable ? node.id : (timeline.node(node.parentId)?.id ?? null));
 
   // What was received later and never answered comes along, and what was answered must not pass for new if it comes again.
-  const kept = new Set([node.id, ...conversation.view.branch.map((entry) => entry.id)]);
-  const carried = waiting.filter(({ entry }) => entry.threadkeep?.received && !kept.has(entry.id));
+  const kept = new Set([node.sourceId, ...conversation.view.branch.map(sourceIdOf)]);
+  const carried = waiting.filter(({ entry }) => entry.threadkeep?.received && !kept.has(sourceIdOf(entry)));
   await handle.append(
     () =>
       carried.flatMap(({ entry }) =>
         entry.type === "message"
-          ? {
-              type: "message",
-              message: entry.message,
-              threadkeep: { received: true, copyOf: entry.threadkeep?.copyOf ?? entry.id },
-            }
+          ? { type: "message", message: entry.message, threadkeep: { received: true, copyOf: sourceIdOf(entry) } }
           : [],
       ),
     signal,
@@ -52,9 +47,14 @@ export async function goBack(task: Task, address: Address, id: string, edit: Use
   if (left.length > 0) await conversation.noteOnRow((row) => withHandledIds(row, left));
 }
 
-/** The unanswered messages, with those that a summary has passed since the entry `id`. */
-async function waitingSince(view: View, timeline: Timeline, id: string): Promise<Item[]> {
-  if (!view.carried.unanswered?.user) return progressOf(view).waiting;
-  const nodes = timeline.path.slice(0, timeline.indexOf(id)).filter(({ type }) => type !== "compaction");
-  return progressOf(buildView(await entriesOf(nodes.reverse()))).waiting;
+/** The unanswered messages that going back to a node would leave behind, though a summary stands for them. */
+async function waitingSince(timeline: Timeline, node: TimelineNode): Promise<Item[]> {
+  const line = new Set([node]);
+  for (const { id, parentId } of line) {
+    await timeline.readUntil(() => typeof parentId !== "string" || timeline.hasOriginal(parentId));
+    const parent = timeline.indexOf(id) === undefined && timeline.node(parentId);
+    if (parent) line.add(parent);
+  }
+  const left = timeline.path.slice(0, timeline.indexOf([...line].at(-1)?.id));
+  return progressOf(buildView(await entriesOf(left.filter(({ type }) => type !== "compaction").reverse()))).waiting;
 }

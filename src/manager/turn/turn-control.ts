@@ -40,14 +40,15 @@ export class TurnControl implements Stoppable {
     if (openTurn?.stop && openTurn.id === this.id) void this.abort();
   }
 
-  watch(storage: Storage, key: string): void {
+  /** Looks for a stop for as long as the turn has its key. One that has let go of it may never end. */
+  watch(storage: Storage, key: string, hasKey: () => boolean): void {
+    const look = async (): Promise<void> => {
+      if (hasKey()) return this.obey(await storage.getRow(key));
+      clearInterval(this.poll);
+      this.poll = undefined;
+    };
     // A storage that fails will fail the turn's own writes.
-    const look = (): void =>
-      void storage.getRow(key).then(
-        (row) => this.obey(row),
-        () => {},
-      );
-    this.poll = setInterval(look, POLL_MS).unref();
+    this.poll ??= setInterval(() => look().catch(() => {}), POLL_MS).unref();
   }
 
   dispose(): void {

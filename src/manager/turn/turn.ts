@@ -85,8 +85,8 @@ export class Turn implements TurnHooks {
   }
 
   async begin(): Promise<Turn> {
-    const { runtime, inbound, handle, control } = this;
-    control.watch(runtime.storage, handle.key);
+    const { inbound, control } = this;
+    this.watch();
     try {
       await this.lease.waiter.run(async () => {
         this.admission = await admit(this.task(), inbound, control.id);
@@ -129,11 +129,16 @@ export class Turn implements TurnHooks {
 
   async beforeRequest(task: Task): Promise<void> {
     if (this.ending) return;
+    this.watch();
     const row = await abortable(this.runtime.storage.getRow(this.handle.key), task.signal);
     this.control.obey(row);
     if (row?.inbox === undefined) return;
     const items = itemsFor(pendingOf(row).inbox, waitingChatOf(this.handle.conversation.view));
     this.tally.add(await takeFromInbox(task, items, "inSession"));
+  }
+
+  private watch(): void {
+    this.control.watch(this.runtime.storage, this.handle.key, () => this.lease.isHeld);
   }
 
   private task(signal: AbortSignal | undefined = this.control.signal): Task {
