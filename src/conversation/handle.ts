@@ -101,11 +101,13 @@ export class Handle implements LeaseHolder {
     return conversation;
   }
 
-  async append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
-    const work: Write<Entry[]> = (conversation, lock) => conversation.append(compose(conversation), lock);
-    const entries = await (this.lease ? this.lease.write(work, signal, compose) : this.writeShared(work, signal));
-    this.onAppend?.(entries);
-    return entries;
+  append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
+    const work: Write<Entry[]> = async (conversation, lock) => {
+      const entries = await conversation.append(compose(conversation), lock);
+      this.onAppend?.(entries);
+      return entries;
+    };
+    return this.lease ? this.lease.write(work, signal, compose) : this.writeShared(work, signal);
   }
 
   write<T>(work: Write<T>, signal: AbortSignal | undefined): Promise<T> {

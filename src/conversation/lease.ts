@@ -84,15 +84,12 @@ export class Lease {
 
   /** `aside` gives what to keep on a side branch if the turn turns out to be lost. */
   write<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose = () => []): Promise<T> {
-    return this.enqueue(async () => {
-      try {
-        return await this.retrying(() => this.attempt(work, signal, aside));
-      } catch (error) {
-        const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
-        if (!wasRefused && !signal?.aborted) this.failure ??= error;
-        throw error;
-      }
-    });
+    const noteFailure = (error: unknown): never => {
+      const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
+      if (!wasRefused && !signal?.aborted) this.failure ??= error;
+      throw error;
+    };
+    return this.enqueue(() => this.retrying(() => this.attempt(work, signal, aside)).catch(noteFailure));
   }
 
   /** For what must be done as a turn ends, even if the conversation has moved on without it. */
@@ -133,7 +130,8 @@ export class Lease {
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
     return this.operations.run(async () => {
-      await fairShare("underWay");
+      const pause = fairShare("underWay");
+      if (pause) await pause;
       try {
         return await operation();
       } finally {
@@ -152,7 +150,8 @@ export class Lease {
   }
 
   private async attempt<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose): Promise<T> {
-    const { conversation, lock } = await this.withKey(signal);
+    signal?.throwIfAborted();
+    const { conversation, lock } = this.held ?? (await this.withKey(signal));
     if (this.isLost) {
       await conversation.write(lock, () => this.writeAside(conversation, aside, lock));
       await this.failAsLost();

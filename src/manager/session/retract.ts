@@ -1,4 +1,4 @@
-import type { View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
@@ -8,7 +8,7 @@ import { inboxLogName, pendingOf, withoutInboxItems, withoutUnsent } from "../..
 import { type Draft, newEntryId } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
-import { retractionDraft } from "../../transcript/own-entries.js";
+import { retractionDraft, retractionOf } from "../../transcript/own-entries.js";
 import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
 import type { Task } from "../core/task.js";
 
@@ -59,8 +59,16 @@ async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boole
 }
 
 /** The result of a call that was retracted while its tool ran goes the way of those that had been stored by then. */
-export function retractingLateResults({ items }: View, drafts: Draft[]): Draft[] {
-  const last = items.findLast(({ stored, entry }) => stored.role === "assistant" && !entry.threadkeep?.interjected);
+export function retractingLateResults(conversation: Conversation, drafts: Draft[]): Draft[] {
+  // Most appends can do without the view.
+  if (!drafts.some((draft) => draft.type === "message" && draft.message.role === "toolResult")) return drafts;
+  const latest = conversation.log?.branch.findLast(
+    (entry) => entry.threadkeep?.request || retractionOf(entry) || entry.threadkeep?.startsTurn,
+  );
+  if (!latest || !retractionOf(latest)) return drafts;
+  const last = conversation.view.items.findLast(
+    ({ stored, entry }) => stored.role === "assistant" && !entry.threadkeep?.interjected,
+  );
   const original = last?.isRetracted ? modelMessageOf(last.entry) : null;
   if (original?.role !== "assistant") return drafts;
   const calls = new Set(toolCallsOf(original).map(({ id }) => id));

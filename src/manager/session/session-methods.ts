@@ -103,7 +103,7 @@ export class SessionMethods implements Session {
         const drafts = messageDrafts(this.runtime, conversation, checked);
         const interjected = !handle.lease && conversation.holder !== undefined;
         const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
-        return retractingLateResults(conversation.view, marked);
+        return retractingLateResults(conversation, marked);
       }, signal);
       return entries.filter((entry) => !retractionOf(entry)).map(({ id }) => id);
     });

@@ -48,9 +48,9 @@ export interface Admission {
 /** All that happens between taking the key and calling the model. */
 export async function admit(task: Task, inbound: Inbound, turnId: string): Promise<Admission> {
   const { address, arrival, options } = inbound;
-  await closeUnfinishedTurn(task);
-  const replies = await emptyInbox(task, arrival, options);
-  const { conversation } = task.handle;
+  const conversation = await task.handle.current(task.signal);
+  if (conversation.row?.openTurn) await closeUnfinishedTurn(task);
+  const replies = conversation.row?.inbox ? await emptyInbox(task, arrival, options) : [];
   const done = (kind: Outcome["kind"], text: string): Admission => ({
     outcome: { kind, text },
     replies,
@@ -76,7 +76,12 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
       if (typeof obeyed === "string") return done("command", obeyed);
       message = obeyed ?? message;
     }
-    if (message && id === undefined && (await repeatsFailed(conversation, address, message, options)))
+    if (
+      message &&
+      id === undefined &&
+      conversation.row?.unanswered &&
+      (await repeatsFailed(conversation, address, message, options))
+    )
       message = undefined;
   }
   if (options.replace !== undefined && (message || !arrival)) await goBack(task, address, options.replace, message);

@@ -19,7 +19,6 @@ import { obeyCommand } from "./run-command.js";
 export async function emptyInbox(task: Task, input: Arrival | undefined, options: TurnOptions): Promise<string[]> {
   const { runtime, handle, signal } = task;
   const { inbox: all } = pendingOf((await handle.current(signal)).row);
-  if (all.length === 0) return [];
   const next = (): string | undefined => {
     const { log } = handle.conversation;
     return (log && waitingChatOf(log.view)) ?? all.find(({ chat }) => chat)?.chat;

@@ -1,8 +1,8 @@
 import type { Stoppable } from "../../conversation/waiter.js";
 import { onAbort } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { isObject } from "../../shared/json.js";
 import type { Storage } from "../../storage/storage.js";
-import { pendingOf } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { newEntryId } from "../../transcript/entry.js";
 import type { StopCause } from "../../transcript/own-entries.js";
@@ -19,15 +19,12 @@ export class TurnControl implements Stoppable {
   /** Ends the turn, once it has begun. */
   onStop: (() => Promise<unknown>) | undefined;
   private readonly controller = new AbortController();
+  readonly signal: AbortSignal = this.controller.signal;
   private readonly stopFollowing: () => void;
   private poll: ReturnType<typeof setInterval> | undefined;
 
   constructor(given: AbortSignal | undefined) {
     this.stopFollowing = onAbort([given], (reason) => void this.stop("signal", reason));
-  }
-
-  get signal(): AbortSignal {
-    return this.controller.signal;
   }
 
   abort(): Promise<void> {
@@ -36,8 +33,8 @@ export class TurnControl implements Stoppable {
 
   /** Stops the turn if another process has asked for that on its row. */
   obey(row: SessionEntry | undefined): void {
-    const { openTurn } = pendingOf(row);
-    if (openTurn?.stop && openTurn.id === this.id) void this.abort();
+    const openTurn = row?.openTurn;
+    if (isObject(openTurn) && openTurn.stop && openTurn.id === this.id) void this.abort();
   }
 
   /** Looks for a stop for as long as the turn has its key. One that has let go of it may never end. */

@@ -1,33 +1,30 @@
 import { progressOf } from "../../context/progress.js";
-import { judgeReply } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
 import { warn } from "../../conversation/environment.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import type { Lease } from "../../conversation/lease.js";
-import { sendPolicyFor } from "../../routing/send-policy.js";
 import { abortable, eitherSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { MAX_UNSENT_ANSWERS } from "../../shared/limits.js";
 import type { CronRun } from "../../store/cron-runs.js";
-import type { UnsentAnswer } from "../../store/pending.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { textOf, wasCutShort } from "../../transcript/message.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
 import type { Task, TurnHooks } from "../core/task.js";
-import { releaseAndMaintain, runTask, surveyOf, taskOn } from "../core/task.js";
+import { releaseAndMaintain, runTask, surveyOf } from "../core/task.js";
 import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { itemsFor, takeFromInbox, waitingChatOf } from "../lifecycle/inbox.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { SessionMethods } from "../session/session-methods.js";
 import type { Admission, Inbound } from "./admit.js";
-import { admit, replyFields } from "./admit.js";
+import { admit } from "./admit.js";
 import type { Delivery, Send } from "./outbox.js";
 import { sendAll } from "./outbox.js";
 import { tidyUp } from "./tidy-up.js";
 import { TurnControl } from "./turn-control.js";
+import { resultOf, unsentOf } from "./turn-result.js";
 import { TurnTally } from "./turn-tally.js";
 
 /** Waits for the key, admits the turn, and hands it to `use`. */
@@ -141,18 +138,22 @@ export class Turn implements TurnHooks {
     this.control.watch(this.runtime.storage, this.handle.key, () => this.lease.isHeld);
   }
 
-  private task(signal: AbortSignal | undefined = this.control.signal): Task {
-    return { ...taskOn(this.runtime, this.handle, signal), notices: this.notices };
+  /** For the turn's own work. The host's calls have a signal of their own too, and count as steps of the turn. */
+  private task(): Task {
+    return this.taskWith(this.control.signal, undefined);
   }
 
-  private async runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
-    const { signal, isStopping } = this.control;
-    if (!isStopping) signal.throwIfAborted();
+  private taskWith(signal: AbortSignal | undefined, turn: TurnHooks | undefined): Task {
+    const { runtime, handle, notices } = this;
+    return { runtime, handle, signal, model: runtime.models.find(handle.conversation.lastModel), notices, turn };
+  }
+
+  private runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
+    const { signal, isStopping, stoppedBy } = this.control;
+    if (stoppedBy && !isStopping) throw signal.reason;
     // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
     if (this.ending) return runTask(this.runtime, this.inbound.address, use, work);
-    return this.handle.run(() =>
-      work({ ...this.task(), signal: isStopping ? undefined : eitherSignal(signal, use.signal), turn: this }),
-    );
+    return this.handle.run(() => work(this.taskWith(isStopping ? undefined : eitherSignal(signal, use.signal), this)));
   }
 
   private async sendEarlier(send: Send): Promise<void> {
@@ -228,20 +229,15 @@ export class Turn implements TurnHooks {
         ...counters,
         openTurn: undefined,
         unanswered: stillWaiting ?? (isUnseen ? {} : undefined),
-        ...(this.inbound.options.send && withUnsent(row, this.unsent(this.result(row)))),
+        ...(this.inbound.options.send && withUnsent(row, unsentOf(this.result(row), tally))),
       };
     });
     return survey;
   }
 
-  private unsent({ deliver, text, sessionId, route, entryIds, cutShort }: TurnResult): UnsentAnswer | undefined {
-    const id = this.tally.lastAnswerId;
-    return deliver && id ? { id, kind: "reply", text, sessionId, route, entryIds, cutShort } : undefined;
-  }
-
   private async send(result: TurnResult): Promise<void> {
     const { send } = this.inbound.options;
-    const id = this.unsent(result)?.id;
+    const id = unsentOf(result, this.tally)?.id;
     if (!send || !id) return;
     // A stop that came after the answer was too late for it, but one that comes now ends the wait for the channel.
     const { signal } = this.control;
@@ -250,27 +246,9 @@ export class Turn implements TurnHooks {
   }
 
   private result(row: SessionEntry | undefined): TurnResult {
-    const { runtime, inbound, handle, tally, delivery } = this;
-    const { outcome, background } = this.admission;
-    if (outcome?.kind === "idle" && delivery?.lastSent) return delivery.lastSent;
-    const fields = replyFields(inbound, row);
-    const route = fields.deliveryContext;
-    const isAllowed = sendPolicyFor(runtime.config.session.sendPolicy, handle.key, fields) === "allow";
-    const answer = handle.conversation.log?.view.items.findLast(({ entry }) => entry.id === tally.lastAnswerId)
-      ?.isRetracted
-      ? undefined
-      : tally.lastAnswer;
-    const { kind, text } = outcome ?? judgeReply(answer ? textOf(answer) : "", { background });
-    return {
-      kind,
-      text,
-      deliver: (kind === "reply" || kind === "command") && isAllowed,
-      sessionId: row?.sessionId ?? "",
-      key: handle.key,
-      entryIds: [...tally.entryIds],
-      ...(route && { route: { ...route } }),
-      ...(answer && wasCutShort(answer) && { cutShort: true }),
-    };
+    const { admission, delivery, inbound, tally } = this;
+    if (admission.outcome?.kind === "idle" && delivery?.lastSent) return delivery.lastSent;
+    return resultOf(this.task(), { inbound, admission, tally }, row);
   }
 
   private withNotices(result: TurnResult): TurnResult {
@@ -281,7 +259,7 @@ export class Turn implements TurnHooks {
   /** What has to happen however the turn went. It never throws. */
   private async wrapUp(outcome: CronRun["outcome"] | undefined, isUnfinished: boolean): Promise<void> {
     const { runtime, handle, lease, control, startedAt } = this;
-    const task = { ...this.task(), signal: undefined };
+    const task = this.taskWith(undefined, undefined);
     const job = cronJobOf(this.inbound.address);
     if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task, control));
     if (job !== undefined && outcome) {
