@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
+import { bundle } from "../support/bundle.js";
 import { compaction, entry, folder, header, jsonl, said, shown } from "../transcripts/support.js";
-import { bundle } from "./child.js";
 
 const IS_FULL_SIZE = Boolean(process.env.THREADKEEP_HUGE);
 const [FILE_MB, HEAP_MB] = IS_FULL_SIZE ? [1024, 128] : [48, 32];
@@ -45,7 +45,7 @@ it.each([
     const { dir, file } = folder(start);
     const entries = 1 + addHistory(file, FILE_MB) + lines.filter((line) => typeof line !== "string").length;
     appendFileSync(file, jsonl(lines));
-    const command = [`--max-old-space-size=${HEAP_MB}`, await bundle("scanner"), dir];
+    const command = [`--max-old-space-size=${HEAP_MB}`, await bundle("durability/scanner"), dir];
     const { figures, ...seen } = JSON.parse((await promisify(execFile)(process.execPath, command)).stdout);
     expect(seen).toEqual({ tail: expected, entries, successorStart: "setting" });
     if (IS_FULL_SIZE) console.log(name, { entries, ...figures });

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { bundle } from "../support/bundle.js";
 import { tempDir } from "../support/temp-dir.js";
-import { bundle } from "./child.js";
 import { expectKept, type Ledger, note } from "./ledger.js";
 import type { Orders } from "./victim.js";
 import { OPERATIONS, openFolder, type Report } from "./workload.js";
@@ -43,7 +43,7 @@ async function runUntilKilled(script: string, orders: Orders, delayMs: number): 
 }
 
 it(`${KILLS} kills lose nothing acknowledged, and the folder always opens`, { timeout: KILLS * 5000 }, async () => {
-  const script = await bundle("victim");
+  const script = await bundle("durability/victim");
   const interrupted: Record<string, number> = {};
   let acknowledged = 0;
 

@@ -9,8 +9,8 @@ import { type Message, parseSessionKey, textOf } from "threadkeep";
 import { expect, it } from "vitest";
 import type { Finding } from "../../src/cli/doctor/findings.js";
 import { agentIn, cli } from "../cli/support.js";
+import { bundle } from "../support/bundle.js";
 import { tempDir } from "../support/temp-dir.js";
-import { bundleVictim } from "./bundle.js";
 import { callIn, chatOf, chatsIn, messagesIn, type Orders, type Report, runIn } from "./protocol.js";
 import { HEARTBEAT_CHATS, isCommand, type Roll, Traffic } from "./traffic.js";
 
@@ -146,7 +146,7 @@ async function expectAtRest(dir: string) {
 
 it(`${KILLS} kills of the gateway lose no message and no answer`, { timeout: 60_000 + KILLS * 3000 }, async () => {
   const startedAt = Date.now();
-  const script = await bundleVictim();
+  const script = await bundle("gateway/victim");
   const figures: Record<string, number> = {};
   const add = (counts: Record<string, number | boolean>) => {
     for (const [name, count] of Object.entries(counts)) figures[name] = (figures[name] ?? 0) + Number(count);

@@ -84,11 +84,10 @@ describe("a transcript written here gives OpenClaw the same context, and goes on
   test("after a turn that lost its lock wrote to a side branch", async () => {
     const { ours, expectRoundTrip } = folder({}, { writeLock: { maxHoldMs: 200 } });
     await ours(async ({ sessions, session }) => {
-      const slow = sessions.turn("chat", "Slow.", async (turn) => {
-        await ours(({ send }) => send("chat", "Meanwhile."));
-        await turn.append({ role: "assistant", content: "Late." });
-      });
-      await expect(slow).rejects.toMatchObject({ code: "SESSION_LOST" });
+      const slow = await sessions.begin("chat", "Slow.");
+      await ours(({ send }) => send("chat", "Meanwhile."));
+      await slow.session.append({ role: "assistant", content: "Late." }).catch(() => {});
+      await expect(slow.end()).rejects.toMatchObject({ code: "SESSION_LOST" });
       expect(readFileSync((await session.status()).transcript, "utf8")).toMatch(/^(?=.*"side").*Late\./m);
     });
     expect(await expectRoundTrip("chat", KEY)).toEqual(["Slow.", "Meanwhile.", "OK."]);

@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "tsup";
-import { tempDir } from "../support/temp-dir.js";
+import { tempDir } from "./temp-dir.js";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-/** Bundles a script of this folder with the library, so that a process starts quickly and needs no loader. */
+/** Bundles a script of the tests with the library, so that a process starts quickly and needs no loader. */
 export async function bundle(name: string) {
   const outDir = tempDir();
   await build({
     config: false,
-    entry: { [name]: here(`./${name}.ts`) },
+    entry: { script: here(`../${name}.ts`) },
     outDir,
     format: "cjs",
     outExtension: () => ({ js: ".cjs" }),
@@ -25,5 +25,5 @@ export async function bundle(name: string) {
       };
     },
   });
-  return join(outDir, `${name}.cjs`);
+  return join(outDir, "script.cjs");
 }
