@@ -136,8 +136,10 @@ async function expectAtRest(dir: string) {
   expect((await problemsIn(dir)).filter((kind) => kind !== "stale-lock")).toEqual([]);
   const { sessions } = agentIn(dir);
   expect(await sessions.list({ waiting: true })).toEqual([]);
-  for (const { key, inbox } of await sessions.list()) {
+  for (const { key } of await sessions.list()) {
     const { kind } = await sessions.turn({ key }, null, () => {}, { send: () => {} });
+    // Overheard talk needs no turn, so the last of it may have stayed in the inbox until this one.
+    const inbox = (await sessions.open({ key }).status()).row?.inbox;
     expect({ key, kind, inbox }).toEqual({ key, kind: "idle", inbox: undefined });
   }
   await sessions.close();
@@ -166,8 +168,8 @@ it(`${KILLS} kills of the gateway lose no message and no answer`, { timeout: 60_
     const posts = traffic.unacknowledged();
     traffic.reports.push(...(await live(script, { dir, life: end, posts, heartbeatChats: [], isLast: true })));
 
-    expectNothingLost(dir, traffic);
     await expectAtRest(dir);
+    expectNothingLost(dir, traffic);
     const answers = traffic.of("sent").flatMap(({ text }) => callIn(text) ?? []);
     add({
       messages: traffic.posts.length,
