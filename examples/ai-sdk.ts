@@ -25,6 +25,7 @@ const agent = {
 
 const sessions = createSessionManager({
   dir,
+  commands: {},
   model: { id: "local/agent", contextWindow: Number(window) },
   llm: aiSdkLlm(model, { topP: 1 }),
 });

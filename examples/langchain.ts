@@ -21,6 +21,7 @@ const clock = tool(() => new Date().toISOString(), {
 
 const sessions = createSessionManager({
   dir,
+  commands: {},
   model: { id: `local/${name}`, contextWindow: Number(window) },
   llm: langchainLlm(model),
 });

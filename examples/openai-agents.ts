@@ -19,6 +19,7 @@ const agent = new Agent({ name: "Clerk", instructions: "Be brief.", model: threa
 const dir = await mkdtemp(join(tmpdir(), "threadkeep-"));
 const sessions = createSessionManager({
   dir,
+  commands: {},
   model: { id: `local/${name}`, contextWindow: Number(window) },
   llm: agentsLlm(model, modelSettings),
 });

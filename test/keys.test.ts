@@ -6,8 +6,27 @@ import { routeFields } from "../src/routing/route-fields.js";
 import { findStoredKey } from "../src/routing/stored-key.js";
 
 const seeded = { seed: 1, numRuns: 2000 };
-const words = "chat cron hook direct dm group thread topic run heartbeat main agent".split(" ");
-const pieces = [...words, ":", "%", "%3A", "%_", "a", "A", "İ", " ", "\0", "\n", "\ud800", "\udc00", "😀"];
+const words = "chat cron hook direct dm group thread topic run heartbeat main agent owner parent".split(" ");
+const pieces = [
+  ...words,
+  ":",
+  "%",
+  "%3A",
+  "%3a",
+  "%41",
+  "𐐀",
+  "Σ",
+  "%_",
+  "a",
+  "A",
+  "İ",
+  " ",
+  "\0",
+  "\n",
+  "\ud800",
+  "\udc00",
+  "😀",
+];
 const id = fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 3 }).map((parts) => parts.join(""));
 const name = fc.constantFrom(...words, "slack", "a:b");
 const identityLinks = { Alice: ["telegram:1", "slack:U2"] };
@@ -39,6 +58,13 @@ test.each<[Target, string, KeyOptions?]>([
   [slack("1"), "agent:main:slack:default:direct:1", { dmScope: "per-account-channel-peer" }],
   [{ channel: "telegram", group: -100, peer: 1, topic: 5 }, "agent:main:telegram:group:-100:topic:5"],
   [{ channel: "slack", channelId: "c1", thread: "1.2" }, "agent:main:slack:channel:c1:thread:1.2"],
+  [{ ...slack("1"), account: "Default" }, "agent:main:slack:direct:1"],
+  [{ ...slack("1"), account: "Work" }, "agent:main:slack:work:direct:1"],
+  [{ ...slack("1"), account: "work" }, "agent:main:direct:1", { dmScope: "per-peer" }],
+  [{ channel: "slack", account: "work", group: "G" }, "agent:main:slack:work:group:G", { dmScope: "main" }],
+  [{ ...slack("U2"), account: "work" }, "agent:main:%_:work:direct:alice", { identityLinks }],
+  [{ owner: "Ann", chat: "C1" }, "agent:main:chat:owner:%41nn:C1"],
+  [{ subagent: "helper", parent: "c1" }, "agent:main:subagent:parent:agent%3amain%3achat%3ac1:helper"],
   [{ cron: "j", run: "r" }, "cron:j:run:r"],
   [{ key: "agent:main:hook:h" }, "hook:h"],
   [{ key: "agent:main:slack:dm:1" }, "agent:main:slack:direct:1"],
@@ -61,7 +87,7 @@ test("id-folding: a route's key parses back to its exact names and ids", () => {
       const key = sessionKeyFor(target, { dmScope: "per-account-channel-peer", identityLinks: { a: [] } });
       const parsed = parseSessionKey(key);
       expect(parsed).toMatchObject({ kind, channel, id, heartbeat });
-      expect([parsed.thread, parsed.account]).toEqual([thread, kind === "direct" ? account : undefined]);
+      expect([parsed.thread, parsed.account]).toEqual([thread, account]);
       expect(sessionKeyFor({ key })).toBe(key);
     }),
     seeded,
@@ -84,6 +110,78 @@ test("no id or main key names another kind of session", () => {
   );
 });
 
+test("an owner, a parent and their ids parse back, and owners and parents outlast lowercasing", () => {
+  fc.assert(
+    fc.property(id, id, fc.boolean(), (owner, id, heartbeat) => {
+      const key = sessionKeyFor({ owner, chat: id, heartbeat });
+      expect(parseSessionKey(key)).toMatchObject({ kind: "chat", owner, id, heartbeat });
+      expect(parseSessionKey(key.toLowerCase()).owner).toBe(owner);
+      const child = sessionKeyFor({ subagent: id, parent: { key }, heartbeat });
+      expect(parseSessionKey(child)).toMatchObject({ kind: "subagent", spawnedBy: key, id, heartbeat });
+      expect(child.toLowerCase()).toBe(child);
+    }),
+    seeded,
+  );
+});
+
+// Few enough values that tuples often differ in one place only.
+const near = fc.constantFrom("a", "A", "a:A", "a%3AA", "%41", "owner", "parent", "heartbeat", "group", "a:thread:a");
+const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 2 });
+const account = maybe(fc.constantFrom("a", "group", "direct", "a:direct", "%_"));
+const chat = fc.oneof(
+  fc.record({ channel: fc.constantFrom("a", "%_"), account, peer: near, thread: maybe(near) }),
+  fc.record({ channel: fc.constant("a"), account, group: near, topic: maybe(near) }),
+  fc.record({ chat: near }),
+  fc.record({ chat: near, owner: near }),
+);
+const tuple = fc.oneof(chat, fc.record({ subagent: near, parent: maybe(chat) }));
+const distinct = <T>(value: fc.Arbitrary<T>, maxLength: number) =>
+  fc.uniqueArray(value, { selector: (each) => JSON.stringify(each), maxLength, size: "max" });
+
+test("different (account, chat, parent, owner) tuples never share a key", () => {
+  const beating = fc.tuple(tuple, fc.boolean()).map(([target, heartbeat]) => ({ ...target, heartbeat }));
+  fc.assert(
+    fc.property(distinct(beating, 400), (targets) => {
+      const keys = targets.map((target) => sessionKeyFor(target, { identityLinks: { a: ["%_:A"] } }));
+      expect(new Set(keys).size).toBe(targets.length);
+    }),
+    { ...seeded, numRuns: 50 },
+  );
+});
+
+test("a row that lacks its account, or that OpenClaw lowercased, goes on for its own tuple and no other", async () => {
+  await fc.assert(
+    fc.asyncProperty(distinct(chat, 40), fc.boolean(), fc.boolean(), async (targets, lowercases, lacksAccount) => {
+      const [first, ...others] = targets;
+      fc.pre(first !== undefined);
+      const bare = "channel" in first ? { ...first, account: undefined } : first;
+      const written = sessionKeyFor(lacksAccount ? bare : first);
+      const old = lowercases ? written.toLowerCase() : written;
+      const { visit } = storeWith({ [old]: routeFields(resolveTarget(first)) });
+      const twins = "channel" in first ? [bare, { ...first, account: "other" }] : [];
+      const all = [...new Map([...twins, ...others, first].map((each) => [JSON.stringify(each), each])).values()];
+      const keys: string[] = [];
+      for (const target of [...all, ...all]) keys.push(await visit(target));
+      expect(await visit(first)).toBe(old);
+      expect(new Set(keys).size).toBe(all.length);
+      expect(keys.slice(all.length)).toEqual(keys.slice(0, all.length));
+    }),
+    { ...seeded, numRuns: 500 },
+  );
+});
+
+test("a row that was kept apart goes on for the account that it names", async () => {
+  const key = "agent:main:slack:direct:u2";
+  const { rows, visit } = storeWith({
+    [key]: { origin: { from: "slack:U2" } },
+    [`${key}%_`]: { origin: { from: "slack:u2", accountId: "work" } },
+  });
+  const both = async () => [await visit({ ...slack("u2"), account: "work" }), await visit(slack("u2"))];
+  expect(await both()).toEqual([`${key}%_`, `${key}%_%_`]);
+  rows.delete(key);
+  expect(await both()).toEqual([`${key}%_`, `${key}%_%_`]);
+});
+
 test("OpenClaw's unescaped keys and unknown keys parse", () => {
   const parentKey = "agent:main:matrix:channel:!Ab:m.org";
   expect(parseSessionKey(`${parentKey}:thread:$x`)).toMatchObject({ id: "!Ab:m.org", thread: "$x", parentKey });
@@ -101,6 +199,11 @@ test.each([
   { channel: "x", peer: 1, threadId: 2 },
   { channel: "x", group: 1, room: 2 },
   { main: false },
+  { chat: "c", owner: undefined },
+  { chat: "c", owner: null },
+  { chat: "c", owner: "" },
+  { owner: "ann" },
+  { channel: "x", peer: 1, owner: "ann" },
   { main: true, cron: "x" },
   { key: "a\0" },
 ])("the target %j is refused", (target) => {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { DM_SCOPES } from "../config/values.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { isObject, type JsonObject } from "../shared/json.js";
-import { escapeId, escapeName } from "../store/key-segment.js";
+import { escapeCaseless, escapeId, escapeName, HEARTBEAT } from "../store/key-segment.js";
 import { kindIndex, parseSessionKey } from "../store/parse-key.js";
 import { invalidTarget, isGiven, readId, readName, readRoute, withinLimit } from "./read-target.js";
 import { routeAddress } from "./route-address.js";
@@ -11,7 +11,7 @@ import type { Address, KeyOptions, Target } from "./target.js";
 /** The field that decides a target's form, and the others that the form takes. */
 const FORMS = {
   channel: ["account", "peer", "peerName", "group", "channelId", "room", "thread", "topic", "to", "label"],
-  chat: [],
+  chat: ["owner"],
   main: [],
   cron: ["run"],
   hook: [],
@@ -45,8 +45,20 @@ function keyAddress(given: string, agent: string): Address {
   if (word === "cron" || word === "hook") keys = [segments.join(":"), agent + segments.join(":")];
   else if (word === "direct" || word === "dm") keys = [spell("direct"), spell("dm")];
   const [key = given, ...others] = keys;
-  const address = { key, parsed: parseSessionKey(key), spellings: others.map((other) => ({ key: other })) };
-  return key === given ? address : { ...address, given };
+  return { key, parsed: parseSessionKey(key), spellings: others.map((other) => ({ key: other })) };
+}
+
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+/** A name means something only under its parent. A new UUID needs no parent to be unique. */
+function subagentAddress(target: JsonObject, agent: string, options: Required<KeyOptions>): Address {
+  const id = target.subagent === true ? randomUUID() : readId(target.subagent, "subagent");
+  const alone = keyAddress(`${agent}subagent:${escapeId(id)}`, agent);
+  if (!isGiven(target.parent)) return { ...alone, isParentless: !UUID.test(id) };
+  const parent = resolveTarget(target.parent, options);
+  if (target.subagent === true) return { ...alone, parent };
+  const key = `${agent}subagent:parent:${escapeCaseless(parent.key)}:${escapeCaseless(id)}`;
+  return { key, parsed: parseSessionKey(key), parent, spellings: [{ key: alone.key, needsScope: true }] };
 }
 
 function addressOf(target: JsonObject, options: Required<KeyOptions>): Address {
@@ -58,7 +70,9 @@ function addressOf(target: JsonObject, options: Required<KeyOptions>): Address {
     case "channel":
       return routeAddress(readRoute(target), options);
     case "chat": {
-      const address = keyAddress(`${agent}chat:${segment("chat")}`, agent);
+      // An owner that is `undefined` is a failed sign-in, and must not open the chats that have no owner.
+      const owner = "owner" in target ? `owner:${escapeCaseless(readId(target.owner, "owner"))}:` : "";
+      const address = keyAddress(`${agent}chat:${owner}${segment("chat")}`, agent);
       const folded = address.key.toLowerCase();
       const spellings = folded === address.key ? [] : [{ key: folded, needsId: true }];
       return { ...address, hostId: address.parsed.id, spellings };
@@ -70,29 +84,24 @@ function addressOf(target: JsonObject, options: Required<KeyOptions>): Address {
       if (typeof target.key !== "string" || !/^[^\p{Cc}\p{Cs}]+$/u.test(withinLimit(target.key))) {
         throw invalidTarget("key must be a non-empty string without control characters or lone surrogates");
       }
-      return keyAddress(target.key, agent);
+      return { ...keyAddress(target.key, agent), given: target.key };
     case "cron":
       return keyAddress(`cron:${segment("cron")}${isGiven(target.run) ? `:run:${segment("run")}` : ""}`, agent);
     case "hook":
       return keyAddress(`hook:${segmentOrNew()}`, agent);
     case "subagent":
-    case "acp": {
-      const address = keyAddress(`${agent}${form}:${segmentOrNew()}`, agent);
-      return isGiven(target.parent) ? { ...address, parent: resolveTarget(target.parent, options) } : address;
-    }
+      return subagentAddress(target, agent, options);
+    case "acp":
+      return keyAddress(`${agent}acp:${segmentOrNew()}`, agent);
     default:
       return keyAddress(`${agent}${form}:${segment(form)}`, agent);
   }
 }
 
 /** A heartbeat session has no route of its own, and forks from nothing. */
-function heartbeatOf({ key, spellings }: Address): Address {
-  const suffix = ":heartbeat";
-  return {
-    key: key + suffix,
-    parsed: parseSessionKey(key + suffix),
-    spellings: spellings.flatMap((old) => (old.needsId || old.needsThread ? [] : { key: old.key + suffix })),
-  };
+function heartbeatOf(address: Address): Address {
+  const key = address.key + HEARTBEAT;
+  return { key, parsed: parseSessionKey(key), spellings: [], heartbeatOf: address, given: address.given };
 }
 
 /** Checks a target and gives its canonical key. A target with `true` for an id gives a new key on every call. */

@@ -1,5 +1,6 @@
 import { APART, escapeId, escapeName, escapeRouteId } from "../store/key-segment.js";
 import { parseSessionKey } from "../store/parse-key.js";
+import { accountOf, DEFAULT_ACCOUNT } from "./account.js";
 import type { Address, InboundRoute, KeyOptions, Spelling } from "./target.js";
 
 type Links = Record<string, string[]>;
@@ -20,42 +21,64 @@ function identityOf(route: InboundRoute, links: Links): Address["identity"] {
   return found && { name: found[0].toLowerCase(), ids: found[1].map((entry) => splitLink(entry).id) };
 }
 
-/** OpenClaw writes an id unescaped, and lowercases it on most channels. It lowercases our key when it updates the row. */
-function foldedForms(id: string): string[] {
-  const ours = escapeRouteId(id).toLowerCase();
+/**
+ * Our spelling of an id, then OpenClaw's. It writes an id unescaped, lowercases it on most channels, and lowercases our
+ * key when it updates the row.
+ */
+function formsOf(id: string, segment: string): string[] {
   // Unescaped, such an id would spell the key of another chat's thread or heartbeat.
-  if (/:(thread|topic):|:heartbeat$/i.test(id)) return [ours];
-  return [...new Set([id.toLowerCase(), id, ours])];
+  const unescaped = /:(thread|topic):|:heartbeat$/i.test(id) ? [] : [id.toLowerCase(), id];
+  return [...new Set([segment, ...unescaped, segment.toLowerCase()])];
 }
 
-/** The key of the chat itself, and OpenClaw's spellings of it. */
+/** The spellings of an id behind each stem. `segment` is the one that leaves no doubt about the id. */
+function spell(stems: Spelling[], id: string, segment: string): Spelling[] {
+  const forms = formsOf(id, segment);
+  return stems.flatMap(({ key, needsScope }) =>
+    forms.map((form) => ({ key: key + form, needsScope, needsId: form !== segment })),
+  );
+}
+
+/** What may stand before a chat's id: the key with the account, lowercased if that differs, and the key without it. */
+function stemsOf(scope: string, withoutAccount: string, words: string[]): Spelling[] {
+  const scopes = [...new Set([scope, withoutAccount, scope.toLowerCase()])];
+  return words.flatMap((word) =>
+    scopes.map((each) => ({ key: `${each}${word}:`, needsScope: each === withoutAccount && each !== scope })),
+  );
+}
+
+/** The key of the chat itself, and its other spellings. */
 function chatKeys(route: InboundRoute, options: Required<KeyOptions>): Omit<Address, "parsed"> {
   const { agentId, dmScope, identityLinks, mainKey } = options;
   const agent = `agent:${escapeId(agentId)}:`;
   const channel = `${agent}${escapeName(route.channel)}:`;
-  const spell = (stems: string[], id: string, segment: string): Spelling[] =>
-    stems.flatMap((stem) => foldedForms(id).map((form) => ({ key: stem + form, needsId: form !== segment })));
+  const account = accountOf(route) === DEFAULT_ACCOUNT ? "" : `${escapeName(accountOf(route))}:`;
 
   if (route.chatType !== "direct") {
-    const stem = `${channel}${route.chatType}:`;
     const segment = escapeRouteId(route.id);
-    return { key: stem + segment, spellings: spell([stem], route.id, segment) };
+    const spellings = spell(stemsOf(channel + account, channel, [route.chatType]), route.id, segment);
+    return { key: `${channel}${account}${route.chatType}:${segment}`, spellings };
   }
-  if (dmScope === "main") return { key: agent + escapeName(mainKey), spellings: [] };
+  if (dmScope === "main") return { key: agent + escapeName(mainKey), spellings: [], sharesAccounts: true };
 
-  const account = dmScope === "per-account-channel-peer" ? `${escapeName(route.account ?? "default")}:` : "";
-  const scope = dmScope === "per-peer" ? agent : channel + account;
-  const stems = [`${scope}direct:`, `${scope}dm:`];
+  const sharesAccounts = dmScope === "per-peer";
+  const written = dmScope === "per-account-channel-peer" ? account || `${DEFAULT_ACCOUNT}:` : account;
+  const scope = sharesAccounts ? agent : channel + written;
+  const stems = stemsOf(scope, sharesAccounts ? agent : channel, ["direct", "dm"]);
   const identity = identityOf(route, identityLinks);
   if (identity) {
     const segment = escapeId(identity.name);
-    // Under a channel's scope, a stranger with this name has the same spelling.
-    const spellings = spell(stems, identity.name, scope === agent ? segment : "");
-    return { key: `${agent}direct:${segment}`, identity, spellings };
+    const everyChannel = account && !sharesAccounts ? `${agent}${APART}:${account}` : agent;
+    const spellings = [
+      // Under a channel's scope, a stranger with this name has the same spelling.
+      ...spell(stems, identity.name, segment).map((one) => (sharesAccounts ? one : { ...one, needsId: true })),
+      ...(everyChannel === agent ? [] : spell(stemsOf(everyChannel, agent, ["direct"]), identity.name, segment)),
+    ];
+    return { key: `${everyChannel}direct:${segment}`, identity, spellings, sharesAccounts };
   }
   const isNamesake = Object.keys(identityLinks).some((name) => name.toLowerCase() === route.id);
   const segment = (isNamesake ? APART : "") + escapeRouteId(route.id);
-  return { key: stems[0] + segment, spellings: spell(stems, route.id, segment) };
+  return { key: `${scope}direct:${segment}`, spellings: spell(stems, route.id, segment), sharesAccounts };
 }
 
 function addressOf(keys: Omit<Address, "parsed">): Address {
@@ -74,8 +97,9 @@ export function routeAddress(route: InboundRoute, options: Required<KeyOptions>)
 
   const word = thread === undefined ? ":topic:" : ":thread:";
   const segment = escapeRouteId(id);
+  const forms = formsOf(id, segment);
   const spellings = [{ key: chat.key }, ...chat.spellings].flatMap((stem) =>
-    foldedForms(id).map((form) => ({ ...stem, key: stem.key + word + form, needsThread: form !== segment })),
+    forms.map((form) => ({ ...stem, key: stem.key + word + form, needsThread: form !== segment })),
   );
   return addressOf({ ...chat, key: chat.key + word + segment, route, parent: chat, spellings });
 }

@@ -37,8 +37,8 @@ export function routeFields({ route, hostId, spellings }: Address): Partial<Sess
   };
 }
 
-/** What a new row needs to show whose it is, should OpenClaw lowercase its key. */
+/** What a new row needs to show whose it is: the owner, and the exact id should OpenClaw lowercase its key. */
 export function ownerFields(key: string): Partial<SessionEntry> {
-  const { kind, id } = parseSessionKey(key);
-  return kind === "chat" && key !== key.toLowerCase() ? { hostId: id } : {};
+  const { kind, id, owner } = parseSessionKey(key);
+  return { ...(owner !== undefined && { owner }), ...(kind === "chat" && key !== key.toLowerCase() && { hostId: id }) };
 }

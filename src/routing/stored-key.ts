@@ -1,7 +1,10 @@
 import { isObject } from "../shared/json.js";
-import { APART, escapeRouteId } from "../store/key-segment.js";
+import { APART, escapeRouteId, HEARTBEAT } from "../store/key-segment.js";
 import type { SessionEntry } from "../store/session-entry.js";
+import { accountNamedBy, accountOf } from "./account.js";
 import type { Address, Spelling } from "./target.js";
+
+type GetRow = (key: string) => Promise<SessionEntry | undefined>;
 
 const fieldOf = (value: unknown, name: string): unknown => (isObject(value) ? value[name] : undefined);
 
@@ -39,12 +42,15 @@ function fits(fields: unknown[], id: string, needsProof: boolean | undefined): b
   return !needsProof && spellingIn(fields, escapeRouteId(id)) === undefined;
 }
 
-function belongsTo({ route, hostId, identity, parsed }: Address, row: SessionEntry, spelling: Spelling): boolean {
+function fitsChat(address: Address, row: SessionEntry, spelling: Spelling): boolean {
+  const { route, hostId, identity, parsed, sharesAccounts } = address;
   if (hostId !== undefined) {
     const isNamed = typeof row.hostId === "string" && row.hostId.toLowerCase() === hostId.toLowerCase();
     return isNamed ? row.hostId === hostId : !spelling.needsId;
   }
   if (!route) return true;
+  const lacksAccount = spelling.needsScope || (parsed.account === undefined && !sharesAccounts);
+  if (lacksAccount && accountNamedBy(row) !== accountOf(route)) return false;
   const thread = route.thread ?? route.topic;
   if (thread !== undefined && !fits(threadFields(row), thread, spelling.needsThread)) return false;
   if (parsed.kind === "main") return true;
@@ -54,31 +60,68 @@ function belongsTo({ route, hostId, identity, parsed }: Address, row: SessionEnt
   return !spelling.needsId && spellingIn(fields, identity.name) === undefined;
 }
 
-/**
- * The key under which a conversation's row is stored, or will be. A row in one of OpenClaw's spellings continues
- * where it is, for the exact id that it names. An id whose canonical key is held by such a row gets a key apart.
- */
-export async function findStoredKey(
+/** The parent that a sub-agent was started under. A session that `fork` made is only a copy of its parent. */
+function parentNamedBy(row: SessionEntry): string | undefined {
+  const named = row.forkedByHost ? undefined : (row.parentSessionKey ?? row.spawnedBy);
+  return typeof named === "string" ? named : undefined;
+}
+
+async function isChildOf(parent: Address, row: SessionEntry, getRow: GetRow): Promise<boolean> {
+  const named = parentNamedBy(row);
+  if (named === undefined) return false;
+  const stored = await findStoredKey(parent, getRow);
+  // OpenClaw may have lowercased the parent's key since.
+  return (
+    named === stored ||
+    (named.toLowerCase() === stored && [parent, ...parent.spellings].some(({ key }) => key === named))
+  );
+}
+
+function belongsTo(
   address: Address,
-  getRow: (key: string) => Promise<SessionEntry | undefined>,
-): Promise<string> {
-  const { key, given, route, hostId, identity, spellings } = address;
-  const firstOwned = async (candidates: Spelling[]): Promise<string | undefined> => {
-    for (const candidate of candidates) {
-      const row = await getRow(candidate.key);
-      if (row && belongsTo(address, row, candidate)) return candidate.key;
-    }
-    return undefined;
-  };
+  row: SessionEntry,
+  spelling: Spelling,
+  getRow: GetRow,
+): boolean | Promise<boolean> {
+  const { route, parent, isParentless } = address;
+  if (isParentless) return parentNamedBy(row) === undefined;
+  return parent && !route && spelling.needsScope ? isChildOf(parent, row, getRow) : fitsChat(address, row, spelling);
+}
+
+/**
+ * The key under which a conversation's row is stored, or will be. A row in another spelling continues where it is,
+ * for the exact id, account and parent that it names. Whoever finds such a row under their own key gets a key apart.
+ */
+export async function findStoredKey(address: Address, getRow: GetRow): Promise<string> {
+  const { key, given, route, hostId, identity, isParentless, heartbeatOf, spellings } = address;
+  if (heartbeatOf) {
+    // A heartbeat's row names nobody, so it belongs to whoever has the row of its chat.
+    const rowOfChat: GetRow = async (chat) => (await getRow(chat)) ?? getRow(chat + HEARTBEAT);
+    return (await findStoredKey(heartbeatOf, rowOfChat)) + HEARTBEAT;
+  }
 
   // A linked person's row on this channel comes first, or a message on another channel would cut it off.
-  const preferred = await firstOwned(given ? [{ key: given }] : identity ? spellings : []);
-  if (preferred) return preferred;
-
-  const row = await getRow(key);
-  if (row && belongsTo(address, row, { key })) return key;
-  // The key apart stays in use after the row that displaced it has gone.
-  const apart = key + APART;
-  if ((route || hostId !== undefined) && (await getRow(apart))) return apart;
-  return (await firstOwned(identity ? [] : spellings)) ?? (row ? apart : key);
+  const own: Spelling = { key };
+  let candidates = identity ? [...spellings, own] : [own, ...spellings];
+  if (given !== undefined && given !== key) candidates = [{ key: given }, ...candidates];
+  const canBeDisplaced = route !== undefined || hostId !== undefined || isParentless;
+  const taken = new Set<string>();
+  for (let apart = ""; candidates.length > 0; apart += APART) {
+    for (const candidate of candidates) {
+      const row = await getRow(candidate.key + apart);
+      if (!row) continue;
+      if (await belongsTo(address, row, candidate, getRow)) return candidate.key + apart;
+      taken.add(candidate.key + apart);
+    }
+    // A key apart stays in use after the row that displaced it has gone, so our own spellings are always tried once.
+    const isOurs = (one: Spelling): boolean =>
+      one === own || (one.needsScope === true && !one.needsId && !one.needsThread);
+    const wasDisplaced = taken.has(key + apart) || (apart !== "" && taken.has(key + apart.slice(APART.length)));
+    candidates = candidates.filter(
+      (one) => canBeDisplaced && (wasDisplaced || taken.has(one.key + apart) || (apart === "" && isOurs(one))),
+    );
+  }
+  let free = key;
+  while (taken.has(free)) free += APART;
+  return free;
 }

@@ -8,7 +8,7 @@ export type Id = string | number | bigint;
 export interface Route {
   /** The messaging service, such as `telegram`. */
   channel: string;
-  /** Which of the host's accounts on that service received the message. */
+  /** Which of the host's accounts on that service received the message. Each has its own sessions. */
   account?: string;
   /** The other person of a direct chat. Beside a group, channel or room it is the sender, and not part of the key. */
   peer?: Id;
@@ -32,7 +32,7 @@ export type Target =
   | string
   | ((
       | Route
-      | { chat: Id }
+      | { chat: Id; owner?: Id }
       | { main: true }
       | { cron: Id; run?: Id }
       | { hook: Id | true }
@@ -76,6 +76,8 @@ export interface Spelling {
   needsId?: boolean;
   /** Likewise for the thread or topic. */
   needsThread?: boolean;
+  /** The key lacks the account or the parent, so the row must name it. */
+  needsScope?: boolean;
 }
 
 export interface Address {
@@ -87,10 +89,16 @@ export interface Address {
   hostId?: string;
   /** The conversation that a thread, topic or sub-agent forks from. */
   parent?: Address;
+  /** A sub-agent with a name and no parent, which must not get the row of a namesake that has one. */
+  isParentless?: boolean;
+  /** For a heartbeat session, the conversation that it belongs to. */
+  heartbeatOf?: Address;
+  /** Set when `dmScope` gives all accounts the same session. */
+  sharesAccounts?: boolean;
   /** Set when `identityLinks` chose the key: the person's name and ids on every channel. */
   identity?: { name: string; ids: string[] };
-  /** The keys that OpenClaw may have given this conversation. */
+  /** The other keys that OpenClaw or an earlier release may have given this conversation. */
   spellings: Spelling[];
-  /** A raw key as it was given, if that is not the canonical one. */
+  /** A raw key as it was given. */
   given?: string;
 }

@@ -8,7 +8,7 @@ const PREFERENCES = [
 const CONVERSATION = [
   ...["chatType", "channel", "groupId", "groupChannel", "subject", "space", "origin", "sendPolicy"],
   ...["deliveryContext", "lastChannel", "lastTo", "lastAccountId", "lastThreadId", "route"],
-  ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId"],
+  ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId", "plainIdAccount", "forkedByHost"],
 ];
 
 function pick(row: SessionEntry, fields: readonly string[]): Partial<SessionEntry> {

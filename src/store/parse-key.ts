@@ -1,5 +1,5 @@
 import type { ChatType } from "../config/config.js";
-import { KEYWORDS, unescapeSegment } from "./key-segment.js";
+import { KEYWORDS, unescapeCaseless, unescapeSegment } from "./key-segment.js";
 
 /** `chat` is a host's own conversation id, and `other` a key of no known form. */
 export type KeyKind = ChatType | "main" | "chat" | "cron" | "hook" | "subagent" | "acp" | "explicit" | "other";
@@ -10,6 +10,10 @@ export interface ParsedKey {
   agentId?: string;
   channel?: string;
   account?: string;
+  /** Whose chat this is, for a target `{ owner, chat }`. */
+  owner?: string;
+  /** For a named sub-agent, its parent's key. */
+  spawnedBy?: string;
   /** The exact id of the peer, group, job and so on; for `main`, the main key. */
   id?: string;
   thread?: string;
@@ -35,7 +39,7 @@ const CRON_TAIL = /^(.+?)(?::(run):(.+?))?(:heartbeat)?$/s;
 export function kindIndex([first = "", second = "", third = ""]: string[]): number {
   if (UNROUTED.has(first) || DIRECT.has(first)) return 0;
   if (CHAT_TYPES.has(second)) return 1;
-  return DIRECT.has(third) && !KEYWORDS.has(second) ? 2 : -1;
+  return CHAT_TYPES.has(third) && !KEYWORDS.has(second) ? 2 : -1;
 }
 
 export function isGroupChat(kind: KeyKind): boolean {
@@ -60,6 +64,10 @@ export function parseSessionKey(key: string): ParsedKey {
 
   const at = kindIndex(segments);
   const word = segments[at] ?? "main";
+  // `chat:owner:<owner>:<id>` and `subagent:parent:<key>:<name>`
+  const within = segments.length > 3 ? `${word}:${segments[1]}` : "";
+  if (within === "chat:owner") parsed.owner = unescapeCaseless(segments.splice(1, 2)[1] ?? "");
+  if (within === "subagent:parent") parsed.spawnedBy = unescapeCaseless(segments.splice(1, 2)[1] ?? "");
   const tail = (word === "cron" ? CRON_TAIL : CHAT_TAIL).exec(segments.slice(at + 1).join(":"));
   if (!tail) return parsed;
   const [, id = "", suffix, suffixId = "", heartbeat] = tail;
@@ -71,9 +79,11 @@ export function parseSessionKey(key: string): ParsedKey {
   if (at < 0 && (parsed.agentId === undefined || id.includes(":"))) return parsed;
 
   parsed.kind = word === "dm" ? "direct" : (word as KeyKind);
-  parsed.id = unescapeSegment(id);
+  parsed.id = parsed.spawnedBy === undefined ? unescapeSegment(id) : unescapeCaseless(id);
   parsed.probe = word === "explicit" && id.startsWith("model-run-");
-  if (at > 0) parsed.channel = unescapeSegment(segments[0] ?? "");
+  // A linked person's key has an account, and nothing in the channel's place.
+  const channel = at > 0 && unescapeSegment(segments[0] ?? "");
+  if (channel) parsed.channel = channel;
   if (at > 1) parsed.account = unescapeSegment(segments[1] ?? "");
   return parsed;
 }

@@ -19,7 +19,7 @@ const inboxItem = z.object({
   messageId: text,
   bytes: z.number(),
   answer: z.boolean(),
-  command: z.enum(["reset", "compact", "status"]).optional(),
+  command: z.enum(["reset", "compact", "status", "refused"]).optional(),
   /** Set where chats of different people share the session. */
   chat: text,
 });

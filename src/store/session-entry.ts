@@ -59,5 +59,7 @@ export interface SessionEntry {
   parentSessionKey?: string;
   /** The host's exact id, where the key has capitals that OpenClaw would lowercase. */
   hostId?: string;
+  /** Whose chat this is, for a target `{ owner, chat }`. */
+  owner?: string;
   [field: string]: unknown;
 }

@@ -35,6 +35,7 @@ export function openFolder(dir: string, fs?: FileSystem) {
   const storage = fileStorage({ dir, fs });
   const [sessions, rotating] = [false, true].map((truncateAfterCompaction) =>
     createSessionManager({
+      commands: {},
       storage,
       model: { id: "test/model", contextWindow: 8000 },
       llm: summariser,

@@ -39,6 +39,11 @@ const FOUND_BY_ROUTE = [
 const KEYED_APART = [
   [{ channel: "irc", peer: "Ab:group" }],
   [{ channel: "irc", peer: "100%B" }],
+  [{ channel: "slack", account: "Work", peer: "U2" }],
+  [{ channel: "slack", account: "work", channelId: "C1", thread: "17.5" }],
+  [{ channel: "telegram", account: "bot", group: "-100", topic: "5" }],
+  [{ channel: "matrix", account: "bot", channelId: "!Ab:example.org" }],
+  [{ channel: "slack", account: "work", peer: "U2" }, { identityLinks: { Alice: ["slack:U2"] } }],
   [{ channel: "slack", peer: "U2" }, { identityLinks: { Alice: ["slack:U2"] } }],
 ];
 
@@ -50,9 +55,31 @@ describe("a chat that began in OpenClaw", () => {
     const key = await theirs("key", { ...theirRoute(route), ...session });
     const to = route.peer ? `user:${route.peer}` : `channel:${route.group ?? route.channelId}`;
     await theirs("create", key, [user("Hello"), assistant("Hi.")]);
-    await theirs("route", key, { channel: route.channel, to, threadId: route.thread ?? route.topic });
+    await theirs("route", key, {
+      channel: route.channel,
+      accountId: route.account,
+      to,
+      threadId: route.thread ?? route.topic,
+    });
     expect(await expectRoundTrip(route, key)).toEqual(["Hello", "Hi."]);
     expect(Object.keys(await theirs("rows"))).toHaveLength(1);
+  });
+
+  test("is not shown to another account or parent", async () => {
+    const { theirs, ours } = folder();
+    const group = (account?: string) => ({ channel: "slack", account, group: "G1" });
+    const key = await theirs("key", { channel: "slack", accountId: "work", peer: { kind: "group", id: "G1" } });
+    for (const each of [key, "agent:main:subagent:helper"])
+      await theirs("create", each, [user("A secret."), assistant("Kept.")]);
+    await theirs("route", key, { channel: "slack", accountId: "work", to: "channel:G1" });
+    await theirs("patch", "agent:main:subagent:helper", { spawnedBy: key });
+    await ours(async ({ contextOf }) => {
+      for (const account of ["work", "home", undefined]) {
+        const expected = account === "work" ? "A secret.\nKept." : "";
+        expect(await contextOf(group(account))).toBe(expected);
+        expect(await contextOf({ subagent: "helper", parent: group(account) })).toBe(expected);
+      }
+    });
   });
 
   test("is not shown to a peer whose id differs only in case, here or back there", async () => {
@@ -102,8 +129,22 @@ describe("a chat that began here", () => {
     expect(Object.keys(await theirs("rows"))).toEqual([key.toLowerCase()]);
   });
 
+  test.each([
+    [(name: string) => ({ owner: name, chat: "Ticket-7" })],
+    [(name: string) => ({ subagent: "Helper", parent: name })],
+  ])("under an owner or parent stays apart from one that differs only in case: %#", async (targetOf) => {
+    const { theirs, ours, expectRoundTrip } = folder();
+    const names = ["Ann", "ann"];
+    const keys = await ours(({ send }) =>
+      Promise.all(names.map(async (name) => (await send(targetOf(name), name)).key)),
+    );
+    for (const [index, name] of names.entries())
+      expect(await expectRoundTrip(targetOf(name), keys[index])).toEqual([name, "OK."]);
+    expect(Object.keys(await theirs("rows"))).toHaveLength(2);
+  });
+
   test("does not pass to the host's id that its lowercased key spells", async () => {
-    const { theirs, ours } = folder();
+    const { theirs, ours } = folder({ commands: {} });
     const { key } = await ours(({ send }) => send("Ab", "A secret."));
     await theirs("patch", key, { label: "Seen there" });
     await ours(async ({ send, contextOf }) => {

@@ -52,13 +52,13 @@ describe("a transcript written here gives OpenClaw the same context, and goes on
       ["S", "q2", "a2"],
     ],
   ])("after %s", async (_, compaction, act, expected) => {
-    const { ours, expectRoundTrip } = folder({ compaction });
+    const { ours, expectRoundTrip } = folder({ compaction, commands: {} });
     await ours(async (kit) => act(kit, await kit.session.append(exchanges(3, 100))));
     expect(outline(await expectRoundTrip("chat", KEY))).toEqual(expected);
   });
 
   test("after many automatic compactions", async () => {
-    const { theirs, ours, expectRoundTrip } = folder({ window: 4096 });
+    const { theirs, ours, expectRoundTrip } = folder({ window: 4096, commands: {} });
     await ours(async ({ send }) => {
       for (let turn = 0; turn < 21; turn++) await send("chat", filler(500, turn));
       await send("chat", "/compact");

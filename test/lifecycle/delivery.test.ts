@@ -27,9 +27,12 @@ describe("the send policy", () => {
   });
 
   test("an allow rule beats the default, and the row beats every rule", async () => {
-    const { send, sessions } = lifecycle({
-      sendPolicy: { default: "deny", rules: [{ action: "allow", match: { channel: "telegram" } }] },
-    });
+    const { send, sessions } = lifecycle(
+      {
+        sendPolicy: { default: "deny", rules: [{ action: "allow", match: { channel: "telegram" } }] },
+      },
+      { commands: { allow: () => true } },
+    );
     const delivered = async () => [(await send(direct)).deliver, (await send(group, "/status")).deliver];
     expect(await delivered()).toEqual([true, false]);
     await sessions.open(direct).update({ sendPolicy: "deny" });

@@ -229,7 +229,7 @@ test("a session in a newer format, or with an unsafe id, can be reset or deleted
   };
   writeFileSync(join(dir, "sessions.json"), JSON.stringify(rows));
   writeFileSync(join(dir, "v4.jsonl"), JSON.stringify({ type: "session", version: 4, id: "v4" }));
-  const { sessions, send } = lifecycle({}, { storage: fileStorage({ dir }) });
+  const { sessions, send } = lifecycle({}, { storage: fileStorage({ dir }), commands: {} });
   await expect(send("newer")).rejects.toMatchObject({ code: "TRANSCRIPT_VERSION" });
   await expect(send("a")).rejects.toMatchObject({ code: "UNSAFE_ID" });
   await send("newer", "/new");

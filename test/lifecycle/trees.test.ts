@@ -25,7 +25,7 @@ describe("a fork", () => {
   test("can be made from inside the parent's turn", async () => {
     const { send, sessions, contextOf } = lifecycle();
     await sessions.turn(group, "Delegate this.", () => send({ subagent: "helper", parent: group }, "Do it."));
-    expect(await contextOf({ subagent: "helper" })).toBe("Delegate this.\nDo it.\nOK.");
+    expect(await contextOf({ subagent: "helper", parent: group })).toBe("Delegate this.\nDo it.\nOK.");
   });
 
   test.each([

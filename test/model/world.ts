@@ -133,6 +133,7 @@ export class World {
   newManager(index = 0): SessionManager {
     const { background, truncateAfterCompaction } = this.settings;
     const sessions = createSessionManager({
+      commands: { allow: () => true },
       storage: this.slowStorage(),
       model: { id: "test/model", contextWindow: WINDOW },
       llm: this.summariser,

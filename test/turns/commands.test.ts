@@ -1,5 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { exchanges, harness, image, textIn } from "../support/harness.js";
+import { exchanges, type HarnessOptions, image, harness as plainHarness, textIn } from "../support/harness.js";
+
+/** The harness talks in a host's own chat, where commands have to be asked for. */
+const harness = (options: HarnessOptions = {}) => plainHarness({ commands: {}, ...options });
 
 test("/status shows the key, the usage and the compactions, without the model or the transcript hearing of it", async () => {
   const { session, say, sent } = harness();

@@ -218,6 +218,7 @@ describe.each(all)("slow work, on %s", (_, pair) => {
   async function start(name: string, writeLock: object) {
     const slow = pause();
     const kit = await pair({
+      commands: {},
       llm: slowModel(slow.wait),
       config: { compaction: { mode: "default" }, session: { writeLock } },
     });
@@ -277,7 +278,7 @@ describe.each(all)("slow work, on %s", (_, pair) => {
     fork: (one) => one.open("c").fork("child"),
   };
   it.each(Object.keys(operations))("is finished by close, if it has just begun: %s", async (name) => {
-    const { here, there } = await pair();
+    const { here, there } = await pair({ commands: {} });
     await talk(here, 1);
     await here.receive("c", "q2");
     const outcomes = await Promise.allSettled([operations[name](here), here.close()]);

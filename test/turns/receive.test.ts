@@ -133,7 +133,7 @@ describe.each(stores())("receive, on %s", (_, pair) => {
   });
 
   it("leaves commands to the next turn, which carries them out once and in order", async () => {
-    const { here, there } = await pair();
+    const { here, there } = await pair({ commands: {} });
     const { sent, send } = channel();
     await talk(here, 1);
     for (const text of ["/status", "/new", "hello"]) await here.receive("c", text, { messageId: text });

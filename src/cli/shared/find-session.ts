@@ -1,5 +1,6 @@
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
+import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { StoreLocation } from "./locations.js";
 
@@ -16,7 +17,7 @@ export async function findSession({ storage, path }: StoreLocation, name: string
   if (exact) return { key: name, row: exact };
   const all = (await storage.listRows()).map(([key, row]) => ({ key, row }));
   const byId = all.find(({ row }) => row.sessionId === name);
-  const matches = byId ? [byId] : all.filter(({ key }) => key.endsWith(`:${name}`));
+  const matches = byId ? [byId] : all.filter(({ key }) => key.endsWith(`:${name}`) || hasId(key, name));
   if (matches[0] && matches.length === 1) return matches[0];
 
   const keysOf = (sessions: FoundSession[]): string[] => sessions.map(({ key }) => key);
@@ -24,6 +25,12 @@ export async function findSession({ storage, path }: StoreLocation, name: string
   const fault = matches.length > 0 ? `${matches.length} keys end in "${name}"` : `There is no session "${name}"`;
   const hint = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : '"threadkeep sessions" lists the keys.';
   throw new ThreadkeepError("INVALID_TARGET", `${fault} in ${path}. ${hint}`);
+}
+
+/** A key may hold its id escaped. A chat's threads and heartbeat do not go by its id. */
+function hasId(key: string, name: string): boolean {
+  const { id, parentKey } = parseSessionKey(key);
+  return id === name && parentKey === undefined;
 }
 
 function letterPairs(text: string): Set<string> {

@@ -1,5 +1,7 @@
 import { progressOf } from "../../context/progress.js";
 import type { Conversation } from "../../conversation/conversation.js";
+import { accountOf } from "../../routing/account.js";
+import { chatOf, plainIdAccountOf, storedMessageId } from "../../routing/message-id.js";
 import { routeFields } from "../../routing/route-fields.js";
 import type { Address, Target } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
@@ -26,20 +28,12 @@ export interface Arrival {
   message: UserMessage;
   /** `false` for talk that needs no reply. */
   answer: boolean;
+  /** The channel's id for it, as the host gave it. */
+  messageId?: string;
 }
 
 export function sourceOf({ parsed }: Address, given?: TurnOptions["source"]): NonNullable<TurnOptions["source"]> {
   return given ?? (parsed.kind === "cron" ? "cron" : "user");
-}
-
-/** Where several chats share one session, a message id and a peer's id mean something only within their own chat. */
-export function chatOf({ route, identity, parsed }: Address): string | undefined {
-  return route && (identity || parsed.kind === "main" || !parsed.channel) ? `${route.channel}:${route.id}` : undefined;
-}
-
-export function storedMessageId(address: Address, messageId: string): string {
-  const chat = chatOf(address);
-  return chat ? `${chat}:${messageId}` : messageId;
 }
 
 export function checkArrival(
@@ -68,9 +62,21 @@ export function checkArrival(
     ...(senderId !== undefined && { senderId }),
     ...(speaker && { speaker }),
     ...message,
-    ...(messageId !== undefined && { idempotencyKey: storedMessageId(address, messageId) }),
+    ...(messageId !== undefined && { idempotencyKey: storedMessageId(address, undefined, messageId) }),
   };
-  return { id: newEntryId(), target, address, message: stamped, answer };
+  return { id: newEntryId(), target, address, message: stamped, answer, messageId };
+}
+
+/** Where accounts share a session, its row decides how an id is stored. Call it before the arrival changes the route. */
+export async function placeArrival(conversation: Conversation, arrival: Arrival): Promise<Arrival> {
+  const { address, message, messageId } = arrival;
+  if (!address.sharesAccounts || !address.route) return arrival;
+  let { row } = conversation;
+  if (row?.plainIdAccount === undefined && accountOf(address.route) !== plainIdAccountOf(row)) {
+    row = await conversation.updateRow((current) => ({ ...current, plainIdAccount: plainIdAccountOf(current) }));
+  }
+  if (messageId === undefined) return arrival;
+  return { ...arrival, message: { ...message, idempotencyKey: storedMessageId(address, row, messageId) } };
 }
 
 /** Whether a message with this id has been dealt with, or `undefined` if none is known. */

@@ -27,7 +27,7 @@ export interface SessionManagerOptions {
   workspace?: string;
   /** Runs the memory flush in place of the default. `false` says that a CLI back end owns the sessions' memory. */
   memoryFlush?: MemoryFlush | false;
-  /** Renames or limits the chat commands. `false` turns them all off, the resets too. */
+  /** Renames or limits the chat commands, and turns them on beyond direct chats. `false` turns them all off, the resets too. */
   commands?: CommandOptions | false;
   /** Replaces tiktoken. Its counts are calibrated against the provider's in the same way. */
   tokenCounter?: TokenCounter;

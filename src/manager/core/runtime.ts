@@ -14,7 +14,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type CommandOptions, type Triggers, triggersFor } from "./commands.js";
+import { type Commands, commandsFor } from "./commands.js";
 import { Events } from "./events.js";
 import type { MemoryFlush } from "./memory-flush-types.js";
 import { Models } from "./models.js";
@@ -33,8 +33,7 @@ export interface Runtime {
   memoryFlush: MemoryFlush | false | undefined;
   /** The compaction plugins, by id. */
   providers: Map<string, CompactionProvider>;
-  triggers: Triggers;
-  allowCommand: CommandOptions["allow"];
+  commands: Commands;
   conversations: Conversations;
   /** Maintenance, which has its say after a turn and after any work that made a row. */
   afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
@@ -47,7 +46,7 @@ export interface Runtime {
 
 export function createRuntime(options: SessionManagerOptions): Runtime {
   checkOptions(options);
-  const { logger = {}, workspace, commands = {} } = options;
+  const { logger = {}, workspace, commands } = options;
   const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
   if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
   const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
@@ -77,8 +76,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     workspace: folder,
     memoryFlush: options.memoryFlush,
     providers: new Map(),
-    triggers: triggersFor(commands, resetTriggers),
-    allowCommand: commands ? commands.allow : undefined,
+    commands: commandsFor(commands, resetTriggers),
     events,
     logger,
     now,

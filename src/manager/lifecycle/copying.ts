@@ -122,7 +122,12 @@ export function forkInto(
     }
     return switchSession(conversation, lock, {
       copied: { entries: forkEntries(entries, takesOver, runtime.now()), from },
-      keep: (row) => ({ ...row, parentSessionKey: key, forkedFromParent: true }),
+      keep: (row) => ({
+        ...row,
+        parentSessionKey: key,
+        forkedFromParent: true,
+        ...(takesOver && { forkedByHost: true }),
+      }),
     });
   }, signal);
 }

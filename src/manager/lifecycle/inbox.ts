@@ -2,6 +2,7 @@ import { openRequestOf } from "../../context/open-request.js";
 import { progressOf } from "../../context/progress.js";
 import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
+import { chatOf } from "../../routing/message-id.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { MAX_INBOX_BYTES, MAX_WAITING_MESSAGES } from "../../shared/limits.js";
 import { sumOf } from "../../shared/numbers.js";
@@ -12,8 +13,8 @@ import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { UserMessage } from "../../transcript/message.js";
 import type { Arrival, Queued } from "../core/arrival.js";
-import { activityOf, chatOf, isHandled, queuedLine, readArrivals, sourceOf } from "../core/arrival.js";
-import type { CommandName } from "../core/commands.js";
+import { activityOf, isHandled, queuedLine, readArrivals, sourceOf } from "../core/arrival.js";
+import type { QueuedCommand } from "../core/commands.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
@@ -26,7 +27,7 @@ import { chooseSession } from "./choose-session.js";
 export async function addToInbox(
   { runtime, handle, signal }: Task,
   arrival: Arrival,
-  command: CommandName | undefined,
+  command: QueuedCommand | undefined,
 ): Promise<boolean> {
   const { storage, now } = runtime;
   const conversation = await handle.current(signal);

@@ -1,6 +1,7 @@
 import type { Use } from "../../conversation/handle.js";
 import { Handle } from "../../conversation/handle.js";
 import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
+import { storedMessageId } from "../../routing/message-id.js";
 import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
@@ -16,7 +17,6 @@ import type { AssistantMessage } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { compactByHand } from "../compact/by-hand.js";
 import { checkArguments, checkText, signalOf } from "../core/arguments.js";
-import { storedMessageId } from "../core/arrival.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Runtime } from "../core/runtime.js";
 import type {
@@ -157,7 +157,9 @@ export class SessionMethods implements Session {
 
   async retract(id: string, options?: Abortable): Promise<void> {
     checkText(id, "message id");
-    return this.shared(signalOf(options), (task) => retract(task, id, storedMessageId(this.address, id)));
+    return this.shared(signalOf(options), async (task) =>
+      retract(task, id, storedMessageId(this.address, (await task.handle.current(task.signal)).row, id)),
+    );
   }
 
   async status(options?: Abortable): Promise<SessionStatus> {

@@ -12,7 +12,7 @@ import { isSystemEvent, textOf } from "../../transcript/message.js";
 import { noticeDraft, reminderDraft } from "../../transcript/own-entries.js";
 import { guardTranscriptSize } from "../compact/byte-guard.js";
 import type { Arrival } from "../core/arrival.js";
-import { activityOf, isHandled, sourceOf } from "../core/arrival.js";
+import { activityOf, isHandled, placeArrival, sourceOf } from "../core/arrival.js";
 import { commandIn } from "../core/commands.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Task } from "../core/task.js";
@@ -47,8 +47,9 @@ export interface Admission {
 
 /** All that happens between taking the key and calling the model. */
 export async function admit(task: Task, inbound: Inbound, turnId: string): Promise<Admission> {
-  const { address, arrival, options } = inbound;
+  const { address, options } = inbound;
   const conversation = await task.handle.current(task.signal);
+  const arrival = inbound.arrival && (await placeArrival(conversation, inbound.arrival));
   if (conversation.row?.openTurn) await closeUnfinishedTurn(task);
   const replies = conversation.row?.inbox ? await emptyInbox(task, arrival, options) : [];
   const done = (kind: Outcome["kind"], text: string): Admission => ({
@@ -70,7 +71,7 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
     }
     if (handled === false) message = undefined;
     else if (options.replace === undefined) {
-      const command = isSystemEvent(arrival.message) ? undefined : commandIn(arrival.message, task.runtime.triggers);
+      const command = commandIn(arrival, task.runtime.commands);
       if (!command) await chooseSession(task, address, { ...options, source: sourceOf(address, options.source) });
       const obeyed = command && (await obeyCommand(task, arrival, command, options));
       if (typeof obeyed === "string") return done("command", obeyed);

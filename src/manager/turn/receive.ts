@@ -3,11 +3,10 @@ import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle } from "../../conversation/handle.js";
 import { unlessBusy } from "../../conversation/handle.js";
 import { pendingOf } from "../../store/pending.js";
-import { isSystemEvent } from "../../transcript/message.js";
 import { reminderDraft } from "../../transcript/own-entries.js";
 import type { Arrival } from "../core/arrival.js";
-import { isHandled } from "../core/arrival.js";
-import { commandIn } from "../core/commands.js";
+import { isHandled, placeArrival } from "../core/arrival.js";
+import { commandIn, type QueuedCommand } from "../core/commands.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { runTask, taskOn } from "../core/task.js";
@@ -23,14 +22,16 @@ import {
   withdrawIfStored,
 } from "../lifecycle/inbox.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
+import { isAllowed } from "./run-command.js";
 
 /** Stores a message without waiting for anyone: in the transcript if the key is free, or else in its inbox. */
-export function receive(runtime: Runtime, arrival: Arrival, signal: AbortSignal | undefined): Promise<ReceiveResult> {
-  const { address, message, answer, id } = arrival;
-  const command = answer && !isSystemEvent(message) ? commandIn(message, runtime.triggers)?.name : undefined;
+export function receive(runtime: Runtime, given: Arrival, signal: AbortSignal | undefined): Promise<ReceiveResult> {
+  const { address, answer, id } = given;
 
   const store = async (task: Task): Promise<boolean> => {
     const { handle } = task;
+    const arrival = address.sharesAccounts ? await placeArrival(await handle.current(signal), given) : given;
+    const command = await queuedCommandOf(task, arrival);
     const direct = (own: Handle): Promise<boolean | undefined> => storeNow(taskOn(runtime, own, signal), arrival);
     const needsOwnTurn = command !== undefined || (answer && separateChatOf(arrival) !== undefined);
     const stored = needsOwnTurn ? undefined : await unlessBusy(handle.fork({ mode: "ifFree", signal }, direct));
@@ -44,6 +45,12 @@ export function receive(runtime: Runtime, arrival: Arrival, signal: AbortSignal 
       ? { kind: "stored", key, id }
       : { kind: "duplicate", key };
   });
+}
+
+/** What follows a reset waits for the next session, so `allow` is asked at once whether there will be one. */
+async function queuedCommandOf(task: Task, arrival: Arrival): Promise<QueuedCommand | undefined> {
+  const command = commandIn(arrival, task.runtime.commands);
+  return command?.name === "reset" && !(await isAllowed(task, arrival, command)) ? "refused" : command?.name;
 }
 
 /** Gives false for a duplicate, and `undefined` if the message has to wait behind others in the inbox. */

@@ -38,8 +38,10 @@ export async function emptyInbox(task: Task, input: Arrival | undefined, options
       handle.conversation.view.branch.some(({ id }) => id === item.id);
     if (queued && !isDone) {
       const arrival = routed(runtime, queued);
-      const command = commandIn(arrival.message, runtime.triggers);
-      const obeyed = command ? await obeyCommand(task, arrival, command, options) : arrival.message;
+      const command = commandIn(arrival, runtime.commands);
+      const obeyed = command
+        ? await obeyCommand(task, arrival, command, options, item.command === "refused")
+        : arrival.message;
       if (typeof obeyed === "string") replies.push(obeyed);
       else await handle.write((_, lock) => storeReceived(task, [{ ...arrival, message: obeyed }], lock), signal);
     }

@@ -5,13 +5,13 @@ import type { Item } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
+import { storedMessageId } from "../../routing/message-id.js";
 import type { Address } from "../../routing/target.js";
 import { pendingOf } from "../../store/pending.js";
 import type { Message, UserMessage } from "../../transcript/message.js";
 import { isSystemEvent } from "../../transcript/message.js";
 import { withSpeaker } from "../../transcript/speaker.js";
 import type { Arrival } from "../core/arrival.js";
-import { storedMessageId } from "../core/arrival.js";
 import type { TurnOptions } from "../core/turn-types.js";
 
 const saysTheSame = (stored: Message | undefined, message: UserMessage): boolean =>
@@ -58,6 +58,6 @@ export async function repeatsFailed(
   if (!earlier || !saysTheSame(storedMessageOf(earlier), message)) return false;
   if (replace === undefined) return true;
   const timeline = await Timeline.of(conversation);
-  const replaced = await timeline.find(replace, storedMessageId(address, replace));
+  const replaced = await timeline.find(replace, storedMessageId(address, conversation.row, replace));
   return replaced !== undefined && timeline.versionsOf(replaced).some(({ id }) => id === earlier.entry.id);
 }

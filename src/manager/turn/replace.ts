@@ -2,11 +2,11 @@ import { handledIdsIn, progressOf } from "../../context/progress.js";
 import { buildView, type Item } from "../../context/view.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf, sourceIdOf, type TimelineNode } from "../../conversation/timeline-node.js";
+import { storedMessageId } from "../../routing/message-id.js";
 import type { Address } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import type { UserMessage } from "../../transcript/message.js";
-import { storedMessageId } from "../core/arrival.js";
 import type { Task } from "../core/task.js";
 import { branchFrom } from "../session/branching.js";
 import { noSuchMessage } from "../session/retract.js";
@@ -16,7 +16,7 @@ export async function goBack(task: Task, address: Address, id: string, edit: Use
   const { handle, signal } = task;
   const conversation = await handle.current(signal);
   const timeline = await Timeline.of(conversation);
-  const node = await timeline.find(id, storedMessageId(address, id));
+  const node = await timeline.find(id, storedMessageId(address, conversation.row, id));
   if (!node?.role || timeline.retracted.has(node.id)) throw noSuchMessage(handle.key, id);
   if (node.role === "toolResult") {
     throw new ThreadkeepError(

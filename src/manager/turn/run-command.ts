@@ -22,10 +22,11 @@ export async function obeyCommand(
   arrival: Arrival,
   command: Command,
   { send, resumeSessionId }: TurnOptions,
+  wasRefused: boolean = false,
 ): Promise<string | UserMessage> {
   const { runtime, handle } = task;
   const { id, address, message } = arrival;
-  const allowed = await isAllowed(task, arrival, command);
+  const allowed = !wasRefused && (await isAllowed(task, arrival, command));
   // A command counts as activity, so an expired session must end before it, or the command would revive it.
   if (allowed && command.name !== "reset") await chooseSession(task, address, { source: "user", resumeSessionId });
   const text = allowed ? await runCommand(task, command) : "You are not allowed to use that command.";
@@ -48,14 +49,15 @@ export async function obeyCommand(
   return text;
 }
 
-async function isAllowed(
+export async function isAllowed(
   { runtime, handle, signal }: Task,
   { target, address: { route } }: Arrival,
   { name }: Command,
 ): Promise<boolean> {
-  if (!runtime.allowCommand) return true;
+  const { allow } = runtime.commands;
+  if (!allow) return true;
   const sender = route?.chatType === "direct" ? route.id : route?.sender;
-  return abortable(Promise.resolve(runtime.allowCommand({ command: name, key: handle.key, target, sender })), signal);
+  return abortable(Promise.resolve(allow({ command: name, key: handle.key, target, sender })), signal);
 }
 
 async function runCommand(task: Task, { name, argument }: Command): Promise<string> {

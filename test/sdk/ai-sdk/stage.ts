@@ -36,6 +36,7 @@ export function stage(
       dir,
       model: { id: "test/agent", contextWindow: 100_000, ...spec },
       llm: "offline",
+      commands: {},
       config,
       tokenCounter: countBytes,
     }),

@@ -35,6 +35,7 @@ export async function stage(
   const { baseURL } = await wireServer(protocol, llm);
   const model = chatModel(baseURL, "agent");
   const sessions = createSessionManager({
+    commands: {},
     storage: memoryStorage(),
     model: { id: "test/agent", contextWindow: 8000, ...spec },
     llm: "offline",

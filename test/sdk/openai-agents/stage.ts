@@ -13,6 +13,7 @@ setTracingDisabled(true);
 
 export function manager(options: Partial<SessionManagerOptions> = {}) {
   const sessions = createSessionManager({
+    commands: {},
     ...(!options.storage && { dir: tempDir() }),
     model: { id: "test/agent", contextWindow: 8000 },
     llm: "offline",

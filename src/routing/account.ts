@@ -1,0 +1,17 @@
+import { isObject } from "../shared/json.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import type { InboundRoute } from "./target.js";
+
+/** The account of a route or a row that names none. */
+export const DEFAULT_ACCOUNT = "default";
+
+export function accountOf(route: InboundRoute): string {
+  return route.account ?? DEFAULT_ACCOUNT;
+}
+
+/** The account that a row's last message came through. `origin` is first, as OpenClaw respells the name in the others. */
+export function accountNamedBy({ origin, deliveryContext, lastAccountId, route }: Partial<SessionEntry>): string {
+  const names = [origin?.accountId, deliveryContext?.accountId, lastAccountId, isObject(route) && route.accountId];
+  const name = names.find((one): one is string => typeof one === "string" && one.trim() !== "");
+  return name?.trim().toLowerCase() ?? DEFAULT_ACCOUNT;
+}
