@@ -1,10 +1,11 @@
 import { isObject } from "../shared/json.js";
 import { liveBranch } from "../transcript/branch-walk.js";
-import type { Entry } from "../transcript/entry.js";
+import type { Draft, Entry } from "../transcript/entry.js";
 import { entryFrom } from "../transcript/entry.js";
 import { chained } from "../transcript/successor.js";
+import { allPins, identityOf, type Pin, pinDraft } from "./pins.js";
 import { pendingCallsOf } from "./progress.js";
-import { buildView } from "./view.js";
+import { buildView, type View } from "./view.js";
 
 const ELSEWHERE =
   "This call belongs to the conversation that this one was started from, and is being dealt with there.";
@@ -37,4 +38,10 @@ export function forkEntries(live: readonly Entry[], takesOver: boolean, now: num
     };
     return { ...entry, details: { ...entry.details, threadkeep: carried } };
   });
+}
+
+/** The entries that give a view those of these pins that it lacks. Its own pin of the same name stays. */
+export function missingPins({ pins: own }: View, pins: readonly Pin[]): Draft[] {
+  const known = new Set(allPins(own).map(identityOf));
+  return pins.filter((pin) => !known.has(identityOf(pin))).map(pinDraft);
 }

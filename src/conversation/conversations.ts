@@ -22,6 +22,7 @@ export class Conversations implements HandleSource {
   /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
   private readonly lookUps = new Map<string, { given: string | undefined; found: Promise<string> }>();
   private readonly whenQuiet: Array<() => void> = [];
+  private readonly aside = new Map<AbortController, Promise<unknown>>();
   private busy = 0;
   private isClosed = false;
 
@@ -91,9 +92,19 @@ export class Conversations implements HandleSource {
     return () => this.endWork();
   }
 
+  /** Starts background work that no reset stops. It reports its own failures, and only an aborted `close` aborts it. */
+  runAside(key: string, work: (handle: Handle, signal: AbortSignal) => Promise<void>): void {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const working = Handle.use(this, key, { mode: "shared", signal }, (handle) => work(handle, signal));
+    const forget = (): boolean => this.aside.delete(controller);
+    this.aside.set(controller, working.then(forget, forget));
+  }
+
   /** Waits for the background work that is under way. */
   async backgroundDone(): Promise<void> {
-    await Promise.all([...this.inUse.values()].map(({ conversation }) => conversation.compaction.background?.done));
+    const summaries = [...this.inUse.values()].map(({ conversation }) => conversation.compaction.background?.done);
+    await Promise.all([...summaries, ...this.aside.values()]);
   }
 
   /** Refuses new work, and waits for what is running or queued. */
@@ -104,6 +115,7 @@ export class Conversations implements HandleSource {
     } finally {
       // After an abort, a summary that is still being written must not keep the process alive.
       for (const { conversation } of this.inUse.values()) conversation.compaction.discard();
+      for (const controller of this.aside.keys()) controller.abort();
     }
     this.idle.clear();
   }

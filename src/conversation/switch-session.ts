@@ -7,8 +7,8 @@ import { copyName } from "../transcript/log-name.js";
 import type { Conversation } from "./conversation.js";
 
 export interface NewSession {
-  /** What its transcript begins with, and the log that they were copied from. */
-  copied?: { entries: readonly Entry[]; from: string };
+  /** What its transcript begins with, and the log that holds their past. Without one, they have none. */
+  copied?: { entries: readonly Entry[]; from?: string };
   /** A compaction is making it, so the history stays the same and background work goes on. */
   isSuccessor?: boolean;
   /** Where the transcript that it ends will be archived. */
@@ -29,10 +29,11 @@ export async function switchSession(
   const { storage } = conversation.env;
   const now = conversation.env.now();
   const sessionId = randomUUID();
-  const name = copied ? copyName(sessionId, now) : `${sessionId}.jsonl`;
+  const from = copied?.from;
+  const name = from ? copyName(sessionId, now) : `${sessionId}.jsonl`;
   const header = {
     ...conversation.headerFor({ sessionId }),
-    parentSession: copied && storage.locate(copied.from),
+    parentSession: from && storage.locate(from),
     threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId, previousLog },
   };
   await storage.writeLog(
@@ -47,7 +48,7 @@ export async function switchSession(
       ...ownerFields(conversation.key),
       ...keep(row),
       sessionId,
-      sessionFile: copied && name,
+      sessionFile: from && name,
       updatedAt: now,
     }),
     { lock, durable: true },

@@ -14,6 +14,15 @@ export interface SessionClocks {
   lastInteractionAt: number;
 }
 
+/** The limit that a session passed first. Times are epoch milliseconds. */
+export interface Expiry {
+  reason: "daily" | "idle";
+  /** What was written from this moment on belongs to the next session. */
+  at: number;
+}
+
+/** How long a chat has to be quiet for the daily reset to go ahead. */
+export const PAUSE_MS = 30 * 60_000;
 const HOUR_MS = 3_600_000;
 const DEFAULT_HOUR = 4;
 const DEFAULT_IDLE_MINUTES = 60;
@@ -41,15 +50,41 @@ export function resetPolicyFor(
   return { daily: isDaily ? { atHour: atHour ?? DEFAULT_HOUR, timeZone } : undefined, idleMinutes };
 }
 
-/** Which limit a session has passed at `now`, if any. */
-export function expiryOf(
+/** Which limit a session has passed at `now`, if any. The daily one waits until the chat has paused for 30 minutes. */
+export function expiryOf(policy: ResetPolicy, clocks: SessionClocks, now: number): "daily" | "idle" | undefined {
+  return findExpiry(policy, clocks, now)?.reason;
+}
+
+export function findExpiry(
   { daily, idleMinutes }: ResetPolicy,
-  clocks: SessionClocks,
+  { sessionStartedAt, lastInteractionAt }: SessionClocks,
   now: number,
-): "daily" | "idle" | undefined {
+): Expiry | undefined {
+  const idleAt = idleMinutes ? lastInteractionAt + idleMinutes * 60_000 + 1 : Infinity;
+  const pausedAt = lastInteractionAt + PAUSE_MS;
+  const until = Math.min(now, idleAt);
+  const turnedAt = daily && pausedAt <= until ? turnOfDay(daily, sessionStartedAt, until) : undefined;
+  // A chat that went on past the hour took that time into the old session.
+  if (turnedAt !== undefined) return { reason: "daily", at: lastInteractionAt < turnedAt ? turnedAt : pausedAt };
+  return idleAt <= now ? { reason: "idle", at: idleAt } : undefined;
+}
+
+/** The first moment after `from` that belongs to a later day, if it has come by `until`. */
+function turnOfDay(
+  { atHour, timeZone }: NonNullable<ResetPolicy["daily"]>,
+  from: number,
+  until: number,
+): number | undefined {
   // Days are counted on the wall clock, so an hour that summer time skips or repeats still turns the day once.
   const dayOf = (time: number): number =>
-    Math.floor((wallClock(time, daily?.timeZone).getTime() - (daily?.atHour ?? 0) * HOUR_MS) / (24 * HOUR_MS));
-  if (daily && dayOf(now) > dayOf(clocks.sessionStartedAt)) return "daily";
-  return idleMinutes && now - clocks.lastInteractionAt > idleMinutes * 60_000 ? "idle" : undefined;
+    Math.floor((wallClock(time, timeZone).getTime() - atHour * HOUR_MS) / (24 * HOUR_MS));
+  const day = dayOf(from);
+  if (dayOf(until) <= day) return undefined;
+  let [before, after] = [from, until];
+  while (after - before >= 2) {
+    const middle = before + Math.floor((after - before) / 2);
+    if (dayOf(middle) > day) after = middle;
+    else before = middle;
+  }
+  return after;
 }

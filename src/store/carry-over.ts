@@ -1,3 +1,5 @@
+import { noticesSince } from "./queued-notices.js";
+import { fieldsSetSince } from "./row-update.js";
 import type { SessionEntry } from "./session-entry.js";
 
 const PREFERENCES = [
@@ -8,8 +10,42 @@ const PREFERENCES = [
 const CONVERSATION = [
   ...["chatType", "channel", "groupId", "groupChannel", "subject", "space", "origin", "sendPolicy"],
   ...["deliveryContext", "lastChannel", "lastTo", "lastAccountId", "lastThreadId", "route"],
+  ...["provider", "room", "lastProvider"],
   ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId", "plainIdAccount", "forkedByHost"],
 ];
+/** What Threadkeep and OpenClaw record about one session. No other session may have it, whoever wrote it. */
+const SESSION_STATE: ReadonlySet<string> = new Set([
+  ...["sessionId", "sessionFile", "updatedAt", "sessionStartedAt", "lastInteractionAt", "forkedFromParent"],
+  ...["openTurn", "unanswered", "inbox", "unsent", "queuedNotices", "handledMessageIds", "fieldsSetAt"],
+  ...["inputTokens", "outputTokens", "cacheRead", "cacheWrite", "totalTokens", "totalTokensFresh", "estimatedCostUsd"],
+  ...["model", "modelProvider", "contextTokens", "contextBudgetStatus", "compactionCount", "compactionCheckpoints"],
+  ...["memoryFlushAt", "memoryFlushCompactionCount", "memoryFlushContextHash", "memoryFlushFailureCount"],
+  ...["memoryFlushLastFailedAt", "memoryFlushLastFailureError", "usageFamilyKey", "usageFamilySessionIds"],
+  // The overrides that the user chose are among the preferences.
+  ...["providerOverride", "modelOverride", "modelOverrideSource", "liveModelSwitchPending"],
+  ...["authProfileOverride", "authProfileOverrideSource", "authProfileOverrideCompactionCount"],
+  ...["modelOverrideFallbackOriginProvider", "modelOverrideFallbackOriginModel"],
+  ...["fallbackNoticeSelectedModel", "fallbackNoticeActiveModel", "fallbackNoticeReason"],
+  ...["status", "startedAt", "endedAt", "runtimeMs", "systemSent", "skillsSnapshot", "systemPromptReport"],
+  ...["abortedLastRun", "abortCutoffMessageSid", "abortCutoffTimestamp", "subagentRecovery", "quotaSuspension"],
+  ...["restartRecoveryRuns", "restartRecoveryDeliveryContext", "restartRecoveryDeliveryRunId"],
+  ...[
+    "pendingFinalDelivery",
+    "pendingFinalDeliveryText",
+    "pendingFinalDeliveryContext",
+    "pendingFinalDeliveryIntentId",
+  ],
+  ...["pendingFinalDeliveryCreatedAt", "pendingFinalDeliveryLastAttemptAt", "pendingFinalDeliveryAttemptCount"],
+  ...["pendingFinalDeliveryLastError", "lastHeartbeatText", "lastHeartbeatSentAt", "heartbeatTaskState"],
+  ...["lastTtsReadLatestHash", "lastTtsReadLatestAt", "groupActivationNeedsSystemIntro"],
+  ...["acp", "agentHarnessId", "cliSessionIds", "cliSessionBindings", "claudeCliSessionId"],
+  ...["pluginExtensions", "pluginExtensionSlotKeys", "pluginNextTurnInjections", "pluginDebugEntries"],
+]);
+/** OpenClaw's settings that hold for one session. */
+const SESSION_SETTINGS: ReadonlySet<string> = new Set([
+  ...["elevatedLevel", "execHost", "execSecurity", "execAsk", "execNode", "agentRuntimeOverride", "goal"],
+  ...["groupActivation", "queueMode", "queueDebounceMs", "queueCap", "queueDrop"],
+]);
 
 function pick(row: SessionEntry, fields: readonly string[]): Partial<SessionEntry> {
   return Object.fromEntries(fields.filter((field) => row[field] !== undefined).map((field) => [field, row[field]]));
@@ -25,4 +61,11 @@ export function preferencesOf(row: SessionEntry): Partial<SessionEntry> {
 /** What a reset keeps. It is a list of what is allowed, so no counter or file path can slip through. */
 export function keptByReset(row: SessionEntry): Partial<SessionEntry> {
   return { ...preferencesOf(row), ...pick(row, CONVERSATION) };
+}
+
+/** An expiry also keeps what was written since `at` and, if it is the daily one, all of the host's own fields. */
+export function keptByExpiry(row: SessionEntry, at: number, isDaily: boolean): Partial<SessionEntry> {
+  const own = isDaily ? Object.keys(row).filter((field) => !SESSION_SETTINGS.has(field)) : [];
+  const fields = [...own, ...fieldsSetSince(row, at)].filter((field) => !SESSION_STATE.has(field));
+  return { ...pick(row, fields), ...keptByReset(row), ...noticesSince(row, at) };
 }

@@ -6,6 +6,8 @@ import type { SessionEntry } from "./session-entry.js";
 export interface QueuedNotice {
   id: string;
   text: string;
+  /** When it was queued. */
+  at?: number;
 }
 
 /** They wait on the row, which has to stay small. */
@@ -30,4 +32,10 @@ export function withNotice(row: SessionEntry, notice: QueuedNotice): SessionEntr
 export function withoutNotices(row: SessionEntry, delivered: readonly QueuedNotice[]): Partial<SessionEntry> {
   const left = noticesOf(row).filter(({ id }) => !delivered.some((notice) => notice.id === id));
   return { queuedNotices: left.length > 0 ? left : undefined };
+}
+
+/** A notice without a time may be as new as the row's last write. */
+export function noticesSince(row: SessionEntry, time: number): Partial<SessionEntry> {
+  const queuedNotices = noticesOf(row).filter(({ at = row.updatedAt }) => at >= time);
+  return queuedNotices.length > 0 ? { queuedNotices } : {};
 }

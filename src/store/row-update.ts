@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { ThreadkeepError } from "../shared/error.js";
-import { copyJson } from "../shared/json.js";
+import { copyJson, isObject } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import { checkSessionId } from "../transcript/log-name.js";
@@ -18,10 +19,36 @@ const patchSchema = z.object({
 type Patch = Partial<SessionEntry>;
 
 /** A host's update as a function from row to row. A patch is copied at once, since the host may reuse it. */
-export function rowChanger(change: Patch | ((row: SessionEntry) => Patch)): (row: SessionEntry) => SessionEntry {
-  if (typeof change === "function") return (row) => patchRow(row, copyPatch(change(copyJson(row))));
-  const patch = copyPatch(change);
-  return (row) => patchRow(row, patch);
+export function rowChanger(
+  change: Patch | ((row: SessionEntry) => Patch),
+  now: () => number,
+): (row: SessionEntry) => SessionEntry {
+  if (typeof change !== "function") {
+    const patch = copyPatch(change);
+    return (row) => withTimes(patchRow(row, patch), Object.keys(patch), now());
+  }
+  return (row) => {
+    const patch = copyPatch(change(copyJson(row)));
+    // A function may hand the whole row back.
+    const written = Object.keys(patch).filter((field) => !isDeepStrictEqual(patch[field], row[field]));
+    return withTimes(patchRow(row, patch), written, now());
+  };
+}
+
+/** The fields that the host has written since this time. */
+export function fieldsSetSince(row: SessionEntry, time: number): string[] {
+  return timesIn(row.fieldsSetAt).flatMap(([field, at]) => (typeof at === "number" && at >= time ? field : []));
+}
+
+function timesIn(fieldsSetAt: unknown): Array<[field: string, at: unknown]> {
+  return isObject(fieldsSetAt) ? Object.entries(fieldsSetAt) : [];
+}
+
+/** An expiry is noticed only later, and must then tell which fields were written after it. */
+function withTimes({ fieldsSetAt, ...row }: SessionEntry, written: readonly string[], now: number): SessionEntry {
+  const times = [...timesIn(fieldsSetAt), ...written.map((field) => [field, now] as const)];
+  const present = times.filter(([field]) => row[field] !== undefined);
+  return present.length > 0 ? { ...row, fieldsSetAt: Object.fromEntries(present) } : row;
 }
 
 /** A field that is `undefined` stays so, which removes it from the row. */

@@ -56,7 +56,7 @@ describe("expiry", () => {
       if (
         !expiryOf(
           { daily: { atHour, timeZone: "America/New_York" } },
-          { sessionStartedAt, lastInteractionAt: now },
+          { sessionStartedAt, lastInteractionAt: now - HOUR },
           now,
         )
       )
@@ -114,6 +114,7 @@ describe("expiry", () => {
     const { sessionId } = await send(direct);
     clock.advance(24 * HOUR);
     expect((await send(direct, "Back.", { resumeSessionId: sessionId })).sessionId).toBe(sessionId);
+    clock.advance(HOUR);
     expect((await send(direct, "Again.", { resumeSessionId: "another" })).sessionId).not.toBe(sessionId);
   });
 });

@@ -230,3 +230,16 @@ test("a listing that stalled once does not hold up the next deletion", async () 
   await sessions.delete("c");
   expect(performance.now() - startedAt).toBeLessThan(2 * stallMs);
 });
+
+test("a cron job with notices or settings does not age out, and is the last to go for the cap", async () => {
+  const { seed, sessions, keys } = maintained({ maxEntries: 3 });
+  await seed("cron:bare", 40 * DAY, 0, { modelOverride: "fallback", modelOverrideSource: "auto" });
+  await seed("cron:noted", 40 * DAY, 0, { queuedNotices: [{ id: "n", text: "Skip Acme." }] });
+  await seed("cron:tuned", 40 * DAY, 0, { thinkingLevel: "high" });
+  await seed("cron:tuned:run:r", 40 * DAY, 0, { thinkingLevel: "high" });
+  await seed("hook:labelled", 40 * DAY, 0, { label: "Hook" });
+  await seed("hook:older", 2 * DAY);
+  await seed("hook:newer", DAY);
+  expect(await sessions.cleanup()).toMatchObject({ pruned: 3, capped: 1 });
+  expect(await keys()).toEqual(["cron:noted", "cron:tuned", "hook:newer"]);
+});

@@ -129,7 +129,7 @@ describe.each(stores())("receive, on %s", (_, pair) => {
     clock.advance(2 * DAY);
     await here.turn("c", null, say("late"));
     await here.receive("c", "new day");
-    expect(await shown(there.open("c"))).toEqual(["new day"]);
+    expect(await shown(there.open("c"))).toEqual(["tomorrow", "late", "new day"]);
   });
 
   it("leaves commands to the next turn, which carries them out once and in order", async () => {

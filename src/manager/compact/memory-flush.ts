@@ -1,5 +1,7 @@
+import { setImmediate } from "node:timers/promises";
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
 import type { Survey } from "../../context/survey.js";
+import type { View } from "../../context/view.js";
 import { asCallbackOf } from "../../conversation/callback-guard.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
@@ -11,10 +13,21 @@ import { MemoryJob } from "./memory-job.js";
 
 /** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
 export async function flushMemory(task: Task): Promise<void> {
-  const { runtime, handle } = task;
-  const reason = reasonToSkip(runtime);
-  if (!reason) await flushOnce(task);
-  else if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: handle.key, outcome: "skipped", reason });
+  const { runtime, handle, signal } = task;
+  await flush(task, async () => {
+    const conversation = await handle.current(signal);
+    return (await claim(runtime, conversation)) ? conversation : undefined;
+  });
+}
+
+/** Flushes the last view of a session that has expired. Only `settle` and `close` wait for it. */
+export function flushExpired({ runtime, handle, model }: Task, view: View): void {
+  if (!view.summary && !view.items.some(({ entry }) => entry.type === "message")) return;
+  const { key, lastFrame } = handle.conversation;
+  runtime.conversations.runAside(key, (own, signal) =>
+    // The message that ended the session goes first.
+    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, view, lastFrame }, { signal })),
+  );
 }
 
 /** Asked after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */
@@ -36,16 +49,25 @@ function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
   return Boolean(memoryFlush || workspace || model || prompt || systemPrompt);
 }
 
-async function flushOnce(task: Task): Promise<void> {
+/** `find` gives what to take notes from, or nothing if that has been done. */
+async function flush(
+  task: Task,
+  find: () => Promise<Pick<Conversation, "key" | "view" | "lastFrame"> | undefined>,
+): Promise<void> {
   const { runtime, handle, signal } = task;
+  const reason = reasonToSkip(runtime);
+  if (reason) {
+    if (isExpected(runtime)) runtime.events.emit("memory_flush", { key: handle.key, outcome: "skipped", reason });
+    return;
+  }
   let event: MemoryFlushEvent;
   try {
-    const conversation = await handle.current(signal);
-    if (!(await claim(runtime, conversation))) return;
-    event = await asCallbackOf(conversation, () =>
+    const source = await find();
+    if (!source) return;
+    event = await asCallbackOf(handle.conversation, () =>
       withSignal(
         [signal],
-        (deadline) => new MemoryJob(task, conversation, deadline).run(),
+        (deadline) => new MemoryJob(task, source, deadline).run(),
         runtime.config.compaction.timeoutSeconds * 1000,
       ),
     );

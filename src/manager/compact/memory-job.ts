@@ -31,7 +31,7 @@ export class MemoryJob {
 
   constructor(
     private readonly task: Task,
-    private readonly conversation: Conversation,
+    private readonly conversation: Pick<Conversation, "key" | "view" | "lastFrame">,
     private readonly signal: AbortSignal,
   ) {
     const { config, models, workspace, addressOf, now } = task.runtime;

@@ -18,7 +18,10 @@ export function cronJobOf({ parsed }: Address): string | undefined {
 /** The last run keeps its transcript, under a row of its own. Notices wait for the new one. Call it inside a write. */
 export async function startRun(runtime: Runtime, conversation: Conversation, lock: Lock): Promise<void> {
   await saveRunRow(runtime, conversation, lock);
-  await startAfresh(conversation, lock, (row) => ({ ...preferencesOf(row), ...withoutNotices(row, []) }));
+  await startAfresh(conversation, lock, {
+    entries: [],
+    fields: (row) => ({ ...preferencesOf(row), ...withoutNotices(row, []) }),
+  });
   conversation.hasNewRow = true;
 }
 

@@ -1,4 +1,5 @@
 import { handledIdsIn, progressOf } from "../../context/progress.js";
+import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
 import type { Lock } from "../../storage/storage.js";
@@ -7,15 +8,23 @@ import { withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import { pendingPastReset } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { liveBranch } from "../../transcript/branch-walk.js";
+import type { Entry } from "../../transcript/entry.js";
 import { archiveName } from "../../transcript/log-name.js";
 import type { SessionEvents } from "../core/events.js";
 import type { Runtime } from "../core/runtime.js";
 
-/** Begins an empty session, whose row has what `keep` picks from the old one. Call it inside a write. */
+/** What a new session takes from the old one. */
+export interface Kept {
+  entries: readonly Entry[];
+  fields(row: SessionEntry): Partial<SessionEntry>;
+}
+
+/** Begins a session that has nothing of the old one but what is kept. Call it inside a write. */
 export function startAfresh(
   conversation: Conversation,
   lock: Lock,
-  keep: (row: SessionEntry) => Partial<SessionEntry>,
+  { entries, fields }: Kept,
   previousLog?: string,
 ): Promise<void> {
   const progress = conversation.log && progressOf(conversation.log.view);
@@ -23,10 +32,12 @@ export function startAfresh(
   const received = progress?.waiting.flatMap(
     ({ entry, stored }) => (entry.threadkeep?.received && stored.role === "user" && stored.idempotencyKey) || [],
   );
-  const handled = [...(progress ? handledIdsIn(progress) : []), ...(received ?? [])];
+  const staying = progressOf(buildView(liveBranch(entries))).ids;
+  const handled = [...(progress ? handledIdsIn(progress) : []), ...(received ?? [])].filter((id) => !staying.has(id));
   return switchSession(conversation, lock, {
     previousLog,
-    keep: (row) => (row ? { ...keep(row), ...pendingPastReset(row), ...withHandledIds(row, handled) } : {}),
+    copied: { entries },
+    keep: (row) => (row ? { ...fields(row), ...pendingPastReset(row), ...withHandledIds(row, handled) } : {}),
   });
 }
 
@@ -36,11 +47,12 @@ export async function resetSession(
   conversation: Conversation,
   lock: Lock,
   reason: SessionEvents["reset"]["reason"],
+  kept: Kept = { entries: [], fields: keptByReset },
 ): Promise<void> {
   const { storage, events, now } = runtime;
   const { key, log, row } = conversation;
   const archive = log?.info && archiveName(log.name, "reset", now());
-  await startAfresh(conversation, lock, keptByReset, archive);
+  await startAfresh(conversation, lock, kept, archive);
   // A cron job's transcript is also its latest run's, whose row goes on naming it.
   const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
   if (log && archive && !isShared) await storage.renameLog(log.name, archive, { lock });

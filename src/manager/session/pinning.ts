@@ -2,13 +2,15 @@ import { allPins, identityOf, type Pin, pinDraft, unpinDraft } from "../../conte
 import { pinTokens } from "../../context/survey.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { surveyOf, type Task } from "../core/task.js";
+import { wouldDropPin } from "../lifecycle/expiry.js";
 
 /** Pinning what is pinned already writes nothing, so a host can state its task's state at every step. */
 export async function setPin(task: Task, pin: Pin): Promise<void> {
   await task.handle.append((conversation) => {
     const pins = allPins(conversation.view.pins);
     const others = pins.filter((other) => identityOf(other) !== identityOf(pin));
-    if (pins.some((other) => identityOf(other) === identityOf(pin) && other.text === pin.text)) return [];
+    const isPinned = pins.some((other) => identityOf(other) === identityOf(pin) && other.text === pin.text);
+    if (isPinned && !wouldDropPin(task.runtime, conversation, pin)) return [];
     const survey = surveyOf(task, conversation);
     const { budget } = survey;
     const tokens = pinTokens(survey, [...others, pin]);

@@ -167,14 +167,14 @@ export class SessionMethods implements Session {
   }
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
-    const apply = rowChanger(change);
+    const apply = rowChanger(change, this.runtime.now);
     return this.shared(signalOf(options), async ({ handle, signal }) =>
       copyJson(await handle.conversation.updateRow(apply, { signal })),
     );
   }
 
   async notify(text: string, options?: Abortable): Promise<void> {
-    const notice = { id: newEntryId(), text: checkText(text, "text of a notice") };
+    const notice = { id: newEntryId(), text: checkText(text, "text of a notice"), at: this.runtime.now() };
     await this.shared(signalOf(options), ({ handle, signal }) =>
       handle.conversation.updateRow((row) => withNotice(row, notice), { signal }),
     );

@@ -16,10 +16,10 @@ export function planRows({ rows, logs }: Inventory, policy: Policy, spared: Spar
   const present = new Set(
     policy.fixMissing ? logs.flatMap(({ name, bytes }) => (bytes > 0 ? keepersOf(name) : [])) : [],
   );
-  const reasonFor = ({ row, protection, jobKey, age }: ClassedRow): RowReason | undefined => {
+  const reasonFor = ({ row, protection, jobKey, awaitsRun, age }: ClassedRow): RowReason | undefined => {
     if (policy.fixMissing && !referencesOf(row).some((name) => present.has(name))) return "missing";
     if (policy.retireDirect && protection === "direct") return "dm-scope";
-    if (protection) return undefined;
+    if (protection || awaitsRun) return undefined;
     if (jobKey !== undefined && policy.cronRetention !== false && age > policy.cronRetention) return "cron-retention";
     return age > policy.pruneAfter ? "age" : undefined;
   };
@@ -34,9 +34,11 @@ export function planRows({ rows, logs }: Inventory, policy: Policy, spared: Spar
   return synthetic.length < policy.trimAt ? removals : [...removals, ...overCap(synthetic, policy.maxEntries, spared)];
 }
 
-/** A spared row still counts, so a newer one goes in its place. */
+/** A spared row still counts, so a newer one goes in its place. Jobs that await a run go last, however rarely they run. */
 function overCap(synthetic: readonly ClassedRow[], cap: number, spared: Spared): RowRemoval[] {
-  const free = synthetic.filter(({ key }) => !spared.keys.has(key)).sort(oldestFirst);
+  const free = synthetic
+    .filter(({ key }) => !spared.keys.has(key))
+    .sort((a, b) => Number(a.awaitsRun) - Number(b.awaitsRun) || oldestFirst(a, b));
   const isStaleProbe = ({ isProbe, age }: ClassedRow): boolean => isProbe && age > PROBE_LIFETIME_MS;
   const probes = free.filter(isStaleProbe);
   const oldest = free.filter((row) => !isStaleProbe(row)).slice(0, Math.max(0, synthetic.length - probes.length - cap));

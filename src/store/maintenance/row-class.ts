@@ -1,4 +1,6 @@
+import { preferencesOf } from "../carry-over.js";
 import { jobKeyOf, type KeyKind, parseSessionKey } from "../parse-key.js";
+import { noticesOf } from "../queued-notices.js";
 import type { SessionEntry } from "../session-entry.js";
 
 /** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */
@@ -13,6 +15,8 @@ export interface ClassedRow {
   isProbe: boolean;
   /** For one run of a cron job, the job's key. */
   jobKey: string | undefined;
+  /** A cron job with notices or settings for its next run, which may be months away. */
+  awaitsRun: boolean;
   /** Milliseconds since it was updated. */
   age: number;
 }
@@ -38,12 +42,14 @@ export function protectionOf(
 
 export function classify(key: string, row: SessionEntry, now: number): ClassedRow {
   const parsed = parseSessionKey(key);
+  const isJob = parsed.kind === "cron" && parsed.run === undefined && !parsed.heartbeat;
   return {
     key,
     row,
     protection: protectionOf(key, parsed),
     isProbe: parsed.probe,
     jobKey: jobKeyOf(parsed),
+    awaitsRun: isJob && noticesOf(row).length + Object.keys(preferencesOf(row)).length > 0,
     // A time that a hand edit spoilt is no reason to remove a row.
     age: Number.isFinite(row.updatedAt) ? now - row.updatedAt : 0,
   };
