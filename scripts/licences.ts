@@ -17,7 +17,7 @@ export const licences: Plugin = {
   buildEnd({ writtenFiles }) {
     const code = writtenFiles.map(({ name }) => readFileSync(name, "utf8")).join("\n");
     const folders = new Set(code.match(/(?<=^\/\/ )\S*node_modules\/(?:@[^/]+\/)?[^/]+/gm));
-    const text = [...folders]
+    const text = [...folders, "node_modules/@secretlint/secretlint-rule-preset-recommend"]
       .sort()
       .map(licenceOf)
       .join(`\n${"-".repeat(80)}\n\n`);

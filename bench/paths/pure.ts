@@ -97,7 +97,7 @@ export const compaction: Path = {
     const sessions = createSessionManager({
       storage: memoryStorage(),
       model: { ...model, contextWindow: size * 400 },
-      llm: async () => textAnswer(prose(4000)),
+      llm: async () => textAnswer(`## Goal\n${prose(4000)}`),
     });
     const session = sessions.open("chat");
     await session.append(messages);

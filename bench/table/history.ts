@@ -46,7 +46,7 @@ export async function writeHistory(dir: string, size: HistorySize): Promise<stri
 
 const briefSummary: Llm = async () => ({
   role: "assistant",
-  content: [{ type: "text", text: "The user and the assistant worked on the code." }],
+  content: [{ type: "text", text: "## Goal\nThe user and the assistant worked on the code." }],
 });
 
 async function compact(sessions: SessionManager): Promise<void> {

@@ -2,8 +2,10 @@ import type { TokenCounter } from "../budget/counter.js";
 import { isMedia } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { headOf } from "../shared/text.js";
-import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../transcript/message.js";
+import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { pairSafeBoundaries } from "../transcript/pairs.js";
+import { timeOf } from "./dates.js";
+import { withoutReasoning } from "./reasoning.js";
 
 /** A labelled piece of text for the summariser to read. */
 export interface Passage {
@@ -15,37 +17,37 @@ export interface Passage {
 /** Passages that belong in one call if they possibly can: a message, or a tool call with its results. */
 export type Group = Passage[];
 
-const LABEL_TOKENS = 12;
+const MARK_TOKENS = 10;
 
 export function passage(label: string, text: string, count: TokenCounter): Passage {
-  return { label, text, tokens: LABEL_TOKENS + count(text) };
+  return { label, text, tokens: MARK_TOKENS + count(label) + count(text) };
 }
 
-export function groupMessages(messages: readonly ModelMessage[], count: TokenCounter): Group[] {
+export function groupMessages(messages: readonly ModelMessage[], count: TokenCounter, timeZone?: string): Group[] {
   const safe = pairSafeBoundaries(messages);
   const groups: Group[] = [];
   messages.forEach((message, index) => {
     if (safe[index]) groups.push([]);
-    groups.at(-1)?.push(passage(labelOf(message), plainText(message), count));
+    groups.at(-1)?.push(passage(labelOf(message, timeZone), plainText(message), count));
   });
   return groups;
 }
 
-/** A message as text, in full but for its media. */
+/** A message as text, in full but for its media and reasoning. */
 export function plainText(message: ModelMessage): string {
-  return blocksOf(message).map(blockText).join("\n");
+  return blocksOf(withoutReasoning(message)).map(blockText).join("\n");
 }
 
-function labelOf(message: ModelMessage): string {
+/** A speaker's name is not in it, since it opens the message's text. */
+function labelOf(message: ModelMessage, timeZone: string | undefined): string {
   if (message.role === "toolResult") return message.isError ? "tool error" : "tool result";
-  return message.role;
+  return `${message.role} ${timeOf(message, timeZone)}`.trimEnd();
 }
 
 function blockText(block: Block): string {
   if (isText(block)) return block.text;
-  if (isThinking(block)) return `(thinking) ${block.thinking}`;
   if (isToolCall(block)) return `(calls a tool) ${block.name} ${JSON.stringify(block.arguments ?? {})}`;
-  return isMedia(block) || block.type === "redacted_thinking" ? `(${block.type})` : JSON.stringify(block);
+  return isMedia(block) ? `(${block.type})` : JSON.stringify(block);
 }
 
 /**

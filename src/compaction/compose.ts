@@ -1,3 +1,4 @@
+import { isMedia } from "../budget/sizer.js";
 import type { CompactionConfig } from "../config/config.js";
 import type { Ledger } from "../context/carried.js";
 import { type Carried, detailsFor, emptyLedger } from "../context/carried.js";
@@ -6,10 +7,12 @@ import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
 import { progressAfter } from "../context/progress.js";
 import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
-import { isFinalAnswer } from "../transcript/message.js";
+import { defused, REQUEST_HEADING } from "../transcript/marks.js";
+import { type Block, blocksOf, isFinalAnswer } from "../transcript/message.js";
 import { storedSystemPrompt } from "../transcript/system-prompt.js";
 import { plainText } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
+import { copyOf, fitForSummary } from "./copies.js";
 import { renderLedger, updateLedger } from "./ledger.js";
 import type { CompactionPlan } from "./plan.js";
 import { quote, recentTurns } from "./safeguard.js";
@@ -60,7 +63,7 @@ export function layOut(plan: CompactionPlan, config: CompactionConfig, fullAppen
   );
   let room = summaryTokens - Math.max(count(fromUsers) + 8, summaryTokens * 0.2);
 
-  const appendix = room < 40 ? "" : clipToTokens(fullAppendix, room / 2, count);
+  const appendix = room < 40 ? "" : defused(clipToTokens(fullAppendix, room / 2, count), "summary");
   room -= count(appendix);
 
   const [last, next] = [removed.at(-1), toSummarise(survey.view.items.slice(plan.removed.length))[0]];
@@ -81,14 +84,14 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
   const { view, calibration, frame, model } = survey;
   const { ledger, quotation, appendix, notesTokens } = layout;
   const { text: count } = survey.sizer;
-  const text = clipToTokens(defused(notes.text), notesTokens, count);
-  const openRequest = typeof plan.openRequest === "object" ? plainText(plan.openRequest.stored) : plan.openRequest;
+  const text = fitForSummary(notes.text, notesTokens, count);
+  const request = requestOf(plan);
   const body = [
     text,
     renderLedger(ledger, summaryTokens - count(text) - count(quotation) - count(appendix), count),
-    defused(quotation),
+    quotation,
     appendix,
-    openRequest && `The user's latest request, word for word:\n${openRequest}`,
+    request?.shown && `${REQUEST_HEADING}\n${request.shown}`,
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -98,7 +101,9 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     body,
     ledger,
     pins: pinsCarriedPast(view.pins, removed),
-    openRequest,
+    isDefused: true,
+    openRequest: request?.text,
+    attachments: request?.attachments.length ? request.attachments : undefined,
     provisional: notes.provisional || plan.squeezed || undefined,
     messageIds: [...ids].slice(-MESSAGE_IDS_CARRIED),
     unanswered: user || event ? { user, event } : undefined,
@@ -114,7 +119,20 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
   };
 }
 
-/** Notes and quotations can repeat what a tool returned, which must not be able to close the summary's tag. */
-export function defused(text: string): string {
-  return text.replace(/<(?=\/?summary\s*>)/gi, "&lt;");
+/** The open request that the cut passes, or that the last summary carried. It is still needed, so it is not redacted. */
+function requestOf({
+  openRequest,
+  survey,
+}: CompactionPlan): { text: string; shown: string; attachments: Block[] } | undefined {
+  if (openRequest === undefined) return undefined;
+  const enclosed = (text: string): string => defused(text, "summary");
+  if (typeof openRequest === "string") {
+    const { body, isDefused, attachments = [] } = survey.view.carried;
+    // Only the copy that was made from the message itself can tell its speaker's label from a false one.
+    const at = isDefused ? body.indexOf(REQUEST_HEADING) : -1;
+    const shown = at < 0 ? enclosed(openRequest) : body.slice(at + REQUEST_HEADING.length + 1);
+    return { text: openRequest, shown, attachments };
+  }
+  const { stored, message } = openRequest;
+  return { text: plainText(stored), shown: copyOf(stored, enclosed), attachments: blocksOf(message).filter(isMedia) };
 }

@@ -16,6 +16,7 @@ import {
 } from "./extractive-format.js";
 import { clip, holdsIdentifier, novelty, sentencesOf } from "./extractive-text.js";
 import { TALLY, toolNotes } from "./extractive-tools.js";
+import { withoutReasoning } from "./reasoning.js";
 
 export interface ExtractiveOptions {
   messages: readonly ModelMessage[];
@@ -42,7 +43,8 @@ const NOTHING_SAID = "(The earlier messages hold no text.)";
  * and where things stood. It is deterministic, holds no credential, and never exceeds `maxTokens`.
  */
 export function extractiveSummary(options: ExtractiveOptions): string {
-  const { messages, previousSummary = "", maxTokens, count = countTokens } = options;
+  const { previousSummary = "", maxTokens, count = countTokens } = options;
+  const messages = options.messages.map(withoutReasoning);
   if (messages.length === 0 && previousSummary.trim() === "") return "";
   const notes = collectNotes(messages, previousSummary, excerptSize(messages, maxTokens, count));
   const all = SECTIONS.flatMap((section) => queued(section, notes[section]));

@@ -1,10 +1,12 @@
 import type { TokenCounter } from "../budget/counter.js";
 import type { Ledger } from "../context/carried.js";
 import { fileNameOf } from "../shared/text.js";
+import { defused } from "../transcript/marks.js";
 import { type ModelMessage, type ToolCallBlock, textOf, toolCallsOf } from "../transcript/message.js";
 import { redactCredentials } from "./credentials.js";
 import { renderBest } from "./extractive-fit.js";
 import { findIdentifiers, MAX_IDENTIFIER_LENGTH } from "./identifiers.js";
+import { withoutReasoning } from "./reasoning.js";
 
 /** Past this bound, the first half and the most recently mentioned half stay. */
 const MAX_USER_IDENTIFIERS = 500;
@@ -46,7 +48,7 @@ export function updateLedger(previous: Ledger, messages: readonly ModelMessage[]
       fileCalls.add(call.id);
       if (!failed.has(call.id)) for (const path of files.paths) touched[files.list].push(path);
     }
-    const text = textOf(message);
+    const text = textOf(withoutReasoning(message));
     if (message.role === "toolResult") {
       if (message.isError || fileCalls.has(message.toolCallId)) continue;
       const found = identifiersOf(text.length > RESULT_LENGTH ? wholeWordsOf(text) : text);
@@ -56,11 +58,11 @@ export function updateLedger(previous: Ledger, messages: readonly ModelMessage[]
     } else seen.push(...identifiersOf(text).slice(0, MAX_OTHER_IDENTIFIERS));
   }
 
-  const fromUser = userIdentifiers(previous.fromUser, typed);
+  const fromUser = userIdentifiers(previous.fromUser.filter(isNoCredential), typed);
   const modifiedFiles = bounded(touched.modifiedFiles, MAX_FILES, 0);
   const readFiles = bounded(without(touched.readFiles, modifiedFiles), MAX_FILES, 0);
   const files = [...modifiedFiles, ...readFiles].flatMap((path) => [path, fileNameOf(path)]);
-  const other = without([...previous.other, ...seen], [...fromUser, ...files]);
+  const other = without([...previous.other.filter(isNoCredential), ...seen], [...fromUser, ...files]);
   return {
     fromUser,
     other: bounded(other, MAX_OTHER_IDENTIFIERS, MAX_OTHER_IDENTIFIERS / 4),
@@ -85,7 +87,7 @@ export function renderLedger(ledger: Ledger, maxTokens: number, count: TokenCoun
     const kept = new Set(chosen);
     return LISTS.flatMap((list) => {
       const texts = entries.filter((entry) => entry.list === list && kept.has(entry)).map(({ text }) => text);
-      return texts.length > 0 ? [LEDGER_LABELS[list] + texts.join(", ")] : [];
+      return texts.length > 0 ? [LEDGER_LABELS[list] + defused(texts.join(", "), "summary")] : [];
     }).join("\n");
   };
   const ranked = entries.toSorted((a, b) => a.rank - b.rank);
@@ -106,6 +108,11 @@ export function filesOf(call: ToolCallBlock): { list: "readFiles" | "modifiedFil
     .filter((path) => path !== "" && path.length <= MAX_IDENTIFIER_LENGTH && !/[\p{Cc}\u2028\u2029]/u.test(path))
     .map(redactCredentials);
   return paths.length > 0 ? { list: modifies ? "modifiedFiles" : "readFiles", paths } : undefined;
+}
+
+/** A stored ledger may hold a key of a shape that was not known when it was written. */
+function isNoCredential(identifier: string): boolean {
+  return redactCredentials(identifier) === identifier;
 }
 
 function identifiersOf(text: string): string[] {

@@ -3,6 +3,7 @@ import { isMedia } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { clipToTokens } from "./clip.js";
+import { withoutReasoning } from "./reasoning.js";
 
 export interface FlushInput {
   history: readonly ModelMessage[];
@@ -44,7 +45,7 @@ export function flushView(input: FlushInput): { system: string; messages: ModelM
 }
 
 function speechOf(message: ModelMessage): Speech {
-  const text = blocksOf(message).map(describe).filter(Boolean).join("\n");
+  const text = blocksOf(withoutReasoning(message)).map(describe).filter(Boolean).join("\n");
   if (message.role !== "toolResult") return { role: message.role, text };
   // Quoted, so that what a tool fetched cannot pass for the user's words.
   return { role: "user", text: `[Tool ${message.isError ? "error" : "result"}: ${JSON.stringify(text)}]` };

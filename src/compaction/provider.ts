@@ -2,7 +2,7 @@ import type { CompactionConfig } from "../config/config.js";
 import type { ModelMessage } from "../transcript/message.js";
 
 export interface SummarizeParams {
-  /** All that the summary replaces, as stored. It can be far more than a model's window. */
+  /** All that the summary replaces, without the model's reasoning. It can be far more than a model's window. */
   messages: ModelMessage[];
   previousSummary?: string;
   /** The configured instructions, and the focus of a manual compaction. */
@@ -16,6 +16,6 @@ export interface SummarizeParams {
 export interface CompactionProvider {
   id: string;
   label?: string;
-  /** After an error or blank text the built-in summariser takes over. An abort or a timeout is rethrown instead. */
+  /** After an error, a refusal, the silent token or blank text the built-in summariser takes over. An abort or a timeout is rethrown instead. */
   summarize(params: SummarizeParams): Promise<string> | string;
 }

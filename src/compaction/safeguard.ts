@@ -1,9 +1,8 @@
 import type { TokenCounter } from "../budget/counter.js";
 import { isUserInput } from "../context/open-request.js";
 import type { Item } from "../context/view.js";
-import { isThinking } from "../transcript/message.js";
-import { plainText } from "./chunks.js";
-import { clipToTokens } from "./clip.js";
+import { speakerLabel } from "../transcript/speaker.js";
+import { copyOf, fitForSummary } from "./copies.js";
 import { redactCredentials } from "./credentials.js";
 
 const SECTIONS = ["Goal", "Rules", "Decisions", "Progress", "Open work"];
@@ -11,15 +10,29 @@ const SECTIONS = ["Goal", "Rules", "Decisions", "Progress", "Open work"];
 const LEAST_TOKENS_FOR_SECTIONS = 100;
 const LEAST_QUOTE_TOKENS = 24;
 
+/** Whether a summary of this size is asked for in sections. */
+export function hasRoomForSections(maxTokens: number): boolean {
+  return maxTokens >= LEAST_TOKENS_FOR_SECTIONS;
+}
+
+export function hasAnyHeading(summary: string): boolean {
+  return SECTIONS.some((name) => hasHeading(summary, name));
+}
+
+/** A sentence that merely begins with the word is no heading. */
+function hasHeading(summary: string, name: string): boolean {
+  const marked = `[#*][#*\\d. \\t]{0,12}${name}s?\\b`;
+  return new RegExp(`^[ \\t]{0,8}(?:${marked}|[\\d. ]{0,4}${name}s?[ *]{0,4}(?:[:：]|$))`, "im").test(summary);
+}
+
 export function sectionInstructions(maxTokens: number): string[] {
-  if (maxTokens < LEAST_TOKENS_FOR_SECTIONS) return [];
+  if (!hasRoomForSections(maxTokens)) return [];
   return [`Use these headings, in English: ${SECTIONS.map((name) => `## ${name}`).join(", ")}.`];
 }
 
 /** What is wrong with a summary, in words for the summariser. Identifiers are not its business: code carries them. */
 export function auditSummary(summary: string, maxTokens: number, count: TokenCounter): string[] {
-  const lacks = (name: string): boolean => !new RegExp(`^[#* \\t]{0,12}${name}\\b`, "im").test(summary);
-  const missing = maxTokens < LEAST_TOKENS_FOR_SECTIONS ? [] : SECTIONS.filter(lacks);
+  const missing = hasRoomForSections(maxTokens) ? SECTIONS.filter((name) => !hasHeading(summary, name)) : [];
   return [
     ...(missing.length > 0 ? [`lacked the headings ${missing.join(", ")}`] : []),
     ...(count(summary) > maxTokens ? ["was too long"] : []),
@@ -46,16 +59,16 @@ export function quote(items: readonly Item[], maxTokens: number, count: TokenCou
     const peers = isTalk(item) ? queue.filter(isTalk).length - position + 1 : queue.length - position;
     const share = Math.max(LEAST_QUOTE_TOKENS, room / peers);
     if (share > room) break;
-    const line = clipToTokens(quoteLine(item), share - 1, count);
+    const line = quoteLine(item, share - 1, count);
     lines.set(item, line);
     room -= count(line) + 1;
   }
   return lines.size === 0 ? "" : [heading, ...items.flatMap((item) => lines.get(item) ?? [])].join("\n");
 }
 
-function quoteLine({ stored }: Item): string {
-  const spoken =
-    stored.role === "assistant" ? { ...stored, content: stored.content.filter((block) => !isThinking(block)) } : stored;
+function quoteLine({ stored }: Item, maxTokens: number, count: TokenCounter): string {
+  const opening = `> ${stored.role === "toolResult" ? "tool" : stored.role}: `;
+  const room = maxTokens - count(opening + speakerLabel(stored));
   // On one line, the text cannot pass for another speaker or for a part of the summary.
-  return `> ${stored.role === "toolResult" ? "tool" : stored.role}: ${redactCredentials(plainText(spoken)).replace(/\s+/g, " ")}`;
+  return opening + copyOf(stored, (text) => fitForSummary(redactCredentials(text).replace(/\s+/g, " "), room, count));
 }

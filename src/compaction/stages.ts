@@ -9,9 +9,10 @@ import { ThreadkeepError } from "../shared/error.js";
 import { hashOf } from "../shared/hash.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Llm } from "../transcript/llm.js";
-import { type AssistantMessage, type ModelMessage, textOf, wasInterrupted } from "../transcript/message.js";
+import type { AssistantMessage, ModelMessage } from "../transcript/message.js";
 import { chunkGroups, type Group, groupMessages, passage } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
+import { type Fault, judgeSummary } from "./judge.js";
 import { type Prompt, summaryPrompt } from "./prompt.js";
 
 /** What is to be summarised. */
@@ -24,6 +25,12 @@ export interface SummaryJob extends Span {
   /** The most that the summary should take, in the counter's tokens. */
   maxTokens: number;
   instructions: string[];
+  /** The instructions ask for safeguard mode's headings, so text with none of them is no summary. */
+  needsHeadings: boolean;
+  /** How often such text is asked for again. */
+  headingRetries: number;
+  /** In which the messages' times are given. Unset, the host's. */
+  timeZone?: string;
   /** What was wrong with the last attempt. Only the final call hears it, so the summaries of the parts are reused. */
   feedback?: string;
   signal?: AbortSignal;
@@ -80,7 +87,7 @@ class StagedSummary {
     const { messages, previousSummary } = this.job;
     const { count } = this.summariser;
     const earlier = previousSummary ? [[passage("earlier summary", previousSummary, count)]] : [];
-    let groups = [...earlier, ...groupMessages(messages, count)];
+    let groups = [...earlier, ...groupMessages(messages, count, this.job.timeZone)];
     for (let stage = 0; ; stage++) {
       this.groups = groups;
       const summaries = await this.summariseAll(groups);
@@ -105,14 +112,12 @@ class StagedSummary {
     return Math.floor(room - this.summariser.count(system + user) - FEEDBACK_TOKENS);
   }
 
-  private promptFor(chunk: readonly Group[], lengthShare: number): Prompt {
+  private promptFor(chunk: readonly Group[], lengthShare: number, fault?: Fault): Prompt {
     const tokens = Math.min(this.job.maxTokens, (this.answerTokens * 0.8) / this.ratio) * lengthShare;
     const { instructions, feedback } = this.job;
     const isFinal = chunk.length > 0 && chunk[0] === this.groups[0] && chunk.at(-1) === this.groups.at(-1);
-    return summaryPrompt(chunk.flat(), {
-      tokens,
-      instructions: feedback && isFinal ? [...instructions, feedback] : instructions,
-    });
+    const remark = fault ? `The last attempt ${fault}.` : isFinal && feedback;
+    return summaryPrompt(chunk.flat(), { tokens, instructions: remark ? [...instructions, remark] : instructions });
   }
 
   private async summariseAll(groups: readonly Group[], refusal?: unknown): Promise<string[]> {
@@ -171,13 +176,18 @@ class StagedSummary {
     const key = hashOf(`${model.id}\0${prompt.system}\0${prompt.user}`);
     const known = finished.get(key);
     if (known !== undefined) return known;
-    let answer = await this.call(prompt);
-    if (faultOf(answer)) answer = await this.call(this.promptFor(chunk, 0.5));
-    const fault = faultOf(answer);
-    if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The summary from ${model.id} ${fault}.`);
-    const text = textOf(answer).trim();
-    finished.set(key, text);
-    return text;
+    const { needsHeadings, headingRetries } = this.job;
+    let judged = judgeSummary(await this.call(prompt), needsHeadings);
+    for (let retry = 1; judged.fault; retry++) {
+      const { fault } = judged;
+      const lacksHeadings = fault === "had none of the headings";
+      if (retry > (lacksHeadings ? headingRetries : 1))
+        throw new ThreadkeepError("COMPACTION_FAILED", `The summary from ${model.id} ${fault}.`);
+      // A blank, too, can come of running out of room, in a model that reasons first.
+      judged = judgeSummary(await this.call(this.promptFor(chunk, lacksHeadings ? 1 : 0.5, fault)), needsHeadings);
+    }
+    finished.set(key, judged.text);
+    return judged.text;
   }
 
   private async call({ system, user }: Prompt): Promise<AssistantMessage> {
@@ -200,9 +210,4 @@ class StagedSummary {
 export function answerOf(answer: AssistantMessage): AssistantMessage {
   if (answer.stopReason === "error") throw new Error(answer.errorMessage ?? "The model reported an error.");
   return answer;
-}
-
-export function faultOf(answer: AssistantMessage): string | undefined {
-  if (answer.stopReason === "length" || wasInterrupted(answer)) return "was cut off";
-  return textOf(answer).trim() === "" ? "was blank" : undefined;
 }

@@ -3,6 +3,7 @@ import type { Calibration } from "../budget/calibration.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import type { CompactionEntry, Entry } from "../transcript/entry.js";
+import type { Block } from "../transcript/message.js";
 import type { Pin } from "./pins.js";
 
 /** What code carries across compactions, whatever the summariser writes. Plain JSON; each list is oldest first. */
@@ -29,6 +30,10 @@ export interface Carried {
   ledger: Ledger;
   /** The user's words, when the cut fell inside a turn that was still going on. */
   openRequest?: string;
+  /** Its images and files, which follow the summary. */
+  attachments?: Block[];
+  /** The only marks in the body are true ones. */
+  isDefused?: boolean;
   /** The notes are a stopgap. The next good compaction redoes their span from the originals. */
   provisional?: boolean;
   /** The ids of the latest inbound messages that were summarised, and whether each had been answered. */
@@ -47,6 +52,8 @@ const storedSchema = z.object({
   pins: z.array(z.object({ name: z.string().optional(), text: z.string() })),
   ledger: z.object({ fromUser: strings, other: strings, readFiles: strings, modifiedFiles: strings }),
   openRequest: z.string().optional(),
+  attachments: z.array(z.looseObject({ type: z.string(), data: z.string() })).optional(),
+  isDefused: z.boolean().optional(),
   provisional: z.boolean().optional(),
   messageIds: z.array(z.tuple([z.string(), z.boolean()])),
   unanswered: z.object({ user: z.boolean(), event: z.boolean() }).optional(),

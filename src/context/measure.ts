@@ -10,7 +10,7 @@ import {
   wasInterrupted,
 } from "../transcript/message.js";
 import type { Outgoing } from "./outgoing.js";
-import type { Item, View } from "./view.js";
+import { type Item, mediaTokensIn, type View } from "./view.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
@@ -104,7 +104,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
   if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
     const counted = countAll();
     const tokens =
-      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaIn(view.withMedia);
+      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaTokensIn(view);
     return measured(tokens, () => counted);
   }
   const request = last.item.entry.threadkeep?.request;
@@ -121,7 +121,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
 }
 
 /** The tokens that images and files take. */
-export function mediaIn(items: readonly Item[]): number {
+function mediaIn(items: readonly Item[]): number {
   return sumOf(items, ({ message }) => mediaTokensOf(message));
 }
 

@@ -12,10 +12,11 @@ export interface Load {
 
 const DROPPED = "[image or file left out to keep the request within the provider's limits]";
 
-export function loadOf({ items, withMedia }: View): Load {
+export function loadOf({ items, withMedia, summary, carried }: View): Load {
+  const carrier = summary && carried.attachments ? [summary] : [];
   return {
-    bytes: sumOf(items, ({ message }) => bytesOf(message)),
-    images: sumOf(withMedia, ({ message }) => mediaCount(message)),
+    bytes: sumOf(carrier, bytesOf) + sumOf(items, ({ message }) => bytesOf(message)),
+    images: sumOf(carrier, mediaCount) + sumOf(withMedia, ({ message }) => mediaCount(message)),
   };
 }
 

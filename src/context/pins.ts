@@ -1,5 +1,6 @@
 import { isObject } from "../shared/json.js";
 import type { Draft, Entry } from "../transcript/entry.js";
+import { PIN_TYPE } from "../transcript/marks.js";
 
 /** Text that reaches the model word for word for as long as the session lasts. */
 export interface Pin {
@@ -7,7 +8,6 @@ export interface Pin {
   text: string;
 }
 
-const PIN_TYPE = "threadkeep.pin";
 const UNPIN_TYPE = "threadkeep.unpin";
 
 export function pinText({ name, text }: Pin): string {

@@ -1,10 +1,9 @@
 import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { applyChange, type Change } from "./edit.js";
-import { mediaIn } from "./measure.js";
 import { isUserInput, openRequestOf } from "./open-request.js";
 import { essentialsOf, type Survey } from "./survey.js";
-import type { Item, View } from "./view.js";
+import { type Item, mediaTokensIn, type View } from "./view.js";
 
 export interface Shortening {
   changes: Change[];
@@ -63,7 +62,7 @@ export function shortenToFit(survey: Survey, target: number): Shortening {
 
 /** After an edit the provider's last report no longer applies, so the request is judged by its count. */
 function wholeEstimate({ calibration, counted, view }: Survey): number {
-  return counted() * calibration.whole + calibration.overhead + mediaIn(view.withMedia);
+  return counted() * calibration.whole + calibration.overhead + mediaTokensIn(view);
 }
 
 /** The highest cap on `sizes` that takes `saving` off their sum. */

@@ -1,6 +1,6 @@
 import type { Budget } from "../budget/budget.js";
 import type { ModelSpec } from "../budget/model.js";
-import type { Sizer } from "../budget/sizer.js";
+import { mediaTokensOf, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Measure } from "./measure.js";
 import { openRequestOf } from "./open-request.js";
@@ -28,7 +28,10 @@ export function essentialsOf(survey: Survey): Essentials {
   const open = openRequestOf(view);
   const frame = Math.ceil(survey.frame * calibration.whole + calibration.overhead);
   const request =
-    typeof open === "object" ? survey.sizeOf(open) : Math.ceil(sizer.text(open ?? "") * calibration.whole);
+    typeof open === "object"
+      ? survey.sizeOf(open)
+      : Math.ceil(sizer.text(open ?? "") * calibration.whole) +
+        (open !== undefined && view.summary ? mediaTokensOf(view.summary) : 0);
   const pins = pinTokens(survey, allPins(view.pins));
   return { frame, pins, request, total: frame + pins + request };
 }

@@ -1,9 +1,11 @@
-import { mediaCount } from "../budget/sizer.js";
+import { mediaCount, mediaTokensOf } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
+import { sumOf } from "../shared/numbers.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
+import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
 import { isFinalAnswer, isReasoning, type ModelMessage } from "../transcript/message.js";
-import { contentBlocks, modelMessageOf, SUMMARY_INTRODUCTION, summaryMessage } from "../transcript/model-message.js";
+import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
@@ -59,7 +61,7 @@ export function buildView(branch: readonly Entry[]): View {
   };
 
   branch.forEach((entry, index) => {
-    const stored = modelMessageOf(entry);
+    const stored = shownMessageOf(entry);
     if (stored) {
       const item = { entry, index, follows: lastSeenBy(branch, index), stored, message: stored, unanswered: 0 };
       // What arrived while the model was answering comes after the answer, as the model experienced it.
@@ -142,6 +144,11 @@ export function extendView(view: View, branch: readonly Entry[]): View {
 
 const hasMedia = ({ stored }: Item): boolean => mediaCount(stored) > 0;
 
+/** What a view's images and files cost, with those that its summary carries. */
+export function mediaTokensIn({ summary, withMedia }: View): number {
+  return sumOf(withMedia, ({ message }) => mediaTokensOf(message)) + (summary ? mediaTokensOf(summary) : 0);
+}
+
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {
   const messages = items.map((item) => item.message);
@@ -152,10 +159,13 @@ const summariesOf = memoByIdentity((_: CompactionEntry) => new Map<number, Model
 
 /** The summary without the pins that were replaced since: the same object each time, so that it is counted once. */
 function summaryOf(entry: CompactionEntry, pins: readonly Pin[]): ModelMessage {
-  const { body, pins: all } = carriedBy(entry);
-  const text = (): string => (pins.length === all.length ? entry.summary : withPins(body, pins));
+  const { body, isDefused, attachments } = carriedBy(entry);
+  const defuse = (part: string): string => defused(part, "summary");
+  const text = (): string =>
+    withPins(isDefused ? body : body.split(REQUEST_HEADING).map(defuse).join(REQUEST_HEADING), pins);
   // Along one branch pins only ever leave a summary, so their number tells its versions apart.
-  const message = summariesOf(entry).get(pins.length) ?? summaryMessage(SUMMARY_INTRODUCTION, text(), entry);
+  const message =
+    summariesOf(entry).get(pins.length) ?? summaryMessage(SUMMARY_INTRODUCTION, text(), entry, attachments);
   summariesOf(entry).set(pins.length, message);
   return message;
 }
@@ -187,12 +197,12 @@ const OMITTED: ModelMessage = { role: "user", content: [] };
 const replacerOf = memoByIdentity(({ replacement }: OtherEntry) =>
   memoByIdentity(
     (stored: ModelMessage): ModelMessage =>
-      isObject(replacement) ? { ...stored, content: contentBlocks(replacement.content) } : OMITTED,
+      isObject(replacement) ? { ...stored, content: defusedContent(contentBlocks(replacement.content)) } : OMITTED,
   ),
 );
 
 function applyPiEdit(edit: OtherEntry, item: Item | undefined): void {
-  const original = item && modelMessageOf(item.entry);
+  const original = item && shownMessageOf(item.entry);
   if (!item || !original) return;
   // What pi's user took out must not come back by way of a summary either.
   item.stored = replacerOf(edit)(original);

@@ -1,24 +1,53 @@
 import { isObject, type JsonObject } from "../shared/json.js";
 import { memoByIdentity, memoChanges } from "../shared/memo.js";
 import type { Entry } from "./entry.js";
+import { BRANCH_INTRODUCTION, defused, defusedContent, NOTICE_LABEL, PIN_TYPE } from "./marks.js";
 import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
 import { isCount } from "./parse-line.js";
-import { withSpeaker } from "./speaker.js";
+import { speakerLabel, withSpeaker } from "./speaker.js";
 
-export const SUMMARY_INTRODUCTION = "Earlier messages in this conversation were replaced by this summary:";
-const BRANCH_INTRODUCTION = "The conversation took another path for a while and came back. That path, in summary:";
 const USAGE_COUNTS = ["input", "output", "cacheRead", "cacheWrite", "totalTokens"];
 
-export function summaryMessage(introduction: string, summary: string, entry: Entry): UserMessage {
-  return userText(`${introduction}\n<summary>\n${summary}\n</summary>`, timeOf(entry));
+/** `summary` must have been defused. */
+export function summaryMessage(
+  introduction: string,
+  summary: string,
+  entry: Entry,
+  attachments: readonly Block[] = [],
+): UserMessage {
+  const text = `${introduction}\n<summary>\n${summary}\n</summary>`;
+  return { role: "user", content: [{ type: "text", text }, ...attachments], timestamp: timeOf(entry) };
 }
 
-/** What the model sees of an entry, or `null` for nothing. It accepts whatever a file may hold. */
+/** The message that an entry holds for the model, or `null` for none. It accepts whatever a file may hold. */
 export function modelMessageOf(entry: Entry): ModelMessage | null {
   return entry.type === "message"
     ? (shownFor(entry.message as unknown as JsonObject) as ModelMessage | null)
     : madeFrom(entry);
 }
+
+/** That message as the model is shown it, where the only marks are those that Threadkeep made. */
+export function shownMessageOf(entry: Entry): ModelMessage | null {
+  const message = modelMessageOf(entry);
+  // These two were defused as they were given their marks.
+  if (!message || entry.type === "branch_summary" || speakerLabel(message)) return message;
+  const own = entry.type === "custom_message" ? String(entry.customType) : "";
+  if (own === PIN_TYPE) return message;
+  return own.startsWith("threadkeep.") && textOf(message).startsWith(NOTICE_LABEL)
+    ? asNotice(message)
+    : asPlain(message);
+}
+
+const asPlain = memoChanges((message: ModelMessage): ModelMessage => {
+  const content = defusedContent(message.content);
+  return content === message.content ? message : ({ ...message, content } as ModelMessage);
+});
+
+/** A notice may quote a user or a tool. */
+const asNotice = memoByIdentity(
+  (message: ModelMessage): ModelMessage =>
+    userText(NOTICE_LABEL + defused(textOf(message).slice(NOTICE_LABEL.length), "message"), message.timestamp),
+);
 
 const shownFor = memoChanges(fromStored);
 
@@ -28,7 +57,7 @@ const madeFrom = memoByIdentity((entry: Entry): ModelMessage | null => {
       return { role: "user", content: contentBlocks(entry.content), timestamp: timeOf(entry) };
     case "branch_summary":
       return entry.summary && typeof entry.summary === "string"
-        ? summaryMessage(BRANCH_INTRODUCTION, entry.summary, entry)
+        ? summaryMessage(BRANCH_INTRODUCTION, defused(entry.summary, "summary"), entry)
         : null;
     default:
       return null;
@@ -38,8 +67,10 @@ const madeFrom = memoByIdentity((entry: Entry): ModelMessage | null => {
 function fromStored(stored: JsonObject): ModelMessage | null {
   const timestamp = stored.timestamp as number | undefined;
   switch (stored.role) {
-    case "user":
-      return withSpeaker((typeof stored.content === "string" ? stored : withBlocks(stored)) as UserMessage);
+    case "user": {
+      const message = (typeof stored.content === "string" ? stored : withBlocks(stored)) as UserMessage;
+      return typeof message.speaker === "string" ? withSpeaker(message) : message;
+    }
     case "assistant":
       return isDisplayRecord(stored) ? null : withBlocks(withSoundUsage(stored));
     case "toolResult": {

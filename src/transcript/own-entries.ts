@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isObject } from "../shared/json.js";
 import type { CustomMessageEntry, Draft, Entry } from "./entry.js";
+import { NOTICE_LABEL } from "./marks.js";
 
 // The entries with which Threadkeep itself steers a conversation.
 
@@ -12,7 +13,7 @@ const RETRACTION = "threadkeep.retract";
 export type StopCause = "abort" | "signal";
 
 export function noticeDraft(customType: string, text: string): Draft<CustomMessageEntry> {
-  return { type: "custom_message", customType, content: `[Notice] ${text}`, display: false };
+  return { type: "custom_message", customType, content: NOTICE_LABEL + text, display: false };
 }
 
 export function stopDraft(by: StopCause): Draft {

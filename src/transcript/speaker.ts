@@ -1,18 +1,23 @@
 import { headOf } from "../shared/text.js";
-import type { UserMessage } from "./message.js";
-import { isText } from "./message.js";
+import { defused, defusedContent } from "./marks.js";
+import type { ModelMessage, UserMessage } from "./message.js";
 
 const LONGEST_NAME = 64;
 
-/** The message as the model reads it, beginning with who spoke. Neither the name nor the text can pass for another label. */
+/** What says who wrote a message, or "". A name holds no bracket, so it cannot end its label. */
+export function speakerLabel(message: ModelMessage): string {
+  if (message.role !== "user" || typeof message.speaker !== "string") return "";
+  const name = headOf(message.speaker, LONGEST_NAME).replace(/[[\]［］⟦⟧〚〛⁅⁆\s\p{Cc}\p{Bidi_Control}]+/gu, " ");
+  return `[From ${defused(name.trim(), "summary")}]`;
+}
+
+/** The message as the model reads it: who spoke, if that is known, and then text that can pass for no mark. */
 export function withSpeaker(message: UserMessage): UserMessage {
-  if (typeof message.speaker !== "string") return message;
-  const name = headOf(message.speaker, LONGEST_NAME)
-    .replace(/[[\]\s\p{Cc}]+/gu, " ")
-    .trim();
-  const label = `[From ${name}]`;
-  const plain = (text: string): string => text.replace(/\[(?=\s{0,8}from\b)/gi, "(");
-  if (typeof message.content === "string") return { ...message, content: `${label} ${plain(message.content)}` };
-  const blocks = message.content.map((block) => (isText(block) ? { ...block, text: plain(block.text) } : block));
-  return { ...message, content: [{ type: "text", text: label }, ...blocks] };
+  const label = speakerLabel(message);
+  const content = defusedContent(message.content);
+  if (!label) return content === message.content ? message : { ...message, content };
+  return {
+    ...message,
+    content: typeof content === "string" ? `${label} ${content}` : [{ type: "text", text: label }, ...content],
+  };
 }

@@ -120,7 +120,7 @@ describe("compact", () => {
     let asked = "";
     const llm: Llm = async ({ messages }) => {
       asked += JSON.stringify(messages);
-      return { role: "assistant", content: [{ type: "text", text: "A proper summary." }] };
+      return { role: "assistant", content: [{ type: "text", text: "## Goal\nA proper summary." }] };
     };
     const { sessions, say } = agentIn(dir, { llm });
     const original = `${"The weather was much as ever. ".repeat(200)}Then it rained.`;
@@ -138,7 +138,7 @@ describe("compact", () => {
   });
 
   it("asks a server, with the model and the focus that were given", async () => {
-    const { baseURL, bodies } = await chatServer(() => completion({ content: "They spoke of invoices." }));
+    const { baseURL, bodies } = await chatServer(() => completion({ content: "## Goal\nThey spoke of invoices." }));
     const { run } = await chatOf(...upTo(3));
     const result = await run(
       "compact",

@@ -21,7 +21,7 @@ function slowSummariser() {
   const summarise = (request: LlmRequest) =>
     new Promise<string>((resolve, reject) => {
       const earlier = Array.from(textIn(request).matchAll(/covers ([\w ]*);/g), (match) => match[1].split(" ")).flat();
-      const finish = () => resolve(`It covers ${[...earlier, ...labelsIn(request)].join(" ")};`);
+      const finish = () => resolve(`## Goal\nIt covers ${[...earlier, ...labelsIn(request)].join(" ")};`);
       if (isOpen) finish();
       else waiting.push({ request, finish, fail: () => reject(new Error("down")) });
     });
@@ -260,7 +260,7 @@ describe("a summary from the session's own model", () => {
   const frame = { system: "You are helpful.", tools: [{ name: "read" }] };
 
   async function warm({ cacheRead = true, summary = "Notes." as string | AssistantMessage, ...options }) {
-    const kit = harness({ summarise: (request) => (request.tools ? summary : "Staged notes."), ...options });
+    const kit = harness({ summarise: (request) => (request.tools ? summary : "Goal: staged notes."), ...options });
     const strict = strictProvider({ contextWindow: 8000, countTokens: cheapCount });
     const sent: LlmRequest[] = [];
     const caching: Llm = async (request) => {
@@ -317,6 +317,6 @@ describe("a summary from the session's own model", () => {
   ])("is written in stages when %s", async (_, options, pause) => {
     const { session, clock } = await warm(options);
     clock.advance(pause);
-    expect((await session.compact()).summary).toMatch(/^Staged notes\./);
+    expect((await session.compact()).summary).toMatch(/^Goal: staged notes\./);
   });
 });

@@ -140,7 +140,10 @@ test("lost-identifier: identifiers reach the stored summary whatever the summari
   const uuid = "3f2b8c1e-9d4a-4e7b-a1c2-5f6e7d8c9b0a";
   const url = "https://example.com/reports/2026/q4?view=full";
   const secret = `sk-${"a1B2".repeat(10)}`;
-  const { session } = harness({ compaction: { mode: "safeguard" }, summarise: () => `Job 3f2b8c1e… ${filler(9000)}` });
+  const { session } = harness({
+    compaction: { mode: "safeguard" },
+    summarise: () => `## Goal\nJob 3f2b8c1e… ${filler(9000)}`,
+  });
   await session.append([
     { role: "user", content: `Job ${uuid} is at ${url}. My API key is ${secret}` },
     ...exchanges(1, 10).slice(1),

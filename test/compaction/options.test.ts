@@ -27,6 +27,7 @@ async function compacted(compaction: CompactionInput, options: HarnessOptions = 
 
 describe("safeguard", () => {
   const mode = "safeguard";
+  const partly = { summarise: () => "## Goal\nA good summary." };
 
   test("is the default: it asks for sections, and retries once with what was wrong", async () => {
     const { compact, summariser } = await compacted({ mode: undefined }, { summarise: ["## Goal\nShip.", STRUCTURED] });
@@ -40,14 +41,14 @@ describe("safeguard", () => {
     [{ mode, qualityGuard: { enabled: false } }, 1],
     [{ mode, qualityGuard: { maxRetries: 0 } }, 1],
     [{ mode, qualityGuard: { maxRetries: 3 } }, 4],
-  ] as const)("with %j, a summary without sections takes %i calls and is then used", async (compaction, calls) => {
-    const { compact, summariser } = await compacted(compaction);
+  ] as const)("with %j, a summary with one section takes %i calls and is then used", async (compaction, calls) => {
+    const { compact, summariser } = await compacted(compaction, partly);
     expect((await compact()).summary).toContain("A good summary.");
     expect(summariser.requests).toHaveLength(calls);
   });
 
   test("a retry repeats only the final call, and one that fails keeps the first summary", async () => {
-    const summarise = ({ system = "" }) => (system.includes("Attempt") ? new Error("boom") : "Plain notes.");
+    const summarise = ({ system = "" }) => (system.includes("Attempt") ? new Error("boom") : "## Goal\nPlain notes.");
     const { session, summariser } = harness({ compaction: { mode }, summarise });
     await session.append(exchanges(8, 800));
     expect(await session.compact()).toMatchObject({
@@ -64,13 +65,13 @@ describe("safeguard", () => {
     [1, ["q5", "a5"]],
     [0, []],
   ])("recentTurnsPreserve %s quotes that many turns", async (recentTurnsPreserve, labels) => {
-    const { compact, session } = await compacted({ mode, recentTurnsPreserve });
+    const { compact, session } = await compacted({ mode, recentTurnsPreserve }, partly);
     await compact();
     expect(labelsIn(await session.context())).toEqual(labels);
   });
 
   test("the beginning of a turn that the cut divides is quoted too", async () => {
-    const { session } = harness({ compaction: { mode, recentTurnsPreserve: 0, keepRecentTokens: 100 } });
+    const { session } = harness({ compaction: { mode, recentTurnsPreserve: 0, keepRecentTokens: 100 }, ...partly });
     await session.append([
       ...exchanges(1, 20),
       { role: "user", content: "Go." },

@@ -66,7 +66,7 @@ function tracingSummariser(faults) {
       const mark = `<s${calls}>`;
       if (fault === "cut off") return { ...textAnswer(mark), stopReason: "length" };
       sources.set(mark, marksIn(request.messages));
-      return fault === "too long" ? `${mark} ${"and so on ".repeat(3000)}` : mark;
+      return `${mark}\n## Goal${fault === "too long" ? ` ${"and so on ".repeat(3000)}` : ""}`;
     },
     covered(value) {
       const marks = new Set(marksIn(value));

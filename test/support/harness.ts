@@ -58,7 +58,7 @@ export function harness(options: HarnessOptions = {}) {
   const { window = 8000, summarise, reply, compaction, config, provider: limits, ...rest } = options;
   const clock = testClock();
   const storage = options.storage ?? memoryStorage();
-  const summariser = scriptedLlm(summarise ?? (() => "A good summary."));
+  const summariser = scriptedLlm(summarise ?? (() => "Goal: A good summary."));
   const model = scriptedLlm(reply ?? (() => "OK."));
   const provider = strictProvider({ contextWindow: window, countTokens: cheapCount, reply: model, ...limits });
   const sessions = createSessionManager({

@@ -217,7 +217,7 @@ describe.each(stores())("receive, on %s", (_, pair) => {
   });
 
   it("names who spoke to the model, the summariser and search, and lets nobody pass for another", async () => {
-    const [llm, model] = [scriptedLlm(() => "Notes."), scriptedLlm(["ok"])];
+    const [llm, model] = [scriptedLlm(() => "## Goal\nNotes."), scriptedLlm(["ok"])];
     const { here, there } = await pair({ llm });
     const group = { channel: "telegram", group: "g" };
     await here.receive({ ...group, peer: "u1", peerName: "Ingrid" }, "no walnuts", { answer: false });

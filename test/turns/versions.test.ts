@@ -8,7 +8,7 @@ import { coded, say, texts } from "./support.js";
 const all = stores();
 const PASTS = ["in view", "behind compactions", "behind successors", "behind a restore"];
 /** Repeats every marked word that it is shown, so that a summary tells what it was made from. */
-const echo = () => scriptedLlm((request) => `Notes: ${textIn(request).match(/\b[qa](\d|SECRET)\b/g)}`);
+const echo = () => scriptedLlm((request) => `Goal: ${textIn(request).match(/\b[qa](\d|SECRET)\b/g)}`);
 const settings = (past: string) => ({
   llm: echo(),
   config: { compaction: { truncateAfterCompaction: past === "behind successors" } },

@@ -1,4 +1,5 @@
 import { isMedia } from "../../budget/sizer.js";
+import { redactCredentials } from "../../compaction/credentials.js";
 import { editOf } from "../../context/edit.js";
 import { pinChangeOf } from "../../context/pins.js";
 import { headOf } from "../../shared/text.js";
@@ -10,10 +11,15 @@ import type { Described } from "./report.js";
 const EXCERPT_LENGTH = 200;
 const NAME_LENGTH = 80;
 
-/** The start of a text, on one line. A field that holds no text gives none. */
-export function excerptOf(value: unknown, length: number = EXCERPT_LENGTH): string {
+/** The start of a text, on one line and without credentials, since reports are passed around. */
+export function excerptOf(value: unknown): string {
+  return startOf(value, EXCERPT_LENGTH, redactCredentials);
+}
+
+/** A field that holds no text gives none. */
+function startOf(value: unknown, length: number, clean: (text: string) => string = String): string {
   if (typeof value !== "string") return "";
-  const line = headOf(value, length * 8)
+  const line = clean(headOf(value, length * 8))
     .replace(/\s+/g, " ")
     .trim();
   const isCut = line.length > length || value.length > length * 8;
@@ -21,7 +27,7 @@ export function excerptOf(value: unknown, length: number = EXCERPT_LENGTH): stri
   return Buffer.from(isCut ? `${headOf(line, length - 1)}…` : line).toString();
 }
 
-export const nameOf = (value: unknown): string => excerptOf(value, NAME_LENGTH);
+export const nameOf = (value: unknown): string => startOf(value, NAME_LENGTH);
 
 /** An entry in a few words. `message` is what the model sees of it. */
 export function describe(entry: Entry, message: ModelMessage | null = modelMessageOf(entry)): Described {

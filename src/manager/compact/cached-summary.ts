@@ -4,21 +4,19 @@ import { silentOverflowIn } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { groupMessages } from "../../compaction/chunks.js";
 import { toSummarise } from "../../compaction/compose.js";
+import { calendarOf } from "../../compaction/dates.js";
+import { judgeSummary } from "../../compaction/judge.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { appendedPrompt } from "../../compaction/prompt.js";
-import { auditSummary } from "../../compaction/safeguard.js";
-import { answerOf, faultOf, type SummaryJob } from "../../compaction/stages.js";
+import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
-import { mediaIn } from "../../context/measure.js";
 import { withNeededTools } from "../../context/outgoing.js";
-import { judgeReply } from "../../context/silence.js";
-import { buildView } from "../../context/view.js";
+import { buildView, mediaTokensIn } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type AssistantMessage, textOf, toolCallsOf } from "../../transcript/message.js";
 import { outgoingOf, type Task } from "../core/task.js";
 
 /** A conversation that the provider has in its cache. */
@@ -67,9 +65,14 @@ export async function summariseFromCache(
   const originals = groupMessages(
     unseen.map(({ stored }) => stored),
     sizer.text,
+    job.timeZone,
   ).flat();
   const instructions = job.feedback ? [...job.instructions, job.feedback] : job.instructions;
-  const content = appendedPrompt(originals, { tokens: job.maxTokens, instructions });
+  const calendar = calendarOf(
+    toSummarise(view.items).map(({ stored }) => stored),
+    job.timeZone,
+  );
+  const content = appendedPrompt(originals, calendar, { tokens: job.maxTokens, instructions });
   const added = sizer.text(content);
 
   const wanted = Math.ceil(job.maxTokens * calibration.whole);
@@ -98,24 +101,11 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted: counted() + added + mediaIn(view.withMedia),
+      counted: counted() + added + mediaTokensIn(view),
     });
-    return overflow || faultOf(answer) || staysInRole(task, answer, job) ? undefined : textOf(answer).trim();
+    return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {
     if (signal?.aborted || isTransientError(error)) throw error;
     return undefined;
   }
-}
-
-/** With its system prompt and tools in view, a model may call a tool, keep silent or decline, and so summarise nothing. */
-function staysInRole({ runtime }: Task, answer: AssistantMessage, { maxTokens }: SummaryJob): boolean {
-  const text = textOf(answer);
-  if (toolCallsOf(answer).length > 0 || judgeReply(text, { background: true }).kind !== "reply") return true;
-  return runtime.config.compaction.mode === "safeguard" && lacksEveryHeading(text, maxTokens);
-}
-
-/** It does if the audit, with length left aside, finds the same fault as in no text at all. */
-function lacksEveryHeading(text: string, maxTokens: number): boolean {
-  const [fault] = auditSummary(text, maxTokens, () => 0);
-  return fault !== undefined && auditSummary("", maxTokens, () => 0).includes(fault);
 }

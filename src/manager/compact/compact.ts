@@ -1,4 +1,5 @@
 import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
+import { judgeSummary } from "../../compaction/judge.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { asCallbackOf, refuseInsideCallback } from "../../conversation/callback-guard.js";
@@ -115,7 +116,11 @@ class Compaction {
           config.compaction.timeoutSeconds * 1000,
         );
         const { cancel, summary } = (verdict ?? {}) as BeforeCompactVerdict;
-        if (cancel || summary?.trim()) return { cancel, summary: summary?.trim() };
+        if (cancel) return { cancel };
+        if (!summary?.trim()) continue;
+        const { text, fault } = judgeSummary(summary);
+        if (fault) throw new Error(`its summary ${fault}`);
+        return { summary: text };
       } catch (error) {
         task.signal?.throwIfAborted();
         logger.warn?.(`A session_before_compact hook failed: ${messageOf(error)}`);

@@ -1,16 +1,18 @@
 import { join } from "node:path";
 import { UNCALIBRATED } from "../../budget/calibration.js";
 import type { ModelSpec } from "../../budget/model.js";
+import { redactCredentials } from "../../compaction/credentials.js";
 import { extractiveSummary } from "../../compaction/extractive.js";
+import { judgeSummary } from "../../compaction/judge.js";
 import { flushPrompts, memoryFileFor } from "../../compaction/memory-plan.js";
 import { flushView } from "../../compaction/memory-view.js";
-import { judgeReply } from "../../context/silence.js";
 import { messagesOf, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { appendNotes } from "../../storage/files/workspace.js";
 import type { Llm } from "../../transcript/llm.js";
-import { textOf, wasInterrupted } from "../../transcript/message.js";
+import { defused } from "../../transcript/marks.js";
+import { type AssistantMessage, wasInterrupted } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-types.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -76,12 +78,16 @@ export class MemoryJob {
     return shown && { ...shown, key: conversation.key, model: model.id, prompt, file, path, append, signal };
   }
 
-  private async ask(llm: Llm, { model, system, messages, signal }: MemoryFlushRequest, tried: number): Promise<string> {
+  private async ask(
+    llm: Llm,
+    { model, system, messages, signal }: MemoryFlushRequest,
+    tried: number,
+  ): Promise<AssistantMessage> {
     const { refusalIn } = this.task.runtime;
     try {
       const answer = await llm({ model, system, messages, maxTokens: this.notesTokens, purpose: "memory", signal });
       if (wasInterrupted(answer)) throw new Error(answer.errorMessage ?? `The answer ended as ${answer.stopReason}`);
-      return textOf(answer);
+      return answer;
     } catch (error) {
       const share = SHARE_BY_ATTEMPT[tried + 1];
       const smaller = share && !signal.aborted && refusalIn(error) && this.request(share);
@@ -102,15 +108,17 @@ export class MemoryJob {
     return Math.min(MOST_NOTES_TOKENS, window - limit || Math.ceil(window * 0.04));
   }
 
-  private async append(notes: string): Promise<void> {
+  private async append(notes: AssistantMessage | string): Promise<void> {
     const { workspace } = this.task.runtime;
     this.signal.throwIfAborted();
     if (!workspace) {
       throw new ThreadkeepError("INVALID_CONFIG", "To append memory notes, give createSessionManager a workspace.");
     }
-    const { kind, text } = judgeReply(notes, { background: true });
-    if (kind !== "reply") return;
-    await appendNotes(workspace, this.file, text);
+    const { text, fault } = judgeSummary(notes);
+    if (fault === "was blank" || fault === "was the silent token") return;
+    if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The text of the memory notes ${fault}.`);
+    // Hosts put the notes into later prompts.
+    await appendNotes(workspace, this.file, defused(redactCredentials(text), "summary"));
     this.hasWritten = true;
   }
 }

@@ -1,13 +1,19 @@
 import { toSummarise } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
+import { withoutReasoning } from "../../compaction/reasoning.js";
 import type { Span } from "../../compaction/stages.js";
 import { buildView, type Item } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { originalBranch } from "../../conversation/original-branch.js";
 import { Timeline } from "../../conversation/timeline.js";
 
-function spanOf(items: readonly Item[], notes: string): Span {
-  return { messages: toSummarise(items).map(({ stored }) => stored), ...(notes && { previousSummary: notes }) };
+/** What a summariser is given of these items, after the notes that came before them. */
+export function spanOf(items: readonly Item[], notes: string): Span {
+  const messages = toSummarise(items).map(({ stored, entry }) => ({
+    ...withoutReasoning(stored),
+    timestamp: stored.timestamp ?? (Date.parse(entry.timestamp) || undefined),
+  }));
+  return { messages, ...(notes && { previousSummary: notes }) };
 }
 
 /** The present summary, and the messages that the plan removes. */

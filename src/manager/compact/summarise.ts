@@ -4,7 +4,8 @@ import { isTransientError } from "../../budget/provider-error.js";
 import type { Notes } from "../../compaction/compose.js";
 import { extractiveSummary } from "../../compaction/extractive.js";
 import { hostInstructions, promptInstructions } from "../../compaction/instructions.js";
-import { auditSummary } from "../../compaction/safeguard.js";
+import { judgeSummary } from "../../compaction/judge.js";
+import { auditSummary, hasRoomForSections } from "../../compaction/safeguard.js";
 import { type Span, type SummaryJob, summariseInStages } from "../../compaction/stages.js";
 import type { Survey } from "../../context/survey.js";
 import { isAbortOrTimeout, withSignal } from "../../shared/abort.js";
@@ -63,8 +64,10 @@ async function askPlugin(span: Span, { task, focus }: NoteTaking): Promise<strin
       async (signal) => provider.summarize({ ...params, signal }),
       timeoutSeconds * 1000,
     );
-    if (typeof text !== "string" || text.trim() === "") throw new Error("it returned no text");
-    return text.trim();
+    if (typeof text !== "string") throw new Error("it returned no text");
+    const judged = judgeSummary(text);
+    if (judged.fault) throw new Error(`its summary ${judged.fault}`);
+    return judged.text;
   } catch (error) {
     task.signal?.throwIfAborted();
     if (isAbortOrTimeout(error)) throw error;
@@ -96,12 +99,17 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     sizer,
     refusalIn,
     logger,
-    config: { compaction },
+    config: { compaction, session },
   } = task.runtime;
+  const isSafeguarded = compaction.mode === "safeguard";
+  const retries = isSafeguarded && compaction.qualityGuard.enabled ? compaction.qualityGuard.maxRetries : 0;
   const job: SummaryJob = {
     ...span,
     maxTokens,
     instructions: promptInstructions(compaction, focus, maxTokens),
+    needsHeadings: isSafeguarded && hasRoomForSections(maxTokens),
+    headingRetries: retries,
+    timeZone: session.reset?.timeZone,
     signal: task.signal,
   };
   const summariser = {
@@ -120,13 +128,13 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     return text ?? summariseInStages(work, summariser);
   };
   let best = await write(job);
-  if (compaction.mode !== "safeguard" || !compaction.qualityGuard.enabled) return best;
+  if (!isSafeguarded || !compaction.qualityGuard.enabled) return best;
 
   let faults = auditSummary(best, maxTokens, sizer.text);
-  for (let retry = 1; faults.length > 0 && retry <= compaction.qualityGuard.maxRetries; retry++) {
+  for (let retry = 1; faults.length > 0 && retry <= retries; retry++) {
     const feedback = `Attempt ${retry} ${faults.join(" and ")}.`;
     // A flawed summary still covers the history, so a retry that fails is no reason to throw it away.
-    const text = await write({ ...job, feedback }).catch(() => task.signal?.throwIfAborted());
+    const text = await write({ ...job, feedback, headingRetries: 0 }).catch(() => task.signal?.throwIfAborted());
     if (text === undefined) break;
     const found = auditSummary(text, maxTokens, sizer.text);
     if (found.join().length <= faults.join().length) [best, faults] = [text, found];

@@ -5,9 +5,9 @@ import type { Frame } from "../../budget/sizer.js";
 import { makeAnswerable } from "../../context/hygiene/make-valid.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
-import { mediaIn } from "../../context/measure.js";
 import { exceeds, loadOf } from "../../context/media.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
+import { mediaTokensIn } from "../../context/view.js";
 import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
@@ -142,7 +142,7 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     request,
     frame,
     record,
-    media: mediaIn(view.withMedia),
+    media: mediaTokensIn(view),
     task,
     survey,
     sessionId: handle.conversation.row?.sessionId,

@@ -1,5 +1,4 @@
-import { clipToTokens } from "../../compaction/clip.js";
-import { defused, toSummarise } from "../../compaction/compose.js";
+import { fitForSummary } from "../../compaction/copies.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
@@ -11,6 +10,7 @@ import { entryFrom } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
+import { spanOf } from "../compact/originals.js";
 import { retractionDrafts } from "../compact/retraction.js";
 import { summarise } from "../compact/summarise.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -142,18 +142,15 @@ function asDraft({ id: _id, parentId: _parentId, timestamp: _timestamp, ...draft
 async function summariseLeft(task: Task, conversation: Conversation, path: ReadonlySet<string>): Promise<string> {
   const survey = surveyOf(task, conversation);
   const { items, compaction, carried } = survey.view;
-  const messages = toSummarise(items.filter(({ entry }) => !path.has(entry.id))).map(({ stored }) => stored);
-  const previousSummary = compaction && !path.has(compaction.id) ? carried.notes : undefined;
-  if (messages.length === 0 && !previousSummary) return "";
+  const left = items.filter(({ entry }) => !path.has(entry.id));
+  const span = spanOf(left, compaction && !path.has(compaction.id) ? carried.notes : "");
+  if (span.messages.length === 0 && !span.previousSummary) return "";
   const maxTokens = Math.floor(
     Math.min(MOST_SUMMARY_TOKENS, (survey.budget.threshold * 0.1) / survey.calibration.whole),
   );
   try {
-    const { text } = await summarise(
-      { messages, previousSummary },
-      { task, survey, maxTokens, focus: undefined, finished: new Map() },
-    );
-    return clipToTokens(defused(text), maxTokens, survey.sizer.text);
+    const { text } = await summarise(span, { task, survey, maxTokens, focus: undefined, finished: new Map() });
+    return fitForSummary(text, maxTokens, survey.sizer.text);
   } catch (error) {
     task.signal?.throwIfAborted();
     throw new ThreadkeepError(

@@ -189,7 +189,9 @@ test.each([
 });
 
 test("a summary that is written in the middle of a run stays out of its events", async () => {
-  const { agent, model, config } = await stage({ reply: ({ tools }: LlmRequest) => (tools ? "Done." : "A summary.") });
+  const { agent, model, config } = await stage({
+    reply: ({ tools }: LlmRequest) => (tools ? "Done." : "## Goal\nA summary."),
+  });
   const sessions = createSessionManager({
     storage: memoryStorage(),
     model: { id: "test/agent", contextWindow: 8000 },
