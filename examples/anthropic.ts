@@ -1,7 +1,7 @@
 // A streaming agent with one tool, whose conversation outlasts the process.
 // ANTHROPIC_API_KEY=… npx tsx examples/anthropic.ts "What time is it?" [folder] [base URL]
 import Anthropic from "@anthropic-ai/sdk";
-import { createSessionManager, silenceFilter, toolCallsOf } from "threadkeep";
+import { createSessionManager, toolCallsOf } from "threadkeep";
 import { anthropicLlm } from "threadkeep/anthropic";
 
 const [text = "What time is it?", dir = "./sessions", baseURL] = process.argv.slice(2);
@@ -16,10 +16,9 @@ const sessions = createSessionManager({
 
 await sessions.turn("terminal", text, async (session) => {
   for (;;) {
-    const filter = silenceFilter();
-    const llm = anthropicLlm(client, { onText: (piece) => process.stdout.write(filter.push(piece)) });
+    const llm = anthropicLlm(client, { onText: (piece) => process.stdout.write(piece) });
     const answer = await session.step(llm, { system: "Be brief.", tools });
-    console.log(filter.end());
+    console.log();
     if (answer.stopReason !== "toolUse") return;
     for (const { id } of toolCallsOf(answer))
       await session.append({ role: "toolResult", toolCallId: id, content: new Date().toISOString() });

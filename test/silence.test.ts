@@ -1,10 +1,10 @@
 import fc from "fast-check";
-import { filterSilence, judgeReply, silenceFilter, silenceTransform } from "threadkeep";
+import { filterSilence, judgeReply, type SilenceOptions, silenceFilter, silenceTransform } from "threadkeep";
 import { expect, test } from "vitest";
 import { harness } from "./support/harness.js";
 
-function streamed(chunks: Iterable<string>, background = false) {
-  const filter = silenceFilter({ background });
+function streamed(chunks: Iterable<string>, options: SilenceOptions = {}) {
+  const filter = silenceFilter(options);
   return [...Array.from(chunks, (chunk) => filter.push(chunk)), filter.end()];
 }
 
@@ -50,6 +50,17 @@ test.each([
   "The token is `NO_REPLY`.",
   "Say NO_REPLY to stay quiet.",
   "Set SEND_NO_REPLY",
+  "Set the status to NO_REPLY",
+  "Use a marker, e.g. NO_REPLY",
+  "Use Status.NO_REPLY",
+  "Statuses:\n1. OPEN\n2. NO_REPLY",
+  "Pick one.\n\n* NO_REPLY",
+  "The status is:\n\nNO_REPLY",
+  "Which one? `NO_REPLY`",
+  "Like this.\n\n    NO_REPLY",
+  "Like this.\n\n```\nNO_REPLY\n```",
+  "~~~py\na = 1\n\nNO_REPLY\n\nb = 2\n~~~",
+  "HEARTBEAT_OK",
   '{"action":"send"}',
   "<think>NO_REPLY?</think> Hello \n",
   "...",
@@ -60,8 +71,13 @@ test.each([
 
 test.each([
   ["NO_REPLY\n\n**Late** news", "**Late** news"],
-  ["**NO_REPLY**: late news", "late news"],
-  ["NO_REPLYLate news", "Late news"],
+  ["**NO_REPLY**.\r\n\r\nLate news", "Late news"],
+  ["<think>Hm.</think>\n\nNO_REPLY\n\nLate news", "Late news"],
+  ["NO_REPLY\n\nNO_REPLY is a status.", "NO_REPLY is a status."],
+  ...["NO_REPLY means no answer.", "**NO_REPLY**: none", "NO_REPLY\nOPEN", "`NO_REPLY`\n\nThat is it."].map((text) => [
+    text,
+    text,
+  ]),
 ])("the text after the token in %j reaches only a user who is waiting", (reply, text) => {
   expect(judgeReply(reply)).toEqual({ kind: "reply", text });
   expect(judgeReply(reply, { background: true })).toEqual({ kind: "silent", text: "" });
@@ -70,7 +86,11 @@ test.each([
 test.each([
   ["The disk is full. NO_REPLY", "The disk is full."],
   ['**Done**\n\n"NO_REPLY".\n', "**Done**"],
-  ["Done NO_REPLY NO_REPLY", "Done"],
+  ["Done! NO_REPLY NO_REPLY", "Done!"],
+  ['She said "yes."\nNO_REPLY', 'She said "yes."'],
+  ["好了。NO_REPLY", "好了。"],
+  ["One\n\nNO_REPLY\n\nTwo", "One\n\nTwo"],
+  ["```\ncode\n```\n\nNO_REPLY", "```\ncode\n```"],
 ])("mixed-content: %j is delivered without the token", async (reply, text) => {
   const { sessions, provider } = harness({ reply: () => reply });
   for (const source of ["user", "heartbeat"] as const) {
@@ -86,26 +106,55 @@ test("silence-as-failure: a reply, a silence and an empty turn differ, and none 
   expect(await say("three")).toMatchObject({ kind: "empty", text: "", deliver: false });
 });
 
-test("for every split, the filter's output is the result's text", () => {
-  const words = ["NO_REPLY", "no_reply", "NO", "_", "Hi", "A", "b", "-", "@", " ", "\n", ".", '"', "**", "😀"];
+test("for every split, the filter's output is the result's text, and filtering it again changes nothing", () => {
+  const words = [
+    "NO_REPLY",
+    "no_reply",
+    "NO",
+    "_",
+    "Hi",
+    "A",
+    "b",
+    "-",
+    "@",
+    " ",
+    "\n",
+    "\n\n",
+    "\n\nNO_REPLY\n\n",
+    ". NO_REPLY",
+    "HEARTBEAT_OK",
+    "。",
+    ":",
+    "    ",
+    ".",
+    '"',
+    "**",
+    "😀",
+  ];
   const piece = fc.constantFrom(...words, "<think>", "</think>", "```", "json", "{", '{"action": "NO_REPLY"}');
   fc.assert(
-    fc.property(fc.array(piece), fc.array(fc.nat(60)), fc.boolean(), (pieces, offsets, background) => {
-      const reply = pieces.join("");
-      const cuts = [0, ...offsets.toSorted((a, b) => a - b)];
-      const { kind, text } = judgeReply(reply, { background });
-      const chunks = cuts.map((cut, at) => reply.slice(cut, cuts[at + 1]));
-      expect(streamed(chunks, background).join("")).toBe(text);
-      expect(streamed(reply.split(""), background).join("")).toBe(text);
-      expect(kind === "reply").toBe(text !== "");
-      if (!/no_reply/i.test(reply) && reply.trim()) expect(text).toBe(reply);
-    }),
-    { seed: 7, numRuns: 1000 },
+    fc.property(
+      fc.array(piece),
+      fc.array(fc.nat(60)),
+      fc.constantFrom({}, { background: true }, { heartbeat: true }),
+      (pieces, offsets, options) => {
+        const reply = pieces.join("");
+        const cuts = [0, ...offsets.toSorted((a, b) => a - b)];
+        const { kind, text } = judgeReply(reply, options);
+        expect(judgeReply(text, options).text).toBe(text);
+        const chunks = cuts.map((cut, at) => reply.slice(cut, cuts[at + 1]));
+        expect(streamed(chunks, options).join("")).toBe(text);
+        expect(streamed(reply.split(""), options).join("")).toBe(text);
+        expect(kind === "reply").toBe(text !== "");
+        if (!/no_reply|heartbeat_ok/i.test(reply) && reply.trim()) expect(text).toBe(reply);
+      },
+    ),
+    { seed: 7, numRuns: 3000 },
   );
 });
 
 test("the filter fits web streams and async iterables", async () => {
-  const chunks = ["NO_", "REPLY ", "Hel", "lo n"];
+  const chunks = ["NO_", "REPLY\n\n", "Hel", "lo n"];
   const shown = ["Hel", "lo", " n"];
   expect(await collect(ReadableStream.from(chunks).pipeThrough(silenceTransform()))).toEqual(shown);
   expect(await collect(filterSilence(ReadableStream.from(chunks)))).toEqual(shown);

@@ -2,6 +2,7 @@ import { isMedia } from "../budget/sizer.js";
 import type { CompactionConfig } from "../config/config.js";
 import type { Ledger } from "../context/carried.js";
 import { type Carried, detailsFor, emptyLedger } from "../context/carried.js";
+import { withLeftOut } from "../context/housekeeping.js";
 import { isUserInput } from "../context/open-request.js";
 import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
 import { progressAfter } from "../context/progress.js";
@@ -95,7 +96,7 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
   ]
     .filter(Boolean)
     .join("\n\n");
-  const { ids, user, event } = progressAfter(view.carried, removed);
+  const { ids, user, event } = progressAfter(view.carried, withLeftOut(view, removed));
   const carried: Carried = {
     notes: text,
     body,

@@ -22,8 +22,8 @@ export interface Progress {
   isBuried: boolean;
 }
 
-export const progressOf: (view: View) => Progress = memoByIdentity(({ carried, items }: View) =>
-  progressAfter(carried, items),
+export const progressOf: (view: View) => Progress = memoByIdentity(({ carried, all }: View) =>
+  progressAfter(carried, all),
 );
 
 export function progressAfter(carried: Carried, items: readonly Item[]): Progress {
@@ -45,7 +45,12 @@ export function progressAfter(carried: Carried, items: readonly Item[]): Progres
   for (const item of items) {
     const { entry, stored } = item;
     const isOfTurn = !entry.threadkeep?.interjected;
-    if (stored.role === "assistant") {
+    if (item.isLeftOut) {
+      // A silent turn leaves the users as they were. Like any event, it takes the place of an earlier one.
+      if (!isUserInput(item)) continue;
+      if (stored.role === "user" && typeof stored.idempotencyKey === "string") ids.set(stored.idempotencyKey, true);
+      event = undefined;
+    } else if (stored.role === "assistant") {
       if (isOfTurn && isFinalAnswer(stored)) close(true);
       else if (isOfTurn && (!wasInterrupted(stored) || item.isRetracted || textOf(stored) !== ""))
         (event ?? user).isUnseen = false;

@@ -1,5 +1,5 @@
 /** What a piece of a reply is to the silence filter. */
-export type MarkKind = "token" | "fence" | "reasoningStart" | "reasoningEnd";
+export type MarkKind = "token" | "heartbeat" | "action" | "fence" | "reasoningStart" | "reasoningEnd";
 
 // Every part is bounded, so looking ahead from each character of a reply takes linear time in all.
 const GAP = "\\s{0,16}";
@@ -22,14 +22,16 @@ function pattern(...spellings: string[][]): Pattern {
 }
 
 const PATTERNS: Record<MarkKind, Pattern> = {
-  token: pattern(TOKEN, ["\\{", GAP, QUOTE, ..."action", QUOTE, GAP, ":", GAP, QUOTE, ...TOKEN, QUOTE, GAP, "\\}"]),
+  token: pattern(TOKEN),
+  heartbeat: pattern([..."heartbeat_ok"]),
+  action: pattern(["\\{", GAP, QUOTE, ..."action", QUOTE, GAP, ":", GAP, QUOTE, ...TOKEN, QUOTE, GAP, "\\}"]),
   fence: pattern([..."```json"], [..."```text"]),
   reasoningStart: pattern(...REASONING_TAGS.map((tag) => [...`<${tag}>`])),
   reasoningEnd: pattern(...REASONING_TAGS.map((tag) => [...`</${tag}>`])),
 };
 
-/** The characters that a token is spelt with, apart from spaces and quotation marks. */
-export const IN_TOKEN = /[no_replyacti{:}]/i;
+/** The characters that a token is spelt with. */
+export const IN_TOKEN = /[no_replyhatbk]/i;
 
 /** The mark of one of these kinds that starts at `at`, or `"unsure"` if only more text can tell. */
 export function markAt(

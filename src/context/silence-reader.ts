@@ -1,17 +1,12 @@
 import { ThreadkeepError } from "../shared/error.js";
+import { ApartTokens } from "./silence-apart.js";
 import { IN_TOKEN, type MarkKind, markAt } from "./silence-marks.js";
 
 const WRAPPING = /[\s"'`*_~“”‘’«»「」()[\]]/;
 const CLOSING = /[.,;:!?…。！？]/;
-const SENTENCE_END = /[.!?…。！？]/;
 const UNSURE = new RegExp([WRAPPING, CLOSING, IN_TOKEN].map(({ source }) => source).join("|"), "i");
-
-/** The index of the last character that can be neither padding nor part of a token, or -1. */
-function lastSureText(text: string): number {
-  let at = text.length - 1;
-  while (at >= 0 && UNSURE.test(text.charAt(at))) at -= 1;
-  return at;
-}
+const USUAL = { kinds: ["token"], token: /no_reply/i } as const;
+const IN_HEARTBEAT = { kinds: ["token", "heartbeat"], token: /no_reply|heartbeat_ok/i } as const;
 
 /**
  * The one classifier. It decides a character at a time, and waits wherever it must look ahead, so how a reply was
@@ -22,18 +17,28 @@ export class SilenceReader {
   private place: "start" | "reasoning" | "text" | "muted" = "start";
   /** The end of the last chunk, where only more text can tell what it is. */
   private unread = "";
-  /** What has been read since the last real text. */
+  /** The reasoning blocks that open the reply, and whether a token lay outside them. */
+  private lead = { text: "", hasToken: false };
+  /** What has been read since then, or since the last real text. */
   private held = "";
-  /** Where the tokens in `held` are. */
-  private tokens: Array<{ start: number; end: number }> = [];
-  private lastShown = "";
-  private beganWithToken = false;
+  /** Where the tokens in `held` end. */
+  private tokenEnds: number[] = [];
+  /** Punctuation here would belong to a token. */
+  private closesToken = false;
+  private isSilent = false;
+  private readonly background: boolean;
+  private readonly spelling: { kinds: readonly MarkKind[]; token: RegExp };
+  private readonly shown: ApartTokens;
 
-  constructor(private readonly background: boolean) {}
+  constructor({ background = false, heartbeat = false }: { background?: boolean; heartbeat?: boolean } = {}) {
+    this.background = background || heartbeat;
+    this.spelling = heartbeat ? IN_HEARTBEAT : USUAL;
+    this.shown = new ApartTokens(this.spelling.token);
+  }
 
   /** Known once `end` has been called. */
   get kind(): "reply" | "silent" | "empty" {
-    return this.place === "text" ? "reply" : this.beganWithToken ? "silent" : "empty";
+    return this.place === "text" ? "reply" : this.isSilent ? "silent" : "empty";
   }
 
   push(chunk: string): string {
@@ -45,29 +50,34 @@ export class SilenceReader {
 
   end(): string {
     const shown = this.read(this.unread, true);
-    const rest = this.place === "text" ? this.withoutLastTokens() : this.wholeReply();
-    this.held = "";
-    this.tokens = [];
+    const rest = this.place === "text" ? this.shown.gap(this.held, "last") : this.wholeReply();
+    this.held = this.lead.text = "";
+    this.tokenEnds = [];
     return shown + rest;
   }
 
   private read(text: string, isLast: boolean): string {
     let shown = "";
     let at = 0;
-    const sure = lastSureText(text);
+    let searched = 0;
     while (at < text.length && this.place !== "muted") {
-      if (this.place === "text" && at < sure) {
-        // Whatever lies before real text is shown with it.
-        this.held += text.slice(at, sure);
+      if (this.place === "text" && this.held === "" && at >= searched) {
+        // All is shown up to the last real text before the next token.
+        const found = text.slice(at).search(this.spelling.token);
+        searched = found < 0 ? text.length : at + found;
+        let sure = searched;
+        while (sure > at && UNSURE.test(text.charAt(sure - 1))) sure -= 1;
+        shown += this.shown.text(text.slice(at, sure));
         at = sure;
+        if (at === text.length) break;
       }
       const char = text.charAt(at);
       const mark = markAt(text, at, this.expected());
       // A capital or a hyphen straight after the token may or may not continue a word.
-      const followsToken = this.place === "start" && this.tokens.length > 0;
+      const followsToken = this.place === "start" && this.tokenEnds.length > 0;
       if (!isLast && (mark === "unsure" || (followsToken && at === text.length - 1 && /[A-Z-]/.test(char)))) break;
       if (typeof mark === "object") this.hold(mark.text, mark.kind);
-      else if (this.isPadding(char)) this.held += char;
+      else if (this.isPadding(char)) this.pad(char);
       else shown += this.release(char, text.charAt(at + 1));
       at += typeof mark === "object" ? mark.text.length : 1;
     }
@@ -75,60 +85,63 @@ export class SilenceReader {
     return shown;
   }
 
-  private expected(): MarkKind[] {
+  private expected(): readonly MarkKind[] {
+    const { kinds } = this.spelling;
     if (this.place === "reasoning") return ["reasoningEnd"];
-    if (this.place === "start") return ["token", "fence", "reasoningStart"];
-    return this.held !== "" || SENTENCE_END.test(this.lastShown) ? ["token"] : [];
+    if (this.place === "start") return [...kinds, "action", "fence", "reasoningStart"];
+    return this.held !== "" || this.shown.mayEndSentence ? kinds : [];
   }
 
   private isPadding(char: string): boolean {
-    return this.place === "reasoning" || WRAPPING.test(char) || (this.tokens.length > 0 && CLOSING.test(char));
+    return this.place === "reasoning" || WRAPPING.test(char) || (this.closesToken && CLOSING.test(char));
+  }
+
+  private pad(char: string): void {
+    this.held += char;
+    if (char === "\n" && this.place === "text") this.closesToken = false;
   }
 
   private hold(text: string, kind: MarkKind): void {
-    if (kind === "token") this.tokens.push({ start: this.held.length, end: this.held.length + text.length });
-    if (kind === "reasoningStart") this.place = "reasoning";
-    if (kind === "reasoningEnd") this.place = "start";
     this.held += text;
+    if (kind === "reasoningStart") this.place = "reasoning";
+    else if (kind === "reasoningEnd") {
+      this.lead = { text: this.lead.text + this.held, hasToken: this.lead.hasToken || this.tokenEnds.length > 0 };
+      [this.place, this.held, this.tokenEnds] = ["start", "", []];
+    } else if (kind !== "fence") {
+      this.tokenEnds.push(this.held.length);
+      this.closesToken = true;
+    }
   }
 
   /** Real text has come: gives it, with whatever was held that belongs to it. */
   private release(char: string, next: string): string {
-    const token = this.place === "start" ? this.lastWholeToken(char + next) : undefined;
-    // Marks that touch the token close it. Those after a space open the text.
-    const before = token ? this.held.slice(token.end).replace(/^\S*\s*/, "") : this.held;
-    this.beganWithToken ||= token !== undefined;
-    this.place = token && this.background ? "muted" : "text";
+    const { held, lead } = this;
+    const isFirst = this.place === "start";
+    this.isSilent = isFirst && this.background && (lead.hasToken || this.holdsWholeToken(char + next));
+    this.place = this.isSilent ? "muted" : "text";
     this.held = "";
-    this.tokens = [];
-    this.lastShown = char;
-    return this.place === "muted" ? "" : before + char;
+    this.tokenEnds = [];
+    this.closesToken = false;
+    if (this.isSilent) return "";
+    const gap = this.shown.gap(held, isFirst ? "first" : "between");
+    // Reasoning that led to the token goes with it.
+    const reasoning = isFirst && gap === held && !lead.hasToken ? lead.text : "";
+    return reasoning + gap + this.shown.text(char);
   }
 
   /** The start of `no_reply@example.com` or `NO_REPLY_TIMEOUT` is no token. That of `NO_REPLYHello` is. */
-  private lastWholeToken(following: string): { end: number } | undefined {
-    const after = this.held.slice(this.tokens.at(-1)?.end) + following;
+  private holdsWholeToken(following: string): boolean {
+    const after = this.held.slice(this.tokenEnds.at(-1)) + following;
     const isInWord = /^(?:_*|[.-])[a-z\d@]/i.test(after) && !/^\.?[A-Z][a-z]/.test(after);
-    return this.tokens.at(isInWord ? -2 : -1);
+    return this.tokenEnds.length > (isInWord ? 1 : 0);
   }
 
   /** The reply ended before any real text. Without a token, it is padding or reasoning, and stays as it is. */
   private wholeReply(): string {
-    this.beganWithToken ||= this.tokens.length > 0;
-    if (this.beganWithToken || this.held.trim() === "") return "";
+    const whole = this.lead.text + this.held;
+    this.isSilent ||= this.lead.hasToken || this.tokenEnds.length > 0;
+    if (this.isSilent || whole.trim() === "") return "";
     this.place = "text";
-    return this.held;
-  }
-
-  /** A token after the text is dropped, unless it is part of the last sentence or word. */
-  private withoutLastTokens(): string {
-    const { held, lastShown } = this;
-    const [first] = this.tokens;
-    if (!first) return held;
-    const before = held.slice(0, first.start);
-    const space = before.split("").findLastIndex((char) => /\s/.test(char));
-    const standsApart = before.includes("\n") || SENTENCE_END.test(lastShown);
-    const isMentioned = space < 0 || /[^\s*_a-z]/i.test(held.slice(space));
-    return standsApart || !isMentioned ? before.slice(0, Math.max(space, 0)).trimEnd() : held;
+    return whole;
   }
 }

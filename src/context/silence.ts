@@ -6,6 +6,8 @@ export const NO_REPLY = "NO_REPLY";
 export interface SilenceOptions {
   /** No user is waiting, as in a heartbeat. A reply that begins with the token is then silent whatever follows. */
   background?: boolean;
+  /** The turn is a heartbeat: a background turn in which `HEARTBEAT_OK` is the token too. */
+  heartbeat?: boolean;
 }
 
 export interface JudgedReply {
@@ -23,13 +25,13 @@ export interface SilenceFilter {
 }
 
 /** Whether a whole reply is to be delivered, and its text without the token. */
-export function judgeReply(reply: string, { background = false }: SilenceOptions = {}): JudgedReply {
-  const reader = new SilenceReader(background);
+export function judgeReply(reply: string, options?: SilenceOptions): JudgedReply {
+  const reader = new SilenceReader(options);
   const text = reader.push(reply) + reader.end();
   return { kind: reader.kind, text };
 }
 
 /** For a host that gets its text in callbacks or events. */
-export function silenceFilter({ background = false }: SilenceOptions = {}): SilenceFilter {
-  return new SilenceReader(background);
+export function silenceFilter(options?: SilenceOptions): SilenceFilter {
+  return new SilenceReader(options);
 }

@@ -3,6 +3,7 @@ import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
+import { isHostData } from "../transcript/host-entry.js";
 import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
 import { isFinalAnswer, isReasoning, type ModelMessage } from "../transcript/message.js";
 import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
@@ -10,6 +11,7 @@ import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
+import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
 
@@ -27,6 +29,8 @@ export interface Item {
   unanswered: number;
   /** It keeps its place, since it still shows what has been answered, but has lost its content. */
   isRetracted?: boolean;
+  /** It is housekeeping, which is in a view's `all` but not in its `items`. */
+  isLeftOut?: boolean;
 }
 
 /** A live branch with its recorded edits replayed. */
@@ -38,6 +42,10 @@ export interface View {
   summary?: ModelMessage;
   /** In the order in which the model sees them. */
   items: Item[];
+  /** The same, with those that are left out. */
+  all: Item[];
+  /** An item will be left out when the present turn ends. */
+  hasRuntimeContext: boolean;
   /** By index in `items`. */
   pairs: Pair[];
   /** The indexes, ascending, of the entries that changed something which the model had already seen. */
@@ -86,12 +94,13 @@ export function buildView(branch: readonly Entry[]): View {
   const compaction = boundary?.type === "compaction" ? boundary : undefined;
   const carried = compaction ? carriedBy(compaction) : NOTHING_CARRIED;
   const pins = pinsInForce(carried.pins, branch);
-  const shown = items.filter(
-    ({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)),
-  );
+  const all = items.filter(({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)));
+  const hasRuntimeContext = markHousekeeping(all);
+  const shown = all.filter(({ isLeftOut }) => !isLeftOut);
   for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
   const pairs = pairCalls(shown.map((item) => item.message));
   edits.push(...pins.edits, ...notePairing(shown, pairs));
+  for (const index of answersToMore(all)) edits.push(index);
   return {
     branch,
     compaction,
@@ -99,6 +108,8 @@ export function buildView(branch: readonly Entry[]): View {
     pins,
     summary: compaction && summaryOf(compaction, pins.carried),
     items: shown,
+    all,
+    hasRuntimeContext,
     pairs,
     edits: edits.sort((a, b) => a - b),
     withMedia: shown.filter(hasMedia),
@@ -109,15 +120,24 @@ export function buildView(branch: readonly Entry[]): View {
 /** The view of a branch that has grown. Where only ordinary messages were added, only the newest round is looked at. */
 export function extendView(view: View, branch: readonly Entry[]): View {
   const known = view.branch.length;
-  const at = view.items.findLastIndex(({ message }) => message.role !== "toolResult");
-  const start = view.items[at]?.index;
-  if (start === undefined || branch[0] !== view.branch[0] || branch[known - 1] !== view.branch[known - 1])
+  const round = view.all.findLastIndex(({ message }) => message.role !== "toolResult");
+  // A background turn is looked at whole, since its answer may take it out of the context.
+  const from = eventBefore(view.all, round) ?? round;
+  const start = view.all[from]?.index;
+  if (
+    start === undefined ||
+    view.hasRuntimeContext ||
+    branch[0] !== view.branch[0] ||
+    branch[known - 1] !== view.branch[known - 1]
+  )
     return buildView(branch);
   const newest = branch.slice(start);
-  const isPlain = (entry: Entry): boolean => entry.type === "message" && entry.threadkeep?.request?.after === undefined;
+  const isPlain = (entry: Entry): boolean =>
+    entry.type === "message" ? entry.threadkeep?.request?.after === undefined : isHostData(entry);
   const tail = newest.every(isPlain) ? buildView(newest) : undefined;
   if (
     !tail ||
+    (view.all.length > view.items.length && tail.items.some(sawAll)) ||
     hasStrayResult(
       tail.items.map(({ message }) => message),
       tail.pairs,
@@ -125,7 +145,10 @@ export function extendView(view: View, branch: readonly Entry[]): View {
   )
     return buildView(branch);
 
-  const items = tail.items.map((item) => ({ ...item, index: item.index + start, follows: item.follows + start }));
+  const all = tail.all.map((item) => ({ ...item, index: item.index + start, follows: item.follows + start }));
+  const items = all.filter(({ isLeftOut }) => !isLeftOut);
+  const at = view.items.length - view.all.slice(from).filter(({ isLeftOut }) => !isLeftOut).length;
+  const shown = view.items.slice(0, at).concat(items);
   const pairs = tail.pairs.map(({ call, callAt, resultAt }) => ({
     call,
     callAt: callAt + at,
@@ -135,7 +158,11 @@ export function extendView(view: View, branch: readonly Entry[]): View {
   return {
     ...view,
     branch,
-    items: view.items.slice(0, at).concat(items),
+    items: shown,
+    all: from + all.length === shown.length ? shown : view.all.slice(0, from).concat(all),
+    hasRuntimeContext: tail.hasRuntimeContext,
+    // The history that was last sent may hold what has just left.
+    memo: all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
     pairs: view.pairs.slice(0, settled).concat(pairs),
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
     withMedia: view.withMedia.filter(({ index }) => index < start).concat(items.filter(hasMedia)),

@@ -65,9 +65,10 @@ export class Conversation {
     return { lastModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
   }
 
-  /** The log, for work that needs it. A row with an unsafe id has none, and can only be reset or deleted. */
+  /** The log, for work that needs it. A row with an unsafe id or an unreadable log has none, and can only be reset or deleted. */
   get usableLog(): TranscriptLog | undefined {
     if (this.row && !this.log) checkSessionId(this.row.sessionId);
+    this.log?.reader.checkReadable();
     return this.log;
   }
 
@@ -174,7 +175,7 @@ export class Conversation {
   }
 
   private async logOf(row: SessionEntry): Promise<TranscriptLog> {
-    const { name, info } = await findLog(this.env.storage, row);
+    const { name, info } = await findLog(this.env.storage, row, this.key);
     if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
     return TranscriptLog.load(this.env, this.key, name, info);
   }

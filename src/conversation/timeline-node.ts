@@ -1,5 +1,6 @@
 import { isProvisional } from "../context/carried.js";
-import { judgeReply } from "../context/silence.js";
+import type { SilenceOptions } from "../context/silence.js";
+import { silenceAfter, silentUnder } from "../context/silence-mode.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Message } from "../transcript/message.js";
 import { isFinalAnswer, isSystemEvent, textOf } from "../transcript/message.js";
@@ -35,6 +36,10 @@ export interface TimelineNode {
   /** Whether a person sees it. They do not see a heartbeat's prompt, or a silent answer. */
   isVisible: boolean;
   isEvent: boolean;
+  /** If the next answer is to this entry, how that is judged. */
+  asks: SilenceOptions | undefined;
+  /** For a final answer, the values of `asks` that make it silent. */
+  silentUnder: readonly SilenceOptions[];
   isFinalAnswer: boolean;
   messageId?: string;
   /** Its own id or, if a replacement brought it along from another branch, that of the first of its copies. */
@@ -44,15 +49,20 @@ export interface TimelineNode {
   isProvisional: boolean;
 }
 
+const NEVER: readonly SilenceOptions[] = [];
+
 export function nodeOf(entry: Entry, line: Line): TimelineNode {
   const shown = entry.type === "message" && entry.appendMode !== "side" ? modelMessageOf(entry) : null;
   const stored = shown && entry.type === "message" ? entry.message : undefined;
   const isFinal = shown !== null && isFinalAnswer(shown);
   const isEvent = stored !== undefined && isSystemEvent(stored);
+  const silences = isFinal ? silentUnder(textOf(shown)) : NEVER;
+  const asks = silenceAfter(entry);
   const isHidden =
     isEvent ||
+    asks?.background ||
     (stored?.role === "custom" && !stored.display) ||
-    (isFinal && judgeReply(textOf(shown)).kind === "silent");
+    silences.some(({ background }) => !background);
   return {
     id: entry.id,
     type: entry.type,
@@ -64,6 +74,8 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
     role: stored?.role,
     isVisible: stored !== undefined && !isHidden,
     isEvent,
+    asks,
+    silentUnder: silences,
     isFinalAnswer: isFinal,
     messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
     sourceId: sourceIdOf(entry),

@@ -112,6 +112,7 @@ export class TranscriptLog {
   private async makeWritable(lock: Lock): Promise<void> {
     const { storage, now } = this.env;
     const { header, upgraded } = this.reader;
+    this.reader.checkReadable();
     if (upgraded) {
       await storage.writeLog(archiveName(this.name, "bak", now()), textsOf(storage, this.name), { lock });
       this.info = await storage.writeLog(this.name, upgraded, { lock });

@@ -1,10 +1,12 @@
+import { ThreadkeepError } from "../shared/error.js";
 import type { JsonObject } from "../shared/json.js";
 import { firstFew } from "../shared/text.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import { allTextsOf, textsOf } from "../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../transcript/branch-walk.js";
-import { type Entry, type Header, TRANSCRIPT_VERSION } from "../transcript/entry.js";
+import { type Entry, type Header, ORDINARY_TYPES, TRANSCRIPT_VERSION } from "../transcript/entry.js";
 import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
+import { causeOfUnreadable, isTornHeader } from "../transcript/unreadable.js";
 import { upgradeVersion1 } from "../transcript/upgrade.js";
 
 export interface Branch {
@@ -41,18 +43,32 @@ export class TranscriptReader {
     readonly upgraded: string[] | undefined,
     /** The file was missing, or held no record: a first write that was cut short leaves half a header. */
     readonly wasBlank: boolean,
+    /** Why nothing can be read from it, unless a crash explains that. */
+    private readonly unreadable: string | undefined,
     private readonly report: (problem: string) => void,
   ) {}
 
   static async open(storage: Storage, name: string, report: (problem: string) => void): Promise<TranscriptReader> {
-    const [first, second] = await firstRecords(storage, name);
+    const { records, foreignLine } = await firstRecords(storage, name);
+    const [first, second] = records;
+    const unreadable = first || foreignLine === undefined ? undefined : causeOfUnreadable(foreignLine);
     let header = asHeader(first);
     if (first && !header) report("Its header is missing or damaged.");
     // A tree whose header has lost its version must not be flattened by an upgrade.
     if (header && second?.parentId !== undefined) header = { ...header, version: header.version ?? TRANSCRIPT_VERSION };
     const isVersion1 = header && (header.version ?? 1) === 1;
     const upgraded = isVersion1 ? upgradeVersion1(await allTextsOf(storage, name)) : undefined;
-    return new TranscriptReader(storage, name, header, upgraded, !first, report);
+    return new TranscriptReader(storage, name, header, upgraded, !first, unreadable, report);
+  }
+
+  /** Such a file would otherwise pass for an empty conversation. */
+  checkReadable(): void {
+    if (this.unreadable === undefined) return;
+    throw new ThreadkeepError(
+      "TRANSCRIPT_VERSION",
+      `Nothing can be read from ${this.storage.locate(this.name)}: ${this.unreadable}. ` +
+        "Save it as UTF-8 with one JSON record on each line and LF line ends, or reset the session.",
+    );
   }
 
   /** By default the active branch, back to the last compaction's first kept entry. */
@@ -132,14 +148,18 @@ export class TranscriptReader {
   }
 }
 
-/** The first record, and the second too if the first is a header with no version. */
-async function firstRecords(storage: Storage, name: string): Promise<JsonObject[]> {
+/** The first record, and the second too if the first is a header with no version. Also a line that is no record. */
+async function firstRecords(storage: Storage, name: string): Promise<{ records: JsonObject[]; foreignLine?: string }> {
   const records: JsonObject[] = [];
+  let foreignLine: string | undefined;
   for await (const text of textsOf(storage, name)) {
     const record = parseRecord(text);
-    if (record && (records.push(record) === 2 || !asHeader(record) || typeof record.version === "number")) break;
+    // In pretty-printed JSON, a block of content may have a line to itself.
+    if (!record || !(asHeader(record) || ORDINARY_TYPES.has(record.type as string) || "parentId" in record)) {
+      if (foreignLine === undefined && !isTornHeader(text)) foreignLine = text;
+    } else if (records.push(record) === 2 || !asHeader(record) || typeof record.version === "number") break;
   }
-  return records;
+  return { records, foreignLine };
 }
 
 function listed(items: ReadonlyArray<string | number>): string {

@@ -2,9 +2,9 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { type OneAtATime, oneAtATime, severalAtOnce } from "../shared/concurrency.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
+import { logNamesFor } from "../store/log-names.js";
 import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { logNamesOf } from "../transcript/log-name.js";
 import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
 import { holding } from "./holding.js";
 import type { Lock, LockOptions, Storage } from "./storage.js";
@@ -87,7 +87,7 @@ async function copyKey(job: Job, key: string, lock: Lock, outcome: CopyReport): 
   };
   const present = await to.getRow(key);
   replace(present);
-  for (const name of transcriptsOf(row))
+  for (const name of transcriptsOf(key, row))
     if (await perLog(name, () => copyLog(job, name, lock))) outcome.logs.push(name);
   const isChanged = outcome.logs.length > 0 || !isDeepStrictEqual(present, row);
   // Rows also change outside their key's lock, so the check is made again as part of the write.
@@ -132,16 +132,15 @@ async function orSkip(
   return outcome;
 }
 
-function transcriptsOf(row: SessionEntry): string[] {
-  const { named, derived } = logNamesOf(row);
-  return [...(named ? [named] : []), derived, ...pendingOf(row).inbox.map(inboxLogName)];
+function transcriptsOf(key: string, row: SessionEntry): string[] {
+  return [...logNamesFor(key, row).names, ...pendingOf(row).inbox.map(inboxLogName)];
 }
 
 async function keysByTranscript(storage: Storage): Promise<Map<string, string>> {
   const keys = new Map<string, string>();
   for (const [key, row] of await storage.listRows()) {
     try {
-      for (const name of transcriptsOf(row)) keys.set(name, key);
+      for (const name of transcriptsOf(key, row)) keys.set(name, key);
     } catch {
       // A row with an unsafe id names no transcript.
     }

@@ -29,6 +29,8 @@ export interface RequestRecord {
   frameHash: string;
   /** The last entry that the request saw, if others were stored while the model was answering. */
   after?: string;
+  /** The branch had housekeeping, such as silent heartbeats, which the request left out. */
+  leavesOut?: boolean;
 }
 
 export interface EntryBase {

@@ -22,6 +22,8 @@ export interface LlmRequest {
   thinkingDropped?: boolean;
   purpose: "reply" | "summary" | "memory";
   signal: AbortSignal;
+  /** Set in a background turn: the options for `silenceFilter`, if the answer is streamed. */
+  silence?: { background?: boolean; heartbeat?: boolean };
   /** A streaming `Llm` calls this as it shows text to the user. A failed call is then not retried. */
   markDelivered?: () => void;
 }

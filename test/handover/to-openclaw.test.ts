@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLEARED, NO_IMAGE, work } from "../pruning/support.js";
+import { CLEARED, NO_IMAGE, round, work } from "../pruning/support.js";
 import { exchanges, filler, image, labelsIn, toolRound } from "../support/harness.js";
 import { comparable, textsOf, useOpenClaw } from "./support.js";
 
@@ -126,13 +126,17 @@ describe("OpenClaw's context differs in that", () => {
 
   test("a removed image is back", async () => {
     const { ours, contexts } = folder();
-    await ours(({ session }) => session.append([{ role: "user", content: [image(8)] }, ...exchanges(9, 5).slice(1)]), {
-      now: () => Date.now() - DAY,
-    });
+    await ours(
+      ({ session }) =>
+        session.append([{ role: "user", content: "Look." }, ...round("look", [image(8)]), ...exchanges(9, 5).slice(1)]),
+      {
+        now: () => Date.now() - DAY,
+      },
+    );
     await ours(({ send }) => send("chat"));
     const { here, there } = await contexts("chat", KEY);
-    expect([textsOf(here)[0], there[0].content]).toEqual([NO_IMAGE, [image(8)]]);
-    expect(comparable(there.slice(1))).toEqual(comparable(here.slice(1)));
+    expect([textsOf(here)[2], there[2].content]).toEqual([NO_IMAGE, [image(8)]]);
+    expect(comparable(there.slice(3))).toEqual(comparable(here.slice(3)));
   });
 
   test("replaced and removed pins are back, until a compaction passes them", async () => {

@@ -2,13 +2,15 @@ import { cleanUpImages, type LlmRequest, type MessageInput, type ModelMessage, t
 import { textAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
 import { exchanges, harness, image, textIn } from "../support/harness.js";
-import { NO_IMAGE, NO_REFERENCE, pruning, resultsIn, round } from "./support.js";
+import { MAIN, NO_IMAGE, NO_REFERENCE, pruning, resultsIn, round } from "./support.js";
 
 const photo: MessageInput = { role: "user", content: [{ type: "text", text: "Look." }, image(40)] };
 const imagesIn = ({ messages }: LlmRequest) => JSON.stringify(messages).split("image/png").length - 1;
 
+const inMain: typeof pruning = (settings, options) => pruning(settings, options, MAIN);
+
 test("with pruning off, images stay for three completed turns and then go, once", async () => {
-  const chat = pruning({ mode: "off" });
+  const chat = inMain({ mode: "off" });
   await chat.session.append([photo, ...round("look", [image(40)]), textAnswer("A cat.")]);
   for (let turn = 0; turn < 6; turn++) await chat.after(0);
   expect(chat.sent.map(imagesIn)).toEqual([2, 2, 2, 0, 0, 0]);
@@ -18,9 +20,9 @@ test("with pruning off, images stay for three completed turns and then go, once"
 });
 
 test("neither a long tool loop nor messages that steer it or arrive from outside age an image", async () => {
-  const chat = pruning();
+  const chat = inMain();
   await chat.session.append([photo, textAnswer("A cat."), ...exchanges(2, 1)]);
-  await chat.sessions.turn("chat", "Work.", async (session) => {
+  await chat.sessions.turn(MAIN, "Work.", async (session) => {
     for (let step = 0; step < 5; step++) {
       await session.append([...round("read", "ok"), { role: "user", content: "Faster." }]);
       await chat.session.append({ role: "user", content: "Meanwhile." });
@@ -31,7 +33,7 @@ test("neither a long tool loop nor messages that steer it or arrive from outside
 });
 
 test("every image of a long turn goes when that turn has become old", async () => {
-  const chat = pruning({ mode: "off" }, { window: 200_000 });
+  const chat = inMain({ mode: "off" }, { window: 200_000 });
   const steps = (content: MessageInput["content"]) => Array.from({ length: 40 }, () => round("look", content)).flat();
   await chat.session.append([photo, ...steps([image(40)]), textAnswer("Cats.")]);
   await chat.session.append([photo, ...steps("ok"), textAnswer("A dog.")]);
@@ -40,14 +42,14 @@ test("every image of a long turn goes when that turn has become old", async () =
 });
 
 test("turns in which the model failed do not age an image", async () => {
-  const chat = pruning();
+  const chat = inMain();
   const failed: MessageInput = { role: "assistant", content: [], stopReason: "error" };
-  for (let turn = 0; turn < 5; turn++) await chat.sessions.turn("chat", photo, (session) => session.append(failed));
+  for (let turn = 0; turn < 5; turn++) await chat.sessions.turn(MAIN, photo, (session) => session.append(failed));
   expect(imagesIn(await chat.after(0))).toBe(5);
 });
 
 test("pins, answers and files are left alone", async () => {
-  const chat = pruning();
+  const chat = inMain();
   const file = { type: "file", data: "AAAA", mimeType: "application/pdf" };
   await chat.session.pin("The logo is media://inbound/logo.png");
   await chat.session.append([{ role: "user", content: [file, image(40)] }, textAnswer("Saw media://inbound/a.png")]);
@@ -84,7 +86,7 @@ test("a new image stays when an answer arrives after its request was summarised"
 });
 
 test("a reference goes even if its turn became old between a request and its retry", async () => {
-  const { session, say, sent } = harness({ window: 200_000 });
+  const { session, say, sent } = inMain({ mode: "off" }, { window: 200_000 });
   await say("See media://inbound/a.png");
   await session.append([...exchanges(2, 10), { role: "user", content: "Well?" }]);
   await session.prepare();

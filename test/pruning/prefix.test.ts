@@ -6,7 +6,7 @@ import { textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
 import { filler, image } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
-import { CLEARED, linesOf, MINUTE, NO_IMAGE, NO_REFERENCE, pruning } from "./support.js";
+import { CLEARED, linesOf, MAIN, MINUTE, NO_IMAGE, NO_REFERENCE, pruning } from "./support.js";
 
 const content = fc
   .record({ tokens: fc.nat(900), picture: fc.boolean(), note: fc.constantFrom("", "😀", "[media attached: a.png]") })
@@ -33,7 +33,17 @@ test("between recorded edits each request extends the last byte for byte, and no
   const property = fc.asyncProperty(fc.array(turn, { minLength: 6, maxLength: 10 }), async (turns) => {
     const dir = tempDir();
     let time = Date.UTC(2026, 0, 1);
-    const start = () => pruning(SETTINGS, { window: 400_000, storage: fileStorage({ dir }), now: () => time });
+    const start = () =>
+      pruning(
+        {},
+        {
+          window: 400_000,
+          storage: fileStorage({ dir }),
+          now: () => time,
+          config: { session: { reset: { mode: "off" } }, contextPruning: { mode: "cache-ttl", ...SETTINGS } },
+        },
+        MAIN,
+      );
     const transcript = () => {
       const name = readdirSync(dir).find((file) => /^[\w-]+\.jsonl$/.test(file));
       return readFileSync(join(dir, String(name)), "utf8");
@@ -67,7 +77,7 @@ test("between recorded edits each request extends the last byte for byte, and no
         restarted = true;
       }
       if (before) await chat.session.append(noted({ role: "user", content: before }));
-      await chat.sessions.turn("chat", noted({ role: "user", content: input }), async (session) => {
+      await chat.sessions.turn(MAIN, noted({ role: "user", content: input }), async (session) => {
         for (const round of [...rounds, undefined]) {
           const call = toolCall("read");
           await session.step(async (request) => {

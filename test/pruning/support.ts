@@ -1,4 +1,11 @@
-import { type ConfigInput, type LlmRequest, type MessageInput, type SessionEvents, textOf } from "threadkeep";
+import {
+  type ConfigInput,
+  type LlmRequest,
+  type MessageInput,
+  type SessionEvents,
+  type Target,
+  textOf,
+} from "threadkeep";
 import { toolCall, toolCallAnswer } from "threadkeep/testing";
 import { exchanges, filler, type HarnessOptions, harness } from "../support/harness.js";
 
@@ -6,6 +13,9 @@ export const MINUTE = 60_000;
 export const CLEARED = "[Old tool result content cleared]";
 export const NO_IMAGE = "[image data removed - already processed by model]";
 export const NO_REFERENCE = "[media reference removed - already processed by model]";
+
+/** A chat in which users' images grow old, as they do not in one that the host names. */
+export const MAIN: Target = { main: true };
 
 export function round(tool: string, content: MessageInput["content"]): MessageInput[] {
   const call = toolCall(tool);
@@ -29,7 +39,11 @@ export const linesOf = ({ messages }: Pick<LlmRequest, "messages">): string[] =>
   messages.map((message) => JSON.stringify(message));
 
 /** A harness with `cache-ttl` on. Four results from `work` fill 40% of its window. */
-export function pruning(contextPruning: ConfigInput["contextPruning"] = {}, options: HarnessOptions = {}) {
+export function pruning(
+  contextPruning: ConfigInput["contextPruning"] = {},
+  options: HarnessOptions = {},
+  target: Target = "chat",
+) {
   const chat = harness({
     window: 20_000,
     config: { contextPruning: { mode: "cache-ttl", ...contextPruning } },
@@ -37,13 +51,17 @@ export function pruning(contextPruning: ConfigInput["contextPruning"] = {}, opti
   });
   const prunings: SessionEvents["prune"][] = [];
   chat.sessions.on("prune", (event) => prunings.push(event));
+  const say = (input: string | MessageInput, step = {}) =>
+    chat.sessions.turn(target, input, (session) => session.step(chat.provider, step));
   return {
     ...chat,
+    session: chat.sessions.open(target),
+    say,
     prunings,
     /** The request of a turn that begins after a pause. */
     async after(milliseconds: number, input: string | MessageInput = "Next.") {
       chat.clock.advance(milliseconds);
-      await chat.say(input);
+      await say(input);
       return chat.sent[chat.sent.length - 1];
     },
   };

@@ -14,6 +14,8 @@ export class Recorder {
   decisionKey: string | undefined;
   /** The model's final answer is stored. */
   isAnswered = false;
+  /** Runs before the first answer that calls a tool is stored. */
+  beforeFirstCall: (() => Promise<void>) | undefined;
   private failure: { error: unknown } | undefined;
   private isClosed = false;
   private readonly savedResults = new Set<string>();
@@ -35,7 +37,12 @@ export class Recorder {
     const stored = await this.session.step(async (request) => {
       const reply = await call(request);
       this.unfinished = undefined;
-      return this.withApprovalMarks(toAnswer(reply));
+      const answer = this.withApprovalMarks(toAnswer(reply));
+      if (this.beforeFirstCall && toolCallsOf(answer).length > 0) {
+        await this.beforeFirstCall();
+        this.beforeFirstCall = undefined;
+      }
+      return answer;
     }, options);
     this.isAnswered = isFinalAnswer(stored);
   }

@@ -43,7 +43,7 @@ export async function runTurn(
 
   async function run(session: Session): Promise<void> {
     const recorder = new Recorder(session, settings, obeyAbort);
-    const messages = await resume(input, settings, recorder);
+    const messages = await resume(input, settings, recorder, (options.source ?? "user") !== "user");
     if (!messages) return;
     session.signal?.throwIfAborted();
     wasCalled = true;
@@ -76,6 +76,7 @@ async function resume(
   { message, prompt, decision }: Input,
   settings: Settings,
   recorder: Recorder,
+  isBackground: boolean,
 ): Promise<Settings["messages"]> {
   const { session } = recorder;
   const status = await session.status();
@@ -84,7 +85,10 @@ async function resume(
   // A decision that was carried out, but whose turn failed before the answer, only goes on.
   const fresh = earlier ? undefined : decision;
   if (fresh ? !answersWhatWaits(fresh, status) : !message && awaitsDecision(status, settings)) return undefined;
-  await forgetRequests(session, status);
+  const forget = (): Promise<void> => forgetRequests(session, status);
+  // A background turn that stays silent leaves the calls waiting.
+  if (isBackground && message) recorder.beforeFirstCall = forget;
+  else await forget();
   return fresh ? applyDecision(fresh, status, recorder) : [prompt];
 }
 

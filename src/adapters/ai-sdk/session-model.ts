@@ -35,7 +35,13 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
         return result as Generated;
       },
       wrapStream: ({ params }) =>
-        streamStep(recorder, async (request) => model.doStream(await callFor(request, params)), stepOptions(params)),
+        streamStep(
+          recorder,
+          async (request) => model.doStream(await callFor(request, params)),
+          stepOptions(params),
+          // Structured output is data, which has to parse.
+          params.responseFormat?.type !== "json",
+        ),
     },
   });
 }

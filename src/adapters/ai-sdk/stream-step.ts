@@ -1,6 +1,7 @@
 import type { LlmRequest, StepOptions } from "../../index.js";
 import type { Recorder } from "./recorder.js";
 import type { Reply, Streamed, StreamPart } from "./sdk-types.js";
+import { SilentParts } from "./silent-parts.js";
 import { isBlank, StreamedReply } from "./streamed-reply.js";
 
 /** A streamed step. It resolves once there is something to show, so until then the session can retry unseen. */
@@ -8,6 +9,7 @@ export function streamStep(
   recorder: Recorder,
   open: (request: LlmRequest) => Promise<Streamed>,
   options: StepOptions,
+  isProse: boolean,
 ): Promise<Streamed> {
   return new Promise((resolve, reject) => {
     let output: ReadableStreamDefaultController<StreamPart>;
@@ -28,19 +30,22 @@ export function streamStep(
 
     async function call(request: LlmRequest): Promise<Reply> {
       const streamed = new StreamedReply();
+      const filter = isProse ? new SilentParts(request.silence) : undefined;
       held = [];
       source = await open(request);
       const write = (part: StreamPart): void => {
-        held.push(part);
+        const parts = filter?.push(part) ?? [part];
+        held.push(...parts);
         if (part.type === "error") throw part.error;
         streamed.add(part);
         // Tools start when the SDK sees the finish, so that waits until the answer is stored.
-        if (streamed.reply.finishReason || (!isShown && isBlank(part))) return;
+        if (streamed.reply.finishReason || (!isShown && parts.every(isBlank))) return;
         request.markDelivered?.();
         recorder.unfinished = streamed.reply;
         passOn();
       };
       await source.stream.pipeTo(new WritableStream({ write }), { signal: request.signal });
+      held.push(...(filter?.end() ?? []));
       return streamed.reply;
     }
 

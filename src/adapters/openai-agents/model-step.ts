@@ -8,7 +8,7 @@ import { fromResponse, type ModelOutput } from "./to-messages.js";
 export async function step<Output extends ModelOutput>(
   link: RunLink,
   request: ModelRequest,
-  call: (request: ModelRequest, markDelivered: LlmRequest["markDelivered"]) => Promise<Output>,
+  call: (request: ModelRequest, prepared: LlmRequest) => Promise<Output>,
 ): Promise<Output> {
   if (request.conversationId || request.previousResponseId) {
     throw new ThreadkeepError(
@@ -19,7 +19,7 @@ export async function step<Output extends ModelOutput>(
   let response!: Output;
   let following: Message[] = [];
   const llm: Llm = async (prepared) => {
-    response = await call(withContext(request, prepared), prepared.markDelivered);
+    response = await call(withContext(request, prepared), prepared);
     const [answer, ...rest] = fromResponse(response);
     following = rest;
     await link.markApprovals(answer);

@@ -1,10 +1,13 @@
 import { PassThrough } from "node:stream";
 import { type Model, ModelBehaviorError, type ModelRequest, type StreamEvent } from "@openai/agents";
+import { type LlmRequest, silenceFilter } from "../../index.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { step } from "./model-step.js";
 import type { RunLink } from "./run-link.js";
 import type { ModelOutput } from "./to-messages.js";
+
+type TextDelta = Extract<StreamEvent, { type: "output_text_delta" }>;
 
 /** A streamed model call as one step. If it breaks off, the text so far is stored. */
 export async function* streamStep(model: Model, link: RunLink, request: ModelRequest): AsyncIterable<StreamEvent> {
@@ -16,20 +19,29 @@ export async function* streamStep(model: Model, link: RunLink, request: ModelReq
   let shown = "";
   let errorMessage: string | undefined;
 
-  const call = async (prepared: ModelRequest, markDelivered?: () => void): Promise<ModelOutput> => {
+  const call = async (prepared: ModelRequest, { markDelivered, silence }: LlmRequest): Promise<ModelOutput> => {
     let response: ModelOutput | undefined;
+    // Structured output is data, which has to parse.
+    const filter = request.outputType === "text" ? silenceFilter(silence) : undefined;
+    let lastDelta: TextDelta | undefined;
+    const show = (event: TextDelta, delta: string): void => {
+      if (delta === "") return;
+      shown += delta;
+      markDelivered?.();
+      events.write({ ...event, delta });
+    };
     ending = [];
     for await (const event of model.getStreamedResponse(prepared)) {
       prepared.signal?.throwIfAborted();
       if (event.type === "response_done") response = { ...event.response, responseId: event.response.id };
-      if (event.type === "output_text_delta" && event.delta) {
-        shown += event.delta;
-        markDelivered?.();
-      }
       if (response) ending.push(event);
-      else events.write(event);
+      else if (event.type === "output_text_delta") {
+        lastDelta = event;
+        show(event, filter?.push(event.delta) ?? event.delta);
+      } else events.write(event);
     }
     if (!response) throw new ModelBehaviorError("The model's stream ended without a response.");
+    if (filter && lastDelta) show(lastDelta, filter.end());
     shown = "";
     return response;
   };

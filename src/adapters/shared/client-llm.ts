@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { splitModelId } from "../../budget/model.js";
+import { silenceFilter } from "../../context/silence.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { aFunction } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
@@ -12,8 +13,8 @@ export interface ClientLlmOptions {
   /** More fields for the body, such as `temperature`. The request's own fields win. */
   params?: Record<string, unknown> | ((request: LlmRequest) => Record<string, unknown>);
   /**
-   * Gets each piece of a reply's text, never that of a summary or of memory notes. It is awaited, and an error that it
-   * throws ends the call. From the first piece on, a failed call is not retried.
+   * Gets each piece of a reply's text, without the silent token, and never a summary or memory notes. It is awaited, and
+   * an error that it throws ends the call. From the first piece on, a failed call is not retried.
    */
   onText?: (text: string, request: LlmRequest) => unknown;
   /** Whether answers are streamed from the server. Default: those that go to `onText`. */
@@ -58,17 +59,21 @@ export function clientLlm(
     const model = typeof options.model === "function" ? options.model(request.model) : (options.model ?? split.name);
     const params = (typeof options.params === "function" ? options.params(request) : options.params) ?? {};
     const onText = request.purpose === "reply" ? options.onText : undefined;
-    let shown = false;
-    async function show(text: string): Promise<void> {
-      if (!onText || text === "") return;
-      shown = true;
+    const filter = onText && silenceFilter(request.silence);
+    let cameInPieces = false;
+    async function pass(text: string | undefined): Promise<void> {
+      if (!text) return;
       request.markDelivered?.();
-      await onText(text, request);
+      await onText?.(text, request);
+    }
+    function show(text: string): Promise<void> {
+      cameInPieces ||= text !== "";
+      return pass(filter?.push(text));
     }
     try {
       const answer = await send({ request, model, provider, params, stream: options.stream ?? Boolean(onText), show });
       // Text that did not come in pieces is shown whole.
-      if (!shown) await show(textOf(answer));
+      await pass(filter && (cameInPieces ? "" : filter.push(textOf(answer))) + filter.end());
       return { ...answer, api, ...(provider && { provider }), model: split.name };
     } catch (error) {
       // Clients report an abort in their own words, which would hide a timeout from the caller.

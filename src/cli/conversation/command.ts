@@ -2,8 +2,10 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Io } from "../shared/io.js";
 import { addExamples, addStoreOptions, KEY_HELP, nonEmpty, positiveInteger } from "../shared/options.js";
 
-function onSession(program: Command, name: string, description: string): Command {
-  return program.command(name).description(description).argument("<key>", KEY_HELP, nonEmpty);
+const OR_ARCHIVE = `${KEY_HELP}; or an archive's file, session id or key`;
+
+function onSession(program: Command, name: string, description: string, help: string = KEY_HELP): Command {
+  return program.command(name).description(description).argument("<key>", help, nonEmpty);
 }
 
 function httpUrl(text: string): string {
@@ -14,7 +16,7 @@ function httpUrl(text: string): string {
 }
 
 export function registerHistory(program: Command, io: Io): void {
-  const command = onSession(program, "history", "show a session's latest entries")
+  const command = onSession(program, "history", "show a session's latest entries", OR_ARCHIVE)
     .option("--limit <n>", "how many entries", positiveInteger, 20)
     .option("--before <entry id>", "show those before this entry", nonEmpty)
     .option("--full", "do not shorten long text")
@@ -27,7 +29,7 @@ export function registerHistory(program: Command, io: Io): void {
 }
 
 export function registerExport(program: Command, io: Io): void {
-  const command = onSession(program, "export", "print a session's whole history, summarised parts included")
+  const command = onSession(program, "export", "print a session's whole history, summarised parts included", OR_ARCHIVE)
     .addOption(new Option("--format <format>", "the output").choices(["markdown", "jsonl"]).default("markdown"))
     .action(async (key, options) => (await import("./export.js")).exportSession(io, key, options));
   addStoreOptions(command, { allAgents: false, json: false });

@@ -1,18 +1,17 @@
 import { type Entry, type Header, newHeader } from "../../transcript/entry.js";
-import { type FoundSession, findSession } from "../shared/find-session.js";
+import type { FoundSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
 import type { StoreOptions } from "../shared/options.js";
 import { formatBytes, safeJson, warn, withProgress } from "../shared/output.js";
-import { withStore } from "../shared/stores.js";
+import { withHistory } from "./find-history.js";
 import { asMarkdown } from "./markdown.js";
 import { entriesOf, transcriptsOf } from "./whole-history.js";
 
 export function exportSession(io: Io, name: string, options: StoreOptions & { format: string }): Promise<void> {
   const report = (problem: string): void => warn(io, problem);
-  return withStore(io, options, async (store) => {
-    const found = await findSession(store, name);
-    const transcripts = await transcriptsOf(store.storage, found.row, report);
-    const entries = entriesOf(store.storage, transcripts, report);
+  return withHistory(io, name, options, async (found) => {
+    const transcripts = await transcriptsOf(found, report);
+    const entries = entriesOf(found.storage, transcripts, report);
     const pieces =
       options.format === "jsonl" ? asJsonl(found, transcripts[0]?.header, entries) : asMarkdown(found.key, entries);
     const write = async (update?: (text: string) => void): Promise<void> => {

@@ -1,10 +1,12 @@
+import { TranscriptReader } from "../../conversation/transcript-reader.js";
+import { abortable } from "../../shared/abort.js";
+import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
 import type { Entry } from "../../transcript/entry.js";
-import { findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
 import type { StoreOptions } from "../shared/options.js";
-import { counted, print, printJson, safeLine, safeText } from "../shared/output.js";
-import { withStore } from "../shared/stores.js";
+import { counted, print, printJson, safeLine, safeText, warn } from "../shared/output.js";
+import { withHistory } from "./find-history.js";
 import { type Part, passageOf, timeOf } from "./passages.js";
 
 interface HistoryOptions extends StoreOptions {
@@ -17,10 +19,14 @@ const SHOWN_CHARS = 1000;
 
 export function showHistory(io: Io, name: string, options: HistoryOptions): Promise<void> {
   const { limit, before, full = false } = options;
-  return withStore(io, options, async (store) => {
-    const { key, row } = await findSession(store, name);
-    const session = (await store.manager()).open({ key });
-    const page = await session.history({ limit: limit + 1, before, signal: io.signal });
+  return withHistory(io, name, options, async ({ storage, log, key, row }) => {
+    const reader = await TranscriptReader.open(storage, log, (problem) => warn(io, `${log}: ${problem}`));
+    reader.checkReadable();
+    const page = await abortable(reader.page(limit + 1, before), io.signal);
+    if (!page)
+      throw new ThreadkeepError("INVALID_ARGUMENT", `The transcript of ${key} has no entry ${JSON.stringify(before)}.`);
+    // Reading the live branch reports its damage.
+    await abortable(reader.branch({ keeps: () => false }), io.signal);
     const entries = page.slice(-limit);
     const hasMore = page.length > limit;
     if (options.json) return printJson(io, { key, sessionId: row.sessionId, hasMore, entries });

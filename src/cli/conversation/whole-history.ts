@@ -1,5 +1,4 @@
 import { identityOf, parentNameOf, wasCompactedIn } from "../../conversation/ancestry.js";
-import { findLog } from "../../conversation/find-log.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../../storage/storage.js";
@@ -7,6 +6,7 @@ import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry, Header } from "../../transcript/entry.js";
 import { counted } from "../shared/output.js";
 import { storedEntries, unarchivedName } from "../shared/transcripts.js";
+import type { FoundHistory } from "./find-history.js";
 
 type Report = (problem: string) => void;
 
@@ -22,16 +22,17 @@ function predecessorOf(header: Header | undefined, row: SessionEntry): string | 
 }
 
 /** A session's transcripts, oldest first. */
-export async function transcriptsOf(storage: Storage, row: SessionEntry, report: Report): Promise<TranscriptReader[]> {
-  const current = await findLog(storage, row);
-  if (!current.info)
-    throw new ThreadkeepError("STORAGE_FAILED", `The transcript ${storage.locate(current.name)} is missing.`);
+export async function transcriptsOf(found: FoundHistory, report: Report): Promise<TranscriptReader[]> {
+  const { storage, row } = found;
+  if (!(await storage.statLog(found.log)))
+    throw new ThreadkeepError("STORAGE_FAILED", `The transcript ${storage.locate(found.log)} is missing.`);
   const readers = new Map<string, TranscriptReader>();
-  let name: string | undefined = current.name;
+  let name: string | undefined = found.log;
   let all: string[] | undefined;
   while (name !== undefined && !readers.has(name)) {
     const log: string = name;
     const reader = await TranscriptReader.open(storage, log, (problem) => report(`${log}: ${problem}`));
+    if (log === found.log) reader.checkReadable();
     readers.set(log, reader);
     const wanted = predecessorOf(reader.header, row);
     if (wanted === undefined) break;

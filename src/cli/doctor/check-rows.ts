@@ -32,7 +32,7 @@ export async function checkRows(
         const detail = `Its session id ${JSON.stringify(row.sessionId)} cannot name a transcript.`;
         return findings.problem({ kind: "row-unsafe-id", subject: key, detail }, newId(exam, keyed, trace));
       }
-      const { name, info } = await findLog(storage, row);
+      const { name, info } = await findLog(storage, row, key);
       if (info) return void (owners.get(name)?.push(keyed) ?? owners.set(name, [keyed]));
       const fault: Fault = { kind: "transcript-missing", subject: key, detail: `Its transcript ${name} is gone.` };
       if (SIGNS_OF_USE.some((field) => row[field])) return findings.problem(fault, emptyTranscript(exam, keyed));
@@ -73,7 +73,7 @@ function newId(exam: Examination, keyed: KeyedRow, trace: Trace | undefined): Re
 
 function emptyTranscript(exam: Examination, keyed: KeyedRow): Repair {
   return ofRow(exam, keyed, "Keep the row, and begin an empty transcript.", async (row, lock) => {
-    const { name, info } = await findLog(exam.storage, row);
+    const { name, info } = await findLog(exam.storage, row, keyed[0]);
     if (!info) await exam.storage.writeLog(name, [headerLine([keyed[0], row])], { lock });
     return [];
   });

@@ -1,4 +1,5 @@
 import { parentNameOf } from "../../conversation/ancestry.js";
+import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { referredToBy } from "../../store/maintenance/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
@@ -44,6 +45,8 @@ async function checkLines(exam: Examination, { log, key, header }: Trace, owners
     const detail = `Its format version is ${JSON.stringify(version)}, which this release does not check or add to.`;
     return findings.note({ kind: "transcript-version", subject, detail });
   }
+  // A repair keeps only the lines that can be read.
+  if (!header) (await TranscriptReader.open(storage, subject, () => {})).checkReadable();
   const { faults } = await scanTranscript(storage, subject, signal);
   if (faults.length === 0) return;
   const keys = owners.map(([owner]) => owner).concat(key ?? []);

@@ -6,8 +6,9 @@ import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import { isLogName } from "../../storage/files/names.js";
 import type { Storage } from "../../storage/storage.js";
+import { logNamesFor } from "../../store/log-names.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { isSafeSessionId, logNamesOf } from "../../transcript/log-name.js";
+import { isSafeSessionId } from "../../transcript/log-name.js";
 import { findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
 import type { StoreOptions } from "../shared/options.js";
@@ -44,7 +45,7 @@ export async function withSubject<T>(
     throw new ThreadkeepError("INVALID_ARGUMENT", `There is no file ${path}. Give a transcript or a session's key.`);
   return withStore(io, options, async (store) => {
     const { key, row } = await findSession(store, target);
-    const { name } = await findLog(store.storage, row);
+    const { name } = await findLog(store.storage, row, key);
     return work({ storage: store.storage, name, config: await store.config(), key, row });
   });
 }
@@ -53,8 +54,8 @@ export async function withSubject<T>(
 async function rowNaming(storage: Storage, name: string): Promise<Pick<Subject, "key" | "row" | "notes">> {
   try {
     for (const [key, row] of await storage.listRows()) {
-      const mayBe = isSafeSessionId(row.sessionId) && Object.values(logNamesOf(row)).includes(name);
-      if (mayBe && (await findLog(storage, row)).name === name) return { key, row };
+      const mayBe = isSafeSessionId(row.sessionId) && logNamesFor(key, row).names.includes(name);
+      if (mayBe && (await findLog(storage, row, key)).name === name) return { key, row };
     }
     return {};
   } catch (error) {

@@ -24,7 +24,7 @@ export async function removeSessions(
     const row = await perLock(guard, async () =>
       holding(await storage.lock(guard, limits), (lock) => takeRow(storage, key, () => true, { lock, durable: true })),
     );
-    const log = row && (await transcriptOf(storage, row));
+    const log = row && (await transcriptOf(storage, row, key));
     if (log) keyByLog.set(log.name, key);
   };
   await Promise.all(keys.map((key) => remove(key).catch((error) => failures.set(key, error))));

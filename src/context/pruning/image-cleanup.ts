@@ -3,10 +3,12 @@ import {
   blocksOf,
   isFinalAnswer,
   isImage,
+  isSystemEvent,
   isText,
   type ModelMessage,
   wasInterrupted,
 } from "../../transcript/message.js";
+import { isReminder } from "../../transcript/own-entries.js";
 import type { Change } from "../edit.js";
 import { hasMediaReference } from "../media-references.js";
 import { isUserInput } from "../open-request.js";
@@ -17,8 +19,8 @@ const COMPLETED_TURNS_KEPT = 3;
 const IMAGE = "[image data removed - already processed by model]";
 const REFERENCE = "[media reference removed - already processed by model]";
 
-/** Takes images, and references to them, out of old turns. Only a new turn makes another one old. */
-export function planImageCleanup({ items, withMedia }: View): Change[] {
+/** Takes images, and references to them, out of old turns. Only a user's new turn makes another one old. */
+export function planImageCleanup({ items, withMedia }: View, keepsAttachments: boolean = false): Change[] {
   const lastRequest = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
   if (items.findLastIndex(isUserInput) <= lastRequest) return [];
   const end = firstKept(items, items.length);
@@ -27,6 +29,7 @@ export function planImageCleanup({ items, withMedia }: View): Change[] {
   const newlyOld = items.slice(firstKept(items, Math.max(0, lastRequest)), end);
   const oldMedia = withMedia.filter(({ index }) => index < (items[end]?.index ?? 0));
   return [...new Set([...oldMedia, ...newlyOld])]
+    .filter((item) => !(keepsAttachments && isUserInput(item)))
     .filter(({ entry, message }) => entry.type !== "branch_summary" && !pinChangeOf(entry) && showsImages(message))
     .map(({ entry }) => ({ op: "cleanImages", id: entry.id, image: IMAGE, reference: REFERENCE }));
 }
@@ -46,13 +49,16 @@ function firstKept(items: readonly Item[], end: number): number {
   }
 }
 
-/** The index of each user message that follows a completed turn. A turn that got no answer is part of the next. */
+/** The index of each user message that follows a user's completed turn. A turn that got no answer is part of the next. */
 function turnStarts(items: readonly Item[]): number[] {
   const starts: number[] = [];
   let answer: ModelMessage | undefined;
+  let isInEvent = false;
   items.forEach((item, at) => {
     const { stored, entry } = item;
     if (entry.threadkeep?.interjected) return;
+    if (isUserInput(item) || isReminder(entry)) isInEvent = isSystemEvent(stored);
+    if (isInEvent) return;
     if (stored.role === "assistant" && !wasInterrupted(stored)) answer = stored;
     // In a tool loop a user message only steers, unless the host began a turn with it.
     if (answer && isUserInput(item) && (isFinalAnswer(answer) || entry.threadkeep?.startsTurn)) {

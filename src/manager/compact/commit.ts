@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { CompactionDraft } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
+import { withLeftOut } from "../../context/housekeeping.js";
 import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
 import { handledIdsIn, progressAfter, progressOf } from "../../context/progress.js";
@@ -80,7 +81,7 @@ export function commit(
 /** Where the kept tail begins now that more may have been appended, or `undefined` if the snapshot is out of date. */
 function firstKeptAfter({ survey, removed }: CompactionPlan, { branch }: View, ownId: string): string | undefined {
   const snapshot = survey.view.branch;
-  const length = removed.reduce((most, { index }) => Math.max(most, index + 1), 0);
+  const length = withLeftOut(survey.view, removed).reduce((most, { index }) => Math.max(most, index + 1), 0);
   const boundaryOf = (entries: readonly Entry[]): string | undefined => entries.findLast(isBoundary)?.id;
   // The whole snapshot counts, since a pin that its tail replaced has been left out of the summary.
   const isExtended = snapshot.every(({ id }, index) => branch[index]?.id === id);

@@ -6,6 +6,7 @@ import type { Checkpoint } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { MessageInput } from "../../transcript/accept-message.js";
 import type { Entry } from "../../transcript/entry.js";
+import type { HostEntry } from "../../transcript/host-entry.js";
 import type { Llm, LlmRequest, Tool } from "../../transcript/llm.js";
 import type { AssistantMessage, Message, ModelMessage, ToolCallBlock } from "../../transcript/message.js";
 
@@ -106,8 +107,14 @@ export interface Session {
 
   /** The present view, as `step` would send it if it fits. No model call, no write. */
   context(options?: StepOptions): Promise<SessionContext>;
-  /** Stores messages: all of them or, if one is malformed, none. Resolves to their entries' ids. */
-  append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]>;
+  /**
+   * Stores messages, and `custom` entries that the model never sees: all of them or, if one is malformed, none.
+   * Resolves to their entries' ids.
+   */
+  append(
+    messages: MessageInput | HostEntry | ReadonlyArray<MessageInput | HostEntry>,
+    options?: Abortable,
+  ): Promise<string[]>;
   /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
   compact(options?: CompactOptions): Promise<CompactionResult>;
   /** Ranks this conversation's messages as they were stored, whether pruned, summarised or in view. The best is first. */

@@ -5,6 +5,7 @@ import { type Edit, editDraft } from "../../context/edit.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { measure } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
+import type { SilenceOptions } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
 import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
@@ -20,6 +21,8 @@ export interface TurnHooks {
   beforeRequest(task: Task): Promise<void>;
   /** Stored with each answer. */
   answerMarks: EntryBase["threadkeep"];
+  /** How the answers of a background turn are judged. */
+  silence: SilenceOptions | undefined;
 }
 
 /** One piece of work on a conversation: all that is fixed while it goes on. */

@@ -47,7 +47,7 @@ export async function copyAt(
 }
 
 async function copyPlace(runtime: Runtime, key: string, place: TranscriptPlace): Promise<Copied | undefined> {
-  const { name, info } = await findLog(runtime.storage, place);
+  const { name, info } = await findLog(runtime.storage, place, key);
   return info && copyAt(runtime, key, name, place.leafId ?? place.entryId);
 }
 

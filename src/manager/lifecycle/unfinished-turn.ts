@@ -1,6 +1,7 @@
 import { editDraft } from "../../context/edit.js";
 import { isUnfinished, pendingCallsOf } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
+import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Write } from "../../conversation/lease.js";
@@ -74,7 +75,10 @@ async function answerOf(
   const [entry] = node?.isFinalAnswer && !timeline.retracted.has(node.id) ? await entriesOf([node]) : [];
   if (entry?.type !== "message" || entry.message.role !== "assistant" || entry.threadkeep?.turn !== id)
     return undefined;
-  const { kind, text } = judgeReply(textOf(entry.message), { background: send.background });
+  const { kind, text } = judgeReply(
+    textOf(entry.message),
+    send.background ? silenceOfEvent(conversation.view.branch) : {},
+  );
   const { key, row } = conversation;
   if (kind !== "reply" || !row || sendPolicyFor(runtime.config.session.sendPolicy, key, row) !== "allow")
     return undefined;

@@ -86,7 +86,7 @@ export class Maintenance {
     const { storage } = this.runtime;
     if (isNewRow && !protectionOf(key)) this.schedule.noteSyntheticRow();
     const row = this.policy.maxDiskBytes === undefined ? undefined : await storage.getRow(key);
-    if (row) this.schedule.noteBytes(isNewRow ? rowBytes({ key, row }) : 0, await transcriptOf(storage, row));
+    if (row) this.schedule.noteBytes(isNewRow ? rowBytes({ key, row }) : 0, await transcriptOf(storage, row, key));
   }
 
   private async passIfDue(): Promise<void> {

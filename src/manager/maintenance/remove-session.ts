@@ -16,7 +16,7 @@ export async function removeSession(
   lock: Lock,
 ): Promise<SessionEntry | undefined> {
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
-  const log = row && (await transcriptOf(storage, row));
+  const log = row && (await transcriptOf(storage, row, key));
   if (log && !(await isReferredTo(storage, log.name)))
     await storage.renameLog(log.name, archiveName(log.name, "deleted", now()), { lock });
   return row;

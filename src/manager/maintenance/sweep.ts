@@ -76,7 +76,7 @@ export class Sweep {
     const isUnchanged = ({ sessionId, updatedAt }: SessionEntry): boolean =>
       sessionId === row.sessionId && Object.is(updatedAt, row.updatedAt);
     const remove = async (lock: Lock): Promise<boolean> => {
-      if (reason === "missing" && (await transcriptOf(storage, row))?.bytes) return false;
+      if (reason === "missing" && (await transcriptOf(storage, row, key))?.bytes) return false;
       return !this.applies || (await takeRow(storage, key, isUnchanged, { lock })) !== undefined;
     };
     await this.step(this.signal);
@@ -99,9 +99,9 @@ export class Sweep {
         handled.add(file.name);
       });
     }
-    for (const { row } of outcome.rows) {
+    for (const { key, row } of outcome.rows) {
       await this.onFile(row.sessionId, async () => {
-        const name = (await transcriptOf(storage, row))?.name;
+        const name = (await transcriptOf(storage, row, key))?.name;
         if (name === undefined || handled.has(name) || isHeld(name)) return;
         handled.add(name);
         const archive = archiveName(name, "deleted", now());

@@ -14,6 +14,7 @@ import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withRecallHints } from "../../recall/hints.js";
+import { parseSessionKey } from "../../store/parse-key.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Tool } from "../../transcript/llm.js";
 import { compactEarly } from "../compact/background.js";
@@ -31,11 +32,15 @@ export async function prune(task: Task): Promise<void> {
 
 /** For a retry, which may see new turns: what is old at an answered request is never searched again. */
 export async function pruneImages(task: Task): Promise<void> {
-  const edit = imageCleanupOf((await task.handle.current(task.signal)).view);
+  const edit = imageCleanupOf(task, (await task.handle.current(task.signal)).view);
   if (edit.changes.length > 0) await recordPruning(task, edit);
 }
 
-const imageCleanupOf = (view: View): Edit => ({ reason: "image-cleanup", changes: planImageCleanup(view) });
+/** In a host's own chat, people go on asking about a picture that they can still see. */
+function imageCleanupOf({ handle }: Task, view: View): Edit {
+  const changes = planImageCleanup(view, parseSessionKey(handle.key).kind === "chat");
+  return { reason: "image-cleanup", changes };
+}
 
 async function recordPruning(task: Task, edit: Edit): Promise<void> {
   const { tokens: tokensBefore } = await takeSurvey(task);
@@ -71,7 +76,7 @@ export function duePruning(
     ]);
   };
 
-  add(imageCleanupOf(due.view));
+  add(imageCleanupOf(task, due.view));
   if (settings.mode === "cache-ttl" && isCold) {
     const survey = surveyOf(task, due);
     add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });

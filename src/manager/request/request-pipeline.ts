@@ -127,6 +127,7 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     messages: makeAnswerable(outgoing.messages()),
     ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
+    ...(task.turn?.silence && { silence: task.turn.silence }),
     purpose: "reply",
     signal,
   };
@@ -137,6 +138,7 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     frame: survey.frame,
     frameHash: task.frame?.hash ?? "",
     after,
+    ...(view.all.length > view.items.length && { leavesOut: true }),
   };
   return {
     request,

@@ -4,6 +4,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
+import { isSilentToEvent } from "../../conversation/timeline-silence.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { memoByIdentity } from "../../shared/memo.js";
 import { pendingOf } from "../../store/pending.js";
@@ -70,7 +71,8 @@ export async function messagesPage(
   return [...page, ...newest];
 }
 
-const isShown = ({ retracted }: Timeline, { id, isVisible }: TimelineNode): boolean => isVisible && !retracted.has(id);
+const isShown = (timeline: Timeline, node: TimelineNode): boolean =>
+  node.isVisible && !timeline.retracted.has(node.id) && !isSilentToEvent(timeline, node);
 
 /** Oldest first, or `undefined` if `before` is not on the branch. */
 async function pageOfNodes(
@@ -90,7 +92,9 @@ async function pageOfNodes(
     }
     return nodes;
   };
-  await timeline.readUntil(() => path.length > limit && timeline.hasOriginal(collect()?.[limit]?.id));
+  const isEnough = (nodes: TimelineNode[] = []): boolean =>
+    timeline.hasOriginal(nodes[limit]?.id) && nodes.every((node) => isSilentToEvent(timeline, node) !== undefined);
+  await timeline.readUntil(() => path.length > limit && isEnough(collect()));
   return collect()?.slice(0, limit).reverse();
 }
 

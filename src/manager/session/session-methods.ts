@@ -11,7 +11,8 @@ import { withNotice } from "../../store/queued-notices.js";
 import { rowChanger } from "../../store/row-update.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
-import { type Entry, newEntryId } from "../../transcript/entry.js";
+import { type Draft, type Entry, newEntryId } from "../../transcript/entry.js";
+import { checkHostEntry, type HostEntry, isHostEntry } from "../../transcript/host-entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
@@ -96,11 +97,18 @@ export class SessionMethods implements Session {
     return this.shared(options.signal, (task) => this.stepper.context(task, options));
   }
 
-  async append(messages: MessageInput | readonly MessageInput[], options?: Abortable): Promise<string[]> {
-    const checked = Array.from(Array.isArray(messages) ? messages : [messages], checkMessage);
+  async append(
+    messages: MessageInput | HostEntry | ReadonlyArray<MessageInput | HostEntry>,
+    options?: Abortable,
+  ): Promise<string[]> {
+    const checked = Array.from(Array.isArray(messages) ? messages : [messages], (input) =>
+      isHostEntry(input) ? checkHostEntry(input) : checkMessage(input),
+    );
     return this.shared(signalOf(options), async ({ handle, signal }) => {
       const entries = await handle.append((conversation) => {
-        const drafts = messageDrafts(this.runtime, conversation, checked);
+        const said = checked.filter((input): input is MessageInput => !isHostEntry(input));
+        const ofMessages = messageDrafts(this.runtime, conversation, said).values();
+        const drafts = checked.map((input) => (isHostEntry(input) ? input : ofMessages.next().value) as Draft);
         const interjected = !handle.lease && conversation.holder !== undefined;
         const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
         return retractingLateResults(conversation, marked);

@@ -1,5 +1,6 @@
 import { isUnfinished, progressOf } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
+import { silenceFor } from "../../context/silence-mode.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { routeFields } from "../../routing/route-fields.js";
 import type { Address } from "../../routing/target.js";
@@ -64,10 +65,7 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
     const handled = (await isNewEdit(conversation, arrival, options)) ? undefined : isHandled(conversation, id);
     if (handled && id !== undefined) {
       const answer = await storedAnswerTo(conversation, id);
-      return done(
-        "duplicate",
-        answer ? judgeReply(textOf(answer), { background: isSystemEvent(arrival.message) }).text : "",
-      );
+      return done("duplicate", answer ? judgeReply(textOf(answer), silenceFor(arrival.message)).text : "");
     }
     if (handled === false) message = undefined;
     else if (options.replace === undefined) {

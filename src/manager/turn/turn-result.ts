@@ -1,26 +1,30 @@
-import { judgeReply } from "../../context/silence.js";
+import { judgeReply, type SilenceOptions } from "../../context/silence.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
 import type { UnsentAnswer } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { textOf, wasCutShort } from "../../transcript/message.js";
 import type { Task } from "../core/task.js";
 import type { TurnResult } from "../core/turn-types.js";
-import type { Admission, Inbound } from "./admit.js";
+import type { Inbound, Outcome } from "./admit.js";
 import { replyFields } from "./admit.js";
 import type { TurnTally } from "./turn-tally.js";
 
 export function resultOf(
   { runtime, handle: { key, conversation } }: Task,
-  { inbound, admission: { outcome, background }, tally }: { inbound: Inbound; admission: Admission; tally: TurnTally },
+  {
+    inbound,
+    outcome,
+    tally,
+    silence,
+  }: { inbound: Inbound; outcome?: Outcome; tally: TurnTally; silence?: SilenceOptions },
   row: SessionEntry | undefined,
 ): TurnResult {
   const fields = replyFields(inbound, row);
   const route = fields.deliveryContext;
   const isAllowed = sendPolicyFor(runtime.config.session.sendPolicy, key, fields) === "allow";
-  const item =
-    tally.lastAnswer && conversation.log?.view.items.findLast(({ entry }) => entry.id === tally.lastAnswerId);
+  const item = tally.lastAnswer && conversation.log?.view.all.findLast(({ entry }) => entry.id === tally.lastAnswerId);
   const answer = item?.isRetracted ? undefined : tally.lastAnswer;
-  const { kind, text } = outcome ?? judgeReply(answer ? textOf(answer) : "", { background });
+  const { kind, text } = outcome ?? judgeReply(answer ? textOf(answer) : "", silence);
   return {
     kind,
     text,

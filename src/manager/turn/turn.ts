@@ -1,4 +1,5 @@
 import { progressOf } from "../../context/progress.js";
+import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { Survey } from "../../context/survey.js";
 import { warn } from "../../conversation/environment.js";
 import type { Handle, Use } from "../../conversation/handle.js";
@@ -49,6 +50,7 @@ export async function startTurn<T>(
 /** One turn, from getting its key to its result. */
 export class Turn implements TurnHooks {
   readonly answerMarks: TurnHooks["answerMarks"];
+  silence: TurnHooks["silence"];
   private readonly session: Session;
   private readonly lease: Lease;
   private readonly notices: string[] = [];
@@ -87,6 +89,7 @@ export class Turn implements TurnHooks {
     try {
       await this.lease.waiter.run(async () => {
         this.admission = await admit(this.task(), inbound, control.id);
+        if (this.admission.background) this.silence = silenceOfEvent(this.handle.conversation.view.branch);
         if (inbound.options.send) await this.sendEarlier(inbound.options.send);
         else this.notices.push(...this.admission.replies);
       });
@@ -246,9 +249,9 @@ export class Turn implements TurnHooks {
   }
 
   private result(row: SessionEntry | undefined): TurnResult {
-    const { admission, delivery, inbound, tally } = this;
+    const { admission, delivery, inbound, tally, silence } = this;
     if (admission.outcome?.kind === "idle" && delivery?.lastSent) return delivery.lastSent;
-    return resultOf(this.task(), { inbound, admission, tally }, row);
+    return resultOf(this.task(), { inbound, outcome: admission.outcome, tally, silence }, row);
   }
 
   private withNotices(result: TurnResult): TurnResult {

@@ -34,6 +34,14 @@ describe.each([false, true])("streaming: %s", (stream) => {
     expect((await sessions.open("chat").status()).row).not.toHaveProperty("aiSdkApprovals");
   });
 
+  test("an approval outlasts a silent heartbeat", async () => {
+    const { say, decide, runs, sent } = await asked([[call("b", "pay")], [text("HEARTBEAT_OK")]]);
+    await say("Anything new?", settings, { source: "heartbeat" });
+    expect((await decide(true)).text).toBe("Done.");
+    expect(runs).toEqual(["b"]);
+    expect(sent.at(-1)?.prompt.map(({ role }) => role)).toEqual(["user", "assistant", "tool"]);
+  });
+
   test("an approval that comes again with its messageId is a duplicate", async () => {
     const { decide, runs } = await asked();
     await decide(true, { messageId: "yes" });

@@ -2,7 +2,7 @@ import { createSessionManager, memoryStorage } from "threadkeep";
 import { scriptedLlm } from "threadkeep/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { chatServer } from "../../support/chat-server.js";
-import { filler } from "../../support/harness.js";
+import { filler, harness } from "../../support/harness.js";
 import { makeLlm as anthropic } from "../anthropic/driver.js";
 import { anthropicProtocol } from "../support/anthropic-protocol.js";
 import { chatProtocol } from "../support/chat-protocol.js";
@@ -36,6 +36,21 @@ describe.each([
     const shown = [];
     return { shown, llm: makeLlm(baseURL, { onText: (text) => shown.push(text), ...options }) };
   }
+
+  test.each([
+    ["user", "NO_REPLY", ""],
+    ["user", "All is well. NO_REPLY", "All is well."],
+    ["user", "The answer is no", "The answer is no"],
+    ["heartbeat", "HEARTBEAT_OK (read the private inbox)", ""],
+  ])("in a %s's turn, onText gets of %j what is to be shown", async (source, text, expected) => {
+    const { baseURL } = await wireServer(protocol, async () => ({ ...answer, content: [{ type: "text", text }] }));
+    for (const stream of [true, false]) {
+      const shown = [];
+      const llm = makeLlm(baseURL, { stream, onText: (piece) => shown.push(piece) });
+      await harness().sessions.turn("chat", "News?", (session) => session.step(llm), { source });
+      expect(shown.join("")).toBe(expected);
+    }
+  });
 
   test.each([
     [{}, 4],
