@@ -38,6 +38,12 @@ function over(base: JsonObject, own: unknown): unknown {
   return own === undefined || isObject(own) ? { ...base, ...own } : own;
 }
 
+/** Whether an `$include` stands where our sections may be. */
+export function includesSections(document: unknown): boolean {
+  const { agents, models } = objectAt(document);
+  return [document, agents, objectAt(agents).defaults, models].some((holder) => "$include" in objectAt(holder));
+}
+
 /** Takes our sections out of a whole `openclaw.json`. Anything else is returned as it is. */
 export function sectionsOf(document: unknown): Sections {
   if (!isObject(document)) return { sections: document, nested: [] };

@@ -1,6 +1,6 @@
 import { ThreadkeepError } from "../shared/error.js";
 import type { Config, WriteLockConfig } from "./config.js";
-import { sectionsOf } from "./openclaw-file.js";
+import { includesSections, sectionsOf } from "./openclaw-file.js";
 import { configSchema } from "./schema.js";
 import { unknownKeys } from "./schema-keys.js";
 import { writeLockSchema } from "./session-schema.js";
@@ -46,6 +46,8 @@ export function resolveConfig(
     (nested.includes(String(path[0])) ? "agents.defaults." : "") + (path.join(".") || "config");
 
   const unknown = unknownKeys(configSchema, sections);
+  if (includesSections(input) || unknown.some(({ path }) => path.at(-1) === "$include"))
+    throw invalid(["$include is followed only in a file. Read it with loadConfig(path)."]);
   const slips = unknown.flatMap(({ path, meant }) => (meant ? `${pathOf(path)}: did you mean "${meant}"?` : []));
   const { data: config, error } = configSchema.safeParse(sections);
   if (error)

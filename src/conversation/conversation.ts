@@ -21,7 +21,9 @@ import type { Waiter } from "./waiter.js";
 const EMPTY_VIEW = buildView([]);
 
 /** What storage cannot tell of a conversation, kept when the rest has left memory. */
-export type SmallState = Partial<Pick<Conversation, "lastModel" | "lastFrame" | "lastRequestAt" | "compaction">>;
+export type SmallState = Partial<
+  Pick<Conversation, "lastModel" | "namedModel" | "lastFrame" | "lastRequestAt" | "compaction">
+>;
 
 /** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
 export class Conversation {
@@ -29,6 +31,8 @@ export class Conversation {
   log: TranscriptLog | undefined;
   /** The model of the latest request in this process. */
   lastModel: ModelSpec | undefined;
+  /** Set if its step named it, with the row's override at that time. */
+  namedModel: { model: ModelSpec; override: string | undefined } | undefined;
   /** Its system prompt and tools. */
   lastFrame: Frame | undefined;
   /** When it was built. A request that is never answered leaves no entry, yet it may have renewed the cache. */
@@ -61,8 +65,8 @@ export class Conversation {
   }
 
   get smallState(): SmallState {
-    const { lastModel, lastFrame, lastRequestAt, compaction } = this;
-    return { lastModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
+    const { lastModel, namedModel, lastFrame, lastRequestAt, compaction } = this;
+    return { lastModel, namedModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
   }
 
   /** The log, for work that needs it. A row with an unsafe id or an unreadable log has none, and can only be reset or deleted. */

@@ -10,6 +10,11 @@ export interface Tool {
 export interface LlmRequest {
   /** The model's id as configured, such as `anthropic/claude-sonnet-4-5`. */
   model: string;
+  /**
+   * The id of the manager's own model, if a setting chose `model` in its place. An `Llm` that cannot reach `model`
+   * should then throw, and not send the text elsewhere.
+   */
+  insteadOf?: string;
   system?: string;
   tools?: Tool[];
   /** A copy, which the callee may change. */

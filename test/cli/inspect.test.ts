@@ -99,11 +99,12 @@ describe("inspect", () => {
     expect(report.context.largest.slice(0, 2).map(({ id }) => id)).toEqual(["e0", "e3"]);
     expect(report.context.edited).toMatchObject([{ id: "e2", reasons: ["a-reason-from-the-future"] }]);
     expect(report.context.edited[0]?.storedTokens).toBeGreaterThan(2000);
-    expect(report.reductions).toMatchObject([{ tokensBefore: 3000, tokensAfter: 3400, excerpt: "result: read" }]);
+    expect(report.reductions).toMatchObject([{ tokensAfter: 3400, excerpt: "result: read" }]);
+    expect(report.reductions[0]?.tokensBefore).toBeUndefined();
     expect(report.cache).toEqual({ promptTokens: 6400, readTokens: 2900, writtenTokens: 0, hits: 1 });
     expect(report.budget).toBeUndefined();
     const { stdout } = await cli(["inspect", path, "--window", "4000"]);
-    expect(stdout).toMatch(/1 cleared +3,000 → 3,400 +a-reason-from-the-future/);
+    expect(stdout).toMatch(/1 cleared +\? → 3,400 +a-reason-from-the-future/);
     expect(stdout).toContain("over the threshold of 3,000");
   });
 

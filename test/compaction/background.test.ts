@@ -93,10 +93,11 @@ describe("while a summary is being written", () => {
     expect((await session.status()).tokens).toBeLessThan((await session.status()).threshold);
     await say(filler(5, "second"));
     slow.open();
+    await say(filler(1000, "third"));
     await sessions.settle();
     const context = await session.context();
     expect(textOf(context.messages[0])).toContain("It covers q0 a0");
-    expect(labelsIn(context).slice(-2)).toEqual(["first", "second"]);
+    expect(labelsIn(context).slice(-3)).toEqual(["first", "second", "third"]);
   });
 
   test("a request that would not fit waits for that summary, and needs no other", async () => {
@@ -123,7 +124,10 @@ describe("while a summary is being written", () => {
     const closing = sessions.close();
     slow.open();
     await closing;
-    expect((await harness({ storage }).session.status()).compactionCount).toBe(1);
+    const next = harness({ storage });
+    await next.say(filler(1000));
+    expect((await next.session.status()).compactionCount).toBe(1);
+    expect(next.summariser.requests).toEqual([]);
   });
 
   test("a close that is aborted discards it", async () => {
@@ -139,8 +143,10 @@ describe("while a summary is being written", () => {
       compaction: { notifyUser: true },
     });
     expect(flushes).toBe(1);
+    await say(filler(1000));
     slow.open();
     await sessions.settle();
+    expect(flushes).toBe(1);
     expect((await say("Hello")).notices).toContain("🧹 Compaction complete");
   });
 });
@@ -160,7 +166,7 @@ test("chunks that finished before a timeout are not summarised again", async () 
   expect(eventsNamed("compaction_failed")).toHaveLength(1);
   isSlow = false;
   clock.advance(60_000);
-  await say("Two");
+  await say(filler(1000, "two"));
   await sessions.settle();
   expect(eventsNamed("after_compaction")).toHaveLength(1);
   expect(labelsIn(...summariser.requests).filter((label) => label === "q0")).toHaveLength(1);

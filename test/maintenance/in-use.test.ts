@@ -68,7 +68,7 @@ test.each(["on request", "in the background"])("clean-up keeps a session that is
     summarise: () => held.pass().then(() => "A slow summary."),
   });
   const compacting = how === "on request" && session.compact();
-  if (!compacting) await sessions.turn(HOOK, "Go on.", (turn) => turn.step(provider));
+  if (!compacting) await sessions.turn(HOOK, filler(1000), (turn) => turn.step(provider));
   await held.reached;
   expect(await cleanUpMonthsLater()).toMatchObject({ inUse: [KEY], removed: [] });
   held.open();

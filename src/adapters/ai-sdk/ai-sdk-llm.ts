@@ -1,5 +1,6 @@
 import type { LanguageModel } from "ai";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
+import { requireModel } from "../shared/serves-model.js";
 import { callOptionsFor } from "./call-options.js";
 import { toAnswer } from "./from-sdk.js";
 import { resolveModel } from "./resolve-model.js";
@@ -15,6 +16,7 @@ export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel),
   }
   return async (request: LlmRequest): Promise<AssistantMessage> => {
     const resolved = resolveModel(typeof model === "function" ? model(request.model) : model);
+    if (typeof model !== "function") requireModel(request, resolved.modelId);
     const base = { ...options, prompt: [], abortSignal: request.signal };
     try {
       return toAnswer(await resolved.doGenerate(await callOptionsFor(request, base, resolved)));

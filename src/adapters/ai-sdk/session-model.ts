@@ -1,5 +1,6 @@
 import { type LanguageModel, wrapLanguageModel } from "ai";
 import type { LlmRequest, StepOptions } from "../../index.js";
+import { requireModel } from "../shared/serves-model.js";
 import { callOptionsFor, frameOf } from "./call-options.js";
 import type { Recorder } from "./recorder.js";
 import { resolveModel } from "./resolve-model.js";
@@ -20,8 +21,10 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
     model: spec,
     signal: params.abortSignal,
   });
-  const callFor = (request: LlmRequest, params: CallOptions): Promise<CallOptions> =>
-    callOptionsFor(request, { ...params, abortSignal: request.signal }, model, download);
+  const callFor = (request: LlmRequest, params: CallOptions): Promise<CallOptions> => {
+    requireModel(request, model.modelId);
+    return callOptionsFor(request, { ...params, abortSignal: request.signal }, model, download);
+  };
 
   return wrapLanguageModel({
     model,

@@ -10,6 +10,7 @@ import { toAnthropicMessages, toAnthropicTools } from "./to-anthropic-messages.j
 
 /** The part of an `@anthropic-ai/sdk` client that is used. `client.beta` has it too. */
 export interface AnthropicClient {
+  baseURL?: string;
   messages: {
     create(body: never, options: { signal: AbortSignal }): PromiseLike<unknown>;
     stream(
@@ -35,27 +36,32 @@ export function anthropicLlm(client: AnthropicClient, options: AnthropicLlmOptio
   validate(optionsSchema, options, "INVALID_ARGUMENT", "anthropicLlm options");
   const { cacheTtl = "1h" } = options;
 
-  return clientLlm("anthropic-messages", options, async ({ request, model, params, stream, show }) => {
-    const { system, signal } = request;
-    const { messages, ...limits } = planThinking(request, params);
-    const tools = [...toAnthropicTools(request.tools ?? []), ...(listIn(params.tools) as object[])];
-    const prompt = {
-      ...(tools.length > 0 && { tools }),
-      ...(system?.trim() && { system: [{ type: "text", text: system }] }),
-      messages: toAnthropicMessages(messages),
-    };
-    const body = {
-      ...params,
-      model,
-      ...limits,
-      ...(cacheTtl && !isOneOff(request) ? withBreakpoints(prompt, cacheTtl) : prompt),
-      stream: options.stream ?? (stream || limits.max_tokens > MOST_TOKENS_UNSTREAMED),
-    };
-    if (!body.stream) return fromAnthropicMessage(await client.messages.create(body as never, { signal }));
-    const events = client.messages.stream(body as never, { signal });
-    for await (const event of events as AsyncIterable<MessageStreamEvent>) {
-      if (event.type === "content_block_delta" && event.delta.type === "text_delta") await show(event.delta.text);
-    }
-    return fromAnthropicMessage(await events.finalMessage());
-  });
+  return clientLlm(
+    "anthropic-messages",
+    client.baseURL || "https://api.anthropic.com",
+    options,
+    async ({ request, model, params, stream, show }) => {
+      const { system, signal } = request;
+      const { messages, ...limits } = planThinking(request, params);
+      const tools = [...toAnthropicTools(request.tools ?? []), ...(listIn(params.tools) as object[])];
+      const prompt = {
+        ...(tools.length > 0 && { tools }),
+        ...(system?.trim() && { system: [{ type: "text", text: system }] }),
+        messages: toAnthropicMessages(messages),
+      };
+      const body = {
+        ...params,
+        model,
+        ...limits,
+        ...(cacheTtl && !isOneOff(request) ? withBreakpoints(prompt, cacheTtl) : prompt),
+        stream: options.stream ?? (stream || limits.max_tokens > MOST_TOKENS_UNSTREAMED),
+      };
+      if (!body.stream) return fromAnthropicMessage(await client.messages.create(body as never, { signal }));
+      const events = client.messages.stream(body as never, { signal });
+      for await (const event of events as AsyncIterable<MessageStreamEvent>) {
+        if (event.type === "content_block_delta" && event.delta.type === "text_delta") await show(event.delta.text);
+      }
+      return fromAnthropicMessage(await events.finalMessage());
+    },
+  );
 }

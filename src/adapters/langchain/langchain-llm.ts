@@ -2,7 +2,9 @@ import type { BaseChatModel } from "@langchain/core/language_models/chat_models"
 import { SystemMessage } from "@langchain/core/messages";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
 import { abortable } from "../../shared/abort.js";
+import { requireModel } from "../shared/serves-model.js";
 import { fromAnswer } from "./from-langchain-message.js";
+import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
 import { outsideRun } from "./run-callbacks.js";
 import { toLangchainMessage } from "./to-langchain-message.js";
@@ -15,6 +17,7 @@ export function langchainLlm(model: BaseChatModel | ((id: string) => BaseChatMod
   }
   const call = async (request: LlmRequest): Promise<AssistantMessage> => {
     const { system, tools, messages, signal } = request;
+    if (typeof model !== "function") requireModel(request, nameOf(model));
     const chat = await modelFor(typeof model === "function" ? await model(request.model) : model, request);
     const bound = tools?.length ? chat.bindTools?.(tools.map(toToolDefinition)) : chat;
     if (!bound)

@@ -4,7 +4,9 @@ import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/func
 import type { ModelRequest } from "langchain";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { requireModel } from "../shared/serves-model.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
+import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
 import { outsideRun, stopStepWith, watchingForText, wayBackIntoRun } from "./run-callbacks.js";
 import { pausedAnswer, storeOtherResults } from "./stored-round.js";
@@ -37,6 +39,7 @@ export async function callModel<Request extends ModelRequest>(
 
   let response!: AIMessage;
   const attempt = async (prepared: LlmRequest): Promise<AssistantMessage> => {
+    requireModel(prepared, nameOf(request.model));
     stopStepWith(prepared.signal);
     const leading = system || !prepared.system ? instructions.values() : [new SystemMessage(prepared.system)];
     const changed = {

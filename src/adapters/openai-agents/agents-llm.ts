@@ -1,12 +1,17 @@
 import { type Model, type ModelRequest, type ModelSettings, NoopTrace, withTrace } from "@openai/agents";
 import { type Llm, toolCallsOf } from "../../index.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { requireModel } from "../shared/serves-model.js";
+import { nameOf } from "./model-name.js";
 import { toItems } from "./to-items.js";
 import { fromResponse } from "./to-messages.js";
 
-/** An `Llm` over any model of the Agents SDK, for summaries. Its calls are not traced. */
-export function agentsLlm(model: Model, settings: ModelSettings = {}): Llm {
-  return async ({ system, messages, tools = [], maxTokens = settings.maxTokens, signal }) => {
+/** An `Llm` over any model of the Agents SDK, or a function from the configured id to one, for summaries. Its calls are not traced. */
+export function agentsLlm(given: Model | ((id: string) => Model | Promise<Model>), settings: ModelSettings = {}): Llm {
+  return async (asked) => {
+    const { system, messages, tools = [], maxTokens = settings.maxTokens, signal } = asked;
+    if (typeof given !== "function") requireModel(asked, nameOf(given));
+    const model = typeof given === "function" ? await given(asked.model) : given;
     const request: ModelRequest = {
       systemInstructions: system,
       input: toItems(messages),

@@ -59,7 +59,7 @@ export async function* streamStep(model: Model, link: RunLink, request: ModelReq
   // A stopped turn takes only the writes that are made as its signal aborts.
   const stopListening = onAbort([link.session.signal], () => void keepShown());
   const signal = eitherSignal(request.signal, left.signal);
-  const stepped = step(link, { ...request, signal }, call);
+  const stepped = step(model, link, { ...request, signal }, call);
   const settled = stepped
     .catch((error: unknown) => {
       if (!signal?.aborted) errorMessage = messageOf(error);

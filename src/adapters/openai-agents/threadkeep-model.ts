@@ -20,7 +20,7 @@ export function threadkeepModel(model: Model): Model {
     getRetryAdvice: (args) => model.getRetryAdvice?.(args),
     async getResponse(request) {
       const link = RunLink.claim(request);
-      return link ? step(link, request, (prepared) => model.getResponse(prepared)) : model.getResponse(request);
+      return link ? step(model, link, request, (prepared) => model.getResponse(prepared)) : model.getResponse(request);
     },
     async *getStreamedResponse(request) {
       const link = RunLink.claim(request);

@@ -29,21 +29,26 @@ export function openaiLlm(client: OpenaiClient, options: OpenaiLlmOptions = {}):
   requireClient(client?.chat?.completions?.create, "openaiLlm", "openai", "OpenAI");
   validate(optionsSchema, options, "INVALID_ARGUMENT", "openaiLlm options");
 
-  return clientLlm("openai-completions", options, async ({ request, model, provider, params, stream, show }) => {
-    const { stream_options = { include_usage: true }, ...rest } = params;
-    const body = {
-      ...rest,
-      model,
-      messages: toChatMessages(request, provider),
-      ...(request.tools?.length && { tools: toChatTools(request.tools) }),
-      ...(request.maxTokens && { [options.maxTokensField ?? maxTokensField(client, model)]: request.maxTokens }),
-      stream,
-      // The API refuses this field on a call that does not stream.
-      ...(stream && stream_options !== null && { stream_options }),
-    };
-    const response = await client.chat.completions.create(body as never, { signal: request.signal });
-    return fromChatCompletion(stream ? await readChatStream(response as AsyncIterable<unknown>, show) : response);
-  });
+  return clientLlm(
+    "openai-completions",
+    client.baseURL || "https://api.openai.com",
+    options,
+    async ({ request, model, provider, params, stream, show }) => {
+      const { stream_options = { include_usage: true }, ...rest } = params;
+      const body = {
+        ...rest,
+        model,
+        messages: toChatMessages(request, provider),
+        ...(request.tools?.length && { tools: toChatTools(request.tools) }),
+        ...(request.maxTokens && { [options.maxTokensField ?? maxTokensField(client, model)]: request.maxTokens }),
+        stream,
+        // The API refuses this field on a call that does not stream.
+        ...(stream && stream_options !== null && { stream_options }),
+      };
+      const response = await client.chat.completions.create(body as never, { signal: request.signal });
+      return fromChatCompletion(stream ? await readChatStream(response as AsyncIterable<unknown>, show) : response);
+    },
+  );
 }
 
 /** OpenAI's reasoning models refuse the older field, and other servers may silently ignore the newer one. */

@@ -8,6 +8,7 @@ import { toResponseInput, toResponseTools } from "./to-response-input.js";
 
 /** The part of an `openai` client that is used. */
 export interface OpenaiResponsesClient {
+  baseURL?: string;
   responses: { create(body: never, options: { signal: AbortSignal }): PromiseLike<unknown> };
 }
 
@@ -20,22 +21,27 @@ export function openaiResponsesLlm(client: OpenaiResponsesClient, options: Opena
   requireClient(client?.responses?.create, "openaiResponsesLlm", "openai", "OpenAI");
   validate(clientOptionsSchema, options, "INVALID_ARGUMENT", "openaiResponsesLlm options");
 
-  return clientLlm("openai-responses", options, async ({ request, model, params, stream, show }) => {
-    const tools = [...toResponseTools(request.tools ?? []), ...listIn(params.tools)];
-    // A model that does not reason may refuse to be asked for it.
-    const doesReason = Boolean(params.reasoning) || isReasoningModel(model);
-    const body = {
-      ...params,
-      model,
-      ...(request.system && { instructions: request.system }),
-      input: toResponseInput(request.messages),
-      ...(tools.length > 0 && { tools }),
-      ...(request.maxTokens && { max_output_tokens: Math.max(request.maxTokens, LEAST_OUTPUT_TOKENS) }),
-      ...(doesReason && { include: [...new Set([...listIn(params.include), "reasoning.encrypted_content"])] }),
-      store: false,
-      stream,
-    };
-    const response = await client.responses.create(body as never, { signal: request.signal });
-    return fromResponse(stream ? await readResponseStream(response as AsyncIterable<never>, show) : response);
-  });
+  return clientLlm(
+    "openai-responses",
+    client.baseURL || "https://api.openai.com",
+    options,
+    async ({ request, model, params, stream, show }) => {
+      const tools = [...toResponseTools(request.tools ?? []), ...listIn(params.tools)];
+      // A model that does not reason may refuse to be asked for it.
+      const doesReason = Boolean(params.reasoning) || isReasoningModel(model);
+      const body = {
+        ...params,
+        model,
+        ...(request.system && { instructions: request.system }),
+        input: toResponseInput(request.messages),
+        ...(tools.length > 0 && { tools }),
+        ...(request.maxTokens && { max_output_tokens: Math.max(request.maxTokens, LEAST_OUTPUT_TOKENS) }),
+        ...(doesReason && { include: [...new Set([...listIn(params.include), "reasoning.encrypted_content"])] }),
+        store: false,
+        stream,
+      };
+      const response = await client.responses.create(body as never, { signal: request.signal });
+      return fromResponse(stream ? await readResponseStream(response as AsyncIterable<never>, show) : response);
+    },
+  );
 }

@@ -5,6 +5,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { aFunction } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, textOf } from "../../transcript/message.js";
+import { requireModel, requireProvider } from "./serves-model.js";
 
 /** What every `Llm` over a vendor's client takes. */
 export interface ClientLlmOptions {
@@ -50,10 +51,14 @@ export function requireClient(method: unknown, factory: string, packageName: str
 /** An `Llm` around one call to a client, whose errors are thrown unchanged. */
 export function clientLlm(
   api: string,
+  baseUrl: string,
   options: ClientLlmOptions,
   send: (call: ClientCall) => Promise<AssistantMessage>,
 ): Llm {
   return async (request: LlmRequest): Promise<AssistantMessage> => {
+    // A function of the id is the host's own way to reach each model.
+    if (typeof options.model !== "function") requireProvider(request, baseUrl);
+    if (typeof options.model === "string") requireModel(request, options.model);
     const split = splitModelId(request.model);
     const provider = request.model.includes("/") ? split.provider : undefined;
     const model = typeof options.model === "function" ? options.model(request.model) : (options.model ?? split.name);

@@ -1,5 +1,6 @@
 import { isProvisional } from "../../context/carried.js";
 import { editOf } from "../../context/edit.js";
+import { isObject, type JsonObject } from "../../shared/json.js";
 import type { Checkpoint } from "../../store/checkpoint.js";
 import type { CompactionEntry, Entry } from "../../transcript/entry.js";
 import { promptTokens } from "../../transcript/message.js";
@@ -12,6 +13,12 @@ import type { Cache, Reduction } from "./report.js";
 
 const MOST_POINTS = 1000;
 const MOST_REDUCTIONS = 1000;
+const NOTHING: JsonObject = {};
+/** The triggers that a checkpoint has another name for. */
+const REASONS = new Map([
+  ["threshold", "auto-threshold"],
+  ["overflow", "overflow-retry"],
+]);
 
 type Found = Omit<Reduction, "id" | "time" | "afterRequest">;
 
@@ -61,7 +68,13 @@ export class History {
 
   /** `reached` is the size that the latest reductions led to, and `next` the size that later ones start from. */
   private settle(reached: number | undefined, next: number | undefined): void {
-    for (const reduction of this.sinceRequest.items) reduction.tokensAfter ??= reached;
+    for (const reduction of this.sinceRequest.items) {
+      if (reduction.tokensAfter !== undefined) continue;
+      reduction.tokensAfter = reached;
+      // An edit that recorded no sizes took out what came after the last request, so that request tells nothing.
+      if (reduction.kind === "edit" && Number(reduction.tokensBefore) < Number(reached))
+        reduction.tokensBefore = undefined;
+    }
     this.sinceRequest = new Latest(MOST_REDUCTIONS);
     this.lastPrompt = next;
   }
@@ -73,14 +86,20 @@ export class History {
       return this.edit("context_edit", [{ op: entry.replacement ? "replace" : "omit", id: nameOf(entry.targetId) }]);
     const edit = editOf(entry);
     if (!edit) return undefined;
-    return this.edit(edit.reason, [...edit.changes, ...(edit.dropThinking ? [{ op: "dropThinking", id: "" }] : [])]);
+    const { tokensBefore, tokensAfter } = entry.type === "custom" && isObject(entry.data) ? entry.data : NOTHING;
+    return {
+      ...this.edit(edit.reason, [...edit.changes, ...(edit.dropThinking ? [{ op: "dropThinking", id: "" }] : [])]),
+      tokensBefore: countOrNothing(tokensBefore),
+      tokensAfter: countOrNothing(tokensAfter),
+    };
   }
 
   private compaction(entry: CompactionEntry): Found {
     const checkpoint = this.checkpoints.findLast(({ postCompaction: at }) => (at.entryId ?? at.leafId) === entry.id);
+    const trigger = nameOf(isObject(entry.details) && entry.details.trigger);
     return {
       kind: "compaction",
-      reason: nameOf(checkpoint?.reason) || undefined,
+      reason: REASONS.get(trigger) ?? (trigger || nameOf(checkpoint?.reason) || undefined),
       provisional: isProvisional(entry),
       tokensBefore: countOrNothing(entry.tokensBefore),
       tokensAfter: countOrNothing(checkpoint?.tokensAfter),

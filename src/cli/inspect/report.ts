@@ -82,10 +82,10 @@ export interface Reduction {
   time?: string;
   /** How many requests came before it. */
   afterRequest: number;
-  /** An edit's own reason, or a compaction's trigger if a checkpoint has it. */
+  /** An edit's own reason, or a compaction's trigger if it or a checkpoint has it. */
   reason?: string;
   provisional?: boolean;
-  /** As the compaction recorded them, or else the prompts of the requests on either side. */
+  /** As they were recorded, or else the prompts of the requests on either side. */
   tokensBefore?: number;
   tokensAfter?: number;
   /** How many changes of each kind an edit made. */

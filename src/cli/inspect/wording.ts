@@ -19,6 +19,8 @@ const MEANINGS = new Map([
   ["manual", "asked for"],
   ["auto-threshold", "over the threshold"],
   ["overflow-retry", "refused as too large"],
+  ["precheck", "the request would not fit"],
+  ["size", "the transcript was too large"],
   ["timeout-retry", "a request timed out"],
   ["economy", "pruned: rereading it cost more"],
   ["cache-ttl", "pruned: cache expired"],
@@ -56,7 +58,8 @@ export function whatOf({ kind, provisional, changes = [] }: Reduction): string {
   return done.join(", ") || kind;
 }
 
-export function whyOf({ reason }: Reduction): string {
+export function whyOf({ kind, reason }: Reduction): string {
+  if (kind === "compaction" && reason === "economy") return "rereading it cost more";
   return reason ? (MEANINGS.get(reason) ?? reason) : "not recorded";
 }
 

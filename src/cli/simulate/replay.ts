@@ -26,7 +26,8 @@ export async function readTurns(path: string, logger: Logger = console): Promise
   const key = "agent:main:main";
   await storage.writeLog("recorded.jsonl", (await readFile(path, "utf8")).split("\n"));
   await storage.updateRow(key, () => ({ sessionId: "recorded", updatedAt: 0 }));
-  const reader = createSessionManager({ storage, model: { id: "none", contextWindow: 1 }, llm: "offline", logger });
+  const reader = createSessionManager({ storage, model: { id: "none", contextWindow: 1 }, llm: "offline" });
+  reader.on("damage", ({ problem }) => logger.warn?.(`${path}: ${problem}`));
   const entries = await reader.open({ key }).history({ limit: Infinity });
   await reader.close();
 

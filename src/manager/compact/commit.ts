@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { CompactionDraft } from "../../compaction/compose.js";
+import type { CompactionDraft, Notes } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
+import { preparedDraft } from "../../compaction/prepared.js";
 import { withLeftOut } from "../../context/housekeeping.js";
 import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
@@ -46,7 +47,10 @@ export function commit(
     const firstKeptEntryId = firstKeptAfter(plan, conversation.view, id);
     const preCompaction = placeOf(runtime, conversation);
     if (!firstKeptEntryId || !preCompaction || !conversation.log) return undefined;
-    await conversation.append([{ ...draft, id, firstKeptEntryId }], lock);
+    await conversation.append(
+      [{ ...draft, details: { ...(draft.details as object), trigger }, id, firstKeptEntryId }],
+      lock,
+    );
     await runtime.storage.syncLog(conversation.log.name);
 
     const provisional = conversation.view.carried.provisional === true;
@@ -76,6 +80,17 @@ export function commit(
     }));
     return { tokensAfter, provisional, row };
   }, signal);
+}
+
+/** Stores notes for a later compaction, on the same condition. Their loss would cost only a call, so they are not synced. */
+export function keepPrepared(task: Task, plan: CompactionPlan, notes: Notes, ms: number): Promise<void> {
+  return task.handle.write(async (conversation, lock) => {
+    const { view } = conversation;
+    if (!firstKeptAfter(plan, view, newEntryId())) return;
+    const meanwhile = view.items.filter(({ index }) => index >= plan.survey.view.branch.length);
+    const steps = meanwhile.filter(({ message }) => message.role === "assistant").length;
+    await conversation.append([preparedDraft(plan, notes, { ms, steps })], lock);
+  }, task.signal);
 }
 
 /** Where the kept tail begins now that more may have been appended, or `undefined` if the snapshot is out of date. */

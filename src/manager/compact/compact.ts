@@ -1,6 +1,7 @@
-import { composeCompaction, layOut, type Notes } from "../../compaction/compose.js";
+import { composeCompaction, type Layout, layOut, type Notes } from "../../compaction/compose.js";
 import { judgeSummary } from "../../compaction/judge.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
+import { type Prepared, preparedIn } from "../../compaction/prepared.js";
 import type { Survey } from "../../context/survey.js";
 import { asCallbackOf, refuseInsideCallback } from "../../conversation/callback-guard.js";
 import type { Conversation } from "../../conversation/conversation.js";
@@ -8,11 +9,12 @@ import { abortable, isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { BeforeCompactVerdict, CompactionTrigger } from "../core/events.js";
+import { checkPlugin } from "../core/runtime.js";
 import type { CompactionResult } from "../core/session.js";
 import { surveyOf, type Task } from "../core/task.js";
 import { appendixOf } from "./appendix.js";
 import { cachedPrefixOf } from "./cached-summary.js";
-import { type Committed, commit } from "./commit.js";
+import { type Committed, commit, keepPrepared } from "./commit.js";
 import { flushMemory } from "./memory-flush.js";
 import { newSpanOf, originalsOf } from "./originals.js";
 import { extract, type NoteTaking, summarise } from "./summarise.js";
@@ -25,12 +27,15 @@ export interface CompactionOrder {
   instructions?: string;
   /** Marks the summary as a stopgap, however well it went. */
   provisional?: boolean;
+  /** Only takes the notes, for a later compaction to use. */
+  ahead?: boolean;
 }
 
 /** Every compaction goes through here. It summarises a snapshot, and commits only if that is still the history. */
 export async function compact(task: Task, order: CompactionOrder): Promise<CompactionResult> {
   const conversation = await task.handle.current(task.signal);
   refuseInsideCallback(conversation, "compaction");
+  checkPlugin(task.runtime);
   return abortable(
     task.handle.run(() => conversation.compaction.queue.run(() => compactNow(task, order))),
     task.signal,
@@ -42,8 +47,14 @@ async function compactNow(task: Task, order: CompactionOrder): Promise<Compactio
   const survey = surveyOf(task, conversation);
   const urgent = order.trigger === "overflow" || survey.tokens > survey.budget.limit;
   const mayAsk = order.trigger === "manual" || conversation.compaction.mayAsk(task.runtime.now(), urgent);
-  const plan = (mayAsk || urgent) && order.plan(survey);
-  const result = plan && (await new Compaction(task, conversation, order, plan, { urgent, mayAsk }).run());
+  // Notes that were written without the focus may have left out what it asks for.
+  const prepared = order.instructions ? undefined : preparedIn(survey.view);
+  const plan = mayAsk || urgent || prepared ? order.plan(survey) : undefined;
+  const canGoOn = plan && (mayAsk || urgent || prepared?.cut === plan.removed.length);
+  const compaction = canGoOn
+    ? new Compaction(task, conversation, order, plan, { urgent, mayAsk, prepared })
+    : undefined;
+  const result = await (order.ahead ? compaction?.prepare() : compaction?.run());
   return result || { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
 }
 
@@ -55,15 +66,24 @@ class Compaction {
     private readonly order: CompactionOrder,
     private readonly plan: CompactionPlan,
     /** `urgent`: the context no longer fits. `mayAsk`: the summariser is not being given a rest. */
-    private readonly state: { urgent: boolean; mayAsk: boolean },
+    private readonly state: { urgent: boolean; mayAsk: boolean; prepared: Prepared | undefined },
   ) {}
+
+  /** Takes the notes and stores them. Nothing changes for the model or the user yet, so nothing is announced. */
+  async prepare(): Promise<undefined> {
+    const { task, plan } = this;
+    const startedAt = task.runtime.now();
+    const { cancel, notes: supplied } = await this.begin();
+    if (cancel) return;
+    const notes = supplied ?? (await this.takeNotes(await this.layOut()));
+    if (notes) await keepPrepared(task, plan, notes, task.runtime.now() - startedAt);
+  }
 
   async run(): Promise<CompactionResult | undefined> {
     const { task, conversation, order, plan } = this;
     const { events, logger, config } = task.runtime;
-    const { cancel, summary } = events.hooks.size > 0 ? await asCallbackOf(conversation, () => this.askHooks()) : {};
+    const { cancel, notes: supplied } = await this.begin();
     if (cancel) return undefined;
-    await flushMemory(task);
 
     const facts = {
       key: conversation.key,
@@ -75,16 +95,8 @@ class Compaction {
     if (config.compaction.notifyUser) this.notify("🧹 Compacting the conversation…");
     events.emit("before_compaction", facts);
 
-    const appendix = await appendixOf(task);
-    const layout = layOut(plan, config.compaction, appendix);
-    const taking = {
-      task,
-      survey: plan.survey,
-      maxTokens: layout.notesTokens,
-      focus: order.instructions,
-      finished: conversation.compaction.finished,
-    };
-    const notes = summary ? { text: summary, provisional: false, fromHook: true } : await this.takeNotes(taking);
+    const layout = await this.layOut();
+    const notes = supplied ?? (await this.takeNotes(layout));
     const draft = notes && composeCompaction(plan, layout, order.provisional ? { ...notes, provisional: true } : notes);
     const committed = draft && (await commit(task, plan, draft, order.trigger));
     this.announce(committed);
@@ -94,6 +106,22 @@ class Compaction {
     const outcome = { tokensBefore: facts.tokensBefore, tokensAfter, summary: draft.summary, provisional };
     events.emit("after_compaction", { ...facts, ...outcome, compactionCount: row?.compactionCount ?? 1 });
     return { compacted: true, ...outcome };
+  }
+
+  /** The hooks and the memory flush, unless they have had their say on these very messages. */
+  private async begin(): Promise<{ cancel?: boolean; notes?: Notes }> {
+    const { task, conversation, plan } = this;
+    const { prepared } = this.state;
+    if (prepared?.cut === plan.removed.length) return { notes: prepared.notes };
+    const { hooks } = task.runtime.events;
+    const { cancel, summary } = hooks.size > 0 ? await asCallbackOf(conversation, () => this.askHooks()) : {};
+    if (cancel) return { cancel };
+    await flushMemory(task);
+    return summary ? { notes: { text: summary, provisional: false, fromHook: true } } : {};
+  }
+
+  private async layOut(): Promise<Layout> {
+    return layOut(this.plan, this.task.runtime.config.compaction, await appendixOf(this.task));
   }
 
   /** The first hook that cancels or supplies a summary decides. One that fails is passed over. */
@@ -130,15 +158,26 @@ class Compaction {
   }
 
   /** Gives nothing if the summariser failed and the context can do without. */
-  private async takeNotes(taking: NoteTaking): Promise<Notes | undefined> {
+  private async takeNotes(layout: Layout): Promise<Notes | undefined> {
     const { task, conversation, order, plan } = this;
-    const { urgent, mayAsk } = this.state;
-    const span = newSpanOf(plan);
+    const { urgent, mayAsk, prepared } = this.state;
+    const taking: NoteTaking = {
+      task,
+      survey: plan.survey,
+      maxTokens: layout.notesTokens,
+      focus: order.instructions,
+      finished: conversation.compaction.finished,
+    };
+    // What has been summarised already is not paid for again.
+    const base = prepared && !prepared.notes.provisional && prepared.cut < plan.removed.length ? prepared : undefined;
+    const span = base
+      ? { ...newSpanOf({ ...plan, removed: plan.removed.slice(base.cut) }), previousSummary: base.notes.text }
+      : newSpanOf(plan);
     let stopgap: Notes | undefined;
     try {
       if (mayAsk) {
-        const isRedo = plan.survey.view.carried.provisional;
-        const cached = cachedPrefixOf(task, conversation, plan);
+        const isRedo = !base && plan.survey.view.carried.provisional;
+        const cached = base ? undefined : cachedPrefixOf(task, conversation, plan);
         // The new messages go first: a summariser that is still down then fails before the older span has been read.
         if (isRedo && span.messages.length > 0)
           stopgap = { ...(await summarise(span, { ...taking, cached })), provisional: true };

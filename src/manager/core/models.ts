@@ -2,6 +2,17 @@ import { type Budget, budgetFor } from "../../budget/budget.js";
 import type { Calibration } from "../../budget/calibration.js";
 import { findModel, type ModelSpec } from "../../budget/model.js";
 import type { Config } from "../../config/config.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import type { LlmRequest } from "../../transcript/llm.js";
+
+/** The name of the model that a row asks for. People edit rows, so the fields may hold anything. */
+export function overrideOf(row: SessionEntry | undefined): string | undefined {
+  const model = typeof row?.modelOverride === "string" && row.modelOverride.trim();
+  if (!model) return undefined;
+  const provider = typeof row.providerOverride === "string" && row.providerOverride.trim();
+  return !provider || model.startsWith(`${provider}/`) ? model : `${provider}/${model}`;
+}
 
 /** The models that a manager uses, and what their providers have revealed about them. */
 export class Models {
@@ -19,6 +30,21 @@ export class Models {
     const model = findModel(name, current, this.config.models);
     const stated = this.statedWindows.get(model.id) ?? Infinity;
     return stated < model.contextWindow ? { ...model, contextWindow: stated } : model;
+  }
+
+  /** The model of a step: the one that it names, or else the row's, or else the manager's. */
+  forStep(named: string | ModelSpec | undefined, row: SessionEntry | undefined): ModelSpec {
+    return this.find(named ?? overrideOf(row));
+  }
+
+  /** The model of work between steps. One that the last step named holds until the row's override changes. */
+  ofSession({ namedModel, row }: Conversation): ModelSpec {
+    return this.forStep(namedModel?.override === overrideOf(row) ? namedModel?.model : undefined, row);
+  }
+
+  /** Tells an `Llm`, which the host chose with the main model in mind, when the request is for another. */
+  marked(request: LlmRequest): LlmRequest {
+    return request.model === this.main.id ? request : { ...request, insteadOf: this.main.id };
   }
 
   budgetOf(model: ModelSpec): Budget {

@@ -10,7 +10,7 @@ import type { Environment, Logger } from "../../conversation/environment.js";
 import type { Handle } from "../../conversation/handle.js";
 import { resolveTarget } from "../../routing/resolve-target.js";
 import type { Address, Target } from "../../routing/target.js";
-import { ThreadkeepError } from "../../shared/error.js";
+import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
@@ -39,6 +39,8 @@ export interface Runtime {
   afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
   events: Events;
   logger: Logger;
+  /** Says once that a setting is not being followed: to the logger, or without one as a warning of the process. */
+  reportSetting(message: string): void;
   now(): number;
   /** What a refusal was about, if a smaller or cleaner request could get past it. */
   refusalIn(error: unknown): ProviderError | undefined;
@@ -64,14 +66,23 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     cwd: () => folder ?? process.cwd(),
     onDamage: (damage) => events.emit("damage", damage),
   };
+  const { llm } = options;
+  const models = new Models(options.model, config);
+  const reported = new Set<string>();
+  const reportSetting = (message: string): void => {
+    if (reported.has(message)) return;
+    reported.add(message);
+    if (logger.warn) logger.warn(message);
+    else process.emitWarning(message, "ThreadkeepWarning");
+  };
   return {
     conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),
     afterWrite: async () => {},
     addressOf: (target) => resolveTarget(target, routing),
     storage,
     config,
-    models: new Models(options.model, config),
-    llm: options.llm,
+    models,
+    llm: llm === "offline" ? llm : reportingRefusals((request) => llm(models.marked(request)), reportSetting),
     sizer: new Sizer(options.tokenCounter ?? countTokens),
     workspace: folder,
     memoryFlush: options.memoryFlush,
@@ -79,6 +90,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     commands: commandsFor(commands, resetTriggers),
     events,
     logger,
+    reportSetting,
     now,
     refusalIn(error) {
       if (error instanceof ThreadkeepError) return undefined;
@@ -86,4 +98,25 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
       return refusal.kind === "other" ? undefined : refusal;
     },
   };
+}
+
+/** Summaries and notes are written where no caller would see that their model is out of reach. */
+function reportingRefusals(llm: Llm, report: Runtime["reportSetting"]): Llm {
+  return async (request) => {
+    try {
+      return await llm(request);
+    } catch (error) {
+      if (hasCode(error, "INVALID_CONFIG")) report(messageOf(error));
+      throw error;
+    }
+  };
+}
+
+/** Plugins are registered after the manager is made, so this is asked when it is put to work. */
+export function checkPlugin({ config, providers, reportSetting }: Runtime): void {
+  const { provider } = config.compaction;
+  if (provider === undefined || providers.has(provider)) return;
+  reportSetting(
+    `compaction.provider is "${provider}", which is not registered, so the built-in summariser is used. Call registerCompactionProvider before the first turn.`,
+  );
 }

@@ -7,12 +7,12 @@ import { measure } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
 import type { SilenceOptions } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
-import type { View } from "../../context/view.js";
+import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import { withRecallHints } from "../../recall/hints.js";
 import type { Address } from "../../routing/target.js";
-import type { EntryBase } from "../../transcript/entry.js";
+import { type EntryBase, entryFrom } from "../../transcript/entry.js";
 import type { Runtime } from "./runtime.js";
 
 /** What a turn adds to its steps. */
@@ -39,9 +39,18 @@ export interface Task {
   turn?: TurnHooks;
 }
 
-/** A task that goes by the last request's model, system prompt and tools. */
+/** A task that goes by the session's model, and the last request's system prompt and tools. */
 export function taskOn(runtime: Runtime, handle: Handle, signal: AbortSignal | undefined): Task {
-  return { runtime, handle, signal, model: runtime.models.find(handle.conversation.lastModel) };
+  const { conversation } = handle;
+  return {
+    runtime,
+    handle,
+    signal,
+    // The row, which may choose the model, is read only once the work has begun.
+    get model(): ModelSpec {
+      return runtime.models.ofSession(conversation);
+    },
+  };
 }
 
 /** Does one task on a conversation, outside any turn. */
@@ -85,6 +94,16 @@ export async function takeSurvey(task: Task): Promise<Survey> {
   return surveyOf(task, await task.handle.current(task.signal));
 }
 
-export async function recordEdit({ handle, signal }: Task, edit: Edit): Promise<void> {
-  await handle.append(({ lastFrame }) => [editDraft(withRecallHints(edit, lastFrame?.tools))], signal);
+/** The sizes are stored for `inspect`, since no request shows the one before. */
+export async function recordEdit(task: Task, given: Edit): Promise<void> {
+  await task.handle.append(({ lastFrame, view }) => {
+    const edit = withRecallHints(given, lastFrame?.tools);
+    const edited = buildView([...view.branch, entryFrom(editDraft(edit), 0)]);
+    const sized = {
+      ...edit,
+      tokensBefore: surveyOf(task, { view }).tokens,
+      tokensAfter: surveyOf(task, { view: edited }).tokens,
+    };
+    return [editDraft(sized)];
+  }, task.signal);
 }

@@ -1,6 +1,7 @@
 import { toSummarise } from "../../compaction/compose.js";
 import { headStartAt } from "../../compaction/head-start.js";
 import { type CompactionPlan, type Keep, planCompaction } from "../../compaction/plan.js";
+import { planPrepared, preparedIn } from "../../compaction/prepared.js";
 import type { Change } from "../../context/edit.js";
 import { dropOldMedia, type Load } from "../../context/media.js";
 import { shortenOversized, shortenToFit } from "../../context/shorten.js";
@@ -65,23 +66,24 @@ export class RoomMaker {
       await this.compact("compact", "recent", target);
   }
 
-  /** Starts a summary in the background if one will soon be needed. */
+  /** In the background: prepares a summary if one will soon be needed, and puts it into effect over the threshold. */
   private compactAhead(): void {
     const { runtime } = this.task;
-    if (
-      !runtime.config.compaction.enabled ||
-      !worksInBackground(runtime) ||
-      this.survey.tokens <= headStartAt(this.survey)
-    )
-      return;
+    if (!runtime.config.compaction.enabled || !worksInBackground(runtime)) return;
+    const isOver = ({ tokens, budget }: Survey): boolean => tokens > budget.threshold;
+    const needsNotes = (survey: Survey): boolean => survey.tokens > headStartAt(survey) && !preparedIn(survey.view);
+    if (!isOver(this.survey) && !needsNotes(this.survey)) return;
+    const toPrepare = (survey: Survey): CompactionPlan | undefined => {
+      if (!needsNotes(survey)) return undefined;
+      const planned = planCompaction(survey, "recent", this.target);
+      const worthwhile = survey.budget.window * (isOver(survey) ? WORTHWHILE : WORTHWHILE_AHEAD);
+      return planned.saving > worthwhile ? planned : undefined;
+    };
+    const toApply = (survey: Survey): CompactionPlan | undefined =>
+      isOver(survey) ? planPrepared(survey, this.target) : undefined;
     inBackground(this.task, async (task) => {
-      const plan = (survey: Survey): CompactionPlan | undefined => {
-        const planned = planCompaction(survey, "recent", this.target);
-        const { threshold, window } = survey.budget;
-        const worthwhile = window * (survey.tokens > threshold ? WORTHWHILE : WORTHWHILE_AHEAD);
-        return survey.tokens > headStartAt(survey) && planned.saving > worthwhile ? planned : undefined;
-      };
-      await compact(task, { trigger: "threshold", plan });
+      await compact(task, { trigger: "threshold", plan: toPrepare, ahead: true });
+      await compact(task, { trigger: "threshold", plan: toApply });
     });
   }
 
@@ -116,8 +118,11 @@ export class RoomMaker {
         ? planned
         : undefined;
     };
-    const { compacted } = await compact(this.task, { trigger: this.trigger, plan });
-    await this.resurvey(compacted ? route : undefined);
+    const { task, trigger } = this;
+    // Notes that are waiting, or being written, may make the room without another call.
+    const first = await compact(task, { trigger, plan: (survey) => planPrepared(survey, target) });
+    const second = await compact(task, { trigger, plan });
+    await this.resurvey(first.compacted || second.compacted ? route : undefined);
   }
 
   private async edit(route: FitRoute, changes: Change[]): Promise<void> {

@@ -13,7 +13,8 @@ import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import { messageDrafts } from "../core/drafts.js";
-import type { Runtime } from "../core/runtime.js";
+import { overrideOf } from "../core/models.js";
+import { checkPlugin, type Runtime } from "../core/runtime.js";
 import type { SessionContext, StepOptions } from "../core/session.js";
 import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
@@ -25,6 +26,8 @@ export class Stepper {
   /** Some of the current answer has reached the user. */
   delivered = false;
   private outstanding: Outstanding | undefined;
+  /** The host named the model, and so has chosen the `Llm` to go with it. */
+  private namesModel = false;
   private refusals: string[] = [];
   /** The error with which `record` last turned an answer down, and why it did. */
   private turnedDown: { error: unknown; overflow: SilentOverflow } | undefined;
@@ -57,7 +60,7 @@ export class Stepper {
   async context(task: Task, options: StepOptions): Promise<SessionContext> {
     const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
-    const model = this.runtime.models.find(options.model);
+    const model = this.runtime.models.forStep(options.model, conversation.row);
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const sized = { ...task, model, frame: size };
@@ -72,10 +75,13 @@ export class Stepper {
 
   async prepare(task: Task, options: StepOptions): Promise<LlmRequest> {
     const { runtime } = this;
+    checkPlugin(runtime);
     await task.turn?.beforeRequest(task);
     const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
-    const model = runtime.models.find(options.model);
+    const model = runtime.models.forStep(options.model, conversation.row);
+    this.namesModel = options.model !== undefined;
+    conversation.namedModel = this.namesModel ? { model, override: overrideOf(conversation.row) } : undefined;
     conversation.lastModel = model;
     conversation.lastFrame = frame;
     // A host that prepares afresh after each recovery must not lose what the refusal taught.
@@ -90,7 +96,7 @@ export class Stepper {
     const markDelivered = (): void => {
       this.delivered = true;
     };
-    return { ...request, markDelivered };
+    return { ...(this.namesModel ? request : this.runtime.models.marked(request)), markDelivered };
   }
 
   async record(task: Task, answer: MessageInput): Promise<AssistantMessage> {

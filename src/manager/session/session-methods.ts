@@ -176,9 +176,12 @@ export class SessionMethods implements Session {
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
     const apply = rowChanger(change, this.runtime.now);
-    return this.shared(signalOf(options), async ({ handle, signal }) =>
-      copyJson(await handle.conversation.updateRow(apply, { signal })),
-    );
+    return this.shared(signalOf(options), async ({ handle, signal }) => {
+      const row = await handle.conversation.updateRow(apply, { signal });
+      // A turn that is running takes its next step with the model that the row now chooses.
+      handle.conversation.distrustCache();
+      return copyJson(row);
+    });
   }
 
   async notify(text: string, options?: Abortable): Promise<void> {

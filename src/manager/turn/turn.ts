@@ -13,7 +13,7 @@ import type { SessionEntry } from "../../store/session-entry.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
 import type { Task, TurnHooks } from "../core/task.js";
-import { releaseAndMaintain, runTask, surveyOf } from "../core/task.js";
+import { releaseAndMaintain, runTask, surveyOf, taskOn } from "../core/task.js";
 import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
 import { itemsFor, takeFromInbox, waitingChatOf } from "../lifecycle/inbox.js";
@@ -147,8 +147,7 @@ export class Turn implements TurnHooks {
   }
 
   private taskWith(signal: AbortSignal | undefined, turn: TurnHooks | undefined): Task {
-    const { runtime, handle, notices } = this;
-    return { runtime, handle, signal, model: runtime.models.find(handle.conversation.lastModel), notices, turn };
+    return Object.assign(taskOn(this.runtime, this.handle, signal), { notices: this.notices, turn });
   }
 
   private runTask<T>(use: Use, work: (task: Task) => Promise<T>): Promise<T> {
