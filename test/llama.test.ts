@@ -21,7 +21,9 @@ test.skipIf(!llamaLauncher).each(cases)(
     const llm = openaiLlm(new OpenAI({ baseURL: await startLlama(contextWindow), apiKey: "none", maxRetries: 0 }), {
       params,
     });
-    const sessions = createSessionManager({ dir: tempDir(), model: { id: "local/tiny", contextWindow }, llm });
+    // The tiny model writes noise, which has none of the headings that safeguard mode asks for in a large window.
+    const config = contextWindow > 4096 ? { compaction: { mode: "default" as const } } : {};
+    const sessions = createSessionManager({ dir: tempDir(), model: { id: "local/tiny", contextWindow }, llm, config });
     const counts = { refused: 0, modelSummaries: 0, provisional: 0 };
     sessions.on("overflow", () => counts.refused++);
     sessions.on("after_compaction", ({ provisional }) => counts[provisional ? "provisional" : "modelSummaries"]++);

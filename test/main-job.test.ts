@@ -30,5 +30,5 @@ test("given a transcript, it replays the file and leaves it as it was", async ()
 });
 
 test("given a file that is no transcript, it says so", async () => {
-  await expect(demo("README.md")).rejects.toThrow(/holds no user message/);
+  await expect(demo("README.md")).rejects.toThrow(/Nothing can be read from \S*README\.md/);
 });

@@ -2,7 +2,7 @@ import { type Entry, entryFrom, isBoundary } from "../transcript/entry.js";
 import { pairSafeBoundaries } from "../transcript/pairs.js";
 import { editDraft } from "./edit.js";
 import { isUserInput, movesOn, openRequestOf } from "./open-request.js";
-import { progressOf } from "./progress.js";
+import { progressAfter } from "./progress.js";
 import type { View } from "./view.js";
 
 export function isSince({ timestamp }: Entry, time: number): boolean {
@@ -32,7 +32,7 @@ function startOf(view: View, time: number): number {
   const request = next && !isUserInput(next) && openRequestOf(before);
   if (typeof request === "object") {
     // Messages that were received in a burst get one answer.
-    const { waiting } = progressOf(before);
+    const { waiting } = progressAfter(view.carried, before.items);
     const burst = waiting.includes(request) ? waiting.find(({ entry }) => entry.threadkeep?.received) : undefined;
     at = items.indexOf(burst ?? request);
   }

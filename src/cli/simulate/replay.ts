@@ -11,6 +11,7 @@ import {
   type Target,
   type UserMessage,
 } from "../../index.js";
+import { ThreadkeepError } from "../../shared/error.js";
 
 /** A user's message and all that followed it. */
 export interface RecordedTurn {
@@ -28,7 +29,17 @@ export async function readTurns(path: string, logger: Logger = console): Promise
   await storage.updateRow(key, () => ({ sessionId: "recorded", updatedAt: 0 }));
   const reader = createSessionManager({ storage, model: { id: "none", contextWindow: 1 }, llm: "offline" });
   reader.on("damage", ({ problem }) => logger.warn?.(`${path}: ${problem}`));
-  const entries = await reader.open({ key }).history({ limit: Infinity });
+  const entries = await reader
+    .open({ key })
+    .history({ limit: Infinity })
+    .catch((error) => {
+      // The user knows the file by its own path, and not by that of our copy.
+      if (!(error instanceof ThreadkeepError)) throw error;
+      throw new ThreadkeepError(
+        error.code,
+        error.message.replaceAll(storage.locate("recorded.jsonl"), () => path),
+      );
+    });
   await reader.close();
 
   const turns: RecordedTurn[] = [];
