@@ -15,6 +15,11 @@ export function timeOf({ timestamp }: ModelMessage, timeZone: string | undefined
   return `${WEEKDAYS[time.getUTCDay()]} ${time.toISOString().slice(0, 16).replace("T", " ")}`;
 }
 
+/** The day on which a message was written, as `Tue 2031-05-06`, or "". */
+export function dayOf(message: ModelMessage, timeZone: string | undefined): string {
+  return timeOf(message, timeZone).slice(0, DAY_LENGTH);
+}
+
 /** For a model that reads the messages with no dates on them: a line for each day, with the words that began it. */
 export function calendarOf(messages: readonly ModelMessage[], timeZone: string | undefined): string[] {
   const days = new Map<string, string>();

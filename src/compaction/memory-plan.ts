@@ -14,7 +14,8 @@ const SYSTEM_PROMPT =
 const WHAT_TO_KEEP =
   "The conversation above will soon be replaced by a summary. Note what will still matter in later conversations: " +
   "preferences, facts about people and projects, decisions with their reasons, and commitments. Use short Markdown " +
-  "bullets in the conversation's language. Keep names and identifiers exact. Leave out passwords and keys.";
+  "bullets in the conversation's language. Keep names and identifiers exact. Leave out passwords and keys. " +
+  "Write dates in place of words like tomorrow.";
 
 /** The size from which a flush is due. A margin meant for a larger window would make it due from the first word. */
 export function flushThreshold({ window, threshold }: Budget, { softThresholdTokens }: MemoryFlushConfig): number {
@@ -33,7 +34,11 @@ export function hasFlushed(row: SessionEntry): boolean {
 /** The day's file, relative to the workspace. Each session but the main one has a folder, so that notes stay apart. */
 export function memoryFileFor(session: { key: string; isMain: boolean }, now: number, timeZone?: string): string {
   const day = wallClock(now, timeZone).toISOString().slice(0, 10);
-  return `memory/${session.isMain ? "" : `${hashOf(session.key, 16)}/`}${day}.md`;
+  return `${session.isMain ? "memory" : memoryFolderFor(session.key)}/${day}.md`;
+}
+
+export function memoryFolderFor(key: string): string {
+  return `memory/${hashOf(key, 16)}`;
 }
 
 /** `writesItself`: the host's agent saves the notes with its tools. Otherwise the answer is the notes. */

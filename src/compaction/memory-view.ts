@@ -3,6 +3,7 @@ import { isMedia } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { clipToTokens } from "./clip.js";
+import { dayOf } from "./dates.js";
 import { withoutReasoning } from "./reasoning.js";
 
 export interface FlushInput {
@@ -13,6 +14,7 @@ export interface FlushInput {
   /** For the whole request, in the counter's tokens. */
   room: number;
   count: TokenCounter;
+  timeZone?: string;
 }
 
 interface Speech {
@@ -33,7 +35,7 @@ export function flushView(input: FlushInput): { system: string; messages: ModelM
   const { history, ownSystem = "", addedSystem, prompt, count } = input;
   const room = input.room - sumOf([addedSystem, prompt, OPENING.text], (text) => count(text) + WRAPPER_TOKENS);
   if (room < 4 * LEAST_USEFUL) return undefined;
-  const speeches = history.map(speechOf).filter(({ text }) => text.trim() !== "");
+  const speeches = datedSpeeches(history, input.timeZone);
   const sizes = speeches.map(({ text }) => count(text) + WRAPPER_TOKENS);
   const own = clipToTokens(ownSystem, Math.max(room / 2, room - sumOf(sizes, (size) => size)), count);
   const fitted = fit(speeches, sizes, room - count(own), count);
@@ -42,6 +44,19 @@ export function flushView(input: FlushInput): { system: string; messages: ModelM
     system: [own, addedSystem].filter(Boolean).join("\n\n").toWellFormed(),
     messages: alternating([...opening, ...fitted, { role: "user", text: prompt }]),
   };
+}
+
+/** Notes outlast the day, so "tomorrow" has to become a date. The first message of each day says which day it is. */
+function datedSpeeches(history: readonly ModelMessage[], timeZone: string | undefined): Speech[] {
+  let current = "";
+  return history.flatMap((message) => {
+    const speech = speechOf(message);
+    if (speech.text.trim() === "") return [];
+    const day = message.role === "user" ? dayOf(message, timeZone) : "";
+    if (!day || day === current) return speech;
+    current = day;
+    return { ...speech, text: `(${day})\n${speech.text}` };
+  });
 }
 
 function speechOf(message: ModelMessage): Speech {

@@ -5,6 +5,7 @@ import { memoByIdentity } from "../shared/memo.js";
 import { type Draft, type Entry, isBoundary } from "../transcript/entry.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import type { Notes } from "./compose.js";
+import { redactCredentials } from "./credentials.js";
 import { safeCuts } from "./cut.js";
 import { type CompactionPlan, planCompactionAt } from "./plan.js";
 
@@ -38,7 +39,7 @@ const storedSchema: z.ZodType<Stored> = z.object({
   took: z.object({ ms: z.number(), steps: z.number() }),
 });
 
-const isPrepared = (entry: Entry): boolean => entry.type === "custom" && entry.customType === PREPARED;
+export const isPrepared = (entry: Entry): boolean => entry.type === "custom" && entry.customType === PREPARED;
 
 const storedIn = memoByIdentity((entry: Entry): Stored | null =>
   entry.type === "custom" ? (storedSchema.safeParse(entry.data).data ?? null) : null,
@@ -50,7 +51,12 @@ export function preparedDraft({ survey, removed }: CompactionPlan, notes: Notes,
   return {
     type: "custom",
     customType: PREPARED,
-    data: { notes, from: branch[0]?.id, through: branch[last]?.id, took },
+    data: {
+      notes: { ...notes, text: redactCredentials(notes.text) },
+      from: branch[0]?.id,
+      through: branch[last]?.id,
+      took,
+    },
   };
 }
 

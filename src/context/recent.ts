@@ -1,6 +1,7 @@
 import { type Entry, entryFrom, isBoundary } from "../transcript/entry.js";
 import { pairSafeBoundaries } from "../transcript/pairs.js";
 import { editDraft } from "./edit.js";
+import { eventBefore } from "./housekeeping.js";
 import { isUserInput, movesOn, openRequestOf } from "./open-request.js";
 import { progressAfter } from "./progress.js";
 import type { View } from "./view.js";
@@ -23,8 +24,9 @@ export function recentEntries(view: View, time: number, now: number): Entry[] {
 /** An answer takes its request along, and a result its call. */
 function startOf(view: View, time: number): number {
   const { branch, items } = view;
-  const first = branch.findIndex((entry) => isSince(entry, time));
-  if (first < 0) return branch.length;
+  const since = branch.findIndex((entry) => isSince(entry, time));
+  if (since < 0) return branch.length;
+  const first = startOfSilentTurn(view, since) ?? since;
   let at = items.findIndex(({ index }) => index >= first);
   if (at < 0) return first;
   const next = items.slice(at).find((item) => movesOn(item) || item.stored.role === "toolResult");
@@ -38,4 +40,12 @@ function startOf(view: View, time: number): number {
   }
   at = pairSafeBoundaries(items.map(({ message }) => message)).lastIndexOf(true, at);
   return items.slice(at).reduce((least, { index }) => Math.min(least, index), first);
+}
+
+/** Of the one that the entry at `index` falls in. Without its prompt, a silent answer would pass for a real one. */
+function startOfSilentTurn({ all }: View, index: number): number | undefined {
+  const at = all.findIndex((item) => item.index >= index);
+  const event = all[at]?.isLeftOut ? eventBefore(all, at) : undefined;
+  const start = event === undefined ? undefined : all[event]?.index;
+  return start !== undefined && start < index ? start : undefined;
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { accountMissingFrom } from "../routing/account.js";
 import { ownerFields } from "../routing/route-fields.js";
 import type { Lock } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -34,7 +35,12 @@ export async function switchSession(
   const header = {
     ...conversation.headerFor({ sessionId }),
     parentSession: from && storage.locate(from),
-    threadkeep: { key: conversation.key, previousSessionId: conversation.row?.sessionId, previousLog },
+    threadkeep: {
+      key: conversation.key,
+      account: accountMissingFrom(conversation.key, conversation.row),
+      previousSessionId: conversation.row?.sessionId,
+      previousLog,
+    },
   };
   await storage.writeLog(
     name,

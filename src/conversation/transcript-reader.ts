@@ -5,7 +5,7 @@ import type { LogLine, Storage } from "../storage/storage.js";
 import { allTextsOf, textsOf } from "../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../transcript/branch-walk.js";
 import { type Entry, type Header, ORDINARY_TYPES, TRANSCRIPT_VERSION } from "../transcript/entry.js";
-import { asEntry, asHeader, parseRecord } from "../transcript/parse-line.js";
+import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
 import { causeOfUnreadable, isTornHeader } from "../transcript/unreadable.js";
 import { upgradeVersion1 } from "../transcript/upgrade.js";
 
@@ -78,8 +78,11 @@ export class TranscriptReader {
     const { walk, damaged, lastStored, chars } = scan;
     if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
     if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
+    const entries = walk.branch;
+    const unplaced = entries.filter(hasUnknownRole).map(({ id }) => id);
+    if (unplaced.length > 0) this.report(`Messages with an unknown role were left out: ${listed(unplaced)}.`);
     if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
-    return { entries: walk.branch, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
+    return { entries, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
   }
 
   private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {

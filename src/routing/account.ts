@@ -1,4 +1,5 @@
 import { isObject } from "../shared/json.js";
+import { isGroupChat, parseSessionKey } from "../store/parse-key.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { InboundRoute } from "./target.js";
 
@@ -14,4 +15,12 @@ export function accountNamedBy({ origin, deliveryContext, lastAccountId, route }
   const names = [origin?.accountId, deliveryContext?.accountId, lastAccountId, isObject(route) && route.accountId];
   const name = names.find((one): one is string => typeof one === "string" && one.trim() !== "");
   return name?.trim().toLowerCase() ?? DEFAULT_ACCOUNT;
+}
+
+/** The account that a chat's row belongs to, if its key reads like the default account's. */
+export function accountMissingFrom(key: string, row: Partial<SessionEntry> | undefined): string | undefined {
+  const { kind, account } = parseSessionKey(key);
+  if (account !== undefined || (kind !== "direct" && !isGroupChat(kind))) return undefined;
+  const named = accountNamedBy(row ?? {});
+  return named === DEFAULT_ACCOUNT ? undefined : named;
 }

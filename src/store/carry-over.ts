@@ -53,9 +53,22 @@ function pick(row: SessionEntry, fields: readonly string[]): Partial<SessionEntr
 
 /** The user's own choices. An override that a fallback made is not one. */
 export function preferencesOf(row: SessionEntry): Partial<SessionEntry> {
-  const model = row.modelOverrideSource === "auto" ? [] : ["providerOverride", "modelOverride", "modelOverrideSource"];
   const auth = row.authProfileOverrideSource === "auto" ? [] : ["authProfileOverride", "authProfileOverrideSource"];
-  return pick(row, [...PREFERENCES, ...model, ...auth]);
+  return { ...pick(row, [...PREFERENCES, ...auth]), ...chosenModelOf(row) };
+}
+
+function chosenModelOf(row: SessionEntry): Partial<SessionEntry> {
+  return row.modelOverrideSource === "auto"
+    ? {}
+    : pick(row, ["providerOverride", "modelOverride", "modelOverrideSource"]);
+}
+
+/** A child is given its parent's text, which may be meant for the parent's model alone. Its own choice stands. */
+export function inheritedModel(
+  parent: SessionEntry | undefined,
+  child: SessionEntry | undefined,
+): Partial<SessionEntry> {
+  return parent?.modelOverride && !child?.modelOverride ? chosenModelOf(parent) : {};
 }
 
 /** What a reset keeps. It is a list of what is allowed, so no counter or file path can slip through. */

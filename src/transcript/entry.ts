@@ -13,7 +13,7 @@ export interface Header {
   /** The path of the transcript that this one was forked from or succeeds. */
   parentSession?: string;
   /** Enough to rebuild the row if the store is lost. */
-  threadkeep?: { key: string; previousSessionId?: string; previousLog?: string };
+  threadkeep?: { key: string; account?: string; previousSessionId?: string; previousLog?: string };
 }
 
 export function newHeader(id: string, timestamp: string, cwd: string, key: string): Header {

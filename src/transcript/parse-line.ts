@@ -30,6 +30,11 @@ export function parseRecord(text: string): JsonObject | undefined {
   }
 }
 
+/** A message that no reader can place. It keeps its place in the tree, but the model never sees it. */
+export function hasUnknownRole(entry: Entry): boolean {
+  return entry.type === "message" && !ROLES.includes(entry.message.role);
+}
+
 export function asHeader(record: JsonObject | undefined): Header | undefined {
   if (record?.type !== "session") return undefined;
   return { ...record, timestamp: typeof record.timestamp === "string" ? record.timestamp : "" } as unknown as Header;

@@ -47,7 +47,8 @@ async function checkLines(exam: Examination, { log, key, header }: Trace, owners
   }
   // A repair keeps only the lines that can be read.
   if (!header) (await TranscriptReader.open(storage, subject, () => {})).checkReadable();
-  const { faults } = await scanTranscript(storage, subject, signal);
+  const { faults, unplaced } = await scanTranscript(storage, subject, signal);
+  if (unplaced) await findings.problem({ kind: "transcript-damaged", subject, detail: unplaced });
   if (faults.length === 0) return;
   const keys = owners.map(([owner]) => owner).concat(key ?? []);
   await findings.problem(

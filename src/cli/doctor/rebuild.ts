@@ -15,10 +15,18 @@ export interface Rebuilt {
   lost: string[];
 }
 
-export function rowFor(key: string, { id = "", log, startedAt, activeAt }: Trace): SessionEntry {
+export function rowFor(key: string, { id = "", log, header, startedAt, activeAt }: Trace): SessionEntry {
   const sessionFile = log.name === `${id}.jsonl` ? undefined : log.name;
   const times = { updatedAt: activeAt, sessionStartedAt: startedAt, lastInteractionAt: activeAt };
-  return { ...ownerFields(key), sessionId: id, sessionFile, ...times };
+  // A row that names no account would be the default account's.
+  const account = header?.threadkeep?.account;
+  return {
+    ...ownerFields(key),
+    ...(typeof account === "string" && { lastAccountId: account }),
+    sessionId: id,
+    sessionFile,
+    ...times,
+  };
 }
 
 const isFor = (key: string, trace: Trace): boolean => trace.key === key || trace.key === writerOf(key);

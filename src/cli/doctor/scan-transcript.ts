@@ -3,13 +3,15 @@ import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { firstFew } from "../../shared/text.js";
 import type { Storage } from "../../storage/storage.js";
 import { type Entry, isBoundary } from "../../transcript/entry.js";
-import { asEntry, asHeader, parseRecord } from "../../transcript/parse-line.js";
+import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../../transcript/parse-line.js";
 import { counted } from "../shared/output.js";
 
 export interface Damage {
   /** In words. Empty if the transcript is sound. */
   faults: string[];
   lacksHeader: boolean;
+  /** In words, the messages whose role is unknown. Only a person can tell who wrote them, so no repair covers them. */
+  unplaced: string | undefined;
   /** For the position of each entry whose parent is missing, where the gap is: at a damaged line, or at the entry. */
   gaps: Map<number, number>;
 }
@@ -21,6 +23,8 @@ export async function scanTranscript(storage: Storage, name: string, signal: Abo
   const unreadable: number[] = [];
   let [unreadableCount, isLast, isTorn, lacksHeader, isCompacted] = [0, true, false, false, false];
   let hasRecord = false;
+  const unplacedIds: string[] = [];
+  let unplacedCount = 0;
   for await (const batch of storage.readLogBackward(name)) {
     signal.throwIfAborted();
     for (const { text, position } of batch) {
@@ -31,6 +35,7 @@ export async function scanTranscript(storage: Storage, name: string, signal: Abo
       if (entry) {
         const { id, parentId, type } = entry;
         awaited.delete(id);
+        if (hasUnknownRole(entry) && ++unplacedCount <= 5) unplacedIds.unshift(JSON.stringify(id));
         isCompacted ||= type === "compaction";
         if (typeof parentId === "string" && type !== "leaf" && !awaited.get(parentId)?.push(position))
           awaited.set(parentId, [position]);
@@ -56,7 +61,11 @@ export async function scanTranscript(storage: Storage, name: string, signal: Abo
       (await outlineOf(storage, name)).lacksKeptEntry &&
       "Its last compaction's first kept entry is missing.",
   ].filter((fault) => fault !== false);
-  return { faults, lacksHeader, gaps };
+  const unplaced =
+    unplacedCount > 0
+      ? `The model does not see ${counted(unplacedCount, "message")} with an unknown role: ${firstFew(unplacedIds, unplacedCount)}. Correct the role by hand.`
+      : undefined;
+  return { faults, lacksHeader, unplaced, gaps };
 }
 
 /** The live branch as a manager reads it, without holding what follows the last compaction. */

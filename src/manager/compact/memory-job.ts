@@ -73,6 +73,7 @@ export class MemoryJob {
       prompt,
       room: ((models.budgetOf(model).limit - overhead) * share) / whole,
       count: sizer.text,
+      timeZone: config.session.reset?.timeZone,
     });
     const append = (notes: string): Promise<void> => this.append(notes);
     return shown && { ...shown, key: conversation.key, model: model.id, prompt, file, path, append, signal };

@@ -22,7 +22,7 @@ export async function chooseSession(
   if (source !== "user" || resumeSessionId === conversation.row?.sessionId) return;
   const expiry = expiryIn(runtime, conversation, route?.channel);
   if (!expiry) return;
-  await expireSession(task, route?.channel, parent && expiry.reason === "idle" ? await pinsOfParent(task, parent) : []);
+  await expireSession(task, route?.channel, expiry.reason === "idle" ? await pinsOfParent(task, address) : []);
 }
 
 /** A host may pin or append before a child's first message. */

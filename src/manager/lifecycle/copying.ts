@@ -7,10 +7,12 @@ import { Timeline } from "../../conversation/timeline.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
+import { inheritedModel } from "../../store/carry-over.js";
 import { checkpointsOf, type TranscriptPlace } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import { entryFrom } from "../../transcript/entry.js";
+import { isHostData } from "../../transcript/host-entry.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { chained } from "../../transcript/successor.js";
 import { retractionDrafts } from "../compact/retraction.js";
@@ -113,17 +115,20 @@ export function forkInto(
   { key, entries, from }: Copied,
   takesOver: boolean,
 ): Promise<void> {
-  return handle.write((conversation, lock) => {
-    if (conversation.view.branch.length > 0) {
+  return handle.write(async (conversation, lock) => {
+    const own = conversation.view.branch;
+    if (!own.every(isHostData)) {
       throw new ThreadkeepError(
         "INVALID_ARGUMENT",
         `${handle.key} has a conversation already. Fork into a new target.`,
       );
     }
+    const parent = await runtime.storage.getRow(key);
     return switchSession(conversation, lock, {
-      copied: { entries: forkEntries(entries, takesOver, runtime.now()), from },
+      copied: { entries: chained([...forkEntries(entries, takesOver, runtime.now()), ...own]), from },
       keep: (row) => ({
         ...row,
+        ...inheritedModel(parent, row),
         parentSessionKey: key,
         forkedFromParent: true,
         ...(takesOver && { forkedByHost: true }),

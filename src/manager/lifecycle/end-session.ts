@@ -12,6 +12,7 @@ import type { Task } from "../core/task.js";
 import { runTask, taskOn } from "../core/task.js";
 import { removeSession } from "../maintenance/remove-session.js";
 import { takeFromInbox } from "./inbox.js";
+import { keptByManualReset } from "./parent.js";
 import { resetSession } from "./reset.js";
 import { closeUnfinishedTurn } from "./unfinished-turn.js";
 
@@ -29,7 +30,7 @@ export async function endSession(
     const { key } = handle;
     const row = await abortable(runtime.storage.getRow(key), signal);
     const end = (use: Use): Promise<EndOutcome> =>
-      handle.fork(use, (own) => endNow(taskOn(runtime, own, use.signal), how, pendingOf(row).inbox));
+      handle.fork(use, (own) => endNow(taskOn(runtime, own, use.signal), address, how, pendingOf(row).inbox));
     const { holder } = handle.conversation;
     const caller = Waiter.current();
     // Between `begin` and `end` there is no telling whether a caller is inside the turn, so none is made to wait.
@@ -44,7 +45,12 @@ export async function endSession(
 }
 
 /** `inbox` is what had been received when the end was asked for. It belongs to the session that ends. */
-async function endNow(task: Task, how: "reset" | "delete", inbox: readonly InboxItem[]): Promise<EndOutcome> {
+async function endNow(
+  task: Task,
+  address: Address,
+  how: "reset" | "delete",
+  inbox: readonly InboxItem[],
+): Promise<EndOutcome> {
   const { runtime, handle, signal } = task;
   const { storage, now } = runtime;
   const { key } = handle;
@@ -62,11 +68,12 @@ async function endNow(task: Task, how: "reset" | "delete", inbox: readonly Inbox
       if (!hasCode(error, "TRANSCRIPT_VERSION") && !hasCode(error, "UNSAFE_ID")) throw error;
     });
 
+  const kept = how === "reset" && (await keptByManualReset(task, address));
   return handle.write(async (conversation, lock) => {
     const row = await storage.getRow(key);
     if (!row) return "absent";
-    if (how === "reset") {
-      await resetSession(runtime, conversation, lock, "manual");
+    if (kept) {
+      await resetSession(runtime, conversation, lock, "manual", kept);
       return "done";
     }
     // Its latest run has the same transcript, which would otherwise stay in use.

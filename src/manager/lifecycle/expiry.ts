@@ -1,3 +1,4 @@
+import { isPrepared } from "../../compaction/prepared.js";
 import { missingPins } from "../../context/fork.js";
 import { allPins, identityOf, type Pin } from "../../context/pins.js";
 import { isUnfinished } from "../../context/progress.js";
@@ -88,7 +89,9 @@ export async function entriesPast(
   const [oldest] = view.branch;
   const source =
     view.compaction && oldest && isSince(oldest, time) ? await unsummarised(task, conversation, time) : view;
-  const recent = chained(source ? recentEntries(source, time, now) : view.branch);
+  const carried = source ? recentEntries(source, time, now) : view.branch;
+  // Notes that were prepared cover what is older. Their entry keeps its place, since a request may refer to it.
+  const recent = chained(carried.map((entry) => (source && isPrepared(entry) ? { ...entry, data: undefined } : entry)));
   const pins = missingPins(buildView(liveBranch(recent)), reason === "daily" ? allPins(view.pins) : inherited);
   return chained([...pins.map((draft) => entryFrom(draft, now)), ...recent]);
 }

@@ -3,7 +3,6 @@ import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
 import type { Lock } from "../../storage/storage.js";
-import { keptByReset } from "../../store/carry-over.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import { pendingPastReset } from "../../store/pending.js";
@@ -47,7 +46,7 @@ export async function resetSession(
   conversation: Conversation,
   lock: Lock,
   reason: SessionEvents["reset"]["reason"],
-  kept: Kept = { entries: [], fields: keptByReset },
+  kept: Kept,
 ): Promise<void> {
   const { storage, events, now } = runtime;
   const { key, log, row } = conversation;

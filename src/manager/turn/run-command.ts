@@ -1,4 +1,5 @@
 import { routeFields } from "../../routing/route-fields.js";
+import type { Address } from "../../routing/target.js";
 import { abortable, isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode } from "../../shared/error.js";
 import { withHandledIds } from "../../store/handled-ids.js";
@@ -11,6 +12,7 @@ import type { Command } from "../core/commands.js";
 import type { Task } from "../core/task.js";
 import type { TurnOptions } from "../core/turn-types.js";
 import { chooseSession } from "../lifecycle/choose-session.js";
+import { keptByManualReset } from "../lifecycle/parent.js";
 import { resetSession } from "../lifecycle/reset.js";
 import { statusOf } from "../session/status.js";
 
@@ -29,7 +31,7 @@ export async function obeyCommand(
   const allowed = !wasRefused && (await isAllowed(task, arrival, command));
   // A command counts as activity, so an expired session must end before it, or the command would revive it.
   if (allowed && command.name !== "reset") await chooseSession(task, address, { source: "user", resumeSessionId });
-  const text = allowed ? await runCommand(task, command) : "You are not allowed to use that command.";
+  const text = allowed ? await runCommand(task, address, command) : "You are not allowed to use that command.";
   if (allowed && command.name === "reset" && command.rest) return command.rest;
 
   await handle.conversation.updateRow(
@@ -60,14 +62,16 @@ export async function isAllowed(
   return abortable(Promise.resolve(allow({ command: name, key: handle.key, target, sender })), signal);
 }
 
-async function runCommand(task: Task, { name, argument }: Command): Promise<string> {
+async function runCommand(task: Task, address: Address, { name, argument }: Command): Promise<string> {
   switch (name) {
-    case "reset":
+    case "reset": {
+      const kept = await keptByManualReset(task, address);
       await task.handle.write(
-        (conversation, lock) => resetSession(task.runtime, conversation, lock, "manual"),
+        (conversation, lock) => resetSession(task.runtime, conversation, lock, "manual", kept),
         task.signal,
       );
       return "Started a new session.";
+    }
     case "compact":
       return compactOnCommand(task, argument || undefined);
     case "status": {

@@ -1,5 +1,5 @@
 import { constants } from "node:fs";
-import { mkdir, open, readFile, realpath } from "node:fs/promises";
+import { lstat, mkdir, open, readFile, realpath, rename } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 
@@ -24,6 +24,23 @@ export async function appendNotes(workspace: string, file: string, notes: string
       "STORAGE_FAILED",
       `Notes could not be appended to ${join(workspace, file)}: ${messageOf(error)}. It must be a writable file ` +
         "inside the workspace, and not a link.",
+      { cause: error },
+    );
+  }
+}
+
+/** Renames a folder of notes, if there is one. Where the new name is taken, it becomes a folder inside that one. */
+export async function moveNotes(workspace: string, from: string, to: string): Promise<void> {
+  const exists = (path: string): Promise<boolean> => lstat(join(workspace, path)).then(Boolean, () => false);
+  try {
+    if (!(await exists(from))) return;
+    const source = join(await folderInside(workspace, dirname(from)), basename(from));
+    const target = (await exists(to)) ? `${to}/${basename(from)}` : to;
+    await rename(source, join(await folderInside(workspace, dirname(target)), basename(target)));
+  } catch (error) {
+    throw new ThreadkeepError(
+      "STORAGE_FAILED",
+      `The notes in ${join(workspace, from)} could not be moved to ${to}: ${messageOf(error)}`,
       { cause: error },
     );
   }
