@@ -4,7 +4,7 @@ import type { Ledger } from "../context/carried.js";
 import { type Carried, detailsFor, emptyLedger } from "../context/carried.js";
 import { withLeftOut } from "../context/housekeeping.js";
 import { isUserInput } from "../context/open-request.js";
-import { pinChangeOf, pinsCarriedPast, withPins } from "../context/pins.js";
+import { allPins, pinChangeOf, pinsCarriedPast, pinsInForce, withPins } from "../context/pins.js";
 import { progressAfter } from "../context/progress.js";
 import type { Item } from "../context/view.js";
 import type { CompactionEntry, Draft } from "../transcript/entry.js";
@@ -101,7 +101,8 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     notes: text,
     body,
     ledger,
-    pins: pinsCarriedPast(view.pins, removed),
+    // As they stood at the cut. The tail replaces them again, unless a branch leaves that part of it behind.
+    pins: allPins(pinsInForce(view.carried.pins, view.branch.slice(0, plan.keptAt))),
     isDefused: true,
     openRequest: request?.text,
     attachments: request?.attachments.length ? request.attachments : undefined,
@@ -112,7 +113,7 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
   };
   return {
     type: "compaction",
-    summary: withPins(body, carried.pins),
+    summary: withPins(body, pinsCarriedPast(view.pins, removed)),
     tokensBefore: survey.tokens,
     details: detailsFor(carried),
     fromHook: notes.fromHook,

@@ -1,4 +1,5 @@
 import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
+import { withLeftOut } from "../context/housekeeping.js";
 import { openRequestOf } from "../context/open-request.js";
 import { pinsCarriedPast } from "../context/pins.js";
 import { essentialsOf, pinTokens, type Survey } from "../context/survey.js";
@@ -13,6 +14,8 @@ export interface CompactionPlan {
   survey: Survey;
   /** The items that the summary replaces. */
   removed: Item[];
+  /** The index in the branch from which entries are kept. */
+  keptAt: number;
   /** The open request, if the cut passes it. */
   openRequest?: Item | string;
   /** The most that notes and ledger may take together, in the counter's tokens. */
@@ -86,6 +89,7 @@ export function planCompactionAt(survey: Survey, cut: number, target: number): C
   return {
     survey,
     removed,
+    keptAt: withLeftOut(view, removed).reduce((most, { index }) => Math.max(most, index + 1), 0),
     openRequest: carriesRequest ? open : undefined,
     summaryTokens,
     squeezed: summaryTokens < usual / 2 && spare + essentials.request / calibration.whole > usual,

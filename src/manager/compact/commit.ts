@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { CompactionDraft, Notes } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { preparedDraft } from "../../compaction/prepared.js";
-import { withLeftOut } from "../../context/housekeeping.js";
 import { openRequestOf } from "../../context/open-request.js";
 import { pinChangeOf } from "../../context/pins.js";
 import { handledIdsIn, progressAfter, progressOf } from "../../context/progress.js";
@@ -94,15 +93,14 @@ export function keepPrepared(task: Task, plan: CompactionPlan, notes: Notes, ms:
 }
 
 /** Where the kept tail begins now that more may have been appended, or `undefined` if the snapshot is out of date. */
-function firstKeptAfter({ survey, removed }: CompactionPlan, { branch }: View, ownId: string): string | undefined {
+function firstKeptAfter({ survey, keptAt }: CompactionPlan, { branch }: View, ownId: string): string | undefined {
   const snapshot = survey.view.branch;
-  const length = withLeftOut(survey.view, removed).reduce((most, { index }) => Math.max(most, index + 1), 0);
   const boundaryOf = (entries: readonly Entry[]): string | undefined => entries.findLast(isBoundary)?.id;
   // The whole snapshot counts, since a pin that its tail replaced has been left out of the summary.
   const isExtended = snapshot.every(({ id }, index) => branch[index]?.id === id);
   const repeatsRetracted = branch.slice(snapshot.length).some(retractionOf);
   if (!isExtended || repeatsRetracted || boundaryOf(snapshot) !== boundaryOf(branch)) return undefined;
-  return branch.slice(length).find((entry) => modelMessageOf(entry) || pinChangeOf(entry))?.id ?? ownId;
+  return branch.slice(keptAt).find((entry) => modelMessageOf(entry) || pinChangeOf(entry))?.id ?? ownId;
 }
 
 function placeOf({ storage }: Runtime, { row, log }: Conversation): TranscriptPlace | undefined {

@@ -57,7 +57,7 @@ export async function retractionDrafts(task: Task, timeline: Timeline, given: re
   const layout = layOut(plan, task.runtime.config.compaction, await appendixOf(task));
   const text = extractiveSummary({ ...newSpanOf(plan), maxTokens: layout.notesTokens, count: survey.sizer.text });
   // The record comes last, so that a write which is cut short is made again in full.
-  return [{ ...composeCompaction(plan, layout, { text, provisional: true }), firstKeptEntryId }, record];
+  return [{ ...composeCompaction({ ...plan, keptAt }, layout, { text, provisional: true }), firstKeptEntryId }, record];
 }
 
 /** Has the summariser replace that stopgap. If it fails, the next compaction does. */

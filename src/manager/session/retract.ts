@@ -1,4 +1,5 @@
 import type { Conversation } from "../../conversation/conversation.js";
+import { Handle } from "../../conversation/handle.js";
 import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
@@ -11,20 +12,41 @@ import { modelMessageOf } from "../../transcript/model-message.js";
 import { retractionDraft, retractionOf } from "../../transcript/own-entries.js";
 import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
 import type { Task } from "../core/task.js";
+import { taskOn } from "../core/task.js";
 
 /** Takes a message out of all that is derived from the transcript. `messageId` is what `id` would be stored as. */
 export async function retract(task: Task, id: string, messageId: string): Promise<void> {
+  const { runtime, handle, signal } = task;
+  const ids = await retractHere(task, id, messageId);
+  if (!ids) throw noSuchMessage(handle.key, id);
+
+  // Threads, sub-agents and forks began with copies, under the same entry ids.
+  const rows = ids.length > 0 ? await runtime.storage.listRows() : [];
+  const family = new Set([handle.key]);
+  for (const parent of family) {
+    for (const [key, row] of rows) {
+      if (row.parentSessionKey !== parent || !row.forkedFromParent || family.has(key)) continue;
+      family.add(key);
+      await Handle.use(runtime.conversations, key, { mode: "shared", signal }, async (child) => {
+        for (const copy of ids) await retractHere(taskOn(runtime, child, signal), copy, copy);
+      });
+    }
+  }
+}
+
+/** Gives the ids of the entries that it stands for, or `undefined` if this conversation has no such message. */
+async function retractHere(task: Task, id: string, messageId: string): Promise<string[] | undefined> {
   const {
     runtime: { storage },
     handle,
     signal,
   } = task;
-  const hasStopgap = await handle.write(async (conversation, lock) => {
+  const done = await handle.write(async (conversation, lock) => {
     const { inbox } = pendingOf(await storage.getRow(handle.key));
     const queued = inbox.filter((item) => item.id === id || item.messageId === messageId);
     const timeline = await Timeline.of(conversation);
     const node = await timeline.find(id, messageId);
-    if (!node?.role && queued.length === 0) throw noSuchMessage(handle.key, id);
+    if (!node?.role && queued.length === 0) return undefined;
 
     const ids = node?.role ? await idsFor(timeline, node, node.id !== id) : [];
     const drafts = await retractionDrafts(task, timeline, ids);
@@ -43,9 +65,10 @@ export async function retract(task: Task, id: string, messageId: string): Promis
       { durable: true },
     );
     for (const item of queued) await storage.deleteLog(inboxLogName(item), { lock });
-    return drafts.some(({ type }) => type === "compaction");
+    return { ids, hasStopgap: drafts.some(({ type }) => type === "compaction") };
   }, signal);
-  if (hasStopgap) await redoStopgap(task);
+  if (done?.hasStopgap) await redoStopgap(task);
+  return done?.ids;
 }
 
 /** An answer goes with the results of its calls, and a message id with every edit that has it. */
