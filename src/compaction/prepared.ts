@@ -32,12 +32,14 @@ export interface Prepared {
 
 const PREPARED = "threadkeep.prepared-summary";
 
-const storedSchema: z.ZodType<Stored> = z.object({
-  notes: z.object({ text: z.string().min(1), provisional: z.boolean(), fromHook: z.boolean().optional() }),
-  from: z.string(),
-  through: z.string(),
-  took: z.object({ ms: z.number(), steps: z.number() }),
-});
+const storedSchema: z.ZodType<Stored> = z.lazy(() =>
+  z.object({
+    notes: z.object({ text: z.string().min(1), provisional: z.boolean(), fromHook: z.boolean().optional() }),
+    from: z.string(),
+    through: z.string(),
+    took: z.object({ ms: z.number(), steps: z.number() }),
+  }),
+);
 
 export const isPrepared = (entry: Entry): boolean => entry.type === "custom" && entry.customType === PREPARED;
 

@@ -38,28 +38,30 @@ export interface Edit {
 const EDIT_TYPE = "threadkeep.edit";
 
 const length = z.number().int().nonnegative();
-const editSchema: z.ZodType<Edit> = z.object({
-  reason: z.string(),
-  dropThinking: z.boolean().optional(),
-  trade: z.object({ cost: z.number(), saving: z.number() }).optional(),
-  changes: z.array(
-    z.discriminatedUnion("op", [
-      z.object({ op: z.literal("shorten"), id: z.string(), head: length, tail: length, gap: z.string() }),
-      z.object({ op: z.literal("dropMedia"), id: z.string(), text: z.string() }),
-      z.object({ op: z.literal("clear"), id: z.string(), text: z.string() }),
-      z.object({
-        op: z.literal("clearArguments"),
-        id: z.string(),
-        calls: z.array(z.string()),
-        longest: length,
-        head: length,
-        text: z.string(),
-      }),
-      z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
-      z.object({ op: z.literal("unmarkApproval"), id: z.string() }),
-    ]),
-  ),
-});
+const editSchema: z.ZodType<Edit> = z.lazy(() =>
+  z.object({
+    reason: z.string(),
+    dropThinking: z.boolean().optional(),
+    trade: z.object({ cost: z.number(), saving: z.number() }).optional(),
+    changes: z.array(
+      z.discriminatedUnion("op", [
+        z.object({ op: z.literal("shorten"), id: z.string(), head: length, tail: length, gap: z.string() }),
+        z.object({ op: z.literal("dropMedia"), id: z.string(), text: z.string() }),
+        z.object({ op: z.literal("clear"), id: z.string(), text: z.string() }),
+        z.object({
+          op: z.literal("clearArguments"),
+          id: z.string(),
+          calls: z.array(z.string()),
+          longest: length,
+          head: length,
+          text: z.string(),
+        }),
+        z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
+        z.object({ op: z.literal("unmarkApproval"), id: z.string() }),
+      ]),
+    ),
+  }),
+);
 
 export function editDraft(edit: Edit): Draft {
   return { type: "custom", customType: EDIT_TYPE, data: edit };

@@ -1,5 +1,5 @@
+import { isObject } from "../shared/json.js";
 import { noticesSince } from "./queued-notices.js";
-import { fieldsSetSince } from "./row-update.js";
 import type { SessionEntry } from "./session-entry.js";
 
 const PREFERENCES = [
@@ -13,6 +13,7 @@ const CONVERSATION = [
   ...["provider", "room", "lastProvider"],
   ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId", "plainIdAccount", "forkedByHost"],
 ];
+const ALWAYS_KEPT: ReadonlySet<string> = new Set([...PREFERENCES, ...CONVERSATION]);
 /** What Threadkeep and OpenClaw record about one session. No other session may have it, whoever wrote it. */
 const SESSION_STATE: ReadonlySet<string> = new Set([
   ...["sessionId", "sessionFile", "updatedAt", "sessionStartedAt", "lastInteractionAt", "forkedFromParent"],
@@ -81,4 +82,24 @@ export function keptByExpiry(row: SessionEntry, at: number, isDaily: boolean): P
   const own = isDaily ? Object.keys(row).filter((field) => !SESSION_SETTINGS.has(field)) : [];
   const fields = [...own, ...fieldsSetSince(row, at)].filter((field) => !SESSION_STATE.has(field));
   return { ...pick(row, fields), ...keptByReset(row), ...noticesSince(row, at) };
+}
+
+/** The fields that the host has written since this time. */
+function fieldsSetSince(row: SessionEntry, time: number): string[] {
+  return timesIn(row.fieldsSetAt).flatMap(([field, at]) => (typeof at === "number" && at >= time ? field : []));
+}
+
+function timesIn(fieldsSetAt: unknown): Array<[field: string, at: unknown]> {
+  return isObject(fieldsSetAt) ? Object.entries(fieldsSetAt) : [];
+}
+
+/** An expiry is noticed only later, and must then tell which fields were written after it. */
+export function withTimes(patched: SessionEntry, fields: readonly string[], now: number): SessionEntry {
+  // What every reset keeps, or none does, needs no time.
+  const written = fields.filter((field) => !SESSION_STATE.has(field) && !ALWAYS_KEPT.has(field));
+  if (written.length === 0) return patched;
+  const { fieldsSetAt, ...row } = patched;
+  const times = [...timesIn(fieldsSetAt), ...written.map((field) => [field, now] as const)];
+  const present = times.filter(([field]) => row[field] !== undefined);
+  return present.length > 0 ? { ...row, fieldsSetAt: Object.fromEntries(present) } : row;
 }

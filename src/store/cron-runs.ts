@@ -12,12 +12,14 @@ export interface CronRun {
   outcome: "reply" | "silent" | "empty" | "command" | "failed" | "aborted";
 }
 
-const runSchema: z.ZodType<CronRun> = z.object({
-  startedAt: z.number(),
-  endedAt: z.number(),
-  sessionId: z.string(),
-  outcome: z.enum(["reply", "silent", "empty", "command", "failed", "aborted"]),
-});
+const runSchema: z.ZodType<CronRun> = z.lazy(() =>
+  z.object({
+    startedAt: z.number(),
+    endedAt: z.number(),
+    sessionId: z.string(),
+    outcome: z.enum(["reply", "silent", "empty", "command", "failed", "aborted"]),
+  }),
+);
 
 export function runLogName(jobId: string): string {
   return `cron-${hashOf(jobId)}.runs.jsonl`;

@@ -4,38 +4,47 @@ import type { SessionEntry } from "./session-entry.js";
 // What a conversation still has to do, as its row records it. The row can be changed without the key's lock, outlasts
 // a reset, and can be listed without opening a transcript.
 
+// Schemas that a start-up does not need are lazy, since building them is a part of the time to import.
 const flag = z.boolean().optional();
 const text = z.string().optional();
-const route = z
-  .object({ channel: text, to: text, accountId: text, threadId: z.union([z.string(), z.number()]).optional() })
-  .optional();
+const route = z.lazy(() =>
+  z
+    .object({ channel: text, to: text, accountId: text, threadId: z.union([z.string(), z.number()]).optional() })
+    .optional(),
+);
 
 /** A turn that has begun and not ended. With `send`, it holds what is needed to deliver its answer after a crash. */
-const turnMark = z.object({ id: z.string(), send: z.object({ route, background: flag }).optional(), stop: flag });
+const turnMark = z.lazy(() =>
+  z.object({ id: z.string(), send: z.object({ route, background: flag }).optional(), stop: flag }),
+);
 
 /** A received message that has not entered the transcript. Its content is in a log of its own. */
-const inboxItem = z.object({
-  id: z.uuid(),
-  messageId: text,
-  bytes: z.number(),
-  answer: z.boolean(),
-  command: z.enum(["reset", "compact", "status", "refused"]).optional(),
-  /** Set where chats of different people share the session. */
-  chat: text,
-});
+const inboxItem = z.lazy(() =>
+  z.object({
+    id: z.uuid(),
+    messageId: text,
+    bytes: z.number(),
+    answer: z.boolean(),
+    command: z.enum(["reset", "compact", "status", "refused"]).optional(),
+    /** Set where chats of different people share the session. */
+    chat: text,
+  }),
+);
 
-const unsentAnswer = z.object({
-  id: z.string(),
-  kind: z.enum(["reply", "command"]),
-  text: z.string(),
-  sessionId: z.string(),
-  route,
-  entryIds: z.array(z.string()),
-  cutShort: flag,
-});
+const unsentAnswer = z.lazy(() =>
+  z.object({
+    id: z.string(),
+    kind: z.enum(["reply", "command"]),
+    text: z.string(),
+    sessionId: z.string(),
+    route,
+    entryIds: z.array(z.string()),
+    cutShort: flag,
+  }),
+);
 
 /** Input in the transcript that waits for a turn: whether it came by `receive`, and whether a turn failed on it. */
-const unanswered = z.object({ received: flag, failed: flag });
+const unanswered = z.lazy(() => z.object({ received: flag, failed: flag }));
 
 export type TurnMark = z.infer<typeof turnMark>;
 export type InboxItem = z.infer<typeof inboxItem>;

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { ThreadkeepError } from "../shared/error.js";
-import { copyJson, isObject } from "../shared/json.js";
+import { copyJson } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import { checkSessionId } from "../transcript/log-name.js";
+import { withTimes } from "./carry-over.js";
 import type { SessionEntry } from "./session-entry.js";
 
 const anyObject = z.object({});
@@ -33,22 +34,6 @@ export function rowChanger(
     const written = Object.keys(patch).filter((field) => !isDeepStrictEqual(patch[field], row[field]));
     return withTimes(patchRow(row, patch), written, now());
   };
-}
-
-/** The fields that the host has written since this time. */
-export function fieldsSetSince(row: SessionEntry, time: number): string[] {
-  return timesIn(row.fieldsSetAt).flatMap(([field, at]) => (typeof at === "number" && at >= time ? field : []));
-}
-
-function timesIn(fieldsSetAt: unknown): Array<[field: string, at: unknown]> {
-  return isObject(fieldsSetAt) ? Object.entries(fieldsSetAt) : [];
-}
-
-/** An expiry is noticed only later, and must then tell which fields were written after it. */
-function withTimes({ fieldsSetAt, ...row }: SessionEntry, written: readonly string[], now: number): SessionEntry {
-  const times = [...timesIn(fieldsSetAt), ...written.map((field) => [field, now] as const)];
-  const present = times.filter(([field]) => row[field] !== undefined);
-  return present.length > 0 ? { ...row, fieldsSetAt: Object.fromEntries(present) } : row;
 }
 
 /** A field that is `undefined` stays so, which removes it from the row. */

@@ -9,14 +9,16 @@ export type HostEntry = Pick<CustomEntry, "type" | "customType" | "data">;
 
 const OURS = /^threadkeep\./i;
 
-const schema = z.strictObject({
-  type: z.literal("custom"),
-  customType: z
-    .string()
-    .min(1)
-    .refine((name) => !OURS.test(name), "names that begin with threadkeep. are taken"),
-  data: z.unknown().optional(),
-});
+const schema = z.lazy(() =>
+  z.strictObject({
+    type: z.literal("custom"),
+    customType: z
+      .string()
+      .min(1)
+      .refine((name) => !OURS.test(name), "names that begin with threadkeep. are taken"),
+    data: z.unknown().optional(),
+  }),
+);
 
 export function isHostEntry(input: unknown): input is HostEntry {
   return isObject(input) && input.type === "custom" && input.role === undefined;

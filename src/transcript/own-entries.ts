@@ -42,7 +42,9 @@ export interface Retraction {
   summaries: string[];
 }
 
-const retractionSchema: z.ZodType<Retraction> = z.object({ ids: z.array(z.string()), summaries: z.array(z.string()) });
+const retractionSchema: z.ZodType<Retraction> = z.lazy(() =>
+  z.object({ ids: z.array(z.string()), summaries: z.array(z.string()) }),
+);
 
 export function retractionDraft(retraction: Retraction): Draft {
   return { type: "custom", customType: RETRACTION, data: retraction };

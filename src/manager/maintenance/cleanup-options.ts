@@ -20,14 +20,16 @@ export interface CleanupOptions {
 }
 
 const flag = z.boolean().optional();
-const schema: z.ZodType<CleanupOptions> = z.strictObject({
-  dryRun: flag,
-  enforce: flag,
-  activeKey: z.string().min(1).optional(),
-  fixMissing: flag,
-  fixDmScope: flag,
-  signal: z.instanceof(AbortSignal).optional(),
-});
+const schema: z.ZodType<CleanupOptions> = z.lazy(() =>
+  z.strictObject({
+    dryRun: flag,
+    enforce: flag,
+    activeKey: z.string().min(1).optional(),
+    fixMissing: flag,
+    fixDmScope: flag,
+    signal: z.instanceof(AbortSignal).optional(),
+  }),
+);
 
 export function checkCleanupOptions(options: CleanupOptions): CleanupOptions {
   return validate(schema, options, "INVALID_ARGUMENT", "options for cleanup");
