@@ -1,8 +1,7 @@
 import { type Model, type ModelRequest, type ModelSettings, NoopTrace, withTrace } from "@openai/agents";
 import { type Llm, toolCallsOf } from "../../index.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
-import { requireModel } from "../shared/serves-model.js";
-import { nameOf } from "./model-name.js";
+import { nameOf, requireNamed } from "./model-name.js";
 import { toItems } from "./to-items.js";
 import { fromResponse } from "./to-messages.js";
 
@@ -10,7 +9,7 @@ import { fromResponse } from "./to-messages.js";
 export function agentsLlm(given: Model | ((id: string) => Model | Promise<Model>), settings: ModelSettings = {}): Llm {
   return async (asked) => {
     const { system, messages, tools = [], maxTokens = settings.maxTokens, signal } = asked;
-    if (typeof given !== "function") requireModel(asked, nameOf(given));
+    if (typeof given !== "function") requireNamed(asked, nameOf(given));
     const model = typeof given === "function" ? await given(asked.model) : given;
     const request: ModelRequest = {
       systemInstructions: system,

@@ -1,14 +1,13 @@
-import type { Model, ModelRequest } from "@openai/agents";
+import type { ModelRequest } from "@openai/agents";
 import { type Llm, type LlmRequest, type Message, ThreadkeepError, type Tool } from "../../index.js";
-import { requireModel } from "../shared/serves-model.js";
-import { nameOf } from "./model-name.js";
+import { requireNamed } from "./model-name.js";
 import type { RunLink } from "./run-link.js";
 import { toItems } from "./to-items.js";
 import { fromResponse, type ModelOutput } from "./to-messages.js";
 
 /** One model call of the run as a step of the session. `call` gets the SDK's request with the session's context. */
 export async function step<Output extends ModelOutput>(
-  model: Model,
+  name: string | undefined,
   link: RunLink,
   request: ModelRequest,
   call: (request: ModelRequest, prepared: LlmRequest) => Promise<Output>,
@@ -22,8 +21,7 @@ export async function step<Output extends ModelOutput>(
   let response!: Output;
   let following: Message[] = [];
   const llm: Llm = async (prepared) => {
-    // Where the SDK does not tell the name, the host would have no way to show that this is the row's model.
-    if (nameOf(model)) requireModel(prepared, nameOf(model));
+    requireNamed(prepared, name);
     response = await call(withContext(request, prepared), prepared);
     const [answer, ...rest] = fromResponse(response);
     following = rest;

@@ -10,7 +10,12 @@ import type { ModelOutput } from "./to-messages.js";
 type TextDelta = Extract<StreamEvent, { type: "output_text_delta" }>;
 
 /** A streamed model call as one step. If it breaks off, the text so far is stored. */
-export async function* streamStep(model: Model, link: RunLink, request: ModelRequest): AsyncIterable<StreamEvent> {
+export async function* streamStep(
+  model: Model,
+  name: string | undefined,
+  link: RunLink,
+  request: ModelRequest,
+): AsyncIterable<StreamEvent> {
   const events = new PassThrough({ objectMode: true });
   const left = new AbortController();
   /** The SDK acts on the response, so it and what follows it are held until the answer is stored. */
@@ -59,7 +64,7 @@ export async function* streamStep(model: Model, link: RunLink, request: ModelReq
   // A stopped turn takes only the writes that are made as its signal aborts.
   const stopListening = onAbort([link.session.signal], () => void keepShown());
   const signal = eitherSignal(request.signal, left.signal);
-  const stepped = step(model, link, { ...request, signal }, call);
+  const stepped = step(name, link, { ...request, signal }, call);
   const settled = stepped
     .catch((error: unknown) => {
       if (!signal?.aborted) errorMessage = messageOf(error);
