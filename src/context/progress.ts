@@ -1,7 +1,9 @@
+import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
+import type { Draft, Entry } from "../transcript/entry.js";
 import type { ToolCallBlock } from "../transcript/message.js";
 import { isFinalAnswer, isSystemEvent, textOf, wasInterrupted } from "../transcript/message.js";
-import { isReminder, stopCauseOf } from "../transcript/own-entries.js";
+import { isReminder, reminderDraft, stopCauseOf } from "../transcript/own-entries.js";
 import type { Carried } from "./carried.js";
 import { isUserInput, movesOn, wantsAnswer } from "./open-request.js";
 import type { Item, View } from "./view.js";
@@ -26,6 +28,17 @@ export const progressOf: (view: View) => Progress = memoByIdentity(({ carried, a
   progressAfter(carried, all),
 );
 
+/** A reminder that the request is open again, since its answer was withdrawn before anyone got it. */
+export function withdrawalDraft(id: string): Draft {
+  return { ...reminderDraft(), details: { withdrawn: id } } as Draft;
+}
+
+/** The id of the answer that this entry says was withdrawn. */
+export function withdrawnBy(entry: Entry): string | undefined {
+  const details = entry.type === "custom_message" && isReminder(entry) ? entry.details : undefined;
+  return isObject(details) && typeof details.withdrawn === "string" ? details.withdrawn : undefined;
+}
+
 export function progressAfter(carried: Carried, items: readonly Item[]): Progress {
   const ids = new Map(carried.messageIds);
   const side = (isOpen = false): Side => ({ isOpen, isUnseen: false, ids: [], items: [] });
@@ -42,9 +55,12 @@ export function progressAfter(carried: Carried, items: readonly Item[]): Progres
     event = undefined;
   };
 
+  const withdrawn = new Set(items.flatMap(({ entry }) => withdrawnBy(entry) ?? []));
   for (const item of items) {
     const { entry, stored } = item;
     const isOfTurn = !entry.threadkeep?.interjected;
+    // A withdrawn answer leaves its request as it was, whether a user or an event made it.
+    if (withdrawn.has(entry.id) || (withdrawnBy(entry) && (user.isOpen || event))) continue;
     if (item.isLeftOut) {
       // A silent turn leaves the users as they were. Like any event, it takes the place of an earlier one.
       if (!isUserInput(item)) continue;

@@ -76,8 +76,13 @@ export interface AssistantMessage {
   model?: string;
   responseId?: string;
   errorMessage?: string;
+  /** Set by an adapter whose guardrails judge an answer once it is stored. A turn that breaks off first withdraws it. */
+  provisional?: boolean;
   timestamp?: number;
 }
+
+/** The `customType` of the entry that follows a provisional answer once it has passed. */
+export const ANSWER_PASSED = "threadkeep-answer-passed";
 
 export interface ToolResultMessage {
   role: "toolResult";

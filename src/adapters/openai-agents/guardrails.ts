@@ -38,7 +38,7 @@ export async function retractBlocked(
     await session.append({ role: "assistant", content: [], stopReason: "stop" });
 }
 
-async function retractLastAnswer(session: Session): Promise<AssistantMessage | undefined> {
+export async function retractLastAnswer(session: Session): Promise<AssistantMessage | undefined> {
   for await (const entry of entriesBack(session)) {
     if (entry.type !== "message" || entry.message.role !== "assistant") continue;
     await session.retract(entry.id);

@@ -1,5 +1,6 @@
 import type { ModelRequest } from "@openai/agents";
 import { type Llm, type LlmRequest, type Message, ThreadkeepError, type Tool } from "../../index.js";
+import { isFinalAnswer } from "../../transcript/message.js";
 import { requireNamed } from "./model-name.js";
 import type { RunLink } from "./run-link.js";
 import { toItems } from "./to-items.js";
@@ -26,7 +27,8 @@ export async function step<Output extends ModelOutput>(
     const [answer, ...rest] = fromResponse(response);
     following = rest;
     await link.markApprovals(answer);
-    return answer;
+    // The runner's own guardrails cannot be seen from here, so every final answer waits for the end of its run.
+    return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;
   };
   const { systemInstructions: system, signal } = request;
   await link.onAnswer(await link.session.step(llm, { system, tools: toolsOf(request), signal }), following);

@@ -56,6 +56,7 @@ export async function* streamStep(
     shown = "";
     if (!content) return;
     link.hasAnswer = true;
+    link.unjudged = "partial";
     const stopReason = errorMessage === undefined ? "aborted" : "error";
     // The cause of the break must not be hidden. If this write fails, the turn's end reports it.
     await link.session.record({ role: "assistant", content, stopReason, errorMessage }).catch(() => {});

@@ -1,3 +1,4 @@
+import { withdrawnBy } from "../../context/progress.js";
 import type { Session, UserMessage } from "../../index.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { retractionOf, stopCauseOf } from "../../transcript/own-entries.js";
@@ -12,10 +13,12 @@ export interface InputMessage {
 export async function inputOf(session: Session): Promise<InputMessage[]> {
   const input: InputMessage[] = [];
   const retracted = new Set<string>();
+  const withdrawn = new Set<string | undefined>();
   for await (const entry of entriesBack(session)) {
     for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
     if (stopCauseOf(entry) && input.length > 0) break;
-    if (entry.type !== "message") continue;
+    withdrawn.add(withdrawnBy(entry));
+    if (entry.type !== "message" || withdrawn.has(entry.id)) continue;
     const { id, message, threadkeep } = entry;
     if (message.role === "assistant" && (input.length > 0 || isFinalAnswer(message))) break;
     if (message.role === "user" && !threadkeep?.noReply && !retracted.has(id)) input.unshift({ id, message });

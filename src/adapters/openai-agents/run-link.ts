@@ -20,6 +20,7 @@ import {
   type ToolCallBlock,
   toolCallsOf,
 } from "../../index.js";
+import { ANSWER_PASSED } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approval.js";
 import { isResult, isUser, toMessages } from "./to-messages.js";
 
@@ -64,7 +65,10 @@ export class RunLink {
   /** The ids of the stored calls that have no result yet. */
   private openCalls: Set<string>;
   private userCount: number | undefined;
-  private tools: Tool[] = [];
+  /** The last answer, if it called no tool and the SDK has not yet let it pass. */
+  unjudged: "whole" | "partial" | undefined;
+  /** The agent of the last model call. */
+  agent: RunningAgent | undefined;
   private context: RunContext | undefined;
   private writes: Promise<unknown> = Promise.resolve();
   /** The filter has run, and the wrapper has not yet been called. */
@@ -135,13 +139,15 @@ export class RunLink {
     const added = users.slice(this.userCount);
     this.userCount += added.length;
     await this.append(toMessages(added));
-    if (!watched.has(agent))
+    if (!watched.has(agent)) {
       agent.on("agent_tool_end", (context, tool, text, { toolCall }) =>
         linksByContext.get(context)?.onToolEnd(tool, text, toolCall),
       );
+      agent.on("agent_end", (context) => linksByContext.get(context)?.onAgentEnd(agent));
+    }
     watched.add(agent);
     this.wasUsed = true;
-    this.tools = agent.tools;
+    this.agent = agent;
     this.unclaimed = true;
     // A handoff's filter may leave nothing to put the tag on.
     const last = input.at(-1) ?? { role: "user", content: "" };
@@ -160,9 +166,22 @@ export class RunLink {
     ]).catch(() => {});
   }
 
+  /** The SDK tells of the end only once the output guardrails have passed. */
+  private onAgentEnd(agent: RunningAgent): void {
+    if (agent === this.agent) this.passAnswer().catch(() => {});
+  }
+
+  /** Records that the last answer stands, even if the turn should still fail. */
+  async passAnswer(): Promise<void> {
+    if (this.unjudged === "whole")
+      this.writes = this.writes.then(() => this.session.append({ type: "custom", customType: ANSWER_PASSED }));
+    this.unjudged = undefined;
+    await this.writes;
+  }
+
   async markApprovals(answer: AssistantMessage): Promise<void> {
     for (const call of toolCallsOf(answer)) {
-      const called = this.tools.find(({ name }) => name === call.name);
+      const called = this.agent?.tools.find(({ name }) => name === call.name);
       if (await mayNeedApproval(called)) call.awaitingApproval = true;
     }
   }
@@ -170,6 +189,7 @@ export class RunLink {
   /** Takes note of a stored answer, and stores what follows it if the provider ran tools itself. */
   async onAnswer(answer: AssistantMessage, rest: Message[]): Promise<void> {
     this.hasAnswer = true;
+    this.unjudged = answer.provisional ? "whole" : undefined;
     await this.append(rest);
     this.openCalls = idsOf(
       [answer, ...rest].flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : [])),

@@ -1,7 +1,7 @@
 import { type AgentInputItem, RunState } from "@openai/agents";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import { isTripwire, retractBlocked } from "./guardrails.js";
+import { isTripwire, retractBlocked, retractLastAnswer } from "./guardrails.js";
 import { isPausedOn, notPaused, type PausedState } from "./paused-run.js";
 import { inputOf } from "./run-input.js";
 import { RunLink, type RunOptions } from "./run-link.js";
@@ -45,6 +45,8 @@ export async function runTurn<Run extends RunRecord>(
   try {
     return { run: await finishRun(link, run, paused !== undefined) };
   } catch (error) {
+    // A turn that fails withdraws an answer that has not passed, and leaves its question waiting.
+    if (link.unjudged === "whole" && !isTripwire(error)) throw error;
     await retractBlocked(session, error, input, link.hasAnswer || paused !== undefined);
     if (isTripwire(error)) return { refusal: error };
     throw error;
@@ -76,5 +78,8 @@ async function finishRun<Run extends RunRecord>(
   }
   await link.saveResults(result.history);
   if (!result.cancelled) link.checkWrapped();
+  // A cancelled stream skips the guardrails, yet its turn ends well and would send the text.
+  if (result.cancelled && link.unjudged && link.agent?.outputGuardrails.length) await retractLastAnswer(link.session);
+  else await link.passAnswer();
   return result;
 }

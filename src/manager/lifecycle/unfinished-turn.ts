@@ -1,5 +1,5 @@
 import { editDraft } from "../../context/edit.js";
-import { isUnfinished, pendingCallsOf } from "../../context/progress.js";
+import { isUnfinished, pendingCallsOf, withdrawalDraft } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
 import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { View } from "../../context/view.js";
@@ -11,10 +11,11 @@ import { entriesOf } from "../../conversation/timeline-node.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
 import type { TurnMark, UnsentAnswer } from "../../store/pending.js";
 import { pendingOf, withUnsent } from "../../store/pending.js";
-import type { Draft } from "../../transcript/entry.js";
-import { textOf, wasCutShort } from "../../transcript/message.js";
+import type { Draft, Entry } from "../../transcript/entry.js";
+import { ANSWER_PASSED, textOf, wasCutShort } from "../../transcript/message.js";
 import type { StopCause } from "../../transcript/own-entries.js";
 import { stopDraft } from "../../transcript/own-entries.js";
+import { retractionDrafts } from "../compact/retraction.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 
@@ -34,6 +35,11 @@ export async function closeUnfinishedTurn(
     if (!mark || (own && own.id !== mark.id)) return;
     const stoppedBy = own?.stoppedBy ?? (mark.stop ? "abort" : undefined);
     // A row with an unsafe id has no transcript, and must still be open to a reset.
+    const withdrawal = conversation.log ? await withdrawalDrafts(task, conversation, mark) : [];
+    if (withdrawal.length > 0) {
+      conversation.compaction.discard();
+      await conversation.append(withdrawal, lock);
+    }
     const { log } = conversation;
     if (log) await conversation.append(closingDrafts(log.view, stoppedBy), lock);
     if (log) await runtime.storage.syncLog(log.name);
@@ -47,6 +53,26 @@ export async function closeUnfinishedTurn(
     await conversation.reload();
   };
   await (own && handle.lease ? handle.lease.writeRegardless(close) : handle.write(close, signal));
+}
+
+/** Retracts a provisional answer that the turn did not see pass, and opens its request again. */
+async function withdrawalDrafts(task: Task, conversation: Conversation, mark: TurnMark): Promise<Draft[]> {
+  const timeline = await Timeline.of(conversation);
+  const lastAt = (): number => timeline.path.findIndex(({ role }) => role === "assistant");
+  await timeline.readUntil(() => lastAt() >= 0);
+  const node = timeline.path[lastAt()];
+  if (!node?.isFinalAnswer || timeline.retracted.has(node.id)) return [];
+  const [entry] = await entriesOf([node]);
+  if (entry?.type !== "message" || entry.message.role !== "assistant" || !entry.message.provisional) return [];
+  if (mark.send && entry.threadkeep?.turn !== mark.id) return [];
+  if ((await entriesOf(timeline.path.slice(0, lastAt()))).some(settlesAnswer)) return [];
+  return [...(await retractionDrafts(task, timeline, [node.id])), withdrawalDraft(node.id)];
+}
+
+/** A branch from an answer leaves the record of its passing behind, so any later move vouches for it too. */
+function settlesAnswer(entry: Entry): boolean {
+  if (entry.type === "custom") return entry.customType === ANSWER_PASSED || entry.customType === "threadkeep.branch";
+  return entry.type === "branch_summary" || entry.threadkeep?.startsTurn === true;
 }
 
 function closingDrafts(view: View, stoppedBy: StopCause | undefined): Draft[] {

@@ -1,10 +1,13 @@
+import { cpSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type InputGuardrail, run, tool, ToolGuardrailFunctionOutputFactory as Verdict } from "@openai/agents";
+import { type InputGuardrail, Runner, run, tool, ToolGuardrailFunctionOutputFactory as Verdict } from "@openai/agents";
+import { type RunOptions, ThreadkeepSession } from "threadkeep/openai-agents";
 import { toolCall, toolCallAnswer } from "threadkeep/testing";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { textIn } from "../../support/harness.js";
-import { stage, toolOf } from "./stage.js";
+import { tempDir } from "../../support/temp-dir.js";
+import { manager, stage, toolOf } from "./stage.js";
 
 const judge = async (value: unknown) => {
   await sleep(80);
@@ -89,11 +92,70 @@ test("a tool's output that a guardrail replaces is never stored", async () => {
 });
 
 test("an answer that a failing guardrail could not judge is not sent", async () => {
-  const { agent, say, goOn } = await stage(["SECRET"]);
+  const { agent, say, goOn } = await stage(["SECRET", "Fine."]);
   agent.outputGuardrails = [{ name: "out", execute: () => Promise.reject(new Error("Down.")) }];
   const send = vi.fn();
   await expect(say("Tell me.", { send })).rejects.toThrow("Down.");
+  agent.outputGuardrails = [onOutput];
   await goOn({ send });
+  expect(send.mock.calls.map(([{ text }]) => text)).toEqual(["Fine."]);
+});
+
+test.each([
+  ["agent", null],
+  ["agent", "Tell me."],
+  ["runner", null],
+])("a crash in the %s's output guardrail sends nothing unchecked (next input: %s)", async (owner, text) => {
+  const [dir, copy] = [tempDir(), tempDir()];
+  const { agent, chat, sent } = await stage(["SECRET", "Fine."], [], { dir });
+  // What is on disk at this moment is what a crash would leave.
+  const execute = async () => {
+    await sleep(50);
+    cpSync(dir, copy, { recursive: true, filter: (path) => !/\.lock\b/.test(path) });
+    return { tripwireTriggered: true, outputInfo: {} };
+  };
+  const outputGuardrails = [{ name: "out", execute }];
+  if (owner === "agent") agent.outputGuardrails = outputGuardrails;
+  const runner = new Runner(owner === "runner" ? { outputGuardrails } : {});
+  const send = vi.fn();
+  const first = chat.turn("Tell me.", (options) => runner.run(agent, "Tell me.", options), { send, messageId: "m" });
+  await expect(first).rejects.toThrow(/guardrail/i);
+
+  agent.outputGuardrails = [onOutput];
+  const sessions = manager({ dir: copy });
+  await new ThreadkeepSession(sessions, "chat").turn(text, (options) => run(agent, text ?? [], options), {
+    send,
+    messageId: text ? "m" : undefined,
+  });
+  expect(send.mock.calls.map(([result]) => result.text)).toEqual(["Fine."]);
+  expect(textIn(sent[1])).toContain("Tell me.");
+  expect(textIn(sent[1])).not.toContain("SECRET");
+  expect(await sessions.list({ waiting: true })).toEqual([]);
+});
+
+test("an answer that has passed is sent though the callback then throws", async () => {
+  const { agent, chat, goOn, sent } = await stage(["Fine."]);
+  agent.outputGuardrails = [onOutput];
+  const send = vi.fn();
+  const turn = chat.turn("Hi", (options) => run(agent, "Hi", options).then(() => Promise.reject(new Error("Late."))), {
+    send,
+  });
+  await expect(turn).rejects.toThrow("Late.");
+  await goOn({ send });
+  expect([send.mock.calls.map(([{ text }]) => text), sent.length]).toEqual([["Fine."], 1]);
+});
+
+test("the text of a cancelled stream is not sent unchecked", async () => {
+  const { agent, chat } = await stage(["SECRET and a good deal more"]);
+  agent.outputGuardrails = [onOutput];
+  const send = vi.fn();
+  const leave = async (options: RunOptions) => {
+    const stream = await run(agent, "Hi", { ...options, stream: true });
+    for await (const event of stream)
+      if (event.type === "raw_model_stream_event" && event.data.type === "output_text_delta") break;
+    return stream;
+  };
+  await chat.turn("Hi", leave, { send }).catch((error) => expect(String(error)).toMatch(/guardrail/i));
   expect(send).not.toHaveBeenCalled();
 });
 
