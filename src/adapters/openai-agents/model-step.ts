@@ -26,6 +26,7 @@ export async function step<Output extends ModelOutput>(
     response = await call(withContext(request, prepared), prepared);
     const [answer, ...rest] = fromResponse(response);
     following = rest;
+    link.lastOutput = response.output;
     await link.markApprovals(answer);
     // The runner's own guardrails cannot be seen from here, so every final answer waits for the end of its run.
     return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;

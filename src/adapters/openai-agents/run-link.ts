@@ -22,6 +22,7 @@ import {
 } from "../../index.js";
 import { ANSWER_PASSED } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approval.js";
+import { refuseFiltered, refuseInputFilters } from "./handoffs.js";
 import { isResult, isUser, toMessages } from "./to-messages.js";
 
 /** To be spread into the options of `run`. */
@@ -69,6 +70,9 @@ export class RunLink {
   unjudged: "whole" | "partial" | undefined;
   /** The agent of the last model call. */
   agent: RunningAgent | undefined;
+  /** What the SDK gave and got at that call. */
+  private lastInput: readonly AgentInputItem[] = [];
+  lastOutput: readonly AgentInputItem[] = [];
   private context: RunContext | undefined;
   private writes: Promise<unknown> = Promise.resolve();
   /** The filter has run, and the wrapper has not yet been called. */
@@ -134,6 +138,11 @@ export class RunLink {
     this.checkWrapped();
     const { input } = modelData;
     await this.saveResults(input);
+    if (agent !== this.agent) {
+      refuseInputFilters(agent);
+      if (this.agent) refuseFiltered(this.lastInput, this.lastOutput, input);
+    }
+    this.lastInput = input;
     const users = input.filter(isUser);
     this.userCount ??= users.length;
     const added = users.slice(this.userCount);

@@ -2,6 +2,7 @@ import { type AgentInputItem, RunState } from "@openai/agents";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { isTripwire, retractBlocked, retractLastAnswer } from "./guardrails.js";
+import { refuseInputFilters } from "./handoffs.js";
 import { isPausedOn, notPaused, type PausedState } from "./paused-run.js";
 import { inputOf } from "./run-input.js";
 import { RunLink, type RunOptions } from "./run-link.js";
@@ -33,6 +34,12 @@ export async function runTurn<Run extends RunRecord>(
   const pending = from === "message" ? [] : (await session.status()).pendingCalls;
   if (paused && !isPausedOn(paused, pending)) return { refusal: notPaused(session.key) };
   if (!paused && pending.some((call) => call.awaitingApproval)) return { isPaused: true };
+  try {
+    // A resumed run may hand off before its first model call.
+    if (paused) refuseInputFilters(paused.currentAgent);
+  } catch (refusal) {
+    return { refusal };
+  }
 
   const input = paused ? [] : await inputOf(session);
   // The host gives the SDK the turn's own message.
