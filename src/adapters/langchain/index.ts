@@ -1,4 +1,5 @@
 export { fromLangchainMessage } from "./from-langchain-message.js";
+export { threadkeepGuardrail } from "./guardrail.js";
 export { langchainLlm } from "./langchain-llm.js";
 export { type ThreadkeepMiddlewareOptions, threadkeepMiddleware } from "./middleware.js";
 export { recallTools } from "./recall-tools.js";

@@ -5,6 +5,7 @@ import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { validate } from "../../shared/validate.js";
 import { callModel } from "./model-call.js";
+import { endRun } from "./run-end.js";
 import { callTool } from "./tool-call.js";
 
 export interface ThreadkeepMiddlewareOptions {
@@ -44,7 +45,17 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
       if (inToolOf.getStore() === session) return handler(request);
       return callTool(session, request, () => inToolOf.run(session, async () => handler(request)), throwToolErrors);
     },
+    async afterAgent({ messages }, runtime) {
+      const session = ownSessionIn(runtime);
+      if (session) await endRun(session, messages);
+    },
   });
+}
+
+/** The run's session, unless the run is that of an agent which one of its tools has called. */
+export function ownSessionIn(runtime: { configurable?: JsonObject }): Session | undefined {
+  const session = sessionIn(runtime);
+  return inToolOf.getStore() === session ? undefined : session;
 }
 
 export function sessionIn({ configurable }: { configurable?: JsonObject }): Session {

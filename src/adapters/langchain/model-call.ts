@@ -4,6 +4,7 @@ import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/func
 import type { ModelRequest } from "langchain";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
@@ -52,7 +53,9 @@ export async function callModel<Request extends ModelRequest>(
       () => prepared.markDelivered?.(),
       async () => handler(changed),
     );
-    return toStoredAnswer(messagesOf(response)[0] as AIMessage, interruptOn);
+    const answer = toStoredAnswer(messagesOf(response)[0] as AIMessage, interruptOn);
+    // Other middleware judges an answer only after this call has returned.
+    return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;
   };
 
   const inRun = wayBackIntoRun();

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type BaseMessageLike, coerceMessageLikeToMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { type ToolCallRequest, ToolInvocationError } from "langchain";
-import type { Session } from "../../index.js";
+import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { stopStepWith } from "./run-callbacks.js";
@@ -25,6 +25,13 @@ export async function callTool<Output extends object>(
   if (!asked) {
     refuseOutsideTurn(session);
     return failure("The tool did not run: the conversation has moved on from this call.");
+  }
+  // Only a turn records that an approved tool may have started. Otherwise a crash would leave the call as not run.
+  if (asked.awaitingApproval && !session.signal) {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      `${name} did not run, because a call that waited for approval runs only in a turn. Resume with sessions.turn(id, null, (session) => agent.invoke(decision, { configurable: { thread_id, session } })).`,
+    );
   }
 
   stopStepWith(session.signal);

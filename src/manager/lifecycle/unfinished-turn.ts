@@ -69,10 +69,10 @@ async function withdrawalDrafts(task: Task, conversation: Conversation, mark: Tu
   return [...(await retractionDrafts(task, timeline, [node.id])), withdrawalDraft(node.id)];
 }
 
-/** A branch from an answer leaves the record of its passing behind, so any later move vouches for it too. */
+/** A branch or a jump may leave an answer without the record of its passing, so any later move vouches for it too. */
 function settlesAnswer(entry: Entry): boolean {
   if (entry.type === "custom") return entry.customType === ANSWER_PASSED || entry.customType === "threadkeep.branch";
-  return entry.type === "branch_summary" || entry.threadkeep?.startsTurn === true;
+  return entry.type === "branch_summary" || Boolean(entry.threadkeep?.startsTurn || entry.threadkeep?.received);
 }
 
 function closingDrafts(view: View, stoppedBy: StopCause | undefined): Draft[] {

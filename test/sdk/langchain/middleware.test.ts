@@ -115,10 +115,10 @@ test.each([
 ])("a call that waits for approval is not taken for an interrupted one: %j", async (decision, result) => {
   const interruptOn = { lookup: true };
   const middleware = [threadkeepMiddleware({ interruptOn }), humanInTheLoopMiddleware({ interruptOn })];
-  const { say, resume, session, roles, sent } = await stage({ checkpointer: new MemorySaver(), middleware });
+  const { say, goOn, session, roles, sent } = await stage({ checkpointer: new MemorySaver(), middleware });
   await say("one");
   expect((await session.context()).messages.map(({ role }) => role)).toEqual(["user", "assistant"]);
-  await resume({ decisions: [decision] });
+  await goOn(new Command({ resume: { decisions: [decision] } }));
   expect(textOf(sent[1].messages[2])).toMatch(result);
   expect(await roles()).toEqual(ROUND);
 });
