@@ -5,7 +5,7 @@ import { sumOf } from "../shared/numbers.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
 import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
-import { isFinalAnswer, isReasoning, type ModelMessage } from "../transcript/message.js";
+import { isFinalAnswer, isReasoning, type ModelMessage, TOOL_STARTED } from "../transcript/message.js";
 import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
@@ -83,6 +83,8 @@ export function buildView(branch: readonly Entry[]): View {
       const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
     }
+    const started = isToolStart(entry) && items.findLast(({ stored }) => stored.role === "assistant");
+    if (started) started.message = applyChange(started.message, { op: "unmarkApproval", id: started.entry.id });
     const retraction = retractionOf(entry);
     for (const id of retraction?.ids ?? []) retract(itemOf(id));
     if (edit?.dropThinking) thinkingDroppedAt = index;
@@ -133,7 +135,9 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     return buildView(branch);
   const newest = branch.slice(start);
   const isPlain = (entry: Entry): boolean =>
-    entry.type === "message" ? entry.threadkeep?.request?.after === undefined : isHostData(entry);
+    entry.type === "message"
+      ? entry.threadkeep?.request?.after === undefined
+      : isHostData(entry) && !isToolStart(entry);
   const tail = newest.every(isPlain) ? buildView(newest) : undefined;
   if (
     !tail ||
@@ -168,6 +172,8 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     withMedia: view.withMedia.filter(({ index }) => index < start).concat(items.filter(hasMedia)),
   };
 }
+
+const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;
 
 const hasMedia = ({ stored }: Item): boolean => mediaCount(stored) > 0;
 

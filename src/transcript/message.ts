@@ -81,6 +81,9 @@ export interface AssistantMessage {
   timestamp?: number;
 }
 
+/** The `customType` of an entry which says that the last answer's calls no longer wait for approval. */
+export const TOOL_STARTED = "threadkeep-tool-started";
+
 /** The `customType` of the entry that follows a provisional answer once it has passed. */
 export const ANSWER_PASSED = "threadkeep-answer-passed";
 

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { type BaseMessageLike, coerceMessageLikeToMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { type ToolCallRequest, ToolInvocationError } from "langchain";
-import { type Session, ThreadkeepError } from "../../index.js";
+import type { Session } from "../../index.js";
 import { isObject } from "../../shared/json.js";
+import { TOOL_STARTED } from "../../transcript/message.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { stopStepWith } from "./run-callbacks.js";
 import { refuseOutsideTurn, storedRound } from "./stored-round.js";
@@ -26,13 +27,8 @@ export async function callTool<Output extends object>(
     refuseOutsideTurn(session);
     return failure("The tool did not run: the conversation has moved on from this call.");
   }
-  // Only a turn records that an approved tool may have started. Otherwise a crash would leave the call as not run.
-  if (asked.awaitingApproval && !session.signal) {
-    throw new ThreadkeepError(
-      "INVALID_ARGUMENT",
-      `${name} did not run, because a call that waited for approval runs only in a turn. Resume with sessions.turn(id, null, (session) => agent.invoke(decision, { configurable: { thread_id, session } })).`,
-    );
-  }
+  // A turn that breaks off says for itself that an approved tool may have started. Outside one, this has to.
+  if (asked.awaitingApproval && !session.signal) await session.append({ type: "custom", customType: TOOL_STARTED });
 
   stopStepWith(session.signal);
   const output = await run().catch(async (error: unknown) => {

@@ -141,15 +141,16 @@ test("an old approval leaves a newer request open", async () => {
   expect(lookup.mock.calls).toEqual([["second"]]);
 });
 
-test("an approved tool runs only in a turn, where a break is not taken for a call that did not run", async () => {
-  const { say, goOn, session, resume, lookup, sent } = await paused(["Sorry."], true);
-  lookup.mockRejectedValue(new Error("Timeout."));
-  await expect(resume({ decisions: [{ type: "approve" }] })).rejects.toMatchObject({
-    cause: { code: "INVALID_ARGUMENT" },
+test("an approved tool that broke off outside a turn is not said not to have run", async () => {
+  const { say, session, resume, lookup, sent } = await paused(["Sorry."], true);
+  let marks: unknown[] = [];
+  lookup.mockImplementation(async () => {
+    // This is what a crash would leave.
+    marks = (await session.status()).pendingCalls.map((call) => call.awaitingApproval);
+    throw new Error("Timeout.");
   });
-  expect(lookup).not.toHaveBeenCalled();
-  expect((await session.status()).pendingCalls).toMatchObject([{ awaitingApproval: true }]);
-  await expect(goOn(decide("approve"))).rejects.toThrow("Timeout.");
+  await expect(resume({ decisions: [{ type: "approve" }] })).rejects.toThrow("Timeout.");
+  expect(marks).toEqual([false]);
   await say("Well?");
   expect(textIn(sent[1])).toContain("outcome is unknown");
 });
