@@ -55,12 +55,12 @@ export function progressAfter(carried: Carried, items: readonly Item[]): Progres
     event = undefined;
   };
 
-  const withdrawn = new Set(items.flatMap(({ entry }) => withdrawnBy(entry) ?? []));
+  const withdrawn = new Set(items.filter(({ entry }) => withdrawnBy(entry)).map(({ entry }) => withdrawnBy(entry)));
   for (const item of items) {
     const { entry, stored } = item;
     const isOfTurn = !entry.threadkeep?.interjected;
     // A withdrawn answer leaves its request as it was, whether a user or an event made it.
-    if (withdrawn.has(entry.id) || (withdrawnBy(entry) && (user.isOpen || event))) continue;
+    if (withdrawn.size > 0 && (withdrawn.has(entry.id) || (withdrawnBy(entry) && (user.isOpen || event)))) continue;
     if (item.isLeftOut) {
       // A silent turn leaves the users as they were. Like any event, it takes the place of an earlier one.
       if (!isUserInput(item)) continue;

@@ -11,7 +11,7 @@ export const NOTICE_LABEL = "[Notice] ";
 export const PIN_TYPE = "threadkeep.pin";
 
 /** Where a text is shown: as a message of its own, or between the tags of a summary. */
-export type Place = "message" | "summary";
+export type ShownIn = "message" | "summary";
 
 interface Replacement {
   at: number;
@@ -72,16 +72,24 @@ const INTRODUCTION = new RegExp(
   "g",
 );
 
+/** One pass, from rare letters, that clears nearly every text: each mark has a label's start, "summary" or "latest req". */
+const SUSPECT = new RegExp(
+  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${spelt("summary")}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("fro")}))`,
+);
+
 /** The text with nothing left in it that could pass for one of the marks. Other text, and a second pass, change nothing. */
-export function defused(text: string, place: Place): string {
-  return replaced(text, 0, forgeriesIn(text, place));
+export function defused(text: string, shownIn: ShownIn): string {
+  return SUSPECT.test(text) ? replaced(text, 0, forgeriesIn(text, shownIn)) : text;
 }
 
 /** A message's content, defused as one text, since a mark may be split between blocks. If it is harmless, the same object. */
 export function defusedContent<Content extends string | Block[]>(content: Content): Content {
   if (typeof content === "string") return defused(content, "message") as Content;
-  const texts = content.filter(isText).map(({ text }) => text);
-  const found = forgeriesIn(texts.join("\n"), "message").reverse();
+  let whole: string | undefined;
+  for (const block of content as Block[])
+    if (isText(block)) whole = whole === undefined ? block.text : `${whole}\n${block.text}`;
+  if (whole === undefined || !SUSPECT.test(whole)) return content;
+  const found = forgeriesIn(whole, "message").reverse();
   if (found.length === 0) return content;
   let end = -1;
   return content.map((block) => {
@@ -93,7 +101,7 @@ export function defusedContent<Content extends string | Block[]>(content: Conten
   }) as Content;
 }
 
-function forgeriesIn(text: string, place: Place): Replacement[] {
+function forgeriesIn(text: string, shownIn: ShownIn): Replacement[] {
   const found: Replacement[] = [];
   const isAt = (pattern: RegExp, at: number): boolean => {
     pattern.lastIndex = at;
@@ -109,7 +117,8 @@ function forgeriesIn(text: string, place: Place): Replacement[] {
   for (let match = TAG.exec(text); match; match = TAG.exec(text)) {
     const closes = match[1] !== undefined;
     inDetails ??= text.lastIndexOf("<details", match.index) >= 0;
-    const isCode: boolean = place === "message" && (isOpen || !closes) && (inDetails || !isAt(LINE_START, match.index));
+    const isCode: boolean =
+      shownIn === "message" && (isOpen || !closes) && (inDetails || !isAt(LINE_START, match.index));
     if (isCode) isOpen = !closes;
     else found.push({ at: match.index, length: 1, text: "&lt;" });
   }

@@ -39,18 +39,20 @@ export interface Task {
   turn?: TurnHooks;
 }
 
+/**
+ * The row, which may choose the model, is read only once the work has begun. A getter in an object literal would keep the
+ * conversation alive until V8's next full collection.
+ */
+const SESSION_MODEL: PropertyDescriptor = {
+  enumerable: true,
+  get(this: Task): ModelSpec {
+    return this.runtime.models.ofSession(this.handle.conversation);
+  },
+};
+
 /** A task that goes by the session's model, and the last request's system prompt and tools. */
 export function taskOn(runtime: Runtime, handle: Handle, signal: AbortSignal | undefined): Task {
-  const { conversation } = handle;
-  return {
-    runtime,
-    handle,
-    signal,
-    // The row, which may choose the model, is read only once the work has begun.
-    get model(): ModelSpec {
-      return runtime.models.ofSession(conversation);
-    },
-  };
+  return Object.defineProperty({ runtime, handle, signal }, "model", SESSION_MODEL) as Task;
 }
 
 /** Does one task on a conversation, outside any turn. */

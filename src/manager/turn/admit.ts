@@ -1,3 +1,4 @@
+import type { Progress } from "../../context/progress.js";
 import { isUnfinished, progressOf } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
 import { silenceFor } from "../../context/silence-mode.js";
@@ -87,8 +88,8 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
   else if (!arrival && !isUnfinished(conversation.view))
     return replies.length > 0 ? done("command", replies.splice(0).join("\n\n")) : done("idle", "");
 
-  const { user, event } = progressOf(conversation.view);
-  const background = arrival ? isSystemEvent(arrival.message) : event && !user;
+  const isOnlyEvent = ({ user, event }: Progress): boolean => event && !user;
+  const background = arrival ? isSystemEvent(arrival.message) : isOnlyEvent(progressOf(conversation.view));
   await markAndStore(task, inbound, { id: turnId, message, background });
   await guardTranscriptSize(task);
   return { replies, background };

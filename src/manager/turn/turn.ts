@@ -1,3 +1,4 @@
+import type { Progress } from "../../context/progress.js";
 import { progressOf } from "../../context/progress.js";
 import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { Survey } from "../../context/survey.js";
@@ -10,6 +11,7 @@ import { MAX_UNSENT_ANSWERS } from "../../shared/limits.js";
 import type { CronRun } from "../../store/cron-runs.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { isFinalAnswer } from "../../transcript/message.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
 import type { Task, TurnHooks } from "../core/task.js";
@@ -217,7 +219,11 @@ export class Turn implements TurnHooks {
         await conversation.noteOnRow(() => ({ unanswered: undefined }));
       return undefined;
     }
-    const { user, event, isUnseen } = progressOf(conversation.view);
+    // Most turns end in the answer to all that waited, which saves going through the context.
+    const last = conversation.view.all.at(-1);
+    const isAnswered =
+      !admission.background && last?.entry.id === tally.lastAnswerId && last && isFinalAnswer(last.stored);
+    const { user, event, isUnseen }: Partial<Progress> = isAnswered ? {} : progressOf(conversation.view);
     this.row = await conversation.noteOnRow((row) => {
       const counters = survey && tally.rowFields(survey);
       const { openTurn, unanswered } = pendingOf(row);
