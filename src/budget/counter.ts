@@ -11,20 +11,35 @@ const PIECE_LENGTH = 8192;
 const LONGEST_WORD = 64;
 const MOST_WORDS = 32_768;
 
-const [UPPER, LOWER] = ["[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]", "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"];
-const SPACE = "\\p{White_Space}";
+type Classes = Record<"upper" | "lower" | "letter" | "digit" | "space", string>;
+
 /** The words of `o200k_base`. No token spans two of them, so their counts add up to the text's. */
-const WORD = new RegExp(
-  [
-    `[^\\r\\n\\p{L}\\p{N}]?(?:${UPPER}*${LOWER}+|${UPPER}+)(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL]{2}))?`,
-    "\\p{N}{1,3}",
-    ` ?[^${SPACE}\\p{L}\\p{N}]+[\\r\\n/]*`,
-    `${SPACE}*[\\r\\n]`,
-    `${SPACE}+(?![^${SPACE}])`,
-    SPACE,
-  ].join("|"),
+function wordPattern({ upper, lower, letter, digit, space }: Classes, flags: string): RegExp {
+  const words = [
+    `[^\\r\\n${letter}${digit}]?(?:[${upper}]*[${lower}]+|[${upper}]+)(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL]{2}))?`,
+    `[${digit}]{1,3}`,
+    ` ?[^${space}${letter}${digit}]+[\\r\\n/]*`,
+    `[${space}]*[\\r\\n]`,
+    `[${space}]+(?![^${space}])`,
+    `[${space}]`,
+  ];
+  return new RegExp(words.join("|"), flags);
+}
+
+const UNCASED = "\\p{Lm}\\p{Lo}\\p{M}";
+const WORD = wordPattern(
+  {
+    upper: `\\p{Lu}\\p{Lt}${UNCASED}`,
+    lower: `\\p{Ll}${UNCASED}`,
+    letter: "\\p{L}",
+    digit: "\\p{N}",
+    space: "\\p{White_Space}",
+  },
   "gu",
 );
+/** Most tool output is ASCII, where plain classes find the same words sooner. */
+const ASCII_WORD = wordPattern({ upper: "A-Z", lower: "a-z", letter: "A-Za-z", digit: "0-9", space: "\\t-\\r " }, "g");
+const BEYOND_ASCII = /[\u0080-\uffff]/;
 
 let encoder: Tiktoken | undefined;
 /** Most words have been seen before, and looking one up is far quicker than encoding it. */
@@ -45,7 +60,7 @@ export function countTokens(text: string): number {
 
 function countPiece(piece: string): number {
   let tokens = 0;
-  for (const word of piece.match(WORD) ?? [])
+  for (const word of piece.match(BEYOND_ASCII.test(piece) ? WORD : ASCII_WORD) ?? [])
     tokens += word.length > LONGEST_WORD ? sumOverParts(word, LONGEST_WORD, countWord) : countWord(word);
   return tokens;
 }

@@ -125,4 +125,8 @@ test("counting word by word gives tiktoken's own count", () => {
   const texts = fc.array(fc.constantFrom(...scraps), { maxLength: 30, size: "max" }).map((parts) => parts.join(""));
   const agrees = (text: string) => countTokens(text) === encoder.encode_ordinary(text).length;
   fc.assert(fc.property(texts, agrees), { seed: 7, numRuns: 2000 });
+  fc.assert(fc.property(fc.string({ unit: "binary-ascii", maxLength: 40, size: "max" }), agrees), {
+    seed: 7,
+    numRuns: 2000,
+  });
 });
