@@ -35,7 +35,7 @@ export async function closeUnfinishedTurn(
     if (!mark || (own && own.id !== mark.id)) return;
     const stoppedBy = own?.stoppedBy ?? (mark.stop ? "abort" : undefined);
     // A row with an unsafe id has no transcript, and must still be open to a reset.
-    const withdrawal = conversation.log ? await withdrawalDrafts(task, conversation, mark) : [];
+    const withdrawal = conversation.log?.branch.length ? await withdrawalDrafts(task, conversation, mark) : [];
     if (withdrawal.length > 0) {
       conversation.compaction.discard();
       await conversation.append(withdrawal, lock);
@@ -43,7 +43,7 @@ export async function closeUnfinishedTurn(
     const { log } = conversation;
     if (log) await conversation.append(closingDrafts(log.view, stoppedBy), lock);
     if (log) await runtime.storage.syncLog(log.name);
-    const unsent = log && !stoppedBy ? await answerOf(runtime, conversation, mark) : undefined;
+    const unsent = log?.branch.length && !stoppedBy ? await answerOf(runtime, conversation, mark) : undefined;
     const isOpen = log !== undefined && isUnfinished(log.view);
     await conversation.noteOnRow((row) => ({
       openTurn: undefined,

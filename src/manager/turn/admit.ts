@@ -88,8 +88,10 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
   else if (!arrival && !isUnfinished(conversation.view))
     return replies.length > 0 ? done("command", replies.splice(0).join("\n\n")) : done("idle", "");
 
+  // A transcript that cannot be used fails the turn here, before the row is marked.
+  const { view } = conversation;
   const isOnlyEvent = ({ user, event }: Progress): boolean => event && !user;
-  const background = arrival ? isSystemEvent(arrival.message) : isOnlyEvent(progressOf(conversation.view));
+  const background = arrival ? isSystemEvent(arrival.message) : isOnlyEvent(progressOf(view));
   await markAndStore(task, inbound, { id: turnId, message, background });
   await guardTranscriptSize(task);
   return { replies, background };
