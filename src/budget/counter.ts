@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Tiktoken } from "tiktoken/lite";
+import { lazy } from "../shared/memo.js";
 import { headOf } from "../shared/text.js";
 
 /** Counts the tokens of plain text. */
@@ -27,15 +28,17 @@ function wordPattern({ upper, lower, letter, digit, space }: Classes, flags: str
 }
 
 const UNCASED = "\\p{Lm}\\p{Lo}\\p{M}";
-const WORD = wordPattern(
-  {
-    upper: `\\p{Lu}\\p{Lt}${UNCASED}`,
-    lower: `\\p{Ll}${UNCASED}`,
-    letter: "\\p{L}",
-    digit: "\\p{N}",
-    space: "\\p{White_Space}",
-  },
-  "gu",
+const anyWord = lazy(() =>
+  wordPattern(
+    {
+      upper: `\\p{Lu}\\p{Lt}${UNCASED}`,
+      lower: `\\p{Ll}${UNCASED}`,
+      letter: "\\p{L}",
+      digit: "\\p{N}",
+      space: "\\p{White_Space}",
+    },
+    "gu",
+  ),
 );
 /** Most tool output is ASCII, where plain classes find the same words sooner. */
 const ASCII_WORD = wordPattern({ upper: "A-Z", lower: "a-z", letter: "A-Za-z", digit: "0-9", space: "\\t-\\r " }, "g");
@@ -60,7 +63,7 @@ export function countTokens(text: string): number {
 
 function countPiece(piece: string): number {
   let tokens = 0;
-  for (const word of piece.match(BEYOND_ASCII.test(piece) ? WORD : ASCII_WORD) ?? [])
+  for (const word of piece.match(BEYOND_ASCII.test(piece) ? anyWord() : ASCII_WORD) ?? [])
     tokens += word.length > LONGEST_WORD ? sumOverParts(word, LONGEST_WORD, countWord) : countWord(word);
   return tokens;
 }

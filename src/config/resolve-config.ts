@@ -1,4 +1,7 @@
+import type { ZodError } from "zod";
 import { ThreadkeepError } from "../shared/error.js";
+import { copyJson, isObject } from "../shared/json.js";
+import { lazy } from "../shared/memo.js";
 import type { Config, WriteLockConfig } from "./config.js";
 import { includesSections, sectionsOf } from "./openclaw-file.js";
 import { configSchema } from "./schema.js";
@@ -33,6 +36,15 @@ function lockOverrides(env: Record<string, string | undefined>): Partial<WriteLo
   return overrides;
 }
 
+const defaults = lazy((): Config => configSchema.parse({}, { jitless: true }));
+
+/** Compiling the schema would take longer than the few parses that a process makes, and most hosts set nothing. */
+function parsed(sections: unknown): { data: Config; error?: undefined } | { data?: undefined; error: ZodError } {
+  if (!isObject(sections) || Object.keys(sections).length > 0)
+    return configSchema.safeParse(sections, { jitless: true });
+  return { data: copyJson(defaults()) };
+}
+
 /**
  * Checks a configuration, ours or a whole `openclaw.json`, and fills in the defaults.
  * A wrong value or a misspelt key throws `INVALID_CONFIG`, naming its path.
@@ -49,7 +61,7 @@ export function resolveConfig(
   if (includesSections(input) || unknown.some(({ path }) => path.at(-1) === "$include"))
     throw invalid(["$include is followed only in a file. Read it with loadConfig(path)."]);
   const slips = unknown.flatMap(({ path, meant }) => (meant ? `${pathOf(path)}: did you mean "${meant}"?` : []));
-  const { data: config, error } = configSchema.safeParse(sections);
+  const { data: config, error } = parsed(sections);
   if (error)
     throw invalid([...slips, ...error.issues.map(({ path, message }) => `${pathOf(path)}: ${message}`)], error);
   if (slips.length > 0) throw invalid(slips);

@@ -20,6 +20,7 @@ interface Placed {
 export function markHousekeeping(items: readonly Placed[]): boolean {
   const contexts: Placed[] = [];
   let isUnderWay = false;
+  let hasEvent = false;
   items.forEach((item, at) => {
     const { entry } = item;
     if (contexts.length > 0 && endsTurn(entry, isUnderWay)) leaveOut(contexts.splice(0));
@@ -28,11 +29,11 @@ export function markHousekeeping(items: readonly Placed[]): boolean {
       isUnderWay = false;
     } else if (isAnswer(entry)) {
       isUnderWay = true;
-      const start = isFinal(entry) ? eventBefore(items, at) : undefined;
+      const start = hasEvent && isFinal(entry) ? eventBefore(items, at) : undefined;
       const event = start === undefined ? undefined : items[start];
       const silence = event && silenceAfter(event.entry);
       if (silence && silencesOf(entry).includes(silence)) leaveOut(items.slice(start, at + 1));
-    }
+    } else hasEvent ||= silenceAfter(entry)?.background === true;
   });
   return contexts.length > 0;
 }

@@ -57,6 +57,11 @@ export interface View {
 }
 
 export function buildView(branch: readonly Entry[]): View {
+  return viewOf(branch, []);
+}
+
+/** `known` has, by index, the messages that an earlier view has already made of these entries. */
+function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | undefined>): View {
   const items: Item[] = [];
   const edits: number[] = [];
   let boundary: Entry | undefined;
@@ -69,7 +74,7 @@ export function buildView(branch: readonly Entry[]): View {
   };
 
   branch.forEach((entry, index) => {
-    const stored = shownMessageOf(entry);
+    const stored = known[index] ?? shownMessageOf(entry);
     if (stored) {
       const item = { entry, index, follows: lastSeenBy(branch, index), stored, message: stored, unanswered: 0 };
       // What arrived while the model was answering comes after the answer, as the model experienced it.
@@ -138,7 +143,10 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     entry.type === "message"
       ? entry.threadkeep?.request?.after === undefined
       : isHostData(entry) && !isToolStart(entry);
-  const tail = newest.every(isPlain) ? buildView(newest) : undefined;
+  const earlier = view.all.slice(from);
+  const made: ModelMessage[] = [];
+  for (const { index, stored } of earlier) made[index - start] = stored;
+  const tail = newest.every(isPlain) ? viewOf(newest, made) : undefined;
   if (
     !tail ||
     (view.all.length > view.items.length && tail.items.some(sawAll)) ||
@@ -151,7 +159,7 @@ export function extendView(view: View, branch: readonly Entry[]): View {
 
   const all = tail.all.map((item) => ({ ...item, index: item.index + start, follows: item.follows + start }));
   const items = all.filter(({ isLeftOut }) => !isLeftOut);
-  const at = view.items.length - view.all.slice(from).filter(({ isLeftOut }) => !isLeftOut).length;
+  const at = view.items.length - earlier.filter(({ isLeftOut }) => !isLeftOut).length;
   const shown = view.items.slice(0, at).concat(items);
   const pairs = tail.pairs.map(({ call, callAt, resultAt }) => ({
     call,

@@ -22,3 +22,12 @@ export function memoChanges<T extends object, V>(clean: (value: T) => T | V): (v
     return result;
   };
 }
+
+/** Puts off making a value until it is first needed, which keeps importing the package quick. */
+export function lazy<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => {
+    value ??= make();
+    return value;
+  };
+}

@@ -8,7 +8,9 @@ export type Copier = (message: ModelMessage) => ModelMessage;
 
 /** The quickest function that gives a deep copy of this message. */
 export function copierFor(message: ModelMessage): Copier {
-  if (message.role === "user" || !message.content.every(isUsualBlock)) return copyJson;
+  if (typeof message.content === "string") return isFlat(message) ? copyPlain : copyJson;
+  if (!message.content.every(isUsualBlock)) return copyJson;
+  if (message.role === "user") return isFlat(message, "content") ? copyRequest : copyJson;
   if (message.role === "toolResult") return isFlat(message, "content") ? copyResult : copyJson;
   const { usage } = message;
   const hasUsualUsage = isObject(usage?.cost) && isFlat(usage, "cost") && isFlat(usage.cost);
@@ -25,6 +27,14 @@ function isFlat(value: object, apartFrom?: string, alsoApartFrom?: string): bool
     if (typeof (value as JsonObject)[name] === "object" && name !== apartFrom && name !== alsoApartFrom) return false;
   }
   return true;
+}
+
+const copyPlain: Copier = (message) => ({ ...message });
+
+function copyRequest(request: ModelMessage): ModelMessage {
+  const copy = { ...request };
+  copy.content = (request.content as Block[]).map(copyBlock);
+  return copy;
 }
 
 function copyResult(result: ModelMessage): ModelMessage {

@@ -3,7 +3,7 @@ import { isObject, type JsonObject, nestsDeeper, parseJson } from "../shared/jso
 import { MAX_NESTING } from "../shared/limits.js";
 import { type Entry, type Header, ORDINARY_TYPES } from "./entry.js";
 
-const ROLES = ["user", "assistant", "toolResult", "custom", "bashExecution", "hookMessage", "system"];
+const ROLES = new Set(["user", "assistant", "toolResult", "custom", "bashExecution", "hookMessage", "system"]);
 const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((word) => [word.toLowerCase(), word]));
 
 /** A type or role that was typed by hand in another case would otherwise count as unknown, and be left out. */
@@ -32,7 +32,7 @@ export function parseRecord(text: string): JsonObject | undefined {
 
 /** A message that no reader can place. It keeps its place in the tree, but the model never sees it. */
 export function hasUnknownRole(entry: Entry): boolean {
-  return entry.type === "message" && !ROLES.includes(entry.message.role);
+  return entry.type === "message" && !ROLES.has(entry.message.role);
 }
 
 export function asHeader(record: JsonObject | undefined): Header | undefined {

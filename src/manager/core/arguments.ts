@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { lazy } from "../../shared/memo.js";
 import { aFunction, validate } from "../../shared/validate.js";
 import { modelSchema } from "./options.js";
 import type { Abortable } from "./session.js";
@@ -6,47 +7,54 @@ import type { Abortable } from "./session.js";
 const signal = z.instanceof(AbortSignal).optional();
 const flag = z.boolean().optional();
 const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
-const tool = z.object({ name: z.string().min(1), description: z.string().optional() });
 
 const messageId = z.string().min(1).max(1024).optional();
-const page = z.strictObject({
-  signal,
-  limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
-  before: z.string().optional(),
-});
+const page = lazy(() =>
+  z.strictObject({
+    signal,
+    limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
+    before: z.string().optional(),
+  }),
+);
 
 const SCHEMAS = {
-  "this call": z.strictObject({ signal }),
-  step: z.strictObject({
-    signal,
-    system: z.string().optional(),
-    tools: z.array(tool).optional(),
-    model: z.union([z.string().min(1), modelSchema]).optional(),
-  }),
-  turn: z.strictObject({
-    signal,
-    source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
-    resumeSessionId: z.string().optional(),
-    messageId,
-    replace: messageId,
-    send: aFunction.optional(),
-  }),
-  receive: z.strictObject({ signal, messageId, answer: flag }),
-  list: z.strictObject({ signal, waiting: flag }),
-  pin: z.strictObject({ signal, name: z.string().min(1).max(200).optional() }),
-  branch: z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() }),
-  fork: z.strictObject({ signal, checkpoint: z.string().optional() }),
-  registerCompactionProvider: z.object({ id: z.string().min(1), summarize: aFunction }),
-  compact: z.strictObject({ signal, instructions: z.string().optional(), keepRecent: flag, provisional: flag }),
-  search: z.strictObject({ signal, limit: atLeast(1), excerptLength: atLeast(20) }),
-  recall: z.strictObject({ signal, page: atLeast(1), pageLength: atLeast(100) }),
+  "this call": lazy(() => z.strictObject({ signal })),
+  step: lazy(() =>
+    z.strictObject({
+      signal,
+      system: z.string().optional(),
+      tools: z.array(z.object({ name: z.string().min(1), description: z.string().optional() })).optional(),
+      model: z.union([z.string().min(1), modelSchema]).optional(),
+    }),
+  ),
+  turn: lazy(() =>
+    z.strictObject({
+      signal,
+      source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
+      resumeSessionId: z.string().optional(),
+      messageId,
+      replace: messageId,
+      send: aFunction.optional(),
+    }),
+  ),
+  receive: lazy(() => z.strictObject({ signal, messageId, answer: flag })),
+  list: lazy(() => z.strictObject({ signal, waiting: flag })),
+  pin: lazy(() => z.strictObject({ signal, name: z.string().min(1).max(200).optional() })),
+  branch: lazy(() => z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() })),
+  fork: lazy(() => z.strictObject({ signal, checkpoint: z.string().optional() })),
+  registerCompactionProvider: lazy(() => z.object({ id: z.string().min(1), summarize: aFunction })),
+  compact: lazy(() =>
+    z.strictObject({ signal, instructions: z.string().optional(), keepRecent: flag, provisional: flag }),
+  ),
+  search: lazy(() => z.strictObject({ signal, limit: atLeast(1), excerptLength: atLeast(20) })),
+  recall: lazy(() => z.strictObject({ signal, page: atLeast(1), pageLength: atLeast(100) })),
   history: page,
   messages: page,
 };
 
 /** Refuses options that are of the wrong type or misspelt. Gives a copy, since the host may reuse its object. */
 export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, options: T): T {
-  validate<unknown>(SCHEMAS[method], options, "INVALID_ARGUMENT", `options for ${method}`);
+  validate<unknown>(SCHEMAS[method](), options, "INVALID_ARGUMENT", `options for ${method}`);
   return { ...options };
 }
 
@@ -55,8 +63,8 @@ export function signalOf(options: Abortable | undefined): AbortSignal | undefine
   return options === undefined ? undefined : checkArguments("this call", options).signal;
 }
 
-const text = z.string().regex(/\S/, "expected some text");
+const text = lazy(() => z.string().regex(/\S/, "expected some text"));
 
 export function checkText(value: string, subject: string): string {
-  return validate(text, value, "INVALID_ARGUMENT", subject);
+  return validate(text(), value, "INVALID_ARGUMENT", subject);
 }

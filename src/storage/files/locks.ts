@@ -16,6 +16,8 @@ export interface HeldLock extends Lock {
   renew(): void;
   /** Has let go by the time it returns. */
   release(): Promise<void>;
+  /** Closes what was kept open for its holder. */
+  onRelease?: () => void;
 }
 
 interface Line {
@@ -67,7 +69,7 @@ export class Locks {
   }
 
   #hold(name: string, subject: string, options: LockOptions, file: LockFile): HeldLock {
-    return {
+    const lock: HeldLock = {
       options,
       renew(): void {
         if (file.renew()) return;
@@ -77,6 +79,7 @@ export class Locks {
         );
       },
       release: async (): Promise<void> => {
+        lock.onRelease?.();
         file.release();
         if (this.#held.get(name) === file) this.#held.delete(name);
         const line = this.#lines.get(name);
@@ -84,6 +87,7 @@ export class Locks {
         else this.#first(name)?.wake?.();
       },
     };
+    return lock;
   }
 
   #first(name: string): Sleeper | undefined {

@@ -3,18 +3,14 @@ import { LRUCache } from "lru-cache";
 import { ThreadkeepError } from "../../shared/error.js";
 import { checkLine, type Logs } from "../rules.js";
 import type { LogInfo } from "../storage.js";
-import type { FileStat } from "./file-system.js";
-import { type Folder, versionOf } from "./folder.js";
+import type { Folder } from "./folder.js";
 import { heldLock } from "./locks.js";
-import { NEWLINE, readBackward, readForward } from "./log-reader.js";
+import { readBackward, readForward } from "./log-reader.js";
+import { infoOf, LogWriter } from "./log-writer.js";
 import { checkLogName, isLogName } from "./names.js";
 import { isHeldByOpenClaw, waitForOpenClaw } from "./openclaw-lock.js";
 
 const STATS_PER_TICK = 500;
-
-function infoOf(name: string, stat: FileStat): LogInfo {
-  return { name, bytes: stat.bytes, modifiedAt: stat.modifiedAt, version: versionOf(stat) };
-}
 
 function terminate(line: string): string {
   checkLine(line);
@@ -25,12 +21,11 @@ async function* terminateAll(lines: Iterable<string> | AsyncIterable<string>): A
   for await (const line of lines) yield terminate(line);
 }
 
-/** The log half of the storage. No file stays open between calls. */
+/** The log half of the storage. One file at most stays open between calls, and only while its lock is held. */
 export function folderLogs(folder: Folder): Logs {
   /** The files whose names are known to be durable, which saves flushing the folder on every turn. */
   const durableNames = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
-  /** The version that the latest append left, which is known to end with a whole line. */
-  let lastWritten: string | undefined;
+  const writer = new LogWriter(folder, (name) => durableNames.delete(name));
 
   function statLog(name: string): LogInfo | undefined {
     checkLogName(name);
@@ -61,24 +56,12 @@ export function folderLogs(folder: Folder): Logs {
       const lock = heldLock(options?.lock);
       if (isHeldByOpenClaw(folder, name, lock?.options)) await waitForOpenClaw(folder, name, lock?.options);
       lock?.renew();
-      return folder.using(folder.openToWrite(name, "append"), (file) => {
-        const stat = folder.fs.statOpen(file);
-        const { bytes } = stat;
-        const version = versionOf(stat);
-        const seen = options?.ifUnchanged;
-        if (seen === null ? bytes > 0 : seen && seen.version !== version) {
-          throw new ThreadkeepError(
-            "LOG_CHANGED",
-            `Another program is writing to ${folder.path(name)}. Stop it, and try again.`,
-          );
-        }
-        if (bytes === 0) durableNames.delete(name);
-        const torn = bytes > 0 && version !== lastWritten && folder.read(file, bytes - 1, bytes)[0] !== NEWLINE;
-        const written = folder.write(file, torn ? `\n${text}` : text);
-        const info = infoOf(name, folder.fs.statOpen(file));
-        lastWritten = info.bytes === bytes + written ? info.version : undefined;
-        return info;
-      });
+      if (lock) lock.onRelease = writer.close;
+      try {
+        return writer.append(name, text, options?.ifUnchanged);
+      } finally {
+        if (!lock) writer.close();
+      }
     },
 
     async syncLog(name) {
@@ -93,6 +76,7 @@ export function folderLogs(folder: Folder): Logs {
       checkLogName(name);
       const lock = heldLock(options?.lock);
       await waitForOpenClaw(folder, name, lock?.options);
+      writer.close();
       const stat = await folder.replace(name, terminateAll(lines), () => lock?.renew());
       durableNames.delete(name);
       await folder.syncNames();
@@ -110,6 +94,7 @@ export function folderLogs(folder: Folder): Logs {
       }
       durableNames.delete(name);
       durableNames.delete(newName);
+      writer.close();
       folder.fs.rename(folder.path(name), folder.path(newName));
     },
 
@@ -117,6 +102,7 @@ export function folderLogs(folder: Folder): Logs {
       checkLogName(name);
       heldLock(options?.lock)?.renew();
       durableNames.delete(name);
+      writer.close();
       folder.remove(name);
     },
   };

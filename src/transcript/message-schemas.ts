@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { lazy } from "../shared/memo.js";
+
+interface MessageSchemas {
+  message: z.ZodType;
+  anyBlock: z.ZodType;
+  completeCall: z.ZodType;
+  fieldsOfBlock: ReadonlyMap<string, z.ZodType>;
+}
+
+/** What a host's message must be. */
+export const messageSchemas: () => MessageSchemas = lazy(() => {
+  const fieldsOfBlock = new Map<string, z.ZodType>([
+    ["text", z.object({ text: z.string() })],
+    ["image", z.object({ data: z.string(), mimeType: z.string() })],
+    ["thinking", z.object({ thinking: z.string() })],
+  ]);
+  const completeCall = z.object({
+    id: z.string(),
+    name: z.string().min(1),
+    arguments: z.record(z.string(), z.unknown()),
+  });
+
+  // Not `z.preprocess`: a transform keeps what it was given alive until V8's next full collection.
+  const content = z.union([z.string(), z.array(z.unknown())], { error: "expected a string or an array of blocks" });
+  const anyBlock = z.object({ type: z.string() });
+  const tokens = z.number().nonnegative().optional();
+  const timestamp = z.number().optional();
+  const name = z.string().optional();
+  const flag = z.boolean().optional();
+
+  const message = z.discriminatedUnion(
+    "role",
+    [
+      z.object({ role: z.literal("user"), content, timestamp }),
+      z.object({
+        role: z.literal("assistant"),
+        content,
+        timestamp,
+        api: name,
+        provider: name,
+        model: name,
+        stopReason: z.enum(["stop", "length", "toolUse", "error", "aborted", "deferred"]).optional(),
+        usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }).optional(),
+      }),
+      z.object({
+        role: z.literal("toolResult"),
+        content,
+        timestamp,
+        toolCallId: z.string(),
+        toolName: name,
+        isError: flag,
+      }),
+      z.object({ role: z.literal("custom"), content, timestamp, customType: z.string(), display: flag }),
+      z.object({
+        role: z.literal("bashExecution"),
+        timestamp,
+        command: z.string(),
+        output: z.string(),
+        cancelled: flag,
+        truncated: flag,
+      }),
+    ],
+    { error: "expected a message whose role is user, assistant, toolResult, custom or bashExecution" },
+  );
+
+  return { message, anyBlock, completeCall, fieldsOfBlock };
+});
