@@ -1,4 +1,5 @@
 import type { ChatType } from "../config/config.js";
+import { memoLatest } from "../shared/memo.js";
 import { KEYWORDS, unescapeCaseless, unescapeSegment } from "./key-segment.js";
 
 /** `chat` is a host's own conversation id, and `other` a key of no known form. */
@@ -58,6 +59,12 @@ export function runKeyOf(jobKey: string, sessionId: string): string {
 
 /** Takes a key apart, whether Threadkeep or OpenClaw wrote it. It never throws for an unknown form. */
 export function parseSessionKey(key: string): ParsedKey {
+  return { ...parsedOnce(key) };
+}
+
+const parsedOnce = memoLatest(parse);
+
+function parse(key: string): ParsedKey {
   const parsed: ParsedKey = { kind: "other", heartbeat: false, probe: false };
   const segments = key.split(":");
   if (segments[0] === "agent" && segments.length > 2) parsed.agentId = unescapeSegment(segments.splice(0, 2)[1] ?? "");

@@ -6,8 +6,6 @@ import { type Block, type ModelMessage, textOf, type UserMessage } from "./messa
 import { isCount } from "./parse-line.js";
 import { speakerLabel, withSpeaker } from "./speaker.js";
 
-const USAGE_COUNTS = ["input", "output", "cacheRead", "cacheWrite", "totalTokens"];
-
 /** `summary` must have been defused. */
 export function summaryMessage(
   introduction: string,
@@ -114,10 +112,15 @@ function asToolCall(block: Block & JsonObject): Block {
   return typeof block.name === "string" ? call : { ...call, name: "" };
 }
 
+const isSound = ({ input, output, cacheRead, cacheWrite, totalTokens }: JsonObject): boolean =>
+  [input, output, cacheRead, cacheWrite, totalTokens].every(isCountOrUnset);
+
+const isCountOrUnset = (value: unknown): boolean => isCount(value ?? 0);
+
 /** A report with a count that is no count is not one to size requests by. */
 function withSoundUsage(stored: JsonObject): JsonObject {
   const { usage } = stored;
-  if (isObject(usage) && USAGE_COUNTS.every((name) => isCount(usage[name] ?? 0))) return stored;
+  if (isObject(usage) && isSound(usage)) return stored;
   const { usage: _unsound, ...rest } = stored;
   return rest;
 }

@@ -20,7 +20,7 @@ export function parseRecord(text: string): JsonObject | undefined {
   try {
     const record = parseJson(text) ?? parseByHand(text);
     if (!isObject(record) || typeof record.type !== "string" || nestsDeeper(record, MAX_NESTING + 1)) return undefined;
-    record.type = usualSpelling(record.type);
+    if (record.type !== "message") record.type = usualSpelling(record.type);
     const { type, message } = record;
     if (type === "message" && isObject(message) && typeof message.role === "string")
       message.role = usualSpelling(message.role);

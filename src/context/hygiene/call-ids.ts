@@ -15,15 +15,18 @@ export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: I
   return messages.map((message) => {
     if (message.role === "user") return message;
     if (message.role === "toolResult") {
+      if (renamed.length === 0) return message;
       const [pair] = renamed.splice(
         renamed.findIndex(([from]) => from === message.toolCallId),
         1,
       );
       return pair && pair[1] !== message.toolCallId ? { ...message, toolCallId: pair[1] } : message;
     }
-    renamed = completeCallsOf(message).map(({ id }) => [id, accept(id, hasReasoning(message))]);
-    if (renamed.every(([from, to]) => from === to)) return message;
-    const ids = renamed.map(([, to]) => to);
+    const calls = completeCallsOf(message);
+    const ids = calls.map(({ id }) => accept(id, hasReasoning(message)));
+    const isAsStored = calls.every(({ id }, at) => id === ids[at]);
+    renamed = isAsStored ? [] : calls.map(({ id }, at) => [id, ids[at] ?? id]);
+    if (isAsStored) return message;
     return {
       ...message,
       content: message.content.map((block) => (isToolCall(block) ? { ...block, id: ids.shift() } : block)),

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { ModelSpec } from "../../budget/model.js";
+import { memoLatest } from "../../shared/memo.js";
 import { FAMILIES, FAMILY_OF, GENERIC_RULES, type HygieneRules, type Match, MODEL_RULES } from "./rules.js";
 
 const known = new LRUCache<string, HygieneRules>({ max: 256 });
@@ -7,6 +8,10 @@ const known = new LRUCache<string, HygieneRules>({ max: 256 });
 /** The rules for a model: the same object each time, so that the work done under them is remembered. */
 export function hygieneRulesFor(model: Pick<ModelSpec, "id" | "api" | "maxRequestBytes" | "maxImages">): HygieneRules {
   const { id, api = "", maxRequestBytes, maxImages } = model;
+  return rulesFor(id, api, maxRequestBytes, maxImages);
+}
+
+const rulesFor = memoLatest((id: string, api: string, maxRequestBytes?: number, maxImages?: number): HygieneRules => {
   const key = JSON.stringify([id, api, maxRequestBytes, maxImages]);
   const cached = known.get(key);
   if (cached) return cached;
@@ -19,4 +24,4 @@ export function hygieneRulesFor(model: Pick<ModelSpec, "id" | "api" | "maxReques
   rules.maxImages = maxImages ?? rules.maxImages;
   known.set(key, Object.freeze(rules));
   return rules;
-}
+});

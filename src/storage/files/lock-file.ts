@@ -110,13 +110,13 @@ export class LockFile {
   }
 
   /** Never fails: a file left behind counts as abandoned in this process, and is cleared for the others shortly. */
-  release(): void {
+  release(isSurelyOurs = false): void {
     const signed = this.#signed;
     if (!signed) return;
     this.#signed = undefined;
     heldTokens.delete(signed.token);
     try {
-      if (signed.isAt(this.#name)) this.#folder.remove(this.#name);
+      if (isSurelyOurs || signed.isAt(this.#name)) this.#folder.remove(this.#name);
       if (this.#spares?.reuse(signed)) return;
     } catch {
       setTimeout(() => tryTo(() => LockFile.clear(this.#folder, this.#name, Infinity)), RELEASE_RETRY_MS).unref();

@@ -14,8 +14,8 @@ export interface HeldLock extends Lock {
   readonly options: LockOptions;
   /** Extends the lease, or throws `SESSION_LOST`. */
   renew(): void;
-  /** Has let go by the time it returns. */
-  release(): Promise<void>;
+  /** Has let go by the time it returns. `isSurelyOurs` saves checking that nobody has taken it over. */
+  release(isSurelyOurs?: boolean): Promise<void>;
   /** Closes what was kept open for its holder. */
   onRelease?: () => void;
 }
@@ -78,9 +78,9 @@ export class Locks {
           `The lock on ${subject} was released or taken over, so nothing was written. Take it again and retry.`,
         );
       },
-      release: async (): Promise<void> => {
+      release: async (isSurelyOurs): Promise<void> => {
         lock.onRelease?.();
-        file.release();
+        file.release(isSurelyOurs === true);
         if (this.#held.get(name) === file) this.#held.delete(name);
         const line = this.#lines.get(name);
         if (line && ++line.handovers % WAITERS_PER_TICK === 0) setImmediate(() => this.#first(name)?.wake?.());

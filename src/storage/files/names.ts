@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
+import { memoLatest } from "../../shared/memo.js";
 import { headOf } from "../../shared/text.js";
 
 /** Every file that the storage keeps for itself has a name that starts with this one. */
@@ -12,9 +13,7 @@ const NOT_A_LOG = /^sessions\.json(\.|$)|\.(lock|tmp)$|[. ]$/i;
 const NOT_IN_A_NAME = /[/\\\p{Cc}\p{Cs}]/u;
 const MAX_NAME_BYTES = 250;
 
-export function keyLockName(key: string): string {
-  return `${STORE}.${hashOf(key)}.lock`;
-}
+export const keyLockName: (key: string) => string = memoLatest((key: string) => `${STORE}.${hashOf(key)}.lock`);
 
 /** The store's lock or a key's, or a claim on one of them. */
 export function isOwnLockName(name: string): boolean {

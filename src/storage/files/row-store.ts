@@ -21,13 +21,17 @@ const JOURNAL_ALLOWANCE_BYTES = 8 * 1024 * 1024;
 
 type MaybePromise<T> = T | Promise<T>;
 
+/** Checking a lock costs a system call, and only a process that was stalled can have lost a young one. */
+const mayHaveStalled = (lockedAt: number): boolean => Date.now() - lockedAt > STALL_MS;
+
 function releasing<T>(lock: HeldLock, work: (lock: HeldLock) => MaybePromise<T>): MaybePromise<T> {
+  const lockedAt = Date.now();
   let result: MaybePromise<T> | undefined;
   try {
     result = work(lock);
-    return result instanceof Promise ? result.finally(lock.release) : result;
+    return result instanceof Promise ? result.finally(() => lock.release()) : result;
   } finally {
-    if (!(result instanceof Promise)) void lock.release();
+    if (!(result instanceof Promise)) void lock.release(!mayHaveStalled(lockedAt));
   }
 }
 
@@ -114,8 +118,7 @@ export class RowStore {
     heldLock(options.lock)?.renew();
     const before = this.#rowAt(key);
     const line = journalLine(key, before, change(before));
-    // Checking costs a system call, and only a process that was stalled can have lost so young a lock.
-    if (Date.now() - lockedAt > STALL_MS) storeLock.renew();
+    if (mayHaveStalled(lockedAt)) storeLock.renew();
     if (line !== undefined) this.#append(line);
     return this.#rowAt(key);
   }

@@ -5,7 +5,7 @@ import { SignedFile } from "./signed-file.js";
 
 const PERIOD_MS = 1000;
 /** A quiet storage makes no spares, so it leaves none behind if it is never closed. */
-const USES_BEFORE_SPARES = 16;
+const USES_BEFORE_SPARES = 8;
 const MAX_SPARES = 256;
 
 /**
