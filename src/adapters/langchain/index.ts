@@ -1,5 +1,4 @@
 export { fromLangchainMessage } from "./from-langchain-message.js";
-export { threadkeepGuardrail } from "./guardrail.js";
 export { langchainLlm } from "./langchain-llm.js";
 export { type ThreadkeepMiddlewareOptions, threadkeepMiddleware } from "./middleware.js";
 export { recallTools } from "./recall-tools.js";

@@ -1,12 +1,16 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { type AgentMiddleware, createMiddleware } from "langchain";
 import * as z from "zod";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { turnWatches, workListeners } from "../../shared/turn-watch.js";
 import { validate } from "../../shared/validate.js";
 import { callModel } from "./model-call.js";
-import { endRun } from "./run-end.js";
+import { graphStep, runOf, runsBySession } from "./run.js";
+import { showInput } from "./run-input.js";
 import { callTool } from "./tool-call.js";
+import { afterWork, finishRun, pass } from "./verdict.js";
 
 export interface ThreadkeepMiddlewareOptions {
   /** The tools that pause for approval, as given to `humanInTheLoopMiddleware`. Their calls are stored as waiting. */
@@ -25,7 +29,7 @@ const inToolOf = new AsyncLocalStorage<Session>();
 
 /**
  * Gives an agent the context of the session in `configurable.session`, and stores its answers and results there.
- * The turn is the caller's, since a middleware is not told when a run throws or pauses.
+ * The turn is the caller's, and tells it how the run has ended.
  */
 export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}): AgentMiddleware {
   const { interruptOn = {}, throwToolErrors = false } = validate(
@@ -34,26 +38,55 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
     "INVALID_ARGUMENT",
     "threadkeepMiddleware options",
   );
+  workListeners.add(afterWork);
   return createMiddleware({
     name: "ThreadkeepMiddleware",
+    async beforeAgent({ messages }, runtime) {
+      const session = ownSessionIn(runtime);
+      if (!session) return undefined;
+      const earlier = runsBySession.get(session);
+      if (earlier) await pass(session, earlier);
+      runsBySession.delete(session);
+      const run = runOf(session, runtime);
+      // A thread's steps are counted across its runs. Any other run starts at 1, unless a hook came first.
+      run.startStep = runtime.configurable?.__pregel_checkpointer ? graphStep() : 1;
+      const shown = await showInput(session, run, messages);
+      // As a plain object, it stays out of the stream of messages.
+      return shown && { messages: [{ role: "user", ...shown } as unknown as BaseMessage] };
+    },
     wrapModelCall(request, handler) {
       const session = sessionIn(request.runtime);
       return inToolOf.getStore() === session ? handler(request) : callModel(session, request, handler, interruptOn);
     },
-    wrapToolCall(request, handler) {
+    async wrapToolCall(request, handler) {
       const session = sessionIn(request.runtime);
       if (inToolOf.getStore() === session) return handler(request);
-      return callTool(session, request, () => inToolOf.run(session, async () => handler(request)), throwToolErrors);
+      const run = runOf(session, request.runtime);
+      const work = async (): Promise<Awaited<ReturnType<typeof handler>>> => handler(request);
+      const output = await callTool(session, request, () => inToolOf.run(session, work), throwToolErrors).catch(
+        (error: unknown) => {
+          run.hasFailed = true;
+          throw error;
+        },
+      );
+      run.judging = "results";
+      if (ToolMessage.isInstance(output)) run.texts.set(output.tool_call_id, output.text);
+      return output;
     },
     async afterAgent({ messages }, runtime) {
       const session = ownSessionIn(runtime);
-      if (session) await endRun(session, messages);
+      if (!session) return;
+      // A hook before our first one has jumped to the end.
+      const isBlocked = !runsBySession.has(session) && session.signal !== undefined;
+      const run = runOf(session, runtime);
+      if (isBlocked && turnWatches.get(session)?.hasInput) await showInput(session, run, []);
+      await finishRun(session, run, messages, run.read("jumpTo") === "end");
     },
   });
 }
 
 /** The run's session, unless the run is that of an agent which one of its tools has called. */
-export function ownSessionIn(runtime: { configurable?: JsonObject }): Session | undefined {
+function ownSessionIn(runtime: { configurable?: JsonObject }): Session | undefined {
   const session = sessionIn(runtime);
   return inToolOf.getStore() === session ? undefined : session;
 }

@@ -1,17 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
-import type { ModelRequest } from "langchain";
+import { MiddlewareError, type ModelRequest } from "langchain";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { holdInbox } from "../../shared/turn-watch.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
-import { outsideRun, stopStepWith, watchingForText, wayBackIntoRun } from "./run-callbacks.js";
+import { graphStep, runOf } from "./run.js";
+import { outsideRun, stopStepWith, watchingModel, wayBackIntoRun } from "./run-callbacks.js";
 import { pausedAnswer, storeOtherResults } from "./stored-round.js";
 import { toLangchainMessage } from "./to-langchain-message.js";
+import { keepJudged } from "./verdict.js";
 
 /** The sessions of turns that have come to a model call. */
 const underWay = new WeakSet<Session>();
@@ -24,11 +27,21 @@ export async function callModel<Request extends ModelRequest>(
   interruptOn: JsonObject,
 ): Promise<AIMessage> {
   const { signal } = request.runtime;
+  const run = runOf(session, request.runtime);
+  const { input, judging } = run;
+  // Hooks that come before a model call may be guardrails, and would not see a message that a step took in.
+  if (input || !underWay.has(session)) {
+    holdInbox(session, true);
+    run.hasHooks = graphStep() - 1 !== run.startStep;
+  } else holdInbox(session, run.hasHooks !== false);
+  run.hasFailed = true;
   await storeOtherResults(session, request.state.messages);
+  await keepJudged(session, run, input ? request.messages : request.state.messages);
   if (session.signal && !underWay.has(session)) {
     underWay.add(session);
     // A new run drops the graph's interrupt. Given the same answer, the graph pauses on it again.
     const paused = await pausedAnswer(session);
+    run.hasFailed = !paused;
     if (paused) return toLangchainMessage(paused) as AIMessage;
   }
   // A checkpointer collects a copy of the input's system message at every turn.
@@ -49,10 +62,16 @@ export async function callModel<Request extends ModelRequest>(
       messages: [...leading, ...prepared.messages.map(toLangchainMessage)],
       tools: tools ? request.tools : (prepared.tools ?? []).map(toToolDefinition),
     };
-    response = await watchingForText(
-      () => prepared.markDelivered?.(),
-      async () => handler(changed),
-    );
+    let wasCalled = false;
+    const onStart = (): void => {
+      wasCalled = true;
+    };
+    const watch = { onStart, onText: () => prepared.markDelivered?.(), silence: prepared.silence };
+    response = await watchingModel(watch, async () => handler(changed)).catch((error: unknown) => {
+      // A middleware inside this one has refused the request.
+      if (!wasCalled && MiddlewareError.isInstance(error)) Object.assign(run, { input, judging, hasFailed: false });
+      throw error;
+    });
     const answer = toStoredAnswer(messagesOf(response)[0] as AIMessage, interruptOn);
     // Other middleware judges an answer only after this call has returned.
     return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;
@@ -62,6 +81,8 @@ export async function callModel<Request extends ModelRequest>(
   await outsideRun(() => session.step((prepared) => inRun(() => attempt(prepared)), { system, tools, signal }));
   const added = messagesOf(response).slice(1);
   if (added.length > 0) await session.append(added.map(fromLangchainMessage));
+  run.texts = new Map(messagesOf(response).map(({ id, text }) => [id, text]));
+  Object.assign(run, { judging: "answer", hasFailed: false });
   return response;
 }
 

@@ -1,7 +1,9 @@
 import { BaseCallbackHandler, callbackHandlerPrefersStreaming } from "@langchain/core/callbacks/base";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/singletons";
+import type { SilenceOptions } from "../../index.js";
 import { eitherSignal } from "../../shared/abort.js";
+import { withoutSilence } from "./silent-stream.js";
 
 /** A model that is called inside a run inherits its callbacks, and so streams to the user. In `work` it does not. */
 export function outsideRun<T>(work: () => Promise<T>): Promise<T> {
@@ -20,8 +22,14 @@ export function stopStepWith(signal: AbortSignal | undefined): void {
   config.signal = eitherSignal(config.signal, signal);
 }
 
-/** Calls `onText` when a model that `work` calls gives out text. It does not turn streaming on. */
-export async function watchingForText<T>(onText: () => void, work: () => Promise<T>): Promise<T> {
+interface ModelWatch {
+  onStart(): void;
+  onText(): void;
+  silence: SilenceOptions | undefined;
+}
+
+/** Watches a model that `work` calls, and keeps the silent token out of the run's streams. It does not turn streaming on. */
+export async function watchingModel<T>({ onStart, onText, silence }: ModelWatch, work: () => Promise<T>): Promise<T> {
   // The handler of `wrapModelCall` takes no callbacks, but reads them from this object, which is this step's alone.
   const config: RunnableConfig = runs.getRunnableConfig() ?? {};
   const { callbacks } = config;
@@ -29,6 +37,7 @@ export async function watchingForText<T>(onText: () => void, work: () => Promise
     callbackHandlerPrefersStreaming(handler as BaseCallbackHandler),
   );
   const watcher = BaseCallbackHandler.fromMethods({
+    handleChatModelStart: onStart,
     handleLLMNewToken(token: string): void {
       if (token) onText();
     },
@@ -42,6 +51,15 @@ export async function watchingForText<T>(onText: () => void, work: () => Promise
   });
   watcher.awaitHandlers = true;
   config.callbacks = mergeConfigs({ callbacks }, { callbacks: [watcher] }).callbacks;
+  const manager = config.callbacks;
+  if (manager && !Array.isArray(manager)) {
+    const streams = manager.handlers.filter(
+      (handler) => callbackHandlerPrefersStreaming(handler) || "lc_prefer_chat_model_stream_events" in handler,
+    );
+    const filtered = new Map(streams.map((handler) => [handler, withoutSilence(handler, silence)]));
+    manager.handlers = manager.handlers.map((handler) => filtered.get(handler) ?? handler);
+    manager.inheritableHandlers = manager.inheritableHandlers.map((handler) => filtered.get(handler) ?? handler);
+  }
   try {
     return await work();
   } finally {

@@ -31,8 +31,11 @@ export async function recentAnswers(session: Session): Promise<StoredAnswer[]> {
   );
 }
 
-/** Makes the transcript end as the run does: with the answer that hooks have let pass, rewritten or added. */
-export async function endRun(session: Session, state: BaseMessage[]): Promise<void> {
+/**
+ * Makes the transcript end as the run does: with the answer that hooks have let pass, rewritten or added.
+ * Gives whether there is a provisional answer to pass.
+ */
+export async function endRun(session: Session, state: BaseMessage[]): Promise<boolean> {
   const answers = await recentAnswers(session);
   const latest = answers.at(-1);
   const unjudged = latest?.isCurrent && latest.message.provisional ? latest : undefined;
@@ -50,5 +53,5 @@ export async function endRun(session: Session, state: BaseMessage[]): Promise<vo
       await session.record({ ...answer, usage: undefined });
     }
   }
-  if (unjudged) await session.append({ type: "custom", customType: ANSWER_PASSED });
+  return unjudged !== undefined;
 }

@@ -8,7 +8,7 @@ import {
 } from "@openai/agents";
 import type { AssistantMessage, Session } from "../../index.js";
 import { isFinalAnswer } from "../../transcript/message.js";
-import { entriesBack } from "./entries-back.js";
+import { entriesBack } from "../shared/entries-back.js";
 import type { InputMessage } from "./run-input.js";
 
 /** Whether a guardrail stopped the run on purpose. */

@@ -23,7 +23,7 @@ export async function step<Output extends ModelOutput>(
   let following: Message[] = [];
   const llm: Llm = async (prepared) => {
     requireNamed(prepared, name);
-    response = await call(withContext(request, prepared), prepared);
+    response = await call(withContext(request, prepared, link), prepared);
     const [answer, ...rest] = fromResponse(response);
     following = rest;
     link.lastOutput = response.output;
@@ -53,13 +53,17 @@ function toolsOf({ tools, handoffs, outputType }: ModelRequest): Tool[] {
   ];
 }
 
-function withContext(request: ModelRequest, { system, messages, maxTokens, signal }: LlmRequest): ModelRequest {
+function withContext(
+  request: ModelRequest,
+  { system, messages, maxTokens, signal }: LlmRequest,
+  link: RunLink,
+): ModelRequest {
   const own = request.modelSettings.maxTokens;
   return {
     ...request,
     signal,
     systemInstructions: system,
-    input: toItems(messages),
+    input: link.inputFor(toItems(messages)),
     modelSettings: {
       ...request.modelSettings,
       maxTokens: own && maxTokens ? Math.min(own, maxTokens) : (own ?? maxTokens),

@@ -20,9 +20,17 @@ import {
   type ToolCallBlock,
   toolCallsOf,
 } from "../../index.js";
+import { holdInbox } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approval.js";
-import { refuseFiltered, refuseInputFilters } from "./handoffs.js";
+import {
+  earlierLeftBy,
+  filterBetween,
+  HANDOFF_FILTERED,
+  type HandingOver,
+  itemsBefore,
+  wasFiltered,
+} from "./handoffs.js";
 import { isResult, isUser, toMessages } from "./to-messages.js";
 
 /** To be spread into the options of `run`. */
@@ -39,6 +47,8 @@ interface RunStart {
   openCalls: ToolCallBlock[];
   /** How many of the run's user messages are stored. Unset if all that it starts with are. */
   userCount: number | undefined;
+  /** Where a resumed run had got to. */
+  paused: { agent: HandingOver; history: AgentInputItem[]; isFiltered: boolean } | undefined;
 }
 
 type RunningAgent = CallModelInputFilterArgs["agent"];
@@ -73,6 +83,12 @@ export class RunLink {
   /** What the SDK gave and got at that call. */
   private lastInput: readonly AgentInputItem[] = [];
   lastOutput: readonly AgentInputItem[] = [];
+  private readonly pausedAgent: HandingOver | undefined;
+  private isGuarded: boolean;
+  /** The context before the run's own items. */
+  private earlierTurns: AgentInputItem[] | undefined;
+  /** Once a handoff has been filtered, what is left of that. */
+  private filtered: AgentInputItem[] | undefined;
   private context: RunContext | undefined;
   private writes: Promise<unknown> = Promise.resolve();
   /** The filter has run, and the wrapper has not yet been called. */
@@ -95,8 +111,13 @@ export class RunLink {
 
   constructor(
     readonly session: Session,
-    { earlier, openCalls, userCount }: RunStart,
+    { earlier, openCalls, userCount, paused }: RunStart,
   ) {
+    this.pausedAgent = paused?.agent;
+    this.lastInput = paused?.history ?? [];
+    this.filtered = paused?.isFiltered ? [] : undefined;
+    // The agent that began the run, whose guardrails count, is no longer known.
+    this.isGuarded = paused !== undefined;
     this.openCalls = idsOf(openCalls);
     this.userCount = userCount;
     // The runner sees only its input and what it added itself: the context is put in at each model call.
@@ -138,10 +159,11 @@ export class RunLink {
     this.checkWrapped();
     const { input } = modelData;
     await this.saveResults(input);
-    if (agent !== this.agent) {
-      refuseInputFilters(agent);
-      if (this.agent) refuseFiltered(this.lastInput, this.lastOutput, input);
-    }
+    const from = this.agent ?? this.pausedAgent;
+    if (from && from !== agent) await this.handOver(from, agent, input);
+    // No guardrail would see a message that a step took in, and an agent behind a filter would not get it.
+    this.isGuarded ||= agent.inputGuardrails.length > 0 || this.filtered !== undefined;
+    holdInbox(this.session, this.isGuarded);
     this.lastInput = input;
     const users = input.filter(isUser);
     this.userCount ??= users.length;
@@ -161,6 +183,30 @@ export class RunLink {
     // A handoff's filter may leave nothing to put the tag on.
     const last = input.at(-1) ?? { role: "user", content: "" };
     return { ...modelData, input: [...input.slice(0, -1), Object.assign({ [TAG]: this.id }, last)] };
+  }
+
+  private async handOver(from: HandingOver, to: HandingOver, input: AgentInputItem[]): Promise<void> {
+    const filter = filterBetween(from, to);
+    if (!filter && !wasFiltered(this.lastInput, this.lastOutput, input)) return;
+    const earlier = { inputHistory: this.filtered ?? this.earlierTurns ?? [], runContext: this.context };
+    this.filtered = earlierLeftBy(filter, earlier, this.lastInput, input);
+    this.userCount = undefined;
+    // The SDK never shows the results that the filter took out.
+    const content = [{ type: "text" as const, text: `The conversation was handed to ${to.name}.` }];
+    const results = [...this.openCalls].map((toolCallId) => ({ role: "toolResult" as const, toolCallId, content }));
+    this.openCalls.clear();
+    await this.session.append([...results, { type: "custom", customType: HANDOFF_FILTERED }]);
+  }
+
+  /** What the model is sent: the session's context or, behind a handoff's filter, only what that has left. */
+  inputFor(context: AgentInputItem[]): AgentInputItem[] {
+    if (this.filtered) {
+      const left = [...this.filtered, ...this.lastInput];
+      // Some providers refuse a conversation that no user has begun.
+      return left[0] && isUser(left[0]) ? left : [{ role: "user", content: "(continue)" }, ...left];
+    }
+    if (!this.pausedAgent) this.earlierTurns ??= itemsBefore(context, this.lastInput);
+    return context;
   }
 
   /** Saves a result while the other tools of its round are still running. */

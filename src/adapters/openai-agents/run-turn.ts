@@ -2,12 +2,12 @@ import { type AgentInputItem, RunState } from "@openai/agents";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
 import { isTripwire, retractBlocked, retractLastAnswer } from "./guardrails.js";
-import { refuseInputFilters } from "./handoffs.js";
+import { isPausedBehindFilter } from "./handoffs.js";
 import { isPausedOn, notPaused, type PausedState } from "./paused-run.js";
 import { inputOf } from "./run-input.js";
 import { RunLink, type RunOptions } from "./run-link.js";
 import { toItems } from "./to-items.js";
-import { isUser } from "./to-messages.js";
+import { isUser, toMessages } from "./to-messages.js";
 
 /** What is used of a `RunResult`, a `StreamedRunResult` or a `RunState`, whatever their agent and context. */
 export interface RunRecord {
@@ -34,18 +34,17 @@ export async function runTurn<Run extends RunRecord>(
   const pending = from === "message" ? [] : (await session.status()).pendingCalls;
   if (paused && !isPausedOn(paused, pending)) return { refusal: notPaused(session.key) };
   if (!paused && pending.some((call) => call.awaitingApproval)) return { isPaused: true };
-  try {
-    // A resumed run may hand off before its first model call.
-    if (paused) refuseInputFilters(paused.currentAgent);
-  } catch (refusal) {
-    return { refusal };
-  }
 
   const input = paused ? [] : await inputOf(session);
   // The host gives the SDK the turn's own message.
   const earlier = toItems((from === "message" ? input.slice(0, -1) : input).map(({ message }) => message));
   const link = new RunLink(session, {
     earlier,
+    paused: paused && {
+      agent: paused.currentAgent,
+      history: paused.history,
+      isFiltered: await isPausedBehindFilter(session),
+    },
     openCalls: paused ? pending : [],
     userCount: from === "waiting" ? undefined : (paused?.history.filter(isUser).length ?? earlier.length + 1),
   });
@@ -85,6 +84,10 @@ async function finishRun<Run extends RunRecord>(
   }
   await link.saveResults(result.history);
   if (!result.cancelled) link.checkWrapped();
+  // An entry of `errorHandlers` has answered in the model's place.
+  const last = result.history.at(-1);
+  if (last?.type === "message" && last.role === "assistant" && link.lastOutput.at(-1)?.type === "function_call")
+    await link.session.append(toMessages([last]));
   // A cancelled stream skips the guardrails, yet its turn ends well and would send the text.
   if (result.cancelled && link.unjudged && link.agent?.outputGuardrails.length) await retractLastAnswer(link.session);
   else await link.passAnswer();

@@ -10,7 +10,7 @@ import {
   type UserMessage,
 } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import { entriesBack } from "./entries-back.js";
+import { entriesBack } from "../shared/entries-back.js";
 import type { RunOptions } from "./run-link.js";
 import { type Outcome, type RunRecord, runTurn } from "./run-turn.js";
 import { toItems } from "./to-items.js";

@@ -1,8 +1,10 @@
 import { AIMessage } from "@langchain/core/messages";
-import { createMiddleware, piiMiddleware } from "langchain";
-import { threadkeepGuardrail, threadkeepMiddleware } from "threadkeep/langchain";
-import { expect, test, vi } from "vitest";
+import { MemorySaver } from "@langchain/langgraph";
+import { createMiddleware, modelCallLimitMiddleware, piiMiddleware } from "langchain";
+import { threadkeepMiddleware } from "threadkeep/langchain";
+import { describe, expect, test, vi } from "vitest";
 import { textIn } from "../../support/harness.js";
+import { lookupTool } from "./driver.js";
 import { stage } from "./stage.js";
 
 const MAIL = "Write to a@example.com";
@@ -14,12 +16,13 @@ const ends = (hook: string) =>
     [hook]: { canJumpTo: ["end"], hook: () => ({ jumpTo: "end", messages: [new AIMessage("Refused.")] }) },
   });
 
-test("an answer whose run a hook fails is never sent, and its question is answered afresh", async () => {
+test("an answer that a hook throws on is never sent", async () => {
   const middleware = [threadkeepMiddleware(), pii("block")];
   const { sessions, goOn, sent } = await stage({ middleware, reply: [MAIL, "Fine."] });
   const send = vi.fn();
   await sessions.receive("chat", "Who?");
   await expect(goOn({ messages: "Who?" }, { send })).rejects.toThrow(/PII/);
+  await sessions.receive("chat", "Well?");
   await goOn(undefined, { send });
   expect(send.mock.calls.map(([{ text }]) => text)).toEqual(["Fine."]);
   expect(textIn(sent[1])).not.toContain("example");
@@ -37,29 +40,107 @@ test("an answer that a hook gives in place of the model's is stored each time", 
   expect(await roles()).toEqual(["user", "assistant", "user", "assistant"]);
 });
 
-test.each([
-  ["input", MAIL, {}],
-  ["answer", "Who?", { reply: [MAIL] }],
-  ["result", "Who?", { body: () => MAIL }],
-])("a wrapped guardrail's error retracts the %s", async (_what, text, options) => {
-  const middleware = [threadkeepMiddleware(), threadkeepGuardrail(pii("block"))];
-  const { say, sessions, session } = await stage({ middleware, ...options });
-  await expect(say(text)).rejects.toThrow(/PII/);
-  expect(await sessions.list({ waiting: true })).toEqual([]);
-  expect(textIn(await session.context())).not.toContain("example");
-});
+describe.each([
+  ["first", false],
+  ["last", false],
+  ["first", true],
+  ["last", true],
+])("listed %s (checkpointer: %s)", (order, saves) => {
+  const guarded = (guard: object, options = {}) =>
+    stage({
+      middleware: order === "first" ? [threadkeepMiddleware(), guard] : [guard, threadkeepMiddleware()],
+      checkpointer: saves ? new MemorySaver() : undefined,
+      ...options,
+    });
+  const places = [
+    ["input", MAIL, {}],
+    ["answer", "Who?", { reply: [MAIL, "Done."] }],
+    ["result", "Who?", { body: () => MAIL }],
+  ] as const;
+  const hooks = ["beforeAgent", "beforeModel", "afterModel", "afterAgent"];
 
-test.each(["beforeAgent", "beforeModel", "afterModel", "afterAgent"])(
-  "a wrapped guardrail's jump in %s retracts what it judged, and its refusal is the answer",
-  async (hook) => {
-    const middleware = [threadkeepMiddleware(), threadkeepGuardrail(ends(hook))];
-    const { say, sessions, session } = await stage({ middleware, reply: ["SECRET"] });
+  test.each(places)("a guardrail's error retracts the %s", async (_what, text, options) => {
+    const { say, sessions, session } = await guarded(pii("block"), options);
+    await expect(say(text)).rejects.toThrow(/PII/);
+    expect(await sessions.list({ waiting: true })).toEqual([]);
+    expect(textIn(await session.context())).not.toContain("example");
+  });
+
+  test.each(places)("a redaction of the %s is what is sent and kept", async (_what, text, options) => {
+    const { say, session, sent } = await guarded(pii("redact"), options);
+    await say(text, { messageId: "m" });
+    expect((await say(text, { messageId: "m" })).kind).toBe("duplicate");
+    expect(JSON.stringify([sent, await session.messages()])).not.toContain("example");
+    expect(textIn(await session.context())).toContain("[REDACTED_EMAIL]");
+  });
+
+  test.each([...hooks, "wrapModelCall"])("any error of %s retracts what it judged", async (hook) => {
+    const guard = createMiddleware({ name: "Throws", [hook]: () => Promise.reject(new Error("Blocked.")) });
+    const { say, session } = await guarded(guard, { reply: ["SECRET"] });
+    await expect(say(hook.startsWith("after") ? "Who?" : "SECRET")).rejects.toThrow("Blocked.");
+    expect(textIn(await session.context())).not.toContain("SECRET");
+  });
+
+  test.each(hooks)("a jump in %s retracts what it judged, and its refusal is the answer", async (hook) => {
+    const { say, sessions, session } = await guarded(ends(hook), { reply: ["SECRET"] });
     expect((await say(hook.startsWith("before") ? "SECRET" : "Who?")).text).toBe("Refused.");
     expect(await sessions.list({ waiting: true })).toEqual([]);
     const context = textIn(await session.context());
     expect([context.includes("SECRET"), context.split("Refused.").length]).toEqual([false, 2]);
-  },
-);
+  });
+
+  test("received messages are judged, and one that comes in mid-run waits for the next", async () => {
+    const { sessions, goOn, lookup, sent } = await guarded(pii("redact"));
+    lookup.mockImplementationOnce(() => sessions.receive("chat", `Late: ${MAIL}`).then(() => "seen"));
+    await sessions.receive("chat", MAIL, { answer: false });
+    await sessions.receive("chat", "Who?");
+    await goOn();
+    expect(textIn(sent[1])).toMatch(/^Write to \[REDACTED_EMAIL]\s+Who\?\s+seen$/);
+    await goOn();
+    expect(textIn(sent[2])).toContain("Late: Write to [REDACTED_EMAIL]");
+    expect(JSON.stringify(sent)).not.toContain("example");
+  });
+
+  test("a limit on calls takes nothing back", async () => {
+    const { say, session } = await guarded(modelCallLimitMiddleware({ runLimit: 1, exitBehavior: "end" }));
+    await say("one");
+    expect(textIn(await session.context())).toContain("Found one");
+  });
+});
+
+test.each([
+  ["NO_REPLY", ""],
+  ["NO", "NO"],
+  ["Done.\n\nNO_REPLY", "Done."],
+])("the graph's streams show %j as %j", async (answer, expected) => {
+  const { agent, sessions, config } = await stage({ reply: () => answer });
+  const shown = ["", "", ""];
+  const input = { messages: "Hi" };
+  await sessions.turn("a", "Hi", async (session) => {
+    for await (const [chunk] of await agent.stream(input, { ...config(session), streamMode: "messages" }))
+      shown[0] += chunk.text;
+  });
+  await sessions.turn("b", "Hi", async (session) => {
+    for await (const { event, data } of agent.streamEvents(input, config(session)))
+      if (event === "on_chat_model_stream") shown[1] += data.chunk.text;
+  });
+  await sessions.turn("c", "Hi", async (session) => {
+    const run = await agent.streamEvents(input, { ...config(session), version: "v3" });
+    for await (const message of run.messages) for await (const text of message.text) shown[2] += text;
+  });
+  expect(shown).toEqual([expected, expected, expected]);
+});
+
+test("a received message is not streamed back", async () => {
+  const { agent, sessions, config } = await stage({ reply: ["Hello."] });
+  await sessions.receive("chat", "Hi");
+  let shown = "";
+  await sessions.turn("chat", null, async (session) => {
+    for await (const [chunk] of await agent.stream({ messages: [] }, { ...config(session), streamMode: "messages" }))
+      shown += chunk.text;
+  });
+  expect(shown).toBe("Hello.");
+});
 
 test("a turn that fails leaves the answer of an earlier one, whose run skipped its last hook", async () => {
   const skip = createMiddleware({ name: "Skip", afterModel: { canJumpTo: ["end"], hook: () => ({ jumpTo: "end" }) } });
@@ -69,4 +150,23 @@ test("a turn that fails leaves the answer of an earlier one, whose run skipped i
   await sessions.receive("chat", "two");
   await expect(goOn()).rejects.toThrow("Down.");
   expect(textIn(await session.context())).toContain("First.");
+});
+
+test("a received message that an earlier beforeAgent hook could not see is not sent, and still waits", async () => {
+  const middleware = [createMiddleware({ name: "Early", beforeAgent: () => {} }), threadkeepMiddleware()];
+  const { sessions, goOn, sent } = await stage({ middleware });
+  await sessions.receive("chat", "Hi");
+  await expect(goOn()).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
+  expect(sent).toEqual([]);
+  expect(await sessions.list({ waiting: true })).toHaveLength(1);
+});
+
+test("the result of a returnDirect tool is the turn's answer", async () => {
+  const tools = [
+    Object.assign(
+      lookupTool(() => "Direct."),
+      { returnDirect: true },
+    ),
+  ];
+  expect((await (await stage({ tools })).say("one")).text).toBe("Direct.");
 });

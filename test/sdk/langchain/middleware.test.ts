@@ -245,7 +245,7 @@ test("a run without a session says what to do", async () => {
   const { agent } = await stage();
   await expect(agent.invoke({ messages: "one" })).rejects.toMatchObject({
     message: expect.stringContaining("sessions.turn"),
-    cause: { code: "INVALID_ARGUMENT" },
+    code: "INVALID_ARGUMENT",
   });
 });
 

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AIMessage } from "@langchain/core/messages";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { createMiddleware, humanInTheLoopMiddleware, PIIDetectionError, piiMiddleware, tool } from "langchain";
 import { createSessionManager, memoryStorage, type Session, textOf } from "threadkeep";
@@ -166,29 +165,14 @@ test("a sub-agent is not told that the call which started it was interrupted", a
   expect(textIn(sent[1])).not.toMatch(/interrupted|did not run/);
 });
 
-test.each(["Write to a@example.com", "Tell me."])("the host retracts what a guardrail blocks: %s", async (text) => {
-  const refuse = createMiddleware({
-    name: "Refuse",
-    afterModel: { canJumpTo: ["end"], hook: () => ({ jumpTo: "end", messages: [new AIMessage("Refused.")] }) },
-  });
-  const middleware = [threadkeepMiddleware(), piiMiddleware("email", { strategy: "block" }), refuse];
-  const { sessions, session, agent, config } = await stage({ middleware, reply: ["SECRET"] });
+test.each(["Write to a@example.com", "Tell me."])("a block that the host catches still retracts: %s", async (text) => {
+  const middleware = [threadkeepMiddleware(), piiMiddleware("email", { strategy: "block", applyToOutput: true })];
+  const { sessions, session, agent, config } = await stage({ middleware, reply: ["b@example.com"] });
   const send = vi.fn();
-  const work = async (session: Session) => {
-    const [input] = await session.messages({ limit: 1 });
-    try {
-      const { messages } = await agent.invoke({ messages: text }, config(session));
-      if (messages.at(-1)?.text !== "Refused.") return;
-    } catch (error) {
-      if (!(error instanceof PIIDetectionError)) throw error;
-    }
-    for (const { id, message } of (await session.messages()).toReversed()) {
-      if (id === input.id || message.role === "assistant") await session.retract(id);
-      if (id === input.id) break;
-    }
-  };
+  const work = (session: Session) =>
+    expect(agent.invoke({ messages: text }, config(session))).rejects.toThrow(PIIDetectionError);
   await sessions.turn("chat", text, work, { send });
   expect(send).not.toHaveBeenCalled();
   expect(await sessions.list({ waiting: true })).toEqual([]);
-  expect(textIn(await session.context())).not.toMatch(/SECRET|example/);
+  expect(textIn(await session.context())).not.toContain("example");
 });

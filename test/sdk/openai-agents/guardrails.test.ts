@@ -54,7 +54,7 @@ describe.each([false, true])("streamed: %s", (stream) => {
     if (by === "receive") await staged.sessions.receive("chat", "SECRET");
     await expectBlocked(staged, by === "turn" ? "SECRET" : null);
     await staged.say("Next");
-    expect(textIn(staged.sent.at(-1) as never)).toMatch(/Hello[\s\S]*Overheard[\s\S]*Next/);
+    expect(textIn(staged.sent.at(-1) as never)).toMatch(/^Hello\s+NO_REPLY\s+(\(continue\)\s+)?Next$/);
   });
 
   test.each(["SECRET", toolCallAnswer(toolCall("look", {}))])("blocked output is retracted: %#", async (answer) => {
@@ -166,4 +166,13 @@ test("popItem after a block takes nothing else, and brings nothing back", async 
   await expect(say("SECRET")).rejects.toThrow();
   await chat.popItem();
   expect(JSON.stringify(await chat.getItems())).toMatch(/^(?!.*SECRET).*Hello.*Hi\./);
+});
+
+test.each([true, false])("a message that comes in mid-run waits for the guardrails (answer: %s)", async (answer) => {
+  const look = toolOf("look", () => sessions.receive("chat", "SECRET", { answer }).then(() => "seen"));
+  const { agent, sessions, say, sent } = await stage([toolCallAnswer(toolCall("look", {})), "Done."], [look]);
+  agent.inputGuardrails = [onInput(false)];
+  expect((await say("Look.")).text).toBe("Done.");
+  await expect(say("Well?")).rejects.toThrow(/guardrail/i);
+  expect(JSON.stringify(sent)).not.toContain("SECRET");
 });

@@ -223,3 +223,10 @@ test("a paused run goes on after its message has been summarised", async () => {
   expect(sent[2].messages.at(-1)).toMatchObject({ role: "toolResult", content: [{ text: "paid" }] });
   expect(await roles()).toEqual([...ROUND, "toolResult", "assistant"]);
 });
+
+test("what an error handler answers is the turn's answer", async () => {
+  const { chat, agent } = await stage([toolCallAnswer(toolCall("look", {}))], [toolOf("look", () => "seen")]);
+  const errorHandlers = { maxTurns: () => ({ finalOutput: "Too long." }) };
+  const result = await chat.turn("Go", (options) => run(agent, "Go", { ...options, maxTurns: 1, errorHandlers }));
+  expect(result.text).toBe("Too long.");
+});

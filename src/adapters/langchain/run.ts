@@ -1,0 +1,46 @@
+import type { BaseMessage } from "@langchain/core/messages";
+import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/singletons";
+import type { Session, UserMessage } from "../../index.js";
+import type { JsonObject } from "../../shared/json.js";
+
+/** The messages that no model has seen, and their copy in the graph, which the hooks judge. */
+export interface Input {
+  stored: Array<{ id: string; message: UserMessage; wasReceived: boolean }>;
+  /** The ids of the user messages that the graph had before that copy. */
+  older: Set<string | undefined>;
+}
+
+/** What is known of the agent's run on a session. */
+export interface Run {
+  /** Reads a channel of the graph's state as it is now, even once the run is over. */
+  read(channel: string): unknown;
+  /** What the hooks have yet to pass. */
+  judging: "input" | "answer" | "results" | undefined;
+  input?: Input;
+  /** The graph's step that took the input. */
+  startStep?: number;
+  /** Other hooks run before the model. */
+  hasHooks?: boolean;
+  /** The text of the last answer and its results before any hook saw them, by message id or call id. */
+  texts: Map<string | undefined, string>;
+  /** The model or a tool failed, so the run's error is no verdict. */
+  hasFailed?: boolean;
+  /** The graph's last message at our last hook. Other hooks may follow that. */
+  ending?: BaseMessage;
+  /** A provisional answer is still without the record of its passing. */
+  owesPass?: boolean;
+}
+
+export const runsBySession = new WeakMap<object, Run>();
+
+export function runOf(session: Session, { configurable }: { configurable?: JsonObject }): Run {
+  const read = configurable?.__pregel_read as Run["read"];
+  const run = runsBySession.get(session) ?? { read, judging: undefined, texts: new Map() };
+  runsBySession.set(session, Object.assign(run, { read }));
+  return run;
+}
+
+export const messagesOfRun = (run: Run): BaseMessage[] => run.read("messages") as BaseMessage[];
+
+/** Each hook takes one step of the graph. */
+export const graphStep = (): number => Number(runs.getRunnableConfig()?.metadata?.langgraph_step);
