@@ -8,6 +8,7 @@ import type { Lease } from "../../conversation/lease.js";
 import { abortable, eitherSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { MAX_UNSENT_ANSWERS } from "../../shared/limits.js";
+import { type TurnWatch, tellListeners, turnWatches } from "../../shared/turn-watch.js";
 import type { CronRun } from "../../store/cron-runs.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -54,6 +55,7 @@ export class Turn implements TurnHooks {
   readonly answerMarks: TurnHooks["answerMarks"];
   silence: TurnHooks["silence"];
   private readonly session: Session;
+  private readonly adapter: TurnWatch;
   private readonly lease: Lease;
   private readonly notices: string[] = [];
   private readonly tally = new TurnTally();
@@ -83,6 +85,8 @@ export class Turn implements TurnHooks {
       (use, work) => this.runTask(use, work),
       control.signal,
     );
+    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, isTold: false, holdsInbox: false };
+    turnWatches.set(this.session, this.adapter);
   }
 
   async begin(): Promise<Turn> {
@@ -109,7 +113,7 @@ export class Turn implements TurnHooks {
     try {
       if (!this.admission.outcome)
         await abortable(
-          this.lease.waiter.run(async () => work(this.session)),
+          this.lease.waiter.run(() => this.doWork(work)),
           this.control.signal,
         );
     } catch (error) {
@@ -117,6 +121,18 @@ export class Turn implements TurnHooks {
       throw error;
     }
     return this.end(true);
+  }
+
+  private async doWork(work: (session: Session) => unknown): Promise<void> {
+    this.adapter.isTold = true;
+    let value: unknown;
+    try {
+      value = await work(this.session);
+    } catch (error) {
+      await this.housekeeping(() => tellListeners(this.session, { error }));
+      throw error;
+    }
+    await tellListeners(this.session, { value });
   }
 
   /** Hands the turn to a host that will end it. */
@@ -134,7 +150,8 @@ export class Turn implements TurnHooks {
     this.watch();
     const row = await abortable(this.runtime.storage.getRow(this.handle.key), task.signal);
     this.control.obey(row);
-    if (row?.inbox === undefined) return;
+    this.adapter.hasStepped = true;
+    if (row?.inbox === undefined || this.adapter.holdsInbox) return;
     const items = itemsFor(pendingOf(row).inbox, waitingChatOf(this.handle.conversation.view));
     this.tally.add(await takeFromInbox(task, items, "inSession"));
   }
