@@ -1,5 +1,5 @@
 import { type AssistantMessage, promptTokens, textOf, toolCallsOf } from "../transcript/message.js";
-import { isBelievable, type Observation } from "./calibration.js";
+import { isBelievable, LEAST_RATIO, type Observation } from "./calibration.js";
 import type { ProviderError } from "./provider-error.js";
 
 /** An overflow that came back as a success. */
@@ -18,6 +18,8 @@ export interface SentRequest {
   plain?(): number;
   /** This model's earlier requests, by both counts. */
   earlier?(): readonly Observation[];
+  /** Those of them that this request extends, with no edit since and the same system prompt and tools. Oldest first. */
+  prefixes?(): readonly Observation[];
   /** The model's tokens for each of the counter's. */
   ratio?: number;
 }
@@ -31,6 +33,10 @@ const LEAST_KEPT_UNPROVEN = 1500;
 /** A prompt that has stopped growing is taken to be cut once it is below this share of what was sent. */
 const STALLED_SHARE = 0.7;
 const NOTABLE_GROWTH = 1.1;
+/** How far reports may stray from a straight line, and so the least shortfall that is told from noise. */
+const NOISE = 0.04;
+/** The least growth, in tokens, from which anything is concluded. */
+const LEAST_GROWTH = 200;
 
 /** Whether an answer shows that its request did not fit, although the provider did not refuse it. */
 export function silentOverflowIn(answer: AssistantMessage, sent: SentRequest): SilentOverflow | undefined {
@@ -42,7 +48,7 @@ export function silentOverflowIn(answer: AssistantMessage, sent: SentRequest): S
   const saidNothing = !answer.usage?.output && textOf(answer).trim() === "" && toolCallsOf(answer).length === 0;
   if (answer.stopReason === "length" && saidNothing && (reported || counted * ratio) >= window * NEARLY_FULL)
     return { kind: "tokens", sign: "no-output" };
-  const limit = truncatedTo(reported, sent);
+  const limit = stalledAt(reported, sent) ?? truncatedTo(reported, sent);
   return limit === undefined ? undefined : { kind: "tokens", sign: "truncated", limit };
 }
 
@@ -61,4 +67,39 @@ function truncatedTo(reported: number, { counted, plain, earlier, ratio = 1 }: S
   const stalled = proven && isLargest && didNotGrow && peak >= LEAST_KEPT_UNPROVEN && isShortOf(certain);
   if (!stalled && (reported >= certain || isBelievable({ counted: certain, reported }))) return undefined;
   return isLargest ? Math.max(peak, reported) : reported;
+}
+
+/**
+ * Finds a small cut. Since some prefix, the report has grown by less than any tokenizer could make of the added text,
+ * and it is short of what the steady reports up to that prefix predict.
+ */
+function stalledAt(reported: number, { counted, plain, earlier, prefixes }: SentRequest): number | undefined {
+  const hasStalled = (prefix: Observation, size: number): boolean =>
+    size - prefix.counted >= Math.max(LEAST_GROWTH, size * NOISE) &&
+    reported - prefix.reported < (size - prefix.counted) * LEAST_RATIO;
+  const run = reported < LEAST_KEPT ? [] : (prefixes?.() ?? []);
+  if (!run.some((prefix) => hasStalled(prefix, counted))) return undefined;
+
+  const certain = Math.min(counted, plain?.() ?? counted);
+  const peak = Math.max(reported, ...(earlier?.() ?? run).map((one) => one.reported));
+  const isCut = run.some(
+    (prefix, at) => hasStalled(prefix, certain) && peak < certain * steadyRate(run.slice(0, at + 1)) * (1 - NOISE),
+  );
+  return isCut ? peak : undefined;
+}
+
+/**
+ * The least that these reports give for each counted token, or 0 if they do not lie on one line. They do not where a host
+ * or a provider's own tools add to some prompts. What is added to all of them does not raise the slope.
+ */
+function steadyRate(reports: readonly Observation[]): number {
+  const [first, before, last] = [reports[0], reports.at(-2), reports.at(-1)];
+  if (!first || !before || !last || first === before || before.counted * 2 < last.counted) return 0;
+  const growth = last.counted - first.counted;
+  // Round figures are a stub's.
+  if (growth < LEAST_GROWTH || reports.every(({ reported }) => reported % 100 === 0)) return 0;
+  const slope = (last.reported - first.reported) / growth;
+  const isOnLine = ({ counted, reported }: Observation): boolean =>
+    Math.abs(first.reported + (counted - first.counted) * slope - reported) <= reported * NOISE;
+  return reports.every(isOnLine) ? Math.min(slope, last.reported / last.counted) : 0;
 }

@@ -6,6 +6,9 @@ import type { InboundRoute } from "./target.js";
 /** The account of a route or a row that names none. */
 export const DEFAULT_ACCOUNT = "default";
 
+/** Stands on a rebuilt row whose account nothing records, so that no route takes it up. */
+export const UNKNOWN_ACCOUNT = "(unknown)";
+
 export function accountOf(route: InboundRoute): string {
   return route.account ?? DEFAULT_ACCOUNT;
 }
@@ -17,10 +20,15 @@ export function accountNamedBy({ origin, deliveryContext, lastAccountId, route }
   return name?.trim().toLowerCase() ?? DEFAULT_ACCOUNT;
 }
 
-/** The account that a chat's row belongs to, if its key reads like the default account's. */
-export function accountMissingFrom(key: string, row: Partial<SessionEntry> | undefined): string | undefined {
+/** The account that a chat's row belongs to, if its key names none. */
+export function accountBehind(key: string, row: Partial<SessionEntry> | undefined): string | undefined {
   const { kind, account } = parseSessionKey(key);
   if (account !== undefined || (kind !== "direct" && !isGroupChat(kind))) return undefined;
-  const named = accountNamedBy(row ?? {});
+  return accountNamedBy(row ?? {});
+}
+
+/** The same, unless it is the default account, whose key that is. */
+export function accountMissingFrom(key: string, row: Partial<SessionEntry> | undefined): string | undefined {
+  const named = accountBehind(key, row);
   return named === DEFAULT_ACCOUNT ? undefined : named;
 }

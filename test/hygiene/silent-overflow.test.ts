@@ -1,6 +1,8 @@
+import fc from "fast-check";
+import { textOf } from "threadkeep";
 import { scriptedLlm, textAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
-import { exchanges, filler, harness, textIn } from "../support/harness.js";
+import { cheapCount, exchanges, filler, harness, textIn } from "../support/harness.js";
 
 const using = (input, output = 1) => ({ ...textAnswer("Bad"), usage: { input, output, cacheRead: 0, cacheWrite: 0 } });
 const stopped = { ...textAnswer("Bad"), stopReason: "length", rawStopReason: "model_context_window_exceeded" };
@@ -70,4 +72,39 @@ test.each([100, 700])("a server that silently truncates is found out, with messa
   const { contextWindow } = await session.status();
   expect(contextWindow).toBeGreaterThan(3000);
   expect(contextWindow).toBeLessThanOrEqual(4096);
+});
+
+/** A server that counts `rate` tokens for each of ours, and whose report `alter` may change. */
+async function talkTo(rate: number, alter: (tokens: number, turn: number) => number) {
+  const { sessions, eventsNamed } = harness({ window: 128_000 });
+  let mostMissing = 0;
+  for (let turn = 0; turn < 60; turn++) {
+    const llm = async (request) => {
+      const whole = Math.round(rate * request.messages.reduce((sum, one) => sum + cheapCount(textOf(one)) + 4, 0));
+      const read = Math.round(alter(whole, turn));
+      mostMissing = Math.max(mostMissing, 1 - read / whole);
+      return using(read);
+    };
+    await sessions.turn("chat", filler(150), (session) => session.step(llm));
+  }
+  return { overflows: eventsNamed("overflow"), mostMissing };
+}
+
+test.each([0.8, 1, 1.3])("a cut of an eighth is seen where a token counts as %d", async (rate) => {
+  const { overflows, mostMissing } = await talkTo(rate, (tokens) => Math.min(tokens, 6001));
+  expect(overflows).toMatchObject([{ sign: "truncated" }]);
+  expect(mostMissing).toBeLessThan(0.13);
+});
+
+test("what a host or a provider adds to prompts, and a count that wavers, are no sign of a cut", async () => {
+  const extras = fc.array(fc.constantFrom(0, 0, 300, 2500), { minLength: 1, maxLength: 12 });
+  const rates = fc.constantFrom(0.75, 1, 1.4);
+  await fc.assert(
+    fc.asyncProperty(rates, extras, fc.integer({ min: 5, max: 60 }), async (rate, added, until) => {
+      const alter = (tokens: number, turn: number) =>
+        tokens * (1 + (turn % 3) / 100) + (turn < until ? added[turn % added.length] : 0);
+      expect((await talkTo(rate, alter)).overflows).toEqual([]);
+    }),
+    { seed: 1, numRuns: 40 },
+  );
 });

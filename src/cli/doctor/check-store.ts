@@ -1,3 +1,4 @@
+import { accountMissingFrom, UNKNOWN_ACCOUNT } from "../../routing/account.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { firstFew } from "../../shared/text.js";
 import { type Folder, versionOf } from "../../storage/files/folder.js";
@@ -48,7 +49,16 @@ export async function checkStore(exam: Examination, folder: Folder, traces: Trac
       subject,
       detail: "No transcript is known to be its current one. It starts afresh.",
     });
-  return [...diagnosis.rows].filter((entry): entry is KeyedRow => isRow(entry[1]));
+  const keyed = [...diagnosis.rows].filter((entry): entry is KeyedRow => isRow(entry[1]));
+  for (const [subject, row] of keyed)
+    if (accountMissingFrom(subject, row) === UNKNOWN_ACCOUNT)
+      exam.findings.note({
+        kind: "row-unclaimed",
+        subject,
+        detail:
+          'Its transcript names no account. To go on with it, set the row\'s lastAccountId to its account, or to "default".',
+      });
+  return keyed;
 }
 
 function diagnose(folder: Folder, traces: readonly Trace[]): Diagnosis {

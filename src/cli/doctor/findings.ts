@@ -9,6 +9,7 @@ type FindingKind =
   | "row-invalid"
   | "row-unsafe-id"
   | "row-lost"
+  | "row-unclaimed"
   | "transcript-missing"
   | "transcript-damaged"
   | "transcript-version"

@@ -1,3 +1,4 @@
+import { accountBehind, DEFAULT_ACCOUNT, UNKNOWN_ACCOUNT } from "../../routing/account.js";
 import { ownerFields } from "../../routing/route-fields.js";
 import { isObject } from "../../shared/json.js";
 import { applyPatch, isRow, type RowPatch } from "../../storage/files/row-patch.js";
@@ -18,15 +19,19 @@ export interface Rebuilt {
 export function rowFor(key: string, { id = "", log, header, startedAt, activeAt }: Trace): SessionEntry {
   const sessionFile = log.name === `${id}.jsonl` ? undefined : log.name;
   const times = { updatedAt: activeAt, sessionStartedAt: startedAt, lastInteractionAt: activeAt };
-  // A row that names no account would be the default account's.
-  const account = header?.threadkeep?.account;
   return {
     ...ownerFields(key),
-    ...(typeof account === "string" && { lastAccountId: account }),
+    ...accountFields(key, header?.threadkeep?.account),
     sessionId: id,
     sessionFile,
     ...times,
   };
+}
+
+/** A row that names no account would be the default account's, and an older header does not say whose the chat was. */
+function accountFields(key: string, account: unknown): Partial<SessionEntry> {
+  if (typeof account === "string") return account === DEFAULT_ACCOUNT ? {} : { lastAccountId: account };
+  return accountBehind(key, undefined) ? { lastAccountId: UNKNOWN_ACCOUNT, plainIdAccount: DEFAULT_ACCOUNT } : {};
 }
 
 const isFor = (key: string, trace: Trace): boolean => trace.key === key || trace.key === writerOf(key);
@@ -69,7 +74,9 @@ export function completeRows(known: Rows, lineage: Lineage, isInDoubt: (trace: T
     if (rows.has(key) || taken.has(trace.id ?? "") || !(known.has(key) || isInDoubt(trace))) continue;
     const old = known.get(key);
     const kept = isRow(old) ? keptByReset(old) : isObject(old) ? old : {};
-    rows.set(key, { ...kept, ...rowFor(key, trace) });
+    const { lastAccountId, plainIdAccount, ...found } = rowFor(key, trace);
+    // A row that is left knows its account, also by naming none.
+    rows.set(key, { ...(!isRow(old) && { lastAccountId, plainIdAccount }), ...kept, ...found });
     fromHeaders.push(key);
   }
   return { rows, fromHeaders, lost: [...known.keys()].filter((key) => !rows.has(key)) };

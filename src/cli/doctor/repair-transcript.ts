@@ -1,3 +1,4 @@
+import { accountBehind } from "../../routing/account.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { JsonObject } from "../../shared/json.js";
 import { isHeldByOpenClaw } from "../../storage/files/openclaw-lock.js";
@@ -13,9 +14,10 @@ import { type Damage, type Outline, outlineOf, scanTranscript } from "./scan-tra
 /** Ends the name of a repaired transcript until it has been compared with the original. */
 export const DRAFT_SUFFIX = ".repair";
 
-export function headerLine([key, { sessionId, sessionStartedAt }]: KeyedRow): string {
+export function headerLine([key, row]: KeyedRow): string {
+  const { sessionId, sessionStartedAt } = row;
   const timestamp = new Date(Number(sessionStartedAt)).toJSON() ?? new Date().toISOString();
-  return JSON.stringify(newHeader(sessionId, timestamp, process.cwd(), writerOf(key)));
+  return JSON.stringify(newHeader(sessionId, timestamp, process.cwd(), writerOf(key), accountBehind(key, row)));
 }
 
 /** Rewrites a transcript the way that readers bridge it. The caller holds the locks of its keys. */

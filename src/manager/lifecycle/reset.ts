@@ -3,7 +3,7 @@ import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
 import type { Lock } from "../../storage/storage.js";
-import { withHandledIds } from "../../store/handled-ids.js";
+import { handledIdsOf, withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import { pendingPastReset } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -32,11 +32,12 @@ export function startAfresh(
     ({ entry, stored }) => (entry.threadkeep?.received && stored.role === "user" && stored.idempotencyKey) || [],
   );
   const staying = progressOf(buildView(liveBranch(entries))).ids;
-  const handled = [...(progress ? handledIdsIn(progress) : []), ...(received ?? [])].filter((id) => !staying.has(id));
+  const known = [...handledIdsOf(conversation.row), ...(progress ? handledIdsIn(progress) : []), ...(received ?? [])];
   return switchSession(conversation, lock, {
     previousLog,
     copied: { entries },
-    keep: (row) => (row ? { ...fields(row), ...pendingPastReset(row), ...withHandledIds(row, handled) } : {}),
+    handled: known.filter((id) => !staying.has(id)),
+    keep: (row) => (row ? { ...fields(row), ...pendingPastReset(row), ...withHandledIds(row, []) } : {}),
   });
 }
 

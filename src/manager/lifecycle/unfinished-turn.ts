@@ -1,5 +1,5 @@
 import { editDraft } from "../../context/edit.js";
-import { isUnfinished, pendingCallsOf, withdrawalDraft } from "../../context/progress.js";
+import { awaitsApproval, isUnfinished, pendingCallsOf, withdrawalDraft } from "../../context/progress.js";
 import { judgeReply } from "../../context/silence.js";
 import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { View } from "../../context/view.js";
@@ -12,7 +12,7 @@ import { sendPolicyFor } from "../../routing/send-policy.js";
 import type { TurnMark, UnsentAnswer } from "../../store/pending.js";
 import { pendingOf, withUnsent } from "../../store/pending.js";
 import type { Draft, Entry } from "../../transcript/entry.js";
-import { ANSWER_PASSED, textOf, wasCutShort } from "../../transcript/message.js";
+import { ANSWER_PASSED, isFinalAnswer, textOf, wasCutShort } from "../../transcript/message.js";
 import type { StopCause } from "../../transcript/own-entries.js";
 import { stopDraft } from "../../transcript/own-entries.js";
 import { retractionDrafts } from "../compact/retraction.js";
@@ -44,7 +44,8 @@ export async function closeUnfinishedTurn(
     if (log) await conversation.append(closingDrafts(log.view, stoppedBy), lock);
     if (log) await runtime.storage.syncLog(log.name);
     const unsent = log?.branch.length && !stoppedBy ? await answerOf(runtime, conversation, mark) : undefined;
-    const isOpen = log !== undefined && isUnfinished(log.view);
+    // Picking a failed system turn up would go on with the request, past its approval.
+    const isOpen = log !== undefined && isUnfinished(log.view) && !awaitsApproval(log.view);
     await conversation.noteOnRow((row) => ({
       openTurn: undefined,
       unanswered: isOpen ? { ...pendingOf(row).unanswered, failed: true } : undefined,
@@ -77,7 +78,10 @@ function settlesAnswer(entry: Entry): boolean {
 
 function closingDrafts(view: View, stoppedBy: StopCause | undefined): Draft[] {
   // That turn may have been carrying out an approval, so the model must not be told that the tool did not run.
-  const doubted = pendingCallsOf(view).find(({ call }) => call.awaitingApproval)?.item.entry.id;
+  // Not so a system turn that got as far as its answer.
+  const last = view.items.at(-1);
+  const pending = last && isFinalAnswer(last.stored) ? [] : pendingCallsOf(view);
+  const doubted = pending.find(({ call }) => call.awaitingApproval)?.item.entry.id;
   return [
     ...(doubted
       ? [editDraft({ reason: "approval-interrupted", changes: [{ op: "unmarkApproval", id: doubted }] })]

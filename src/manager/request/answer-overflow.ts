@@ -1,11 +1,21 @@
+import type { Observation } from "../../budget/calibration.js";
 import { type SilentOverflow, silentOverflowIn } from "../../budget/silent-overflow.js";
 import { cleanMessage } from "../../context/hygiene/clean-message.js";
 import type { Survey } from "../../context/survey.js";
-import { messagesOf } from "../../context/view.js";
+import { messagesOf, type View } from "../../context/view.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { sumOf } from "../../shared/numbers.js";
-import { type AssistantMessage, type ToolCallBlock, textOf, toolCallsOf } from "../../transcript/message.js";
+import type { RequestRecord } from "../../transcript/entry.js";
+import {
+  type AssistantMessage,
+  promptTokens,
+  type ToolCallBlock,
+  textOf,
+  toolCallsOf,
+} from "../../transcript/message.js";
 import type { Outstanding } from "./request-pipeline.js";
+
+const MOST_PREFIXES = 64;
 
 const SIGNS: Record<SilentOverflow["sign"], string> = {
   "stop-reason": "it stopped at the end of the context window",
@@ -24,8 +34,23 @@ export function overflowIn(
     counted: record.counted + media,
     plain: () => plainTokensOf(survey),
     earlier: survey.observations,
+    prefixes: () => prefixesOf(survey.view, record),
     ratio: survey.calibration.added,
   });
+}
+
+function prefixesOf({ items, edits }: View, { model, frameHash }: RequestRecord): Observation[] {
+  const prefixes: Observation[] = [];
+  const lastEdit = edits.at(-1) ?? -1;
+  for (let at = items.length - 1; at >= 0 && prefixes.length < MOST_PREFIXES; at--) {
+    const item = items[at];
+    const request = item?.entry.threadkeep?.request;
+    if (!request || item.stored.role !== "assistant") continue;
+    if (item.follows < lastEdit || request.model !== model || request.frameHash !== frameHash) break;
+    const reported = promptTokens(item.stored.usage);
+    if (reported > 0) prefixes.push({ counted: request.counted, reported });
+  }
+  return prefixes.reverse();
 }
 
 function plainTokensOf({ view, sizer, frame }: Survey): number {

@@ -13,6 +13,7 @@ import {
   takeFromInbox,
   waitingChatOf,
 } from "../lifecycle/inbox.js";
+import { owesOtherChat } from "../lifecycle/open-questions.js";
 import { obeyCommand } from "./run-command.js";
 
 /** Takes in what was received, and carries out the commands among it in their order. Gives the replies to those. */
@@ -38,6 +39,9 @@ export async function emptyInbox(task: Task, input: Arrival | undefined, options
       handle.conversation.view.branch.some(({ id }) => id === item.id);
     if (queued && !isDone) {
       const arrival = routed(runtime, queued);
+      // Someone else's question is answered first, unless that has been tried.
+      const hasFailed = pendingOf(handle.conversation.row).unanswered?.failed;
+      if (!input && !hasFailed && owesOtherChat(handle.conversation, arrival)) return replies;
       const command = commandIn(arrival, runtime.commands);
       const obeyed = command
         ? await obeyCommand(task, arrival, command, options, item.command === "refused")

@@ -12,6 +12,7 @@ import type { Command } from "../core/commands.js";
 import type { Task } from "../core/task.js";
 import type { TurnOptions } from "../core/turn-types.js";
 import { chooseSession } from "../lifecycle/choose-session.js";
+import { owesOtherChat, withOpenQuestions } from "../lifecycle/open-questions.js";
 import { keptByManualReset } from "../lifecycle/parent.js";
 import { resetSession } from "../lifecycle/reset.js";
 import { statusOf } from "../session/status.js";
@@ -34,12 +35,14 @@ export async function obeyCommand(
   const text = allowed ? await runCommand(task, address, command) : "You are not allowed to use that command.";
   if (allowed && command.name === "reset" && command.rest) return command.rest;
 
+  // The answer that is owed goes by the route on the row.
+  const isActivity = allowed && !owesOtherChat(handle.conversation, arrival);
   await handle.conversation.updateRow(
     (row) => {
       const route = routeFields(address).deliveryContext ?? row.deliveryContext;
       return {
         ...row,
-        ...(allowed && activityOf(arrival, runtime.now())),
+        ...(isActivity && activityOf(arrival, runtime.now())),
         ...withHandledIds(row, message.idempotencyKey ? [message.idempotencyKey] : []),
         ...withUnsent(row, send && { id, kind: "command", text, sessionId: row.sessionId, route, entryIds: [] }),
       };
@@ -67,7 +70,14 @@ async function runCommand(task: Task, address: Address, { name, argument }: Comm
     case "reset": {
       const kept = await keptByManualReset(task, address);
       await task.handle.write(
-        (conversation, lock) => resetSession(task.runtime, conversation, lock, "manual", kept),
+        (conversation, lock) =>
+          resetSession(
+            task.runtime,
+            conversation,
+            lock,
+            "manual",
+            withOpenQuestions(kept, conversation, task.runtime.now()),
+          ),
         task.signal,
       );
       return "Started a new session.";
