@@ -18,7 +18,7 @@ export interface Observation {
 
 export const UNCALIBRATED: Calibration = { added: 1, whole: 1, overhead: 0 };
 
-const LEAST_RATIO = 0.4;
+export const LEAST_RATIO = 0.4;
 const MOST_RATIO = 8;
 /** The most that a provider is known to add on its own. */
 const USUAL_OVERHEAD = 700;

@@ -1,4 +1,4 @@
-import { movesOn } from "../context/open-request.js";
+import { pendingCallsOf } from "../context/progress.js";
 import type { View } from "../context/view.js";
 import { boundariesOutside } from "../transcript/pairs.js";
 
@@ -29,11 +29,12 @@ export function findCut(
  * For each index of a view's items, and for their end, whether the history may be cut before it.
  * The newest calls wait for their results, unless they are `givenUp`: the model is about to be told that none will come.
  */
-export function safeCuts({ items, pairs }: View, givenUp: boolean): boolean[] {
+export function safeCuts(view: View, givenUp: boolean): boolean[] {
+  const { items, pairs } = view;
   const spans: Array<[number, number]> = [];
-  const lastSpoken = items.findLastIndex(movesOn);
+  const waiting = pendingCallsOf(view)[0]?.item;
   for (const { callAt, resultAt } of pairs) {
-    const stillRunning = resultAt === undefined && callAt === lastSpoken && !givenUp;
+    const stillRunning = resultAt === undefined && items[callAt] === waiting && !givenUp;
     spans.push([callAt, stillRunning ? items.length : (resultAt ?? callAt)]);
   }
   // A transcript is cut in stored order, so an answer stays with the messages that it was moved ahead of.

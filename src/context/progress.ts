@@ -2,7 +2,7 @@ import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import type { Draft, Entry } from "../transcript/entry.js";
 import type { ToolCallBlock } from "../transcript/message.js";
-import { isFinalAnswer, isSystemEvent, textOf, wasInterrupted } from "../transcript/message.js";
+import { isFinalAnswer, isSystemEvent, textOf, toolCallsOf, wasInterrupted } from "../transcript/message.js";
 import { isReminder, reminderDraft, stopCauseOf } from "../transcript/own-entries.js";
 import type { Carried } from "./carried.js";
 import { isUserInput, movesOn, wantsAnswer } from "./open-request.js";
@@ -107,12 +107,48 @@ export function handledIdsIn({ ids }: Progress): string[] {
   return [...ids].flatMap(([id, isHandled]) => (isHandled ? id : []));
 }
 
-/** The calls of the last answer that have no result, unless a message or a stop has overtaken them. */
+/** The calls of the last answer that have no result, unless a message or a stop has overtaken them. No system turn overtakes an approval. */
 export function pendingCallsOf({ items, pairs }: View): Array<{ item: Item; call: ToolCallBlock }> {
-  const at = items.findLastIndex(movesOn);
+  const last = items.findLastIndex(movesOn);
+  const at = items[last]?.unanswered || !isTurnOver(items, last) ? last : approvalBehindEvents(items);
   const item = items[at];
   if (!item?.unanswered) return [];
-  return pairs.flatMap(({ call, callAt, resultAt }) => (callAt === at && resultAt === undefined ? { item, call } : []));
+  // A result goes to the newest call with its id, so one whose id has been used again can get none.
+  const reused = new Set(pairs.flatMap(({ call, callAt }) => (callAt > at && at !== last ? call.id : [])));
+  return pairs.flatMap(({ call, callAt, resultAt }) =>
+    callAt === at && resultAt === undefined && !reused.has(call.id) ? { item, call } : [],
+  );
+}
+
+/** A system turn that is under way is not shown another turn's calls. */
+function isTurnOver(items: readonly Item[], last: number): boolean {
+  const end = items[last];
+  if (end && (isFinalAnswer(end.stored) || stopCauseOf(end.entry) !== undefined)) return true;
+  return items.slice(last + 1).some(({ entry }) => isReminder(entry));
+}
+
+/** Whether the next move is someone's decision, whatever has become of the system turns since it was asked for. */
+export function awaitsApproval({ items }: View): boolean {
+  const item = items[approvalBehindEvents(items)];
+  return item !== undefined && toolCallsOf(item.message).some((call) => call.awaitingApproval);
+}
+
+/** The place of an answer that asked for approval and is followed by system turns alone, or -1. */
+function approvalBehindEvents(items: readonly Item[]): number {
+  // Going backwards, an answer or a stop is not known to be a system turn's until that turn's event is met.
+  let isAccountedFor = true;
+  for (let at = items.length - 1; at >= 0; at--) {
+    const item = items[at] as Item;
+    if (wantsAnswer(item)) {
+      if (!isSystemEvent(item.stored)) return -1;
+      isAccountedFor = true;
+    } else if (movesOn(item)) {
+      const asks = item.unanswered && toolCallsOf(item.message).some((call) => call.awaitingApproval !== undefined);
+      if (asks) return isAccountedFor ? at : -1;
+      isAccountedFor = false;
+    } else if (isReminder(item.entry) && !isAccountedFor) return -1;
+  }
+  return -1;
 }
 
 /** Whether a turn without input has something to do. */

@@ -3,6 +3,7 @@ import PQueue from "p-queue";
 import type { ModelSpec } from "../budget/model.js";
 import type { Frame } from "../budget/sizer.js";
 import { buildView, type View } from "../context/view.js";
+import { accountBehind } from "../routing/account.js";
 import { ownerFields } from "../routing/route-fields.js";
 import { hasCode } from "../shared/error.js";
 import { numberOrZero } from "../shared/numbers.js";
@@ -167,7 +168,7 @@ export class Conversation {
 
   headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
     const { cwd, now } = this.env;
-    return newHeader(sessionId, new Date(now()).toISOString(), cwd(), this.key);
+    return newHeader(sessionId, new Date(now()).toISOString(), cwd(), this.key, accountBehind(this.key, this.row));
   }
 
   /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { accountMissingFrom } from "../routing/account.js";
 import { ownerFields } from "../routing/route-fields.js";
 import type { Lock } from "../storage/storage.js";
+import { idsToInherit } from "../store/handled-ids.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import { copyName } from "../transcript/log-name.js";
@@ -14,6 +14,8 @@ export interface NewSession {
   isSuccessor?: boolean;
   /** Where the transcript that it ends will be archived. */
   previousLog?: string;
+  /** The message ids that the session which it ends has dealt with. */
+  handled?: readonly string[];
   /** The fields of the new row, given the old one. */
   keep(row: SessionEntry | undefined): Partial<SessionEntry>;
 }
@@ -25,21 +27,22 @@ export interface NewSession {
 export async function switchSession(
   conversation: Conversation,
   lock: Lock,
-  { copied, previousLog, isSuccessor, keep }: NewSession,
+  { copied, previousLog, isSuccessor, handled, keep }: NewSession,
 ): Promise<void> {
   const { storage } = conversation.env;
   const now = conversation.env.now();
   const sessionId = randomUUID();
   const from = copied?.from;
   const name = from ? copyName(sessionId, now) : `${sessionId}.jsonl`;
+  const plain = conversation.headerFor({ sessionId });
   const header = {
-    ...conversation.headerFor({ sessionId }),
+    ...plain,
     parentSession: from && storage.locate(from),
     threadkeep: {
-      key: conversation.key,
-      account: accountMissingFrom(conversation.key, conversation.row),
+      ...plain.threadkeep,
       previousSessionId: conversation.row?.sessionId,
       previousLog,
+      handledIds: idsToInherit(conversation.log?.reader.header, handled),
     },
   };
   await storage.writeLog(

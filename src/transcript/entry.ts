@@ -13,11 +13,17 @@ export interface Header {
   /** The path of the transcript that this one was forked from or succeeds. */
   parentSession?: string;
   /** Enough to rebuild the row if the store is lost. */
-  threadkeep?: { key: string; account?: string; previousSessionId?: string; previousLog?: string };
+  threadkeep?: {
+    key: string;
+    account?: string;
+    previousSessionId?: string;
+    previousLog?: string;
+    handledIds?: string[];
+  };
 }
 
-export function newHeader(id: string, timestamp: string, cwd: string, key: string): Header {
-  return { type: "session", version: TRANSCRIPT_VERSION, id, timestamp, cwd, threadkeep: { key } };
+export function newHeader(id: string, timestamp: string, cwd: string, key: string, account?: string): Header {
+  return { type: "session", version: TRANSCRIPT_VERSION, id, timestamp, cwd, threadkeep: { key, account } };
 }
 
 /** What was sent to get an answer. Sizes are in the counter's tokens, before calibration. */
@@ -49,6 +55,8 @@ export interface EntryBase {
     received?: boolean;
     /** The received message that this repeats, after a replacement left that one behind. */
     copyOf?: string;
+    /** A received message that `/new` found unanswered, and brought along. */
+    carriedOver?: boolean;
     /** A user's message that needs no answer here. */
     noReply?: boolean;
     /** On an answer that is to be sent: the id of its turn. */

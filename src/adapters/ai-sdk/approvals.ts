@@ -33,14 +33,22 @@ export async function saveRequests(session: Session, [answer]: readonly SdkMessa
 }
 
 /** The requests whose calls still wait. The session turns a call's mark to `false` once its tool may have started. */
-export function openRequests({ row, pendingCalls }: SessionStatus): IssuedRequest[] {
-  const issued: IssuedRequest[] = Array.isArray(row?.[FIELD]) ? row[FIELD] : [];
-  return issued.filter(({ call }) =>
-    pendingCalls.some(({ id, awaitingApproval }) => id === call.toolCallId && awaitingApproval !== false),
+export function openRequests(status: SessionStatus): IssuedRequest[] {
+  return issuedOn(status).filter(({ call }) =>
+    status.pendingCalls.some(({ id, awaitingApproval }) => id === call.toolCallId && awaitingApproval !== false),
   );
 }
 
 /** For a turn that goes on. Servers reuse call ids, so an old request could otherwise pass for that of a later call. */
 export async function forgetRequests(session: Session, { row }: SessionStatus): Promise<void> {
   if (row?.[FIELD] !== undefined) await session.update({ [FIELD]: undefined });
+}
+
+/** For a background turn, which leaves the requests as they are unless it uses one of their call ids again. */
+export async function forgetIfReused(session: Session, status: SessionStatus, ids: readonly string[]): Promise<void> {
+  if (issuedOn(status).some(({ call }) => ids.includes(call.toolCallId))) await forgetRequests(session, status);
+}
+
+function issuedOn({ row }: SessionStatus): IssuedRequest[] {
+  return Array.isArray(row?.[FIELD]) ? row[FIELD] : [];
 }

@@ -14,8 +14,8 @@ export class Recorder {
   decisionKey: string | undefined;
   /** The model's final answer is stored. */
   isAnswered = false;
-  /** Runs before the first answer that calls a tool is stored. */
-  beforeFirstCall: (() => Promise<void>) | undefined;
+  /** Runs before an answer is stored, with the ids of its calls. */
+  beforeCalls: ((ids: string[]) => Promise<void>) | undefined;
   private failure: { error: unknown } | undefined;
   private isClosed = false;
   private readonly savedResults = new Set<string>();
@@ -38,10 +38,7 @@ export class Recorder {
       const reply = await call(request);
       this.unfinished = undefined;
       const answer = this.withApprovalMarks(toAnswer(reply));
-      if (this.beforeFirstCall && toolCallsOf(answer).length > 0) {
-        await this.beforeFirstCall();
-        this.beforeFirstCall = undefined;
-      }
+      await this.beforeCalls?.(toolCallsOf(answer).map(({ id }) => id));
       return answer;
     }, options);
     this.isAnswered = isFinalAnswer(stored);

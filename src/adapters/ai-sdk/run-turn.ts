@@ -1,6 +1,6 @@
 import type { Session, SessionManager, StepOptions, Target, TurnOptions, TurnResult } from "../../index.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
-import { forgetRequests } from "./approvals.js";
+import { forgetIfReused, forgetRequests } from "./approvals.js";
 import { checkSettings } from "./check-settings.js";
 import { answersWhatWaits, applyDecision, awaitsDecision, earlierOutcome, nothingWaitsFor } from "./decisions.js";
 import { fixedModel } from "./fixed-model.js";
@@ -85,10 +85,9 @@ async function resume(
   // A decision that was carried out, but whose turn failed before the answer, only goes on.
   const fresh = earlier ? undefined : decision;
   if (fresh ? !answersWhatWaits(fresh, status) : !message && awaitsDecision(status, settings)) return undefined;
-  const forget = (): Promise<void> => forgetRequests(session, status);
-  // A background turn that stays silent leaves the calls waiting.
-  if (isBackground && message) recorder.beforeFirstCall = forget;
-  else await forget();
+  // A background turn leaves the calls waiting.
+  if (isBackground && message) recorder.beforeCalls = (ids) => forgetIfReused(session, status, ids);
+  else await forgetRequests(session, status);
   return fresh ? applyDecision(fresh, status, recorder) : [prompt];
 }
 

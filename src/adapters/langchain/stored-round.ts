@@ -1,10 +1,12 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import {
   type AssistantMessage,
+  type Message,
   type Session,
   ThreadkeepError,
   type ToolCallBlock,
   type ToolResultMessage,
+  toolCallsOf,
 } from "../../index.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { extrasOf } from "./provider-fields.js";
@@ -26,7 +28,7 @@ export async function storedRound(session: Session, state: BaseMessage[]): Promi
   const own = state.findLast(AIMessage.isInstance);
   const { pendingCalls } = await session.status();
   const shown = await session.messages({ limit: (own?.tool_calls?.length ?? 0) + OTHER_MESSAGES });
-  const at = shown.findLastIndex(({ message }) => message.role === "assistant");
+  const at = shown.findLastIndex(({ message }) => isAnswerWith(message, pendingCalls));
   // Some servers use a call id again in each answer.
   const { id = own?.id } = extrasOf(shown[at]?.message ?? {});
   if (id !== own?.id) return { pending: [], results: [] };
@@ -47,8 +49,18 @@ export async function storeOtherResults(session: Session, state: BaseMessage[]):
 
 /** The last answer, if it still waits for someone's decision. */
 export async function pausedAnswer(session: Session): Promise<AssistantMessage | undefined> {
-  if (!(await session.status()).pendingCalls.some((call) => call.awaitingApproval)) return undefined;
-  return (await session.context()).messages.findLast((message) => message.role === "assistant");
+  const { pendingCalls } = await session.status();
+  if (!pendingCalls.some((call) => call.awaitingApproval)) return undefined;
+  return (await session.context()).messages.findLast((message) => isAnswerWith(message, pendingCalls));
+}
+
+/** The answers of system turns may have come since the one whose calls wait. */
+function isAnswerWith(message: Message, [call]: readonly ToolCallBlock[]): message is AssistantMessage {
+  if (message.role !== "assistant") return false;
+  return (
+    !call?.awaitingApproval ||
+    toolCallsOf(message).some(({ name, awaitingApproval }) => awaitingApproval && name === call.name)
+  );
 }
 
 /**

@@ -23,10 +23,10 @@ export async function flushMemory(task: Task): Promise<void> {
 /** Flushes the last view of a session that has expired. Only `settle` and `close` wait for it. */
 export function flushExpired({ runtime, handle, model }: Task, view: View): void {
   if (!view.summary && !view.items.some(({ entry }) => entry.type === "message")) return;
-  const { key, lastFrame } = handle.conversation;
+  const { key, row, lastFrame } = handle.conversation;
   runtime.conversations.runAside(key, (own, signal) =>
     // The message that ended the session goes first.
-    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, view, lastFrame }, { signal })),
+    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, row, view, lastFrame }, { signal })),
   );
 }
 
@@ -52,7 +52,7 @@ function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
 /** `find` gives what to take notes from, or nothing if that has been done. */
 async function flush(
   task: Task,
-  find: () => Promise<Pick<Conversation, "key" | "view" | "lastFrame"> | undefined>,
+  find: () => Promise<Pick<Conversation, "key" | "row" | "view" | "lastFrame"> | undefined>,
 ): Promise<void> {
   const { runtime, handle, signal } = task;
   const reason = reasonToSkip(runtime);

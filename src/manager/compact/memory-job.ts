@@ -15,6 +15,7 @@ import { defused } from "../../transcript/marks.js";
 import { type AssistantMessage, wasInterrupted } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-types.js";
+import { notesKeyOf } from "../core/notes-key.js";
 import { surveyOf, type Task } from "../core/task.js";
 
 const MOST_NOTES_TOKENS = 4000;
@@ -33,7 +34,7 @@ export class MemoryJob {
 
   constructor(
     private readonly task: Task,
-    private readonly conversation: Pick<Conversation, "key" | "view" | "lastFrame">,
+    private readonly conversation: Pick<Conversation, "key" | "row" | "view" | "lastFrame">,
     private readonly signal: AbortSignal,
   ) {
     const { config, models, workspace, addressOf, now } = task.runtime;
@@ -41,7 +42,11 @@ export class MemoryJob {
     this.view = conversation.view;
     this.model = models.find(config.compaction.memoryFlush.model ?? task.model, task.model);
     const isMain = key === addressOf({ main: true }).key;
-    this.file = memoryFileFor({ key, isMain }, now(), config.session.reset?.timeZone);
+    this.file = memoryFileFor(
+      { key: notesKeyOf(task.runtime, key, conversation.row), isMain },
+      now(),
+      config.session.reset?.timeZone,
+    );
     this.path = workspace && join(workspace, this.file);
   }
 

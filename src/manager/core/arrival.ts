@@ -8,7 +8,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { isObject, parseJson } from "../../shared/json.js";
 import type { Storage } from "../../storage/storage.js";
 import { allTextsOf } from "../../storage/texts-of.js";
-import { handledIdsOf } from "../../store/handled-ids.js";
+import { handledIdsOf, inheritedIdsOf } from "../../store/handled-ids.js";
 import type { InboxItem } from "../../store/pending.js";
 import { inboxLogName } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -85,7 +85,8 @@ export function isHandled(
   messageId: string | undefined,
 ): boolean | undefined {
   if (messageId === undefined) return undefined;
-  return handledIdsOf(row).includes(messageId) || (log && progressOf(log.view).ids.get(messageId));
+  const isEarlier = handledIdsOf(row).includes(messageId) || inheritedIdsOf(log?.reader.header).includes(messageId);
+  return isEarlier || (log && progressOf(log.view).ids.get(messageId));
 }
 
 /** What a user's message changes on the row. */

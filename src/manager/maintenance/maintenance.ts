@@ -9,6 +9,7 @@ import { deletesText } from "../../store/maintenance/plan.js";
 import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
 import { classify, protectionOf } from "../../store/maintenance/row-class.js";
+import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
@@ -130,6 +131,8 @@ export class Maintenance {
     const releaseWrites = (): void => {
       for (const release of this.releases) release();
     };
+    // Done for every row, since one may be removed by hand or by the command line, which knows no workspace.
+    if (runtime.workspace && !dryRun) for (const { key, row } of inventory.rows) await handOverNotes(runtime, key, row);
     const outcome = await new Sweep(runtime, guard, inventory, applied, signal, releaseWrites).run(policy);
     const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";
     return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, inventory, policy, outcome);

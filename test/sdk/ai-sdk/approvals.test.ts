@@ -42,6 +42,13 @@ describe.each([false, true])("streaming: %s", (stream) => {
     expect(sent.at(-1)?.prompt.map(({ role }) => role)).toEqual(["user", "assistant", "tool"]);
   });
 
+  test("an approval outlasts a heartbeat that calls a tool and speaks", async () => {
+    const { say, decide, runs } = await asked([[call("b", "pay")], [call("c")], [text("It is raining.")]]);
+    await say("Anything new?", settings, { source: "heartbeat" });
+    expect((await decide(true)).text).toBe("Done.");
+    expect(runs).toEqual(["c", "b"]);
+  });
+
   test("an approval that comes again with its messageId is a duplicate", async () => {
     const { decide, runs } = await asked();
     await decide(true, { messageId: "yes" });
