@@ -29,14 +29,14 @@ const COOKIES =
 const USERINFO = /(?<=:\/\/)(?:[\w.%+~-]{0,256}:(?!\d{1,5}[/?,;)])[!#-;=?-~]{1,256}|[\w.%+~-]{1,256})@(?=[\w[])/g;
 const WEBHOOK = /(hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/[\w/-]{1,256}/g;
 const SECRET_PARAMETER =
-  /[?&#](?:[\w.-]{0,40}(?:token|secret|passw(?:or)?d|signature|credential|(?:api|access|subscription)[_-]?key)|key|sig|pwd|pass|auth|jwt|code(?==[\w%/.-]{16}))=[\w.~%+/=:!*$@-]{1,8192}/
+  /[?&#](?:[\w.-]{0,40}(?:token|secret|passw(?:or)?d|signature|credential|(?:api|access|subscription)[_-]?key)|key(?==[\w%+/-]{0,64}(?:[a-z\d]{12}|[\w-]{24}))|sig|pwd|pass|auth|jwt|code(?==[\w%/.-]{16}))=[\w.~%+/=:!*$@-]{1,8192}/
     .source;
 const SECRET_PARAMETERS = new RegExp(`(?:${SECRET_PARAMETER}){1,32}(&?)`, "gi");
 
 const PASSWORD_LABEL =
   /pass(?:word|wd|phrase|code|wort)|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|şifre|пароль|mật khẩu|密码|密碼|パスワード|비밀번호|รหัสผ่าน|كلمة المرور|पासवर्ड/;
 const SECRET_LABEL =
-  /secret(?:[_-]?(?:string|binary|value|text|key[_-]?base))?|token|(?:api|access|private|secret|account|signing|encryption|license)[ _-]?key|credentials?|(?<![a-z])(?:pwd?|pin(?: code)?|cvv|cvc|otp|cookie)|(?<!issue|project|primary|foreign|sort|partition|cache|idempotency|object|s3|public|routing)_key|_(?:pass|auth)|密钥|令牌|токен/;
+  /secret(?:[_-]?(?:string|binary|value|text|key[_-]?base))?|(?<!(?:page|continuation|sync)[_-]?)token|(?:api|access|private|secret|account|signing|encryption|license)[ _-]?key|(?:app|auth|client|deploy|hmac|jwt|master|recovery|service|session|shared|ssh|subscription|webhook|wifi)_key|(?:security|verification|recovery|backup|2fa|one-time) code|credentials?|(?<![a-z])(?:pwd?|pin(?: code)?|cvv|cvc|otp|cookie)|(?<!issue|project|primary|foreign|sort|partition|cache|idempotency|object|s3|public|routing)(?<anyKey>_key)|(?<!boarding|day|season|rail|bus|ski|guest|first|second)_pass|_auth|密钥|令牌|токен/;
 /** The value is in an element, or in the field after the name: `<password>…`, `"name": "DB_PASSWORD", "value": …`. */
 const STRUCTURE =
   /(?<=<[\w:.-]{1,60})(?: [^<>\n]{1,80})?>(?=(?<element>[^<\n]{1,512})<\/)|\\?["']?,?\s{1,40}\\?["']?(?:parameter)?value\\?["']? ?[:=] ?|\\?["'],\\?["'](?:parameter)?value\\?["']:/;
@@ -47,6 +47,12 @@ const LABELLED = new RegExp(
   `(?:(?<password>${PASSWORD_LABEL.source})|${SECRET_LABEL.source})(?:(?<structure>${STRUCTURE.source})|${LINK.source})(?=(?<value>${VALUE.source}))`,
   "gi",
 );
+/** The value comes first: "hunter2 is my password", "use hunter2 as the password". */
+const NAMED_AFTERWARDS =
+  /(?<![!-~])[!-~]{4,256}(?= (?:is|was|as) (?:my|our|the|your|his|her|their) (?:[\w-]{1,20} ){0,2}(?:pass(?:word|code|phrase)|pin|api key)(?: (?:for|to|on|and|now)\b|[^\w -]|$))/gi;
+/** These are several words, up to the end of the clause. */
+const PHRASE =
+  /(\b(?:pass ?phrase|(?:seed|recovery|mnemonic) phrase)(?: is:?|:) {1,3})(?!(?:not|in|on|an?|the|too|still|stored|required) )[a-z]{2,20}(?: [a-z]{2,20}){2,23}/gi;
 /** What follows "the password is" in a remark about a password. */
 const REMARK =
   /^(?:["'`]?\[redacted|(?:not|no|in|on|an?|the|my|your|too|still|be|wrong|incorrect|invalid|required|missing|expired|stored|set|bearer|string|null|true|false)\W?$)/i;
@@ -64,7 +70,9 @@ export function redactCredentials(text: string): string {
       .replace(CURL_USER, `$1${REDACTED}`)
       .replace(PASSWORD_OPTION, `$1${REDACTED}`)
       .replace(SQL_PASSWORD, `$1${REDACTED}`)
-      .replace(COOKIES, `$1${REDACTED}`),
+      .replace(COOKIES, `$1${REDACTED}`)
+      .replace(PHRASE, `$1${REDACTED}`)
+      .replace(NAMED_AFTERWARDS, (value) => (looksRandom(value) ? REDACTED : value)),
   );
 }
 
@@ -72,13 +80,21 @@ function looksRandom(value: string): boolean {
   return value.length >= 3 && /\d|[a-z][A-Z].{0,8}[a-z][A-Z]|[a-z]{20}/.test(value);
 }
 
+/** Most things called a key name a record. A secret is longer than a reference, or mixes cases and digits. */
+function looksGenerated(value: string): boolean {
+  return (value.match(/[A-Za-z\d+/]{8,}/g) ?? []).some(
+    (run) => looksRandom(run) && (run.length >= 16 || (/[a-z]\d*[A-Z]/.test(run) && /\d/.test(run))),
+  );
+}
+
 function redactLabelled(text: string): string {
   let result = "";
   let done = 0;
   LABELLED.lastIndex = 0;
   for (let match = LABELLED.exec(text); match; match = LABELLED.exec(text)) {
-    const { password, structure, sign, verb, element, value: next = "" } = match.groups ?? {};
+    const { password, anyKey, structure, sign, verb, element, value: next = "" } = match.groups ?? {};
     const value = element ?? next;
+    if (anyKey && !looksGenerated(value)) continue;
     if (REMARK.test(value) || !(structure || sign || (password && verb) || looksRandom(value))) continue;
     result += text.slice(done, LABELLED.lastIndex) + REDACTED + (/[.,;]$/.exec(value)?.[0] ?? "");
     done = LABELLED.lastIndex + value.length;

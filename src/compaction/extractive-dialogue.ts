@@ -10,7 +10,10 @@ const MAX_STANDING_PER_MESSAGE = 12;
 /** An answer of fewer bytes than this, with no tool call, only acknowledges. */
 const ACKNOWLEDGEMENT_SIZE = 32;
 
+export type DayOf = (message: ModelMessage) => string;
+
 interface Exchange {
+  opening: ModelMessage;
   request: string[];
   /** The last thing that the assistant said before the user spoke again. */
   answer: string;
@@ -21,12 +24,19 @@ interface Exchange {
 type DialogueNotes = Pick<NotesBySection, "standing" | "exchanges" | "latest">;
 
 /** What was asked and answered, in excerpts of about `size` bytes. `isOpening`: no summary precedes these messages. */
-export function dialogueNotes(messages: readonly ModelMessage[], isOpening: boolean, size: number): DialogueNotes {
+export function dialogueNotes(
+  messages: readonly ModelMessage[],
+  isOpening: boolean,
+  size: number,
+  dayOf: DayOf,
+): DialogueNotes {
   const notes: DialogueNotes = { standing: [], exchanges: [], latest: [] };
   const exchanges = exchangesOf(messages);
   // In any language, the first real message tends to set the task and its terms.
   const opening = isOpening ? exchanges.find(({ request }) => sizeOf(request.join(" ")) >= 24) : undefined;
   for (const exchange of exchanges) {
+    const day = dayOf(exchange.opening);
+    const date = day && `(${day}) `;
     const acknowledged = isAcknowledged(exchange);
     const standing = exchange.request
       .filter((sentence, index) => {
@@ -34,7 +44,7 @@ export function dialogueNotes(messages: readonly ModelMessage[], isOpening: bool
         return standingWeight(sentence) > 0 || (setsTerms && !isQuestion(sentence) && proseShare(sentence) > 0.5);
       })
       .slice(0, MAX_STANDING_PER_MESSAGE);
-    notes.standing.push(...standing.map((sentence) => clip(sentence, Math.max(160, size * 2))));
+    notes.standing.push(...standing.map((sentence) => date + clip(sentence, Math.max(160, size * 2))));
 
     const isLast = exchange === exchanges.at(-1);
     const room = isLast ? size * 1.5 : size;
@@ -44,7 +54,7 @@ export function dialogueNotes(messages: readonly ModelMessage[], isOpening: bool
     const said = excerpt(sentencesOf(exchange.answer), room, outcomeWeight);
     const answer = exchange.interrupted ? `${said} [interrupted]`.trim() : said;
     const text = request ? USER + request + (answer && ANSWER + answer) : answer && ASSISTANT + answer;
-    if (text) notes[isLast ? "latest" : "exchanges"].push(text);
+    if (text) notes[isLast ? "latest" : "exchanges"].push(date + text);
   }
   return notes;
 }
@@ -63,13 +73,14 @@ function exchangesOf(messages: readonly ModelMessage[]): Exchange[] {
     if (message.role === "user") {
       // A notice from the host is not the user's word, but the answer to it may be news.
       const request = message.provenance?.kind === "internal_system" ? [] : sentencesOf(text);
-      exchanges.push({ request, answer: "" });
+      exchanges.push({ opening: message, request, answer: "" });
       continue;
     }
-    const current = exchanges.pop() ?? { request: [], answer: "" };
+    const current = exchanges.pop() ?? { opening: message, request: [], answer: "" };
     const interrupted = wasInterrupted(message);
     const hasText = !/^\s*(?:NO_REPLY\s*)?$/.test(text);
     exchanges.push({
+      opening: current.opening,
       request: current.request,
       answer: hasText && !(interrupted && current.answer) ? text : current.answer,
       usedTools: current.usedTools || toolCallsOf(message).length > 0,

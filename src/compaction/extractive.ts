@@ -2,7 +2,7 @@ import { countTokens, type TokenCounter } from "../budget/counter.js";
 import { headOf } from "../shared/text.js";
 import { type ModelMessage, textOf } from "../transcript/message.js";
 import { standingWeight } from "./extractive-cues.js";
-import { dialogueNotes } from "./extractive-dialogue.js";
+import { type DayOf, dialogueNotes } from "./extractive-dialogue.js";
 import { renderBest, sizeOf } from "./extractive-fit.js";
 import {
   ANSWER,
@@ -43,10 +43,15 @@ const NOTHING_SAID = "(The earlier messages hold no text.)";
  * and where things stood. It is deterministic, holds no credential, and never exceeds `maxTokens`.
  */
 export function extractiveSummary(options: ExtractiveOptions): string {
+  return datedExcerpts(options, () => "");
+}
+
+/** The same, with the day that `dayOf` gives before all that was said. */
+export function datedExcerpts(options: ExtractiveOptions, dayOf: DayOf): string {
   const { previousSummary = "", maxTokens, count = countTokens } = options;
   const messages = options.messages.map(withoutReasoning);
   if (messages.length === 0 && previousSummary.trim() === "") return "";
-  const notes = collectNotes(messages, previousSummary, excerptSize(messages, maxTokens, count));
+  const notes = collectNotes(messages, previousSummary, excerptSize(messages, maxTokens, count), dayOf);
   const all = SECTIONS.flatMap((section) => queued(section, notes[section]));
   const ranked = all.toSorted((a, b) => a.turn - b.turn);
   const render = (chosen: Note[]): string => {
@@ -66,9 +71,14 @@ function excerptSize(messages: readonly ModelMessage[], maxTokens: number, count
   return Math.max(40, Math.min(600, Math.max(3 * Math.sqrt(bytes), bytes / (2 * messages.length + 4))));
 }
 
-function collectNotes(messages: readonly ModelMessage[], previousSummary: string, size: number): NotesBySection {
+function collectNotes(
+  messages: readonly ModelMessage[],
+  previousSummary: string,
+  size: number,
+  dayOf: DayOf,
+): NotesBySection {
   const previous = parseNotes(previousSummary);
-  const said = dialogueNotes(messages, previousSummary.trim() === "", size);
+  const said = dialogueNotes(messages, previousSummary.trim() === "", size, dayOf);
   const { actions, errors, lastStep } = toolNotes(messages, previous, Math.min(size, 200));
   const lastExchange = previous.latest.filter((note) => !note.startsWith(LAST_STEP));
   // Messages that begin in the middle of a turn answer the request that the previous summary ended on.

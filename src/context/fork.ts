@@ -25,19 +25,22 @@ export function forkEntries(live: readonly Entry[], takesOver: boolean, now: num
       now,
     );
   });
-  return chained([...live, ...results]).map((entry) => {
-    if (entry.type === "message" && entry.message.role === "user") {
-      const marks = !takesOver && { threadkeep: { ...entry.threadkeep, noReply: true } };
-      return { ...entry, ...marks, message: { ...entry.message, idempotencyKey: undefined } };
-    }
-    if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return entry;
-    const carried = {
-      ...entry.details.threadkeep,
-      messageIds: [],
-      ...(!takesOver && { unanswered: undefined, openRequest: undefined }),
-    };
-    return { ...entry, details: { ...entry.details, threadkeep: carried } };
-  });
+  return chained([...live, ...results]).map((entry) => forkedEntry(entry, takesOver));
+}
+
+/** A parent's entry as its fork has it. */
+export function forkedEntry(entry: Entry, takesOver: boolean): Entry {
+  if (entry.type === "message" && entry.message.role === "user") {
+    const marks = !takesOver && { threadkeep: { ...entry.threadkeep, noReply: true } };
+    return { ...entry, ...marks, message: { ...entry.message, idempotencyKey: undefined } };
+  }
+  if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return entry;
+  const carried = {
+    ...entry.details.threadkeep,
+    messageIds: [],
+    ...(!takesOver && { unanswered: undefined, openRequest: undefined }),
+  };
+  return { ...entry, details: { ...entry.details, threadkeep: carried } };
 }
 
 /** The entries that give a view those of these pins that it lacks. Its own pin of the same name stays. */

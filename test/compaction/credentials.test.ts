@@ -24,6 +24,10 @@ test.each([
   `redis-cli -h cache -a ${SECRET}`,
   `CREATE USER app IDENTIFIED BY '${SECRET}'`,
   `Cookie: a=1; b=2; sid=${SECRET}`,
+  `stripe_key=${SECRET}`,
+  `${SECRET} is my bank password.`,
+  `I use ${SECRET} as the password for the router`,
+  `The verification code is ${SECRET}`,
   `smtp_pw: ${SECRET}`,
   `lin_api_${SECRET.repeat(3)}`,
   `新しいdckr_pat_${SECRET.repeat(2)}abc`,
@@ -51,6 +55,9 @@ test.each([
 });
 
 test.each([
+  "booking_key=AB12345, ROOM_KEY: 12B, order_key=ord-2031-000417, boarding_pass=LH4412",
+  "https://tracker.example/browse?key=SHOP-4412 with next_page_token=CAoQAA12",
+  "What is my password? SHOP-4412 is the password reset ticket.",
   "issue_key: SHOP-4412, primary_key=order_id",
   '{"name":"DB_HOST","value":"db-7.internal"}',
   "mysql -h db1 -P3306 -p shop_2031; ssh -p 2222 host; docker run -p 8080:80 web",
@@ -60,4 +67,10 @@ test.each([
   const { session } = harness({ summarise: () => text });
   await session.append([{ role: "user", content: "Look." }, ...toolRound("Done.")]);
   expect((await session.compact()).summary).toContain(text);
+});
+
+test("a passphrase of several words goes whole", async () => {
+  const { session } = harness({ summarise: () => "My passphrase is correct horse battery staple. Seat 14C." });
+  await session.append([{ role: "user", content: "Look." }, ...toolRound("Done.")]);
+  expect((await session.compact()).summary).toContain("My passphrase is [redacted]. Seat 14C.");
 });

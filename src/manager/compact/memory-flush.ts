@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
 import type { Survey } from "../../context/survey.js";
-import type { View } from "../../context/view.js";
+import { buildView, type View } from "../../context/view.js";
 import { asCallbackOf } from "../../conversation/callback-guard.js";
 import type { Conversation } from "../../conversation/conversation.js";
+import { Timeline } from "../../conversation/timeline.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
@@ -28,6 +29,18 @@ export function flushExpired({ runtime, handle, model }: Task, view: View): void
     // The message that ended the session goes first.
     flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, view, lastFrame }, { signal })),
   );
+}
+
+/** Takes notes again from what is left of an earlier flush's entries. */
+export async function flushAgain(task: Task, ids: readonly string[]): Promise<void> {
+  await flush(task, async () => {
+    const conversation = await task.handle.current(task.signal);
+    const timeline = await Timeline.of(conversation);
+    await timeline.readUntil(() => ids.every((id) => timeline.node(id)));
+    const nodes = ids.flatMap((id) => (timeline.retracted.has(id) ? [] : (timeline.node(id) ?? [])));
+    const view = buildView(await timeline.entriesOf(nodes.filter(({ role }) => role)));
+    return view.items.length > 0 ? { key: conversation.key, view, lastFrame: conversation.lastFrame } : undefined;
+  });
 }
 
 /** Asked after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */

@@ -2,20 +2,21 @@ import { join } from "node:path";
 import { UNCALIBRATED } from "../../budget/calibration.js";
 import type { ModelSpec } from "../../budget/model.js";
 import { redactCredentials } from "../../compaction/credentials.js";
-import { extractiveSummary } from "../../compaction/extractive.js";
+import { dayOf } from "../../compaction/dates.js";
+import { datedExcerpts } from "../../compaction/extractive.js";
 import { judgeSummary } from "../../compaction/judge.js";
 import { flushPrompts, memoryFileFor } from "../../compaction/memory-plan.js";
 import { flushView } from "../../compaction/memory-view.js";
 import { messagesOf, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
-import { appendNotes } from "../../storage/files/workspace.js";
 import type { Llm } from "../../transcript/llm.js";
 import { defused } from "../../transcript/marks.js";
 import { type AssistantMessage, wasInterrupted } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-types.js";
 import { surveyOf, type Task } from "../core/task.js";
+import { saveNotes } from "./memory-notes.js";
 
 const MOST_NOTES_TOKENS = 4000;
 /** The share of the model's room that is used at first, and after each refusal for size. */
@@ -99,8 +100,13 @@ export class MemoryJob {
 
   /** The summary is left out: the last cycle's flush has covered it. */
   private extract(): string {
-    const messages = this.view.items.flatMap(({ stored, isRetracted }) => (isRetracted ? [] : stored));
-    return extractiveSummary({ messages, maxTokens: this.notesTokens, count: this.task.runtime.sizer.text });
+    const { sizer, config } = this.task.runtime;
+    const messages = this.view.items.flatMap(({ stored, entry, isRetracted }) =>
+      isRetracted ? [] : { ...stored, timestamp: stored.timestamp ?? Date.parse(entry.timestamp) },
+    );
+    return datedExcerpts({ messages, maxTokens: this.notesTokens, count: sizer.text }, (message) =>
+      dayOf(message, config.session.reset?.timeZone),
+    );
   }
 
   private get notesTokens(): number {
@@ -118,8 +124,11 @@ export class MemoryJob {
     const { text, fault } = judgeSummary(notes);
     if (fault === "was blank" || fault === "was the silent token") return;
     if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The text of the memory notes ${fault}.`);
+    const { items, compaction } = this.view;
+    const sources = items.flatMap(({ entry, isRetracted }) => (isRetracted ? [] : entry.id));
+    if (compaction) sources.push(compaction.id);
     // Hosts put the notes into later prompts.
-    await appendNotes(workspace, this.file, defused(redactCredentials(text), "summary"));
-    this.hasWritten = true;
+    const safe = defused(redactCredentials(text), "summary");
+    if (await saveNotes(this.task, workspace, { file: this.file, text: safe, sources })) this.hasWritten = true;
   }
 }

@@ -4,12 +4,15 @@ import { Timeline } from "../../conversation/timeline.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
+import type { Lock } from "../../storage/storage.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { inboxLogName, pendingOf, withoutInboxItems, withoutUnsent } from "../../store/pending.js";
 import { type Draft, newEntryId } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { retractionDraft, retractionOf } from "../../transcript/own-entries.js";
+import { flushAgain } from "../compact/memory-flush.js";
+import { withdrawNotes } from "../compact/memory-notes.js";
 import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
 import type { Task } from "../core/task.js";
 import { taskOn } from "../core/task.js";
@@ -17,31 +20,52 @@ import { taskOn } from "../core/task.js";
 /** Takes a message out of all that is derived from the transcript. `messageId` is what `id` would be stored as. */
 export async function retract(task: Task, id: string, messageId: string): Promise<void> {
   const { runtime, handle, signal } = task;
-  const ids = await retractHere(task, id, messageId);
-  if (!ids) throw noSuchMessage(handle.key, id);
+  const own = await retractHere(task, id, messageId);
+  if (!own) throw noSuchMessage(handle.key, id);
 
-  // Threads, sub-agents and forks began with copies, under the same entry ids.
-  const rows = ids.length > 0 ? await runtime.storage.listRows() : [];
-  const family = new Set([handle.key]);
-  for (const parent of family) {
+  // Threads, sub-agents and forks began with copies, under the same entry ids, or with a summary of them.
+  const rows = own.ids.length > 0 ? await runtime.storage.listRows() : [];
+  const family = new Map([[handle.key, own]]);
+  const on = <T>(key: string, work: (task: Task) => Promise<T>): Promise<T> =>
+    key === handle.key
+      ? work(task)
+      : Handle.use(runtime.conversations, key, { mode: "shared", signal }, (child) =>
+          work(taskOn(runtime, child, signal)),
+        );
+  for (const parent of family.keys()) {
     for (const [key, row] of rows) {
       if (row.parentSessionKey !== parent || !row.forkedFromParent || family.has(key)) continue;
-      family.add(key);
-      await Handle.use(runtime.conversations, key, { mode: "shared", signal }, async (child) => {
-        for (const copy of ids) await retractHere(taskOn(runtime, child, signal), copy, copy);
-      });
+      family.set(key, await on(key, (child) => retractInherited(child, own)));
     }
+  }
+
+  // No model is waited for until the text is out of every context and every note.
+  const sources = new Set([...family.values()].flatMap(({ ids, repeating }) => [...ids, ...repeating]));
+  const notes = new Map<string, string[][]>();
+  for (const key of family.keys()) notes.set(key, await withdrawNotes(task, key, sources));
+  for (const [key, { hasStopgap }] of family) {
+    if (hasStopgap) await on(key, redoStopgap);
+    for (const covered of notes.get(key) ?? []) await on(key, (member) => flushAgain(member, covered));
   }
 }
 
-/** Gives the ids of the entries that it stands for, or `undefined` if this conversation has no such message. */
-async function retractHere(task: Task, id: string, messageId: string): Promise<string[] | undefined> {
+/** What a retraction did to one conversation. */
+interface Retracted {
+  /** The entries that the message stands for. */
+  ids: string[];
+  /** The summaries that may repeat them. */
+  repeating: string[];
+  hasStopgap: boolean;
+}
+
+/** Gives `undefined` if this conversation has no such message. */
+function retractHere(task: Task, id: string, messageId: string): Promise<Retracted | undefined> {
   const {
     runtime: { storage },
     handle,
     signal,
   } = task;
-  const done = await handle.write(async (conversation, lock) => {
+  return handle.write(async (conversation, lock) => {
     const { inbox } = pendingOf(await storage.getRow(handle.key));
     const queued = inbox.filter((item) => item.id === id || item.messageId === messageId);
     const timeline = await Timeline.of(conversation);
@@ -49,10 +73,7 @@ async function retractHere(task: Task, id: string, messageId: string): Promise<s
     if (!node?.role && queued.length === 0) return undefined;
 
     const ids = node?.role ? await idsFor(timeline, node, node.id !== id) : [];
-    const drafts = await retractionDrafts(task, timeline, ids);
-    conversation.compaction.discard();
-    await conversation.append(drafts, lock);
-    if (conversation.log) await storage.syncLog(conversation.log.name);
+    const retracted = await record(task, timeline, ids, lock);
     await conversation.noteOnRow(
       (row) => ({
         ...withoutInboxItems(row, queued),
@@ -65,10 +86,44 @@ async function retractHere(task: Task, id: string, messageId: string): Promise<s
       { durable: true },
     );
     for (const item of queued) await storage.deleteLog(inboxLogName(item), { lock });
-    return { ids, hasStopgap: drafts.some(({ type }) => type === "compaction") };
+    return retracted;
   }, signal);
-  if (done?.hasStopgap) await redoStopgap(task);
-  return done?.ids;
+}
+
+/** Retracts in a fork those of an ancestor's entries that it has a copy or a summary of. */
+function retractInherited(task: Task, { ids: given, repeating }: Retracted): Promise<Retracted> {
+  return task.handle.write(async (conversation, lock) => {
+    const timeline = await Timeline.of(conversation);
+    const ids = new Set<string>();
+    for (const id of given) {
+      const node = await timeline.find(id);
+      if (node?.role) for (const copy of await idsFor(timeline, node, false)) ids.add(copy);
+    }
+    const summaries = timeline.summaries().filter(({ mayBeCopy }) => mayBeCopy);
+    // What a summary off the branch stands for cannot be seen from here, and the fork may go back to it.
+    const hasLeftOne = summaries.some(({ id }) => timeline.indexOf(id) === undefined);
+    await timeline.includeInherited();
+    await timeline.readUntil(() => given.every((id) => timeline.hasOriginal(id)));
+    const stale = summaries.filter(({ id }) => repeating.includes(id));
+    for (const { id } of stale) timeline.tainted.add(id);
+    for (const id of given)
+      if (hasLeftOne || (stale.length > 0 && !timeline.node(id)) || timeline.indexOf(id) !== undefined) ids.add(id);
+    return ids.size > 0 ? record(task, timeline, [...ids], lock) : { ids: [], repeating: [], hasStopgap: false };
+  }, task.signal);
+}
+
+async function record(task: Task, timeline: Timeline, ids: string[], lock: Lock): Promise<Retracted> {
+  const { conversation } = task.handle;
+  const drafts = await retractionDrafts(task, timeline, ids);
+  conversation.compaction.discard();
+  const written = await conversation.append(drafts, lock);
+  if (conversation.log) await task.runtime.storage.syncLog(conversation.log.name);
+  const leftOut = timeline.summaries().filter(({ id }) => timeline.retracted.has(id));
+  return {
+    ids: [...new Set([...ids, ...written.flatMap((entry) => retractionOf(entry)?.ids ?? [])])],
+    repeating: [...timeline.tainted, ...leftOut.map(({ id }) => id)],
+    hasStopgap: drafts.some(({ type }) => type === "compaction"),
+  };
 }
 
 /** An answer goes with the results of its calls, and a message id with every edit that has it. */

@@ -1,9 +1,9 @@
 import { constants } from "node:fs";
-import { lstat, mkdir, open, readFile, realpath, rename } from "node:fs/promises";
+import { lstat, mkdir, open, readFile, realpath, rename, writeFile } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 
-const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDWR } = constants;
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const NEWLINE = 0x0a;
 
 /** Adds notes, on a fresh line and durably, to a file that is named relative to the workspace. */
@@ -24,6 +24,37 @@ export async function appendNotes(workspace: string, file: string, notes: string
       "STORAGE_FAILED",
       `Notes could not be appended to ${join(workspace, file)}: ${messageOf(error)}. It must be a writable file ` +
         "inside the workspace, and not a link.",
+      { cause: error },
+    );
+  }
+}
+
+/** Replaces a file, if there is one, with the lines that `keep` picks. They have their line ends, and stay byte for byte. */
+export async function changeLines(
+  workspace: string,
+  file: string,
+  keep: (lines: Buffer[]) => Promise<Buffer[]>,
+): Promise<void> {
+  try {
+    const found = await lstat(join(workspace, file)).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
+    });
+    if (!found) return;
+    const path = join(await folderInside(workspace, dirname(file)), basename(file));
+    const bytes = await readFile(path, { encoding: "latin1", flag: O_RDONLY | O_NOFOLLOW });
+    const lines = (bytes.match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => Buffer.from(line, "latin1"));
+    const kept = await keep(lines);
+    if (kept.length === lines.length) return;
+    const temporary = `${path}.tmp`;
+    const flag = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW;
+    await writeFile(temporary, Buffer.concat(kept), { flag, mode: found.mode, flush: true });
+    await rename(temporary, path);
+  } catch (error) {
+    if (error instanceof ThreadkeepError) throw error;
+    throw new ThreadkeepError(
+      "STORAGE_FAILED",
+      `Notes could not be taken out of ${join(workspace, file)}: ${messageOf(error)}. Make it a writable file ` +
+        "inside the workspace, and retract again.",
       { cause: error },
     );
   }

@@ -1,0 +1,38 @@
+import { hashOf } from "../../shared/hash.js";
+import { appendSourcedNotes, removeSourcedNotes } from "../../storage/files/note-sources.js";
+import { retractionOf } from "../../transcript/own-entries.js";
+import type { Task } from "../core/task.js";
+import { underLock } from "../maintenance/under-lock.js";
+
+/** Notes have a lock of their own, so that a flush never waits for a turn. No session has such a key. */
+const lockOf = (key: string): string => `notes:${hashOf(key)}`;
+
+/** Appends notes that were made from the entries `sources`. It writes nothing if one of them has been retracted since. */
+export function saveNotes(
+  { runtime, handle, signal }: Task,
+  workspace: string,
+  notes: { file: string; text: string; sources: string[] },
+): Promise<boolean> {
+  return underLock(runtime, lockOf(handle.key), signal, async () => {
+    const { view } = await handle.current(signal);
+    const records = view.branch.flatMap((entry) => retractionOf(entry) ?? []);
+    const gone = new Set(records.flatMap(({ ids, summaries }) => [...ids, ...summaries]));
+    if (notes.sources.some((id) => gone.has(id))) return false;
+    await appendSourcedNotes(workspace, handle.key, notes);
+    return true;
+  });
+}
+
+/** Takes out a key's notes that were made from any of these entries. Gives the other sources of each. */
+export async function withdrawNotes(
+  { runtime, signal }: Task,
+  key: string,
+  gone: ReadonlySet<string>,
+): Promise<string[][]> {
+  const { workspace, config } = runtime;
+  if (!workspace || config.compaction.memoryFlush.workspaceAccess !== "rw") return [];
+  const removed = await underLock(runtime, lockOf(key), signal, () => removeSourcedNotes(workspace, key, gone));
+  // A host may have appended several times in one flush.
+  const distinct = new Map(removed.map((sources) => [sources.join(), sources]));
+  return [...distinct.values()].map((sources) => sources.filter((id) => !gone.has(id)));
+}

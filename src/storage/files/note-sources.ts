@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { hashOf } from "../../shared/hash.js";
+import { parseJson } from "../../shared/json.js";
+import { appendNotes, changeLines } from "./workspace.js";
+
+// What each flush wrote and from which entries. It is kept apart, so that the notes stay plain Markdown, and has no text.
+
+const flushSchema = z.object({
+  file: z.string().regex(/^memory\/(?:[\da-f]+\/)?[\d-]+\.md$/),
+  sources: z.array(z.string()),
+  lines: z.array(z.string()),
+});
+
+const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
+
+/** An editor may change the ends of lines, which is no edit of the words. */
+const fingerprintOf = (line: Buffer): string => hashOf(line.toString().trimEnd(), 12);
+
+export async function appendSourcedNotes(
+  workspace: string,
+  key: string,
+  { file, text, sources }: { file: string; text: string; sources: string[] },
+): Promise<void> {
+  const lines = text
+    .trimEnd()
+    .split("\n")
+    .map((line) => fingerprintOf(Buffer.from(line)));
+  // The record comes first, so that a crash leaves no notes of unknown origin.
+  await appendNotes(workspace, recordsOf(key), JSON.stringify({ file, sources, lines }));
+  await appendNotes(workspace, file, text);
+}
+
+/** Removes the lines that were written from any of these entries and are unchanged. Gives each flush's sources. */
+export async function removeSourcedNotes(
+  workspace: string,
+  key: string,
+  gone: ReadonlySet<string>,
+): Promise<string[][]> {
+  const removed: string[][] = [];
+  await changeLines(workspace, recordsOf(key), async (records) => {
+    const kept: Buffer[] = [];
+    for (const record of records) {
+      const flush = flushSchema.safeParse(parseJson(record.toString())).data;
+      if (flush?.sources.some((id) => gone.has(id))) {
+        await changeLines(workspace, flush.file, async (lines) => without(lines, flush.lines));
+        removed.push(flush.sources);
+      } else kept.push(record);
+    }
+    return kept;
+  });
+  return removed;
+}
+
+/** Each written line goes once, since the same words elsewhere are someone else's. An intact block is the surest match. */
+function without(lines: readonly Buffer[], written: readonly string[]): Buffer[] {
+  const prints: Array<string | undefined> = lines.map(fingerprintOf);
+  let from = Math.max(
+    0,
+    prints.findIndex((_, at) => written.every((print, offset) => prints[at + offset] === print)),
+  );
+  for (const print of written) {
+    const next = prints.indexOf(print, from);
+    const at = next < 0 ? prints.lastIndexOf(print) : next;
+    if (at < 0) continue;
+    prints[at] = undefined;
+    from = at;
+  }
+  return lines.filter((_, at) => prints[at] !== undefined);
+}
