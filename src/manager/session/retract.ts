@@ -34,8 +34,9 @@ export async function retract(task: Task, id: string, messageId: string): Promis
         );
   for (const parent of family.keys()) {
     for (const [key, row] of rows) {
-      if (row.parentSessionKey !== parent || !row.forkedFromParent || family.has(key)) continue;
-      family.set(key, await on(key, (child) => retractInherited(child, own)));
+      if (row.parentSessionKey !== parent || family.has(key)) continue;
+      // One that has been reset since has no copy, but its notes and its own forks may.
+      family.set(key, row.forkedFromParent ? await on(key, (child) => retractInherited(child, own)) : NOTHING);
     }
   }
 
@@ -57,6 +58,8 @@ interface Retracted {
   repeating: string[];
   hasStopgap: boolean;
 }
+
+const NOTHING: Retracted = { ids: [], repeating: [], hasStopgap: false };
 
 /** Gives `undefined` if this conversation has no such message. */
 function retractHere(task: Task, id: string, messageId: string): Promise<Retracted | undefined> {
@@ -108,7 +111,7 @@ function retractInherited(task: Task, { ids: given, repeating }: Retracted): Pro
     for (const { id } of stale) timeline.tainted.add(id);
     for (const id of given)
       if (hasLeftOne || (stale.length > 0 && !timeline.node(id)) || timeline.indexOf(id) !== undefined) ids.add(id);
-    return ids.size > 0 ? record(task, timeline, [...ids], lock) : { ids: [], repeating: [], hasStopgap: false };
+    return ids.size > 0 ? record(task, timeline, [...ids], lock) : NOTHING;
   }, task.signal);
 }
 
