@@ -5,6 +5,7 @@ import type { Lock } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import { copyName } from "../transcript/log-name.js";
+import { linesWithMasks } from "../transcript/mask.js";
 import type { Conversation } from "./conversation.js";
 
 export interface NewSession {
@@ -42,11 +43,7 @@ export async function switchSession(
       previousLog,
     },
   };
-  await storage.writeLog(
-    name,
-    [header, ...(copied?.entries ?? [])].map((record) => JSON.stringify(record)),
-    { lock },
-  );
+  await storage.writeLog(name, [JSON.stringify(header), ...linesWithMasks(copied?.entries ?? [])], { lock });
   await storage.updateRow(
     conversation.key,
     (row) => ({

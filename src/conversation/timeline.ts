@@ -1,3 +1,4 @@
+import { forkedEntry } from "../context/fork.js";
 import { pacer } from "../shared/pacer.js";
 import { Serial } from "../shared/serial.js";
 import type { LogLine, Storage } from "../storage/storage.js";
@@ -10,7 +11,7 @@ import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import { isOwnParent, parentNameOf } from "./ancestry.js";
 import type { Conversation } from "./conversation.js";
 import type { Line, TimelineNode } from "./timeline-node.js";
-import { byAge, mayBeCopy, nodeOf } from "./timeline-node.js";
+import { byAge, entriesOf, mayBeCopy, nodeOf } from "./timeline-node.js";
 import { TranscriptReader } from "./transcript-reader.js";
 
 /** The transcript that is being read, and how far. */
@@ -24,7 +25,7 @@ interface Reading {
 
 /**
  * The tree of a session's entries, across compactions and successors. It is read from the end, and only as far as a
- * question needs. It never opens another key's part of a fork.
+ * question needs. It opens another key's part of a fork only after `includeInherited`.
  */
 export class Timeline {
   /** The active branch, newest first. */
@@ -40,6 +41,10 @@ export class Timeline {
   private readonly opened = new Set<string>();
   private readonly reads = new Serial();
   private reading: Reading | undefined;
+  private finished: Reading | undefined;
+  private includesInherited = false;
+  /** The depth of the first transcript that is another key's. */
+  private inheritedFrom = Infinity;
 
   private constructor(
     private readonly storage: Storage,
@@ -114,6 +119,23 @@ export class Timeline {
     return [...versions].sort(byAge);
   }
 
+  /** Lets it read the originals of a summary that a fork began with. They serve only to make that summary again. */
+  includeInherited(): Promise<void> {
+    return this.reads.run(async () => {
+      if (this.includesInherited) return;
+      this.includesInherited = true;
+      this.reading ??= this.finished && (await this.earlierThan(this.finished));
+    });
+  }
+
+  /** The entries of these nodes, as this key has them or would have. */
+  async entriesOf(nodes: readonly TimelineNode[]): Promise<Entry[]> {
+    const takesOver = this.owner.row?.forkedByHost === true;
+    return (await entriesOf(nodes)).map((entry) =>
+      (this.node(entry.id)?.oldest.depth ?? 0) >= this.inheritedFrom ? forkedEntry(entry, takesOver) : entry,
+    );
+  }
+
   /** Reads on until `isEnough`, or to the very beginning. */
   readUntil(isEnough: () => boolean): Promise<void> {
     return this.reads.run(async () => {
@@ -185,7 +207,9 @@ export class Timeline {
     return new BranchWalk({ leaf, stopsAt: ({ type }) => type === "reset", keeps });
   }
 
-  private async earlierThan({ reader: later, depth }: Reading): Promise<Reading | undefined> {
+  private async earlierThan(finished: Reading): Promise<Reading | undefined> {
+    const { reader: later, depth } = finished;
+    this.finished = finished;
     const {
       storage,
       owner: { key, row },
@@ -196,6 +220,11 @@ export class Timeline {
       return undefined;
     const reader = await TranscriptReader.open(storage, name, () => {});
     const isOwn = await isOwnParent(storage, { key, row }, later.header, reader);
-    return isOwn ? { reader, depth: depth + 1, before: undefined, walk: undefined } : undefined;
+    if (!isOwn) {
+      const beganWithSummary = this.summaries().some(({ type, mayBeCopy }) => type === "compaction" && mayBeCopy);
+      if (!this.includesInherited || !row.forkedFromParent || !beganWithSummary) return undefined;
+      this.inheritedFrom = Math.min(this.inheritedFrom, depth + 1);
+    }
+    return { reader, depth: depth + 1, before: undefined, walk: undefined };
   }
 }

@@ -12,6 +12,9 @@ import {
   TRANSCRIPT_VERSION,
 } from "../transcript/entry.js";
 import { archiveName } from "../transcript/log-name.js";
+import { linesWithMasks } from "../transcript/mask.js";
+import { retractionOf } from "../transcript/own-entries.js";
+import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import type { Environment } from "./environment.js";
 import { TranscriptReader } from "./transcript-reader.js";
 
@@ -85,7 +88,8 @@ export class TranscriptLog {
       parentId = id;
       return entry;
     });
-    const lines = entries.map((entry) => JSON.stringify(entry));
+    const retracted = entries.flatMap((entry) => retractionOf(entry)?.ids ?? []);
+    const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
@@ -99,6 +103,21 @@ export class TranscriptLog {
       this.chars = JSON.stringify(this.branch).length;
     }
     return entries;
+  }
+
+  /** The branch, after those of these entries that the file has elsewhere. */
+  private async branchWith(ids: readonly string[], unwritten: readonly Entry[]): Promise<Entry[]> {
+    const sought = new Set(ids);
+    for (const { id } of [...this.branch, ...unwritten]) sought.delete(id);
+    const found: Entry[] = [];
+    for await (const batch of sought.size > 0 ? this.reader.backward(undefined) : []) {
+      for (const { text, position } of batch) {
+        const entry = asEntry(parseRecord(text), position);
+        if (entry && sought.delete(entry.id)) found.push(entry);
+      }
+      if (sought.size === 0) break;
+    }
+    return [...found, ...this.branch];
   }
 
   /** People and OpenClaw do not take our lock. Our next entry has to follow what they wrote, or it would cut that off. */

@@ -2,6 +2,7 @@ import JSON5 from "json5";
 import { isObject, type JsonObject, nestsDeeper, parseJson } from "../shared/json.js";
 import { MAX_NESTING } from "../shared/limits.js";
 import { type Entry, type Header, ORDINARY_TYPES } from "./entry.js";
+import { unmasked } from "./mask.js";
 
 const ROLES = ["user", "assistant", "toolResult", "custom", "bashExecution", "hookMessage", "system"];
 const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((word) => [word.toLowerCase(), word]));
@@ -24,7 +25,7 @@ export function parseRecord(text: string): JsonObject | undefined {
     const { type, message } = record;
     if (type === "message" && isObject(message) && typeof message.role === "string")
       message.role = usualSpelling(message.role);
-    return record;
+    return unmasked(record);
   } catch {
     return undefined;
   }

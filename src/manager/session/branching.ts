@@ -80,12 +80,11 @@ async function withinTranscript(task: Task, leaf: string | null, present: Timeli
     const inherited = keptFrom.some((id) => kept.has(String(id)))
       ? undefined
       : await inheritedSummary(task, conversation, opening);
-    if (inherited) {
-      kept.add(inherited.id);
-      drafts.push(asDraft(inherited));
-    }
+    const replaced = inherited && present.tainted.has(inherited.id) ? present.node(inherited.id) : undefined;
+    if (inherited) kept.add(inherited.id);
+    if (inherited && !replaced) drafts.push(asDraft(inherited));
     const past = await Timeline.of(conversation, { log: log.name, leaf });
-    drafts.push(...(await retractionDrafts(task, past, [...present.retracted.keys()])));
+    drafts.push(...(await retractionDrafts(task, past, [...present.retracted.keys()], replaced)));
   }
   return {
     kept,
