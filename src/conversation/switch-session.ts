@@ -5,6 +5,7 @@ import { idsToInherit } from "../store/handled-ids.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import { copyName } from "../transcript/log-name.js";
+import { linesWithMasks } from "../transcript/mask.js";
 import type { Conversation } from "./conversation.js";
 
 export interface NewSession {
@@ -45,11 +46,7 @@ export async function switchSession(
       handledIds: idsToInherit(conversation.log?.reader.header, handled),
     },
   };
-  await storage.writeLog(
-    name,
-    [header, ...(copied?.entries ?? [])].map((record) => JSON.stringify(record)),
-    { lock },
-  );
+  await storage.writeLog(name, [JSON.stringify(header), ...linesWithMasks(copied?.entries ?? [])], { lock });
   await storage.updateRow(
     conversation.key,
     (row) => ({
