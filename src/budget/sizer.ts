@@ -60,7 +60,10 @@ export const bytesOf: (message: ModelMessage) => number = memoByIdentity((messag
 export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
-  private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({ max: 256 });
+  private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({
+    maxSize: 256,
+    sizeCalculation: () => 1,
+  });
   /** Most steps have the frame of the one before, and comparing is quicker than hashing. */
   private latest: { system: string; schemas: string; size: FrameSize } | undefined;
 

@@ -157,8 +157,12 @@ export function extendView(view: View, branch: readonly Entry[]): View {
   )
     return buildView(branch);
 
-  const all = tail.all.map((item) => ({ ...item, index: item.index + start, follows: item.follows + start }));
-  const items = all.filter(({ isLeftOut }) => !isLeftOut);
+  // The tail's items are its own, so they can be moved to their places in the whole branch.
+  const { all, items } = tail;
+  for (const item of all) {
+    item.index += start;
+    item.follows += start;
+  }
   const at = view.items.length - earlier.filter(({ isLeftOut }) => !isLeftOut).length;
   const shown = view.items.slice(0, at).concat(items);
   const pairs = tail.pairs.map(({ call, callAt, resultAt }) => ({
@@ -177,7 +181,7 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     memo: all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
     pairs: view.pairs.slice(0, settled).concat(pairs),
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
-    withMedia: view.withMedia.filter(({ index }) => index < start).concat(items.filter(hasMedia)),
+    withMedia: view.withMedia.filter(({ index }) => index < start).concat(tail.withMedia),
   };
 }
 

@@ -88,7 +88,7 @@ export class TranscriptLog {
       parentId = id;
       return entry;
     });
-    const retracted = entries.flatMap((entry) => retractionOf(entry)?.ids ?? []);
+    const retracted = entries.filter(retractionOf).flatMap((entry) => retractionOf(entry)?.ids ?? []);
     const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));

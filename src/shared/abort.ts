@@ -8,7 +8,8 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   if (!signal) return work.then();
   return new Promise((resolve, reject) => {
     const stop = onAbort([signal], reject);
-    work.then(resolve, reject).finally(stop);
+    work.then(resolve, reject);
+    work.then(stop, stop);
   });
 }
 

@@ -1,3 +1,4 @@
+import { isObject } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import {
@@ -27,7 +28,8 @@ export function checkMessage(input: unknown): MessageInput {
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
   blocks.forEach((block, index) => {
-    validate(anyBlock, block, "INVALID_MESSAGE", `block at content.${index}`);
+    if (!isObject(block) || typeof block.type !== "string")
+      validate(anyBlock, block, "INVALID_MESSAGE", `block at content.${index}`);
     const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
     if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });

@@ -9,6 +9,7 @@ const MASK = "threadkeep.mask";
 
 /** The lines for these entries, with masks before each retraction. `earlier` is what the file has before them. */
 export function linesWithMasks(entries: readonly Entry[], earlier: readonly Entry[] = []): string[] {
+  if (!entries.some(retractionOf)) return entries.map((entry) => JSON.stringify(entry));
   let parents: Map<string, string | null> | undefined;
   return entries.flatMap((entry) => {
     const masks = (retractionOf(entry)?.ids ?? []).flatMap((id) => {

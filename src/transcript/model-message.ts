@@ -125,10 +125,11 @@ function withSoundUsage(stored: JsonObject): JsonObject {
   return rest;
 }
 
+const isUsualBlock = (block: unknown): boolean => isBlock(block) && inUsualSpelling(block) === block;
+
 function withBlocks(stored: JsonObject): ModelMessage {
   const { content } = stored;
-  const isUsual =
-    Array.isArray(content) && content.every((block) => isBlock(block) && inUsualSpelling(block) === block);
+  const isUsual = Array.isArray(content) && content.every(isUsualBlock);
   return (isUsual ? stored : { ...stored, content: contentBlocks(content) }) as unknown as ModelMessage;
 }
 

@@ -38,7 +38,8 @@ export function pairCalls(messages: readonly ModelMessage[]): Pair[] {
       if (pair) pair.resultAt = index;
     } else if (message.role === "assistant") {
       if (wasInterrupted(message)) for (const { id } of toolCallsOf(message)) waiting.delete(id);
-      for (const call of completeCallsOf(message)) {
+      for (const call of blocksOf(message)) {
+        if (!isCompleteCall(call, message)) continue;
         const pair = { call, callAt: index };
         const sameId = waiting.get(call.id);
         if (sameId?.[0]?.callAt === index) sameId.push(pair);

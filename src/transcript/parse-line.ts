@@ -20,7 +20,9 @@ function parseByHand(text: string): unknown {
 export function parseRecord(text: string): JsonObject | undefined {
   try {
     const record = parseJson(text) ?? parseByHand(text);
-    if (!isObject(record) || typeof record.type !== "string" || nestsDeeper(record, MAX_NESTING + 1)) return undefined;
+    if (!isObject(record) || typeof record.type !== "string") return undefined;
+    // Each level takes two characters.
+    if (text.length > 2 * MAX_NESTING && nestsDeeper(record, MAX_NESTING + 1)) return undefined;
     if (record.type !== "message") record.type = usualSpelling(record.type);
     const { type, message } = record;
     if (type === "message" && isObject(message) && typeof message.role === "string")

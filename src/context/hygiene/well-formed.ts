@@ -9,7 +9,7 @@ export function wellFormed<T>(value: T): T {
 /** The same for a message, apart from its usage and the names of its own fields, which are never sent. */
 export function wellFormedMessage(message: ModelMessage): ModelMessage {
   for (const name in message) {
-    if (name !== "usage" && !isWellFormed(message[name as keyof ModelMessage]))
+    if (name !== "usage" && name !== "role" && !isWellFormed(message[name as keyof ModelMessage]))
       return repaired(message) as ModelMessage;
   }
   return message;

@@ -39,7 +39,8 @@ export async function flushAgain(task: Task, ids: readonly string[]): Promise<vo
     await timeline.readUntil(() => ids.every((id) => timeline.node(id)));
     const nodes = ids.flatMap((id) => (timeline.retracted.has(id) ? [] : (timeline.node(id) ?? [])));
     const view = buildView(await timeline.entriesOf(nodes.filter(({ role }) => role)));
-    return view.items.length > 0 ? { key: conversation.key, view, lastFrame: conversation.lastFrame } : undefined;
+    const { key, row, lastFrame } = conversation;
+    return view.items.length > 0 ? { key, row, view, lastFrame } : undefined;
   });
 }
 

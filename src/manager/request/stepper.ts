@@ -5,9 +5,9 @@ import { withNeededTools } from "../../context/outgoing.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
-import { copyJson } from "../../shared/json.js";
 import { continuesSession } from "../../store/checkpoint.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { copierFor } from "../../transcript/copy-message.js";
 import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
@@ -131,7 +131,8 @@ export class Stepper {
       const marks = request ? { request, ...turn?.answerMarks } : turn?.answerMarks;
       return marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts;
     }, signal);
-    return copyJson((entry as MessageEntry).message as AssistantMessage);
+    const stored = (entry as MessageEntry).message as AssistantMessage;
+    return copierFor(stored)(stored) as AssistantMessage;
   }
 
   async recover(task: Task, error: unknown): Promise<LlmRequest> {

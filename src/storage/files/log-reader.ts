@@ -29,9 +29,9 @@ class Chunk {
   /** Adds the line between two positions of the file, unless it is blank. */
   collect(lines: LogLine[], from: number, to: number): void {
     let text = this.#text(from, to);
-    if (text.startsWith("\uFEFF")) text = text.slice(1);
-    if (text.endsWith("\r")) text = text.slice(0, -1);
-    if (/\S/.test(text)) lines.push({ text, position: from });
+    if (text[0] === "\uFEFF") text = text.slice(1);
+    if (text[text.length - 1] === "\r") text = text.slice(0, -1);
+    if (text[0] === "{" || /\S/.test(text)) lines.push({ text, position: from });
   }
 
   /** A line that reaches beyond the chunk is read again in one piece, so none is buffered before its size is known. */
