@@ -15,6 +15,10 @@ export interface LlmRequest {
    * should then throw, and not send the text elsewhere.
    */
   insteadOf?: string;
+  /** The key of the session that the call is made for. */
+  key?: string;
+  /** How long the prompt should stay cached, in milliseconds. Pruning goes by the same figure. */
+  cacheLife?: number;
   system?: string;
   tools?: Tool[];
   /** A copy, which the callee may change. */

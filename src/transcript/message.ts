@@ -44,6 +44,8 @@ export interface Usage {
   cacheWrite: number;
   /** The part of `output` that was spent on reasoning. */
   reasoning?: number;
+  /** The size of the prompt, where the counts above are sums over several passes on the server. 0 if it is not known. */
+  prompt?: number;
   totalTokens?: number;
   cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
 }
@@ -76,6 +78,8 @@ export interface AssistantMessage {
   model?: string;
   responseId?: string;
   errorMessage?: string;
+  /** How long the cache that this call bought lives, in milliseconds, if that is not what the request asked for. */
+  cacheLife?: number;
   /** Set by an adapter whose guardrails judge an answer once it is stored. A turn that breaks off first withdraws it. */
   provisional?: boolean;
   timestamp?: number;
@@ -162,6 +166,7 @@ export function isFinalAnswer(message: ModelMessage): boolean {
 
 /** The whole prompt of a call. Cached tokens take room in the window like any others. */
 export function promptTokens(usage: Usage | undefined): number {
+  if (usage?.prompt !== undefined) return usage.prompt;
   return usage ? (usage.input || 0) + (usage.cacheRead || 0) + (usage.cacheWrite || 0) : 0;
 }
 
