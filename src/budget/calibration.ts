@@ -20,6 +20,8 @@ export const UNCALIBRATED: Calibration = { added: 1, whole: 1, overhead: 0 };
 
 export const LEAST_RATIO = 0.4;
 const MOST_RATIO = 8;
+/** That of Claude from 4.7, on English. */
+const HIGHEST_USUAL_RATIO = 1.8;
 /** The most that a provider is known to add on its own. */
 const USUAL_OVERHEAD = 700;
 /** Each newer observation leaves this much of the weight of those before it. */
@@ -31,6 +33,11 @@ const LARGE_REQUEST_WEIGHT = 500;
 /** Whether some tokenizer could give this figure for a whole request. Stubs and truncating servers give others. */
 export function isBelievable({ counted, reported }: Observation): boolean {
   return reported >= counted * LEAST_RATIO && reported <= counted * MOST_RATIO + USUAL_OVERHEAD;
+}
+
+/** The most that text is likely to take, even if the ratio has yet to be learned. */
+export function textAtMost(counted: number, { whole }: Calibration): number {
+  return counted * Math.max(whole, HIGHEST_USUAL_RATIO) + USUAL_OVERHEAD;
 }
 
 /** Learns from the growth between consecutive requests, oldest first, and from the newest whole request. */

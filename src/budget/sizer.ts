@@ -3,10 +3,10 @@ import { hashOf } from "../shared/hash.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Tool } from "../transcript/llm.js";
+import { mediaWithin, textBesideMedia } from "../transcript/media-within.js";
 import {
   type Block,
   blocksOf,
-  isImage,
   isText,
   isThinking,
   isToolCall,
@@ -14,12 +14,11 @@ import {
   wasInterrupted,
 } from "../transcript/message.js";
 import type { TokenCounter } from "./counter.js";
+import { estimateOf } from "./media/estimate.js";
 
 /** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
 const WRAPPER_TOKENS = { user: 6, assistant: 6, toolResult: 12 };
 const CALL_WRAPPER_TOKENS = 20;
-/** Providers scale images down, so their cost has little to do with their bytes. This is near the usual ceiling. */
-const MEDIA_TOKENS = 1600;
 
 /** The part of a request that is not conversation. */
 export interface Frame {
@@ -34,23 +33,21 @@ export interface FrameSize {
   hash: string;
 }
 
-/** An image, or another block that carries a file. */
-export function isMedia(block: Block): boolean {
-  if (block.type === "text" || block.type === "toolCall") return false;
-  return (
-    isImage(block) ||
-    ("data" in block && typeof block.data === "string" && ("mimeType" in block || "mediaType" in block))
-  );
-}
+/** An image or a file, or a block that holds one. */
+export const isMedia = (block: Block): boolean => mediaWithin(block).length > 0;
 
 export function mediaCount({ content }: ModelMessage): number {
   let count = 0;
-  if (typeof content !== "string") for (const block of content) if (isMedia(block)) count += 1;
+  if (typeof content !== "string") for (const block of content) count += mediaWithin(block).length;
   return count;
 }
 
-/** In any model's tokens: what a tokenizer does to text says nothing about the cost of an image. */
-export const mediaTokensOf = (message: ModelMessage): number => mediaCount(message) * MEDIA_TOKENS;
+/** An estimate, in the model's own tokens: what a tokenizer does to text says nothing about the cost of an image. */
+export function mediaTokensOf({ content }: ModelMessage, model: string = ""): number {
+  return typeof content === "string"
+    ? 0
+    : sumOf(content, (block) => sumOf(mediaWithin(block), (media) => estimateOf(media, model)));
+}
 
 export const bytesOf: (message: ModelMessage) => number = memoByIdentity((message: ModelMessage) =>
   Buffer.byteLength(JSON.stringify(message.content)),
@@ -97,6 +94,6 @@ export class Sizer {
     if (isText(block)) return this.text(block.text);
     if (isThinking(block)) return this.text(block.thinking);
     if (isToolCall(block)) return CALL_WRAPPER_TOKENS + this.text(JSON.stringify([block.name, block.arguments]));
-    return isMedia(block) ? 0 : this.text(JSON.stringify(block));
+    return this.text(textBesideMedia(block));
   }
 }

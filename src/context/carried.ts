@@ -40,8 +40,8 @@ export interface Carried {
   messageIds: Array<[id: string, answered: boolean]>;
   /** Who was still waiting for an answer at the cut. */
   unanswered?: { user: boolean; event: boolean };
-  /** The last request's model, the size of its system prompt and tools, and what was learned of its counts. */
-  measure?: { model: string; frame: number; calibration: Calibration };
+  /** The last request's model, the size of its system prompt and tools, and what was learned of its counts and of the attachments' cost. */
+  measure?: { model: string; frame: number; calibration: Calibration; media?: number };
 }
 
 const strings = z.array(z.string());
@@ -52,7 +52,7 @@ const storedSchema = z.object({
   pins: z.array(z.object({ name: z.string().optional(), text: z.string() })),
   ledger: z.object({ fromUser: strings, other: strings, readFiles: strings, modifiedFiles: strings }),
   openRequest: z.string().optional(),
-  attachments: z.array(z.looseObject({ type: z.string(), data: z.string() })).optional(),
+  attachments: z.array(z.looseObject({ type: z.string() })).optional(),
   isDefused: z.boolean().optional(),
   provisional: z.boolean().optional(),
   messageIds: z.array(z.tuple([z.string(), z.boolean()])),
@@ -62,6 +62,7 @@ const storedSchema = z.object({
       model: z.string(),
       frame: z.number(),
       calibration: z.object({ added: ratio, whole: ratio, overhead: z.number() }),
+      media: z.number().positive().optional(),
     })
     .optional(),
 });

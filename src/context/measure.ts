@@ -1,16 +1,12 @@
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
-import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
+import { bytesOf, type FrameSize, mediaCount, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
-import {
-  type AssistantMessage,
-  isThinking,
-  type ModelMessage,
-  promptTokens,
-  textOf,
-  wasInterrupted,
-} from "../transcript/message.js";
+import type { MediaRecord } from "../transcript/entry.js";
+import { type AssistantMessage, isThinking, type ModelMessage, textOf } from "../transcript/message.js";
+import { type MediaCost, mediaCostsOf, mediaRecordOf, tokensOf } from "./media-costs.js";
 import type { Outgoing } from "./outgoing.js";
-import { type Item, mediaTokensIn, type View } from "./view.js";
+import { compactsOnServer, followsServerCompaction, latestReports, type Report, wasReworked } from "./reports.js";
+import type { Item, View } from "./view.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
@@ -25,6 +21,12 @@ export interface Measure {
   counted(): number;
   /** An item's share of `tokens`. */
   sizeOf(item: Item): number;
+  /** The images and files in the request. */
+  media: readonly MediaCost[];
+  /** What those of an item cost or, with none given, those that the summary carries. */
+  mediaOf(item?: Item): number;
+  /** What to store with the request, if it has any. */
+  mediaRecord(): MediaRecord | undefined;
 }
 
 export interface MeasureOptions {
@@ -34,23 +36,13 @@ export interface MeasureOptions {
   outgoing?: Pick<Outgoing, "messageOf" | "staleBefore">;
   /** The system prompt and tools. Unset, they are taken to be those of the last request. */
   frame?: FrameSize;
-  /** What other sessions have learned of this model, for one that has learned nothing yet. */
-  fromOtherSessions?: Calibration;
-  /** The provider's count of a request that it has just refused. */
+  /** The provider's count of a request without media that it has just refused. */
   refusal?: Observation;
-}
-
-/** An answer whose usage tells the size of its prompt. */
-interface Report {
-  /** Its index in the view's items. */
-  at: number;
-  item: Item;
-  message: AssistantMessage;
-  prompt: number;
+  /** By entry, what to take in place of an estimate of its media. */
+  assumed?: ReadonlyMap<string, number>;
 }
 
 const AS_IT_IS = { messageOf: (item: Item): ModelMessage => item.message, staleBefore: -1 };
-const REPORTS_STUDIED = 32;
 const STAND_IN_TOKENS = 30;
 /** No tokenizer packs ordinary text this tightly, so a figure that implies it is not a real one. */
 const MOST_CHARS_PER_TOKEN = 16;
@@ -77,35 +69,49 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const reports = latestReports(items, model);
   const last = reports.at(-1);
   const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
-  const prior = own ?? (last ? undefined : options.fromOtherSessions) ?? UNCALIBRATED;
+  const prior = own ?? UNCALIBRATED;
   // Learning the ratio takes counting, which a conversation that ends in a reported answer can do without.
   let learned: Calibration | undefined;
   const calibration = (): Calibration => {
     learned ??= calibrate(
       prior,
       growthOf(view, reports, countOf, outgoing),
-      options.refusal ?? wholeRequest(view, last),
+      options.refusal ?? wholeRequest(view, reports),
     );
     return learned;
   };
-  const measured = (tokens: number, counted: () => number): Measure =>
+  const messageOf = (item: Item): ModelMessage => outgoing.messageOf(item);
+  const media = mediaCostsOf(view, { model, calibration, messageOf, assumed: options.assumed });
+  let byItem: Map<number | undefined, number> | undefined;
+  const mediaOf = (item?: Item): number => {
+    byItem ??= new Map(media.map((cost) => [cost.item?.index, cost.tokens]));
+    return byItem.get(item?.index) ?? 0;
+  };
+  const measured = (tokens: number, counted: () => number, mediaRecord: () => MediaRecord): Measure =>
     Object.assign(new LazilyCalibrated(calibration), {
       tokens,
       frame,
       counted,
+      media,
+      mediaOf,
+      mediaRecord: () => (media.length > 0 ? mediaRecord() : undefined),
       observations: () =>
         reports.flatMap(({ item, prompt }) => {
           const request = item.entry.threadkeep?.request;
           return request ? { counted: request.counted, reported: prompt } : [];
         }),
-      sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaTokensOf(item.message),
+      sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaOf(item),
     });
 
   if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
     const counted = countAll();
     const tokens =
-      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + mediaTokensIn(view);
-    return measured(tokens, () => counted);
+      counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + tokensOf(media);
+    return measured(
+      tokens,
+      () => counted,
+      () => mediaRecordOf(media, 0, counted),
+    );
   }
   const request = last.item.entry.threadkeep?.request;
   const after = items.slice(last.at + 1);
@@ -115,36 +121,25 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const isWhole = replayed.content.length === last.message.content.length;
   const answer = isWhole ? replayedTokens(last.message) : undefined;
   const unreported = since + (answer === undefined ? sizer.message(replayed) : 0);
-  const tokens =
-    Math.ceil(last.prompt + (answer ?? 0) + (unreported && unreported * calibration().added)) + mediaIn(after);
-  return measured(tokens, () => (request ? request.counted + sizer.message(replayed) + since : countAll()));
+  const known = last.prompt + (answer ?? 0);
+  const added = media.filter(({ item }) => item && item.index > last.item.follows);
+  const tokens = Math.ceil(known + (unreported && unreported * calibration().added)) + tokensOf(added);
+  return measured(
+    tokens,
+    () => (request ? request.counted + sizer.message(replayed) + since : countAll()),
+    () => mediaRecordOf(added, known, unreported),
+  );
 }
 
-/** The tokens that images and files take. */
-function mediaIn(items: readonly Item[]): number {
-  return sumOf(items, ({ message }) => mediaTokensOf(message));
-}
-
-/** The newest run of reports from this model, oldest first. */
-function latestReports(items: readonly Item[], model: string): Report[] {
-  const reports: Report[] = [];
-  for (let at = items.length - 1; at >= 0 && reports.length < REPORTS_STUDIED; at--) {
-    const item = items[at];
-    if (item?.message.role !== "assistant" || wasInterrupted(item.message)) continue;
-    const { message } = item;
-    const prompt = promptTokens(message.usage);
-    const author = item.entry.threadkeep?.request?.model ?? `${message.provider}/${message.model}`;
-    if (prompt > 0 && (author === model || author.endsWith(`/${model}`))) reports.push({ at, item, message, prompt });
-  }
-  return reports.reverse();
-}
-
-function isAnchor({ items, edits }: View, { at, item, prompt }: Report): boolean {
+function isAnchor({ items, edits }: View, report: Report): boolean {
+  const { at, item, prompt } = report;
   if ((edits.at(-1) ?? -1) > item.follows) return false;
   const request = item.entry.threadkeep?.request;
-  // A report may be higher than we can explain, since a host can add to a request. It cannot be much lower.
-  if (request) return prompt > request.counted || isBelievable({ counted: request.counted, reported: prompt });
-  return prompt * MOST_CHARS_PER_TOKEN >= sumOf(items.slice(0, at), ({ message }) => textOf(message).length);
+  // A report may be higher than we can explain, since a host can add to a request. Only the provider makes it much lower.
+  const isLargeEnough = request
+    ? prompt > request.counted || isBelievable({ counted: request.counted, reported: prompt })
+    : prompt * MOST_CHARS_PER_TOKEN >= sumOf(items.slice(0, at), ({ message }) => textOf(message).length);
+  return isLargeEnough || wasReworked(report) || followsServerCompaction(items, report);
 }
 
 /** What an answer adds to the next prompt, by the provider's count, if it gave a real one. */
@@ -162,12 +157,13 @@ function growthOf(
   outgoing: Pick<Outgoing, "messageOf">,
 ): Observation[] {
   const isAsStored = (item: Item): boolean =>
-    item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0;
+    item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0 && !compactsOnServer(item);
   const growth: Observation[] = [];
   reports.forEach((later, index) => {
     const earlier = reports[index - 1];
     const answer = earlier && replayedTokens(earlier.message);
-    if (!earlier || answer === undefined) return;
+    if (!earlier || answer === undefined || wasReworked(earlier) || wasReworked(later) || compactsOnServer(later.item))
+      return;
     const [before, after] = [earlier.item.entry.threadkeep?.request, later.item.entry.threadkeep?.request];
     const round = items.slice(earlier.at, later.at);
     const wasEdited = edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows);
@@ -181,11 +177,16 @@ function growthOf(
   return growth;
 }
 
-/** The last request by both counts, unless a compaction has taken it into account already. */
-function wholeRequest({ branch, compaction, withMedia }: View, last: Report | undefined): Observation | undefined {
+/** The last request of text alone, by both counts, unless a compaction has taken it into account already. */
+function wholeRequest(view: View, reports: readonly Report[]): Observation | undefined {
+  const { branch, compaction, carried, withMedia, items } = view;
+  // Media that has been dropped since may have been in a request.
+  const firstMedia = carried.attachments ? -1 : (withMedia[0]?.index ?? Infinity);
+  const last = reports.findLast(
+    (report) =>
+      report.item.follows < firstMedia && !report.item.entry.threadkeep?.request?.media && !wasReworked(report),
+  );
   const request = last?.item.entry.threadkeep?.request;
   if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
-  // Media that has been dropped since may have been in that request.
-  const media = sumOf(withMedia, ({ index, stored }) => (index <= last.item.follows ? mediaTokensOf(stored) : 0));
-  return { counted: request.counted, reported: last.prompt - media };
+  return followsServerCompaction(items, last) ? undefined : { counted: request.counted, reported: last.prompt };
 }

@@ -1,8 +1,8 @@
+import { mediaOf } from "../../transcript/media.js";
 import {
   type Block,
   blocksOf,
   isFinalAnswer,
-  isImage,
   isSystemEvent,
   isText,
   type ModelMessage,
@@ -35,7 +35,8 @@ export function planImageCleanup({ items, withMedia }: View, keepsAttachments: b
 }
 
 function showsImages(message: ModelMessage): boolean {
-  const shows = (block: Block): boolean => isImage(block) || (isText(block) && hasMediaReference(block.text));
+  const shows = (block: Block): boolean =>
+    mediaOf(block)?.kind === "image" || (isText(block) && hasMediaReference(block.text));
   return message.role !== "assistant" && blocksOf(message).some(shows);
 }
 

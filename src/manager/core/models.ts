@@ -1,5 +1,4 @@
 import { type Budget, budgetFor } from "../../budget/budget.js";
-import type { Calibration } from "../../budget/calibration.js";
 import { findModel, type ModelSpec } from "../../budget/model.js";
 import type { Config } from "../../config/config.js";
 import type { Conversation } from "../../conversation/conversation.js";
@@ -14,10 +13,12 @@ export function overrideOf(row: SessionEntry | undefined): string | undefined {
   return !provider || model.startsWith(`${provider}/`) ? model : `${provider}/${model}`;
 }
 
-/** The models that a manager uses, and what their providers have revealed about them. */
+function within(model: ModelSpec, contextWindow: number = Infinity): ModelSpec {
+  return contextWindow < model.contextWindow ? { ...model, contextWindow } : model;
+}
+
+/** The models that a manager uses, and the limits that their providers have stated. Nothing else is shared by conversations. */
 export class Models {
-  /** The latest calibration of each model, from whichever session. */
-  readonly calibrations = new Map<string, Calibration>();
   private readonly statedWindows = new Map<string, number>();
 
   constructor(
@@ -28,18 +29,19 @@ export class Models {
   /** The model of that name, with no larger a window than its provider has said that it has. */
   find(name: string | ModelSpec = this.main, current: ModelSpec = this.main): ModelSpec {
     const model = findModel(name, current, this.config.models);
-    const stated = this.statedWindows.get(model.id) ?? Infinity;
-    return stated < model.contextWindow ? { ...model, contextWindow: stated } : model;
+    return within(model, this.statedWindows.get(model.id));
   }
 
   /** The model of a step: the one that it names, or else the row's, or else the manager's. */
-  forStep(named: string | ModelSpec | undefined, row: SessionEntry | undefined): ModelSpec {
-    return this.find(named ?? overrideOf(row));
+  forStep(named: string | ModelSpec | undefined, { row, cutWindows }: Conversation): ModelSpec {
+    const model = this.find(named ?? overrideOf(row));
+    return within(model, cutWindows?.get(model.id));
   }
 
   /** The model of work between steps. One that the last step named holds until the row's override changes. */
-  ofSession({ namedModel, row }: Conversation): ModelSpec {
-    return this.forStep(namedModel?.override === overrideOf(row) ? namedModel?.model : undefined, row);
+  ofSession(conversation: Conversation): ModelSpec {
+    const { namedModel, row } = conversation;
+    return this.forStep(namedModel?.override === overrideOf(row) ? namedModel?.model : undefined, conversation);
   }
 
   /** Tells an `Llm`, which the host chose with the main model in mind, when the request is for another. */

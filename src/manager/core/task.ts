@@ -6,7 +6,7 @@ import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { measure } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
 import type { SilenceOptions } from "../../context/silence.js";
-import type { Survey } from "../../context/survey.js";
+import { benefitOfDoubt, type Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle, Use } from "../../conversation/handle.js";
@@ -25,6 +25,12 @@ export interface TurnHooks {
   silence: SilenceOptions | undefined;
 }
 
+/** What the count of a refused request has shown: the size of its text or, by entry, the least that its media costs. */
+export interface Refusal {
+  text?: Observation;
+  media?: ReadonlyMap<string, number>;
+}
+
 /** One piece of work on a conversation: all that is fixed while it goes on. */
 export interface Task {
   runtime: Runtime;
@@ -33,7 +39,7 @@ export interface Task {
   model: ModelSpec;
   /** Unset, the system prompt and tools are taken to be those of the last request. */
   frame?: FrameSize;
-  refusal?: Observation;
+  refusal?: Refusal;
   /** Collects what there is to tell the user besides the answer. */
   notices?: string[];
   turn?: TurnHooks;
@@ -80,16 +86,14 @@ export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view
 /** Measures the conversation as it is in memory. */
 export function surveyOf({ runtime, model, frame, refusal }: Task, { view }: Pick<Conversation, "view">): Survey {
   const { sizer, models } = runtime;
-  const fromOtherSessions = models.calibrations.get(model.id);
-  const measured = measure(view, {
-    model: model.id,
-    sizer,
-    outgoing: outgoingOf({ model, frame }, view),
-    frame,
-    fromOtherSessions,
-    refusal,
-  });
-  return Object.assign(measured, { view, model, budget: models.budgetOf(model), sizer });
+  const outgoing = outgoingOf({ model, frame }, view);
+  const surveyWith = (assumed: Refusal["media"]): Survey => {
+    const measured = measure(view, { model: model.id, sizer, outgoing, frame, refusal: refusal?.text, assumed });
+    return Object.assign(measured, { view, model, budget: models.budgetOf(model), sizer });
+  };
+  const survey = surveyWith(refusal?.media);
+  const lowered = benefitOfDoubt(survey);
+  return lowered ? surveyWith(new Map([...lowered, ...(refusal?.media ?? [])])) : survey;
 }
 
 export async function takeSurvey(task: Task): Promise<Survey> {

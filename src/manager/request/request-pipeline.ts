@@ -1,17 +1,17 @@
-import { isBelievable } from "../../budget/calibration.js";
+import { isBelievable, LEAST_RATIO, textAtMost } from "../../budget/calibration.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { makeAnswerable } from "../../context/hygiene/make-valid.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
-import { exceeds, loadOf } from "../../context/media.js";
+import { exceeds, loadOf, mostImagesIn } from "../../context/media.js";
+import { sharedAmong, tokensOf } from "../../context/media-costs.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
-import { mediaTokensIn } from "../../context/view.js";
 import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
-import { outgoingOf, recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
 import { prune, pruneImages } from "./prune.js";
@@ -38,14 +38,24 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
   await prune(task);
   const room = new RoomMaker(task, "precheck", await takeSurvey(task));
-  const { maxRequestBytes, maxImages } = hygieneRulesFor(task.model);
-  const most = { bytes: maxRequestBytes * 0.95 - (task.frame?.bytes ?? 0), images: maxImages };
-  // Dropping well below the limit spares the cache another edit at the next image.
-  if (room.survey.view.withMedia.length > 0 && exceeds(loadOf(room.survey.view), most))
-    await room.dropMedia({ bytes: most.bytes * 0.7, images: Math.ceil(most.images * 0.7) });
+  if (room.survey.view.withMedia.length > 0) await keepWithinLimits(task, room);
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
   return outstandingFor(task, frame, room.survey, { refused: false });
+}
+
+async function keepWithinLimits({ model, frame }: Task, room: RoomMaker): Promise<void> {
+  const { view } = room.survey;
+  const { maxRequestBytes, maxImages, maxDocuments: documents = Infinity } = hygieneRulesFor(model);
+  const bytes = maxRequestBytes * 0.95 - (frame?.bytes ?? 0);
+  const images = mostImagesIn(view, model.id, maxImages);
+  // Dropping well below the limit spares the cache another edit at the next image.
+  if (exceeds(loadOf(view), { bytes, images, documents }))
+    await room.dropMedia({
+      bytes: bytes * 0.7,
+      images: Math.ceil(images * 0.7),
+      documents: Math.ceil(documents * 0.7),
+    });
 }
 
 /** Builds the request again after a refusal. `attempt` counts from 1. */
@@ -81,41 +91,49 @@ export async function rebuildRequest(
 }
 
 /** Takes the error's counts, where they can be about this request, as the truth about the tokenizer and the window. */
-function learnFrom(
-  task: Task,
-  { request, record: { counted }, media }: Outstanding,
-  { kind, attempted, limit }: ProviderError,
-  error: unknown,
-): Task {
+function learnFrom(task: Task, sent: Outstanding, { kind, attempted, limit }: ProviderError, error: unknown): Task {
   const { models } = task.runtime;
+  const { request, record, media } = sent;
   // The room asked for the answer is no part of the prompt.
   const reported = attempted
     ? attempted - (answerCountsIn(error).output ?? 0)
     : (limit ?? models.budgetOf(task.model).window) + 1 - (request.maxTokens ?? 0);
-  if (kind !== "tokens" || !isBelievable({ counted: counted + media, reported })) return task;
+  // A file may cost anything.
+  const isPossible =
+    media > 0 ? reported >= record.counted * LEAST_RATIO : isBelievable({ counted: record.counted, reported });
+  if (kind !== "tokens" || !isPossible) return task;
   if (limit) models.noteWindow(task.model, limit);
   // With no count of the request, the tokenizer and the window are equally suspect, and shrinking serves for both.
-  const refusal = attempted || limit ? { counted, reported: reported - media } : task.refusal;
+  const refusal = attempted || limit ? refusalOf(sent, reported) : task.refusal;
   return { ...task, model: models.find(task.model), refusal };
 }
 
-/** A cut prompt tells the window and nothing of the tokenizer; a prompt above the window, the reverse. */
-export function learnFromAnswer(
-  task: Task,
-  { record, media }: Outstanding,
-  { attempted, limit }: SilentOverflow,
-): Task {
-  const { models } = task.runtime;
-  if (limit && limit < task.model.contextWindow) models.noteWindow(task.model, limit);
-  const refusal = attempted ? { counted: record.counted, reported: attempted - media } : task.refusal;
-  return { ...task, model: models.find(task.model), refusal };
+/**
+ * A cut prompt tells the window and nothing of the tokenizer; a prompt above the window, the reverse.
+ * That window is only inferred, so it holds for this conversation alone.
+ */
+export function learnFromAnswer(task: Task, sent: Outstanding, { attempted, limit }: SilentOverflow): Task {
+  const { model, handle } = task;
+  const refusal = attempted ? refusalOf(sent, attempted) : task.refusal;
+  if (!limit || limit >= model.contextWindow) return { ...task, refusal };
+  handle.conversation.cutWindows = new Map(handle.conversation.cutWindows).set(model.id, limit);
+  return { ...task, model: { ...model, contextWindow: limit }, refusal };
+}
+
+/** With media in a request, its count teaches no ratio. What no tokenizer could make of the text is put down to the files. */
+function refusalOf({ record: { counted }, survey, task }: Outstanding, reported: number): Refusal | undefined {
+  if (survey.media.length === 0) return { text: { counted, reported } };
+  const estimated = survey.media.filter(({ isReported }) => !isReported);
+  const unexplained = reported - textAtMost(counted, survey.calibration) - tokensOf(survey.media);
+  if (unexplained <= 0) return task.refusal;
+  return { ...task.refusal, media: sharedAmong(estimated, tokensOf(estimated) + unexplained) };
 }
 
 function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: { refused: boolean }): Outstanding {
-  const { model, runtime, handle } = task;
+  const { model, handle } = task;
   const signal = (!task.turn && task.signal) || followerOf(task.signal);
-  const { view, budget, tokens, calibration } = survey;
-  runtime.models.calibrations.set(model.id, calibration);
+  const { view, budget, tokens } = survey;
+  const media = survey.mediaRecord();
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
   const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
   const answerRoom = Math.max(budget.window - budget.limit, free, 1);
@@ -138,13 +156,14 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     frame: survey.frame,
     frameHash: task.frame?.hash ?? "",
     after,
+    ...(media && { media }),
     ...(view.all.length > view.items.length && { leavesOut: true }),
   };
   return {
     request,
     frame,
     record,
-    media: mediaTokensIn(view),
+    media: tokensOf(survey.media),
     task,
     survey,
     sessionId: handle.conversation.row?.sessionId,
