@@ -1,5 +1,5 @@
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
-import { bytesOf, type FrameSize, mediaCount, type Sizer } from "../budget/sizer.js";
+import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import type { MediaRecord } from "../transcript/entry.js";
 import { type AssistantMessage, isThinking, type ModelMessage, textOf } from "../transcript/message.js";
@@ -82,10 +82,13 @@ export function measure(view: View, options: MeasureOptions): Measure {
   };
   const messageOf = (item: Item): ModelMessage => outgoing.messageOf(item);
   const media = mediaCostsOf(view, { model, calibration, messageOf, assumed: options.assumed });
-  let byItem: Map<number | undefined, number> | undefined;
+  let byIndex: Map<number | undefined, MediaCost> | undefined;
   const mediaOf = (item?: Item): number => {
-    byItem ??= new Map(media.map((cost) => [cost.item?.index, cost.tokens]));
-    return byItem.get(item?.index) ?? 0;
+    byIndex ??= new Map(media.map((cost) => [cost.item?.index, cost]));
+    const cost = byIndex.get(item?.index);
+    if (!item || !cost?.item || cost.item.message === item.message) return cost?.tokens ?? 0;
+    // A plan asks what an item would cost after a change.
+    return Math.ceil((cost.tokens * mediaTokensOf(item.message, model)) / mediaTokensOf(cost.item.message, model));
   };
   const measured = (tokens: number, counted: () => number, mediaRecord: () => MediaRecord): Measure =>
     Object.assign(new LazilyCalibrated(calibration), {
