@@ -1,7 +1,8 @@
 import type { TokenCounter } from "../budget/counter.js";
-import { isMedia } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { headOf } from "../shared/text.js";
+import { mediaOf } from "../transcript/media.js";
+import { textBesideMedia } from "../transcript/media-within.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { pairSafeBoundaries } from "../transcript/pairs.js";
 import { timeOf } from "./dates.js";
@@ -47,7 +48,7 @@ function labelOf(message: ModelMessage, timeZone: string | undefined): string {
 function blockText(block: Block): string {
   if (isText(block)) return block.text;
   if (isToolCall(block)) return `(calls a tool) ${block.name} ${JSON.stringify(block.arguments ?? {})}`;
-  return isMedia(block) ? `(${block.type})` : JSON.stringify(block);
+  return textBesideMedia(block) || (mediaOf(block)?.kind === "image" ? "(image)" : "(file)");
 }
 
 /**

@@ -97,6 +97,8 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     .filter(Boolean)
     .join("\n\n");
   const { ids, user, event } = progressAfter(view.carried, withLeftOut(view, removed));
+  const carrier = typeof plan.openRequest === "object" ? plan.openRequest : undefined;
+  const attached = request && survey.media.find(({ item }) => item === carrier);
   const carried: Carried = {
     notes: text,
     body,
@@ -109,7 +111,7 @@ export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: N
     provisional: notes.provisional || plan.squeezed || undefined,
     messageIds: [...ids].slice(-MESSAGE_IDS_CARRIED),
     unanswered: user || event ? { user, event } : undefined,
-    measure: { model: model.id, frame, calibration },
+    measure: { model: model.id, frame, calibration, media: attached?.isReported ? attached.tokens : undefined },
   };
   return {
     type: "compaction",

@@ -1,4 +1,4 @@
-import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
+import { bytesOf } from "../budget/sizer.js";
 import { withLeftOut } from "../context/housekeeping.js";
 import { openRequestOf } from "../context/open-request.js";
 import { pinsCarriedPast } from "../context/pins.js";
@@ -82,7 +82,7 @@ export function planCompactionAt(survey: Survey, cut: number, target: number): C
   const usual = Math.max(LEAST_SUMMARY_TOKENS, share(target - essentials.total + essentials.request));
   const summaryTokens = Math.floor(clamp(Math.min(usual, spare * 0.6), 1, MOST_SUMMARY_TOKENS));
   const before =
-    (view.summary ? sizer.message(view.summary) * calibration.whole + mediaTokensOf(view.summary) : 0) +
+    (view.summary ? sizer.message(view.summary) * calibration.whole + survey.mediaOf() : 0) +
     sumOf(removed, survey.sizeOf);
   const carriesRequest = typeof open === "string" || (open !== undefined && removed.includes(open));
   const pins = pinTokens(survey, pinsCarriedPast(view.pins, removed));

@@ -4,7 +4,8 @@ import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { headOf, tailOf } from "../shared/text.js";
 import type { Draft, Entry } from "../transcript/entry.js";
-import { type Block, blocksOf, isImage, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
+import { mediaOf } from "../transcript/media.js";
+import { type Block, blocksOf, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
 import { replaceMediaReferences } from "./media-references.js";
 
 /**
@@ -99,7 +100,7 @@ function changedBlocks(blocks: Block[], change: Change): Block[] {
     }
     case "cleanImages":
       return blocks.map((block) => {
-        if (isImage(block)) return { type: "text", text: change.image };
+        if (mediaOf(block)?.kind === "image") return { type: "text", text: change.image };
         return isText(block) ? { ...block, text: replaceMediaReferences(block.text, change.reference) } : block;
       });
     case "unmarkApproval":

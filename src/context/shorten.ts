@@ -1,9 +1,10 @@
-import { bytesOf, mediaTokensOf } from "../budget/sizer.js";
+import { bytesOf } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import { applyChange, type Change } from "./edit.js";
+import { tokensOf } from "./media-costs.js";
 import { isUserInput, openRequestOf } from "./open-request.js";
 import { essentialsOf, type Survey } from "./survey.js";
-import { type Item, mediaTokensIn, type View } from "./view.js";
+import type { Item, View } from "./view.js";
 
 export interface Shortening {
   changes: Change[];
@@ -61,8 +62,8 @@ export function shortenToFit(survey: Survey, target: number): Shortening {
 }
 
 /** After an edit the provider's last report no longer applies, so the request is judged by its count. */
-function wholeEstimate({ calibration, counted, view }: Survey): number {
-  return counted() * calibration.whole + calibration.overhead + mediaTokensIn(view);
+function wholeEstimate({ calibration, counted, media }: Survey): number {
+  return counted() * calibration.whole + calibration.overhead + tokensOf(media);
 }
 
 /** The highest cap on `sizes` that takes `saving` off their sum. */
@@ -85,7 +86,7 @@ function shorten(survey: Survey, caps: Array<[item: Item, cap: number]>): Shorte
 
 /** Shortening does nothing for an image, so caps apply to the text beside it. */
 function textSizeOf(survey: Survey, item: Item): number {
-  return survey.sizeOf(item) - mediaTokensOf(item.message);
+  return survey.sizeOf(item) - survey.mediaOf(item);
 }
 
 function shortenItem(survey: Survey, item: Item, cap: number): { change: Change; saved: number } | undefined {

@@ -1,7 +1,6 @@
-import { mediaCount, mediaTokensOf } from "../budget/sizer.js";
+import { mediaCount } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
-import { sumOf } from "../shared/numbers.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
 import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
@@ -188,11 +187,6 @@ export function extendView(view: View, branch: readonly Entry[]): View {
 const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;
 
 const hasMedia = ({ stored }: Item): boolean => mediaCount(stored) > 0;
-
-/** What a view's images and files cost, with those that its summary carries. */
-export function mediaTokensIn({ summary, withMedia }: View): number {
-  return sumOf(withMedia, ({ message }) => mediaTokensOf(message)) + (summary ? mediaTokensOf(summary) : 0);
-}
 
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {

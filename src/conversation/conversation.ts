@@ -23,7 +23,7 @@ const EMPTY_VIEW = buildView([]);
 
 /** What storage cannot tell of a conversation, kept when the rest has left memory. */
 export type SmallState = Partial<
-  Pick<Conversation, "lastModel" | "namedModel" | "lastFrame" | "lastRequestAt" | "compaction">
+  Pick<Conversation, "lastModel" | "namedModel" | "lastFrame" | "lastRequestAt" | "cutWindows" | "compaction">
 >;
 
 /** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
@@ -38,6 +38,8 @@ export class Conversation {
   lastFrame: Frame | undefined;
   /** When it was built. A request that is never answered leaves no entry, yet it may have renewed the cache. */
   lastRequestAt: number | undefined;
+  /** By model, the most that its server read of a prompt that it cut. */
+  cutWindows: ReadonlyMap<string, number> | undefined;
   /** The turn that is running. */
   holder: Waiter | undefined;
   /** The key was given a row, which maintenance has yet to hear of. */
@@ -66,8 +68,8 @@ export class Conversation {
   }
 
   get smallState(): SmallState {
-    const { lastModel, namedModel, lastFrame, lastRequestAt, compaction } = this;
-    return { lastModel, namedModel, lastFrame, lastRequestAt, ...(!compaction.isBlank && { compaction }) };
+    const { lastModel, namedModel, lastFrame, lastRequestAt, cutWindows, compaction } = this;
+    return { lastModel, namedModel, lastFrame, lastRequestAt, cutWindows, ...(!compaction.isBlank && { compaction }) };
   }
 
   /** The log, for work that needs it. A row with an unsafe id or an unreadable log has none, and can only be reset or deleted. */

@@ -1,4 +1,4 @@
-import { isMedia } from "../budget/sizer.js";
+import { mediaWithin } from "../transcript/media-within.js";
 import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { isRecallTool } from "./note.js";
 
@@ -53,11 +53,11 @@ export function originalText(message: ModelMessage): string {
   return blocksOf(message).flatMap(lineOf).join("\n");
 }
 
-function lineOf(block: Block): string | [] {
+function lineOf(block: Block): string | string[] {
   if (isText(block)) return block.text;
   if (isThinking(block)) return [];
   if (isToolCall(block)) return `${block.name}(${JSON.stringify(block.arguments) ?? ""})`;
-  return isMedia(block) ? `[${block.type}]` : [];
+  return mediaWithin(block).map(({ kind, text }) => text ?? (kind === "image" ? "[image]" : "[file]"));
 }
 
 /** What a search looks at. Earlier look-ups are left out: they hold the very words sought, and would come first. */

@@ -37,6 +37,18 @@ export interface RequestRecord {
   after?: string;
   /** The branch had housekeeping, such as silent heartbeats, which the request left out. */
   leavesOut?: boolean;
+  /** Set if it held images or files. */
+  media?: MediaRecord;
+}
+
+/** The parts of a request, from which its answer's usage gives the cost of the media that was new in it. */
+export interface MediaRecord {
+  /** The tokens that earlier reports account for. */
+  known: number;
+  /** The text that they do not, in the counter's tokens. */
+  counted: number;
+  /** By entry, the tokens that the new media was thought to take. */
+  estimates: Record<string, number>;
 }
 
 export interface EntryBase {

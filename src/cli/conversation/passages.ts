@@ -1,5 +1,6 @@
 import type { Entry } from "../../transcript/entry.js";
-import { type Block, isImage, isText, isThinking, isToolCall, type Message } from "../../transcript/message.js";
+import { mediaOf } from "../../transcript/media.js";
+import { type Block, isText, isThinking, isToolCall, type Message } from "../../transcript/message.js";
 import { contentBlocks } from "../../transcript/model-message.js";
 import { formatBytes } from "../shared/output.js";
 import { isoTimeOf } from "../shared/transcripts.js";
@@ -77,6 +78,8 @@ function partOf(block: Block): Part {
   if (isText(block)) return { text: block.text };
   if (isThinking(block)) return { label: "Thinking", text: block.thinking };
   if (isToolCall(block)) return { label: titled("Tool call", block.name), text: asText(block.arguments) };
-  if (!isImage(block)) return { label: titled("Attachment", block.type) };
-  return { label: `${titled("Image", block.mimeType)}, ${formatBytes(Buffer.byteLength(block.data, "base64"))}` };
+  const media = mediaOf(block);
+  if (media?.kind !== "image") return { label: titled("Attachment", block.type), text: media?.text };
+  const size = media.data === undefined ? "" : `, ${formatBytes(Buffer.byteLength(media.data, "base64"))}`;
+  return { label: titled("Image", media.mimeType) + size };
 }

@@ -1,4 +1,4 @@
-import { mediaTokensOf, type Sizer } from "../../budget/sizer.js";
+import type { Sizer } from "../../budget/sizer.js";
 import { editOf } from "../../context/edit.js";
 import type { Measure } from "../../context/measure.js";
 import type { Outgoing } from "../../context/outgoing.js";
@@ -96,7 +96,7 @@ function estimateParts({ view, measure, sizer, outgoing }: Measured): Part[] {
   const calledAs = new Map(view.pairs.map(({ call, resultAt }) => [resultAt, call.name]));
   view.items.forEach((item, index) => {
     const message = outgoing.messageOf(item);
-    const media = mediaTokensOf(item.message);
+    const media = measure.mediaOf(item);
     const tokens = measure.sizeOf(item) - media;
     sums.media += media;
     if (message.role === "toolResult") {

@@ -1,9 +1,9 @@
-import { isMedia } from "../../budget/sizer.js";
 import { redactCredentials } from "../../compaction/credentials.js";
 import { editOf } from "../../context/edit.js";
 import { pinChangeOf } from "../../context/pins.js";
 import { headOf } from "../../shared/text.js";
 import type { Entry } from "../../transcript/entry.js";
+import { mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import type { Described } from "./report.js";
@@ -55,7 +55,8 @@ function blockText(block: Block): string {
   if (isText(block)) return block.text;
   if (isThinking(block)) return "[thinking]";
   if (isToolCall(block)) return `${block.name}(${JSON.stringify(block.arguments) ?? ""})`;
-  return isMedia(block) && block.type !== "image" ? "[file]" : `[${block.type}]`;
+  const kind = mediaOf(block)?.kind;
+  return kind && kind !== "image" ? "[file]" : `[${kind ?? block.type}]`;
 }
 
 function recordText(entry: Entry): unknown {

@@ -22,6 +22,7 @@ export interface HygieneRules {
   needsTools: boolean;
   maxRequestBytes: number;
   maxImages: number;
+  maxDocuments?: number;
 }
 
 const MB = 1_000_000;
@@ -60,7 +61,14 @@ export const FAMILIES = {
     itemIdsNeedReasoning: true,
   },
   gemini: { ...ALTERNATING, callId: SHORT_ID, callSignature: "skip_thought_signature_validator", maxImages: 3600 },
-  bedrock: { ...ALTERNATING, callId: SHORT_ID, needsTools: true, maxRequestBytes: 20 * MB, maxImages: 20 },
+  bedrock: {
+    ...ALTERNATING,
+    callId: SHORT_ID,
+    needsTools: true,
+    maxRequestBytes: 20 * MB,
+    maxImages: 20,
+    maxDocuments: 5,
+  },
   mistral: { callId: MISTRAL_ID, noUserAfter: ["toolResult"], thinking: "own", maxImages: 8 },
   alternating: ALTERNATING,
 } satisfies Record<string, Differences>;

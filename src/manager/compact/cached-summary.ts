@@ -11,8 +11,9 @@ import { appendedPrompt } from "../../compaction/prompt.js";
 import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { tokensOf } from "../../context/media-costs.js";
 import { withNeededTools } from "../../context/outgoing.js";
-import { buildView, mediaTokensIn } from "../../context/view.js";
+import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import type { Entry } from "../../transcript/entry.js";
@@ -101,7 +102,7 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted: counted() + added + mediaTokensIn(view),
+      counted: counted() + added + tokensOf(plan.survey.media),
     });
     return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {

@@ -67,10 +67,7 @@ export class MemoryJob {
   private request(share: number): MemoryFlushRequest | undefined {
     const { task, conversation, model, view, file, path, signal } = this;
     const { config, models, sizer, memoryFlush } = task.runtime;
-    const { whole, overhead } =
-      model.id === task.model.id
-        ? surveyOf(task, conversation).calibration
-        : (models.calibrations.get(model.id) ?? UNCALIBRATED);
+    const { whole, overhead } = model.id === task.model.id ? surveyOf(task, conversation).calibration : UNCALIBRATED;
     const { system, prompt } = flushPrompts(config.compaction.memoryFlush, file, Boolean(memoryFlush));
     const shown = flushView({
       history: messagesOf(view),

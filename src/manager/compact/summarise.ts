@@ -115,7 +115,7 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
   const summariser = {
     llm,
     model: { ...model, contextWindow: models.budgetOf(model).window },
-    calibration: model.id === task.model.id ? survey.calibration : (models.calibrations.get(model.id) ?? UNCALIBRATED),
+    calibration: model.id === task.model.id ? survey.calibration : UNCALIBRATED,
     count: sizer.text,
     refusalIn,
     timeoutMs: compaction.timeoutSeconds * 1000,

@@ -48,7 +48,7 @@ export class Stepper {
         // Some clients return a refusal as a message instead of throwing it.
         const returned = answer?.stopReason === "error" && new Error(answer.errorMessage);
         if (returned && this.runtime.refusalIn(returned)) throw returned;
-        checked = this.screen(checkMessage(answer));
+        checked = this.screen(task, checkMessage(answer));
       } catch (error) {
         request = await this.recover(task, error);
         continue;
@@ -60,7 +60,7 @@ export class Stepper {
   async context(task: Task, options: StepOptions): Promise<SessionContext> {
     const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
-    const model = this.runtime.models.forStep(options.model, conversation.row);
+    const model = this.runtime.models.forStep(options.model, conversation);
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     const size = frame.system === undefined && !frame.tools ? undefined : this.runtime.sizer.frame(sent);
     const sized = { ...task, model, frame: size };
@@ -79,7 +79,7 @@ export class Stepper {
     await task.turn?.beforeRequest(task);
     const conversation = await task.handle.current(task.signal);
     const frame = frameOf(options, conversation);
-    const model = runtime.models.forStep(options.model, conversation.row);
+    const model = runtime.models.forStep(options.model, conversation);
     this.namesModel = options.model !== undefined;
     conversation.namedModel = this.namesModel ? { model, override: overrideOf(conversation.row) } : undefined;
     conversation.lastModel = model;
@@ -100,11 +100,11 @@ export class Stepper {
   }
 
   async record(task: Task, answer: MessageInput): Promise<AssistantMessage> {
-    return this.store(task, this.screen(answer));
+    return this.store(task, this.screen(task, answer));
   }
 
   /** Throws unless this is an answer to keep. An overflow is kept only if the user has seen some of it. */
-  private screen(answer: MessageInput): MessageInput {
+  private screen({ handle }: Task, answer: MessageInput): MessageInput {
     if (answer.role !== "assistant") {
       throw new ThreadkeepError("INVALID_MESSAGE", `An answer must have the role assistant, not ${answer.role}.`);
     }
@@ -112,7 +112,7 @@ export class Stepper {
     const overflow = sent && overflowIn({ ...answer, content: blocksOf(answer) } as AssistantMessage, sent);
     if (!overflow) return answer;
     if (this.delivered) {
-      learnFromAnswer(sent.task, sent, overflow);
+      learnFromAnswer({ ...sent.task, handle }, sent, overflow);
       return answer;
     }
     this.turnedDown = { error: notAnAnswer(overflow), overflow };
