@@ -1,4 +1,5 @@
 import { type AssistantMessage, promptTokens, textOf, toolCallsOf } from "../transcript/message.js";
+import { withPromptSize } from "../transcript/server-blocks.js";
 import { isBelievable, LEAST_RATIO, type Observation } from "./calibration.js";
 import type { ProviderError } from "./provider-error.js";
 
@@ -22,6 +23,8 @@ export interface SentRequest {
   prefixes?(): readonly Observation[];
   /** The model's tokens for each of the counter's. */
   ratio?: number;
+  /** The request holds a compaction by the provider, whose size only the provider knows. */
+  isCompacted?: boolean;
 }
 
 const OUT_OF_WINDOW = ["model_context_window_exceeded", "model_length"];
@@ -41,13 +44,17 @@ const LEAST_GROWTH = 200;
 /** Whether an answer shows that its request did not fit, although the provider did not refuse it. */
 export function silentOverflowIn(answer: AssistantMessage, sent: SentRequest): SilentOverflow | undefined {
   const { window, counted, ratio = 1 } = sent;
-  const reported = promptTokens(answer.usage);
+  const { usage } = withPromptSize(answer);
+  const reported = promptTokens(usage);
   if (OUT_OF_WINDOW.includes(answer.rawStopReason ?? "")) return { kind: "tokens", sign: "stop-reason" };
-  if (reported > window && isBelievable({ counted, reported }))
+  // A provider that ran tools, compacted or cleared has made a prompt of its own, which says nothing about ours.
+  const isOurs = usage?.prompt === undefined;
+  if (isOurs && reported > window && isBelievable({ counted, reported }))
     return { kind: "tokens", sign: "over-window", attempted: reported };
   const saidNothing = !answer.usage?.output && textOf(answer).trim() === "" && toolCallsOf(answer).length === 0;
   if (answer.stopReason === "length" && saidNothing && (reported || counted * ratio) >= window * NEARLY_FULL)
     return { kind: "tokens", sign: "no-output" };
+  if (!isOurs || sent.isCompacted) return undefined;
   const limit = stalledAt(reported, sent) ?? truncatedTo(reported, sent);
   return limit === undefined ? undefined : { kind: "tokens", sign: "truncated", limit };
 }

@@ -5,6 +5,8 @@ import { completeCallsOf } from "../transcript/pairs.js";
 import { ValidHistory } from "./hygiene/make-valid.js";
 import type { HygieneRules } from "./hygiene/rules.js";
 import { hasReasoning, isOwnAnswer, withAcceptedThinking } from "./hygiene/thinking.js";
+import { pinsBefore, viewAfter } from "./server-compaction.js";
+import { type ServerWork, serverWorkIn, withoutBlocks } from "./server-work.js";
 import type { Item, View } from "./view.js";
 
 const NO_TOOL: Tool = {
@@ -18,10 +20,20 @@ export function withNeededTools(frame: Frame, { pairs }: View, { needsTools }: H
   return needsTools && pairs.length > 0 && !frame.tools?.length ? { ...frame, tools: [NO_TOOL] } : frame;
 }
 
+/** Whether the provider's last prompt was not simply what it was sent. */
+export function isEditedByServer({ items }: View): boolean {
+  const last = items.findLast(({ message }) => message.role === "assistant" && message.usage)?.message;
+  return last?.role === "assistant" && last.usage?.prompt !== undefined;
+}
+
+/** What each history was made without. A later message can change that for an earlier one. */
+const omissionsOf = new WeakMap<ValidHistory, string>();
+
 /** A view as it goes to one model. It follows from the transcript alone, so a restart changes nothing. */
 export class Outgoing {
   /** An answer to a request that ended before this index of the branch has lost its thinking. */
   readonly staleBefore: number;
+  private readonly work: ServerWork;
 
   /** Without `frameHash`, the system prompt and tools are taken to be those of the last request. */
   constructor(
@@ -30,14 +42,28 @@ export class Outgoing {
     frameHash?: string,
   ) {
     this.staleBefore = rules.thinkingBindsPrefix ? lastChangeOfPrefix(view, frameHash) : -1;
+    this.work = serverWorkIn(view, rules);
   }
 
-  /** An item with only the thinking that this model accepts. */
-  messageOf({ entry, follows, message, stored }: Item): ModelMessage {
-    if (message.role !== "assistant") return message;
+  /** Whether a compaction by the provider stands in for part of the view. */
+  get isCompacted(): boolean {
+    return this.work.cut !== undefined;
+  }
+
+  /** The view without what that compaction stands in for. */
+  sentView(): View {
+    return this.work.cut ? viewAfter(this.view, this.work.cut) : this.view;
+  }
+
+  /** An item with only the thinking and the server's blocks that this model accepts. */
+  messageOf({ entry, follows, message: whole, stored }: Item): ModelMessage {
+    if (whole.role !== "assistant") return whole;
+    const lost = this.work.losses.get(entry);
+    const message = lost ? withoutBlocks(whole, lost) : whole;
     const { rules, staleBefore } = this;
     return withAcceptedThinking(message, rules, () => {
       const orphaned = rules.itemIdsNeedReasoning && hasReasoning(stored) && !hasReasoning(message);
+      if (this.work.unbound.has(entry)) return false;
       return follows >= staleBefore && !orphaned && isOwnAnswer(message, rules, entry.threadkeep?.request?.model);
     });
   }
@@ -46,14 +72,28 @@ export class Outgoing {
   messages(isSent = true): ModelMessage[] {
     const { rules, staleBefore } = this;
     const { summary, items, memo } = this.view;
+    const { cut, losses } = this.work;
+    const omissions = [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join();
     const from = (start: number): ModelMessage[] => items.slice(start).map((item) => this.messageOf(item));
     const { sent } = memo;
     const isComparable =
-      sent?.history.rules === rules && sent.staleBefore === staleBefore && sent.items <= items.length;
+      !cut &&
+      sent?.history.rules === rules &&
+      (omissionsOf.get(sent.history) ?? "") === omissions &&
+      sent.staleBefore === staleBefore &&
+      sent.items <= items.length;
     const added = isComparable && from(sent.items);
     const goesOn = added && sent.history.canGoOnWith(added);
     const history = goesOn ? sent.history : new ValidHistory(rules);
+    if (cut) {
+      const kept = from(cut.from);
+      // The provider ignores whatever is in front of its summary, so pins come back at the first chance after it.
+      const at = kept.findIndex(({ role }) => role !== "assistant");
+      history.add(at < 0 ? kept : kept.toSpliced(at, 0, ...pinsBefore(this.view, cut)), isSent);
+      return history.copy();
+    }
     history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0), isSent);
+    if (omissions) omissionsOf.set(history, omissions);
     memo.sent = { history, staleBefore, items: items.length };
     return history.copy();
   }

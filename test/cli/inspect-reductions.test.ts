@@ -19,3 +19,22 @@ test("inspect gives the sizes and reasons that the manager went by", async () =>
   expect(reductions[0]).toMatchObject({ reason: "shorten", tokensBefore, tokensAfter });
   expect(reductions.at(-1)).toMatchObject({ kind: "compaction", reason: "precheck" });
 });
+
+test("inspect shows what the provider cleared and compacted", async () => {
+  const { session } = harness({ storage: fileStorage({ dir: tempDir() }) });
+  const usage = (prompt: number) => ({ input: prompt, output: 5, cacheRead: 0, cacheWrite: 0, prompt });
+  const context_management = { applied_edits: [{ cleared_tool_uses: 2, cleared_input_tokens: 700 }] };
+  await session.append([
+    { role: "user", content: filler(5000) },
+    { role: "assistant", content: "Yes.", usage: usage(5000), ...{ context_management } },
+    { role: "user", content: "More" },
+    { role: "assistant", content: [{ type: "compaction", content: "The gist" }], usage: usage(40) },
+  ]);
+  const { transcript = "" } = await session.status();
+  const { reductions, context }: Report = JSON.parse((await cli(["inspect", transcript, "--json"])).stdout);
+  expect(reductions).toMatchObject([
+    { kind: "edit", reason: "provider", tokensBefore: 5700, tokensAfter: 5000, changes: [{ op: "clear", count: 2 }] },
+    { kind: "compaction", reason: "provider", tokensBefore: 5000, tokensAfter: 40, excerpt: "The gist" },
+  ]);
+  expect(context.tokens).toBeLessThan(100);
+});

@@ -1,32 +1,23 @@
-import type { LlmRequest } from "../../transcript/llm.js";
+import { isObject, type JsonObject } from "../../shared/json.js";
+import { type CacheTtl, messagesToMark } from "../shared/cache-marks.js";
+import { unmarked } from "./input-blocks.js";
 import type { WireMessage } from "./to-anthropic-messages.js";
 
-export type CacheTtl = "5m" | "1h";
-
-interface Prompt {
-  tools?: object[];
-  system?: object[];
-  messages: WireMessage[];
-}
-
-/** A summary or note with a prompt of its own, which no other request shares: caching it would only cost more. */
-export function isOneOff({ purpose, tools, messages }: LlmRequest): boolean {
-  return purpose !== "reply" && !tools?.length && messages.every(({ role }) => role === "user");
-}
-
-/**
- * Uses three of the four breakpoints. The one after tools and system prompt outlasts a compaction, and the one at the
- * end writes this request. The third stands where the previous request ended, since the API looks back only 20 blocks
- * from a breakpoint, and one round of calls can add more.
- */
-export function withBreakpoints({ tools, system, messages }: Prompt, ttl: CacheTtl): Prompt {
-  const marked = (blocks: object[]): object[] =>
-    blocks.with(-1, { ...blocks.at(-1), cache_control: { type: "ephemeral", ttl } });
-  const ends = messages.filter(({ role }) => role === "user").slice(-2);
+/** A body with three of the four breakpoints, in place of the host's own, which could add up to more. */
+export function withBreakpoints(body: JsonObject & { messages: WireMessage[] }, ttl: CacheTtl): JsonObject {
+  const marked = (blocks: object[], at = blocks.length - 1): object[] =>
+    blocks.map((block, index) => (index === at ? { ...block, cache_control: { type: "ephemeral", ttl } } : block));
+  const [tools, system] = [body.tools, body.system].map((list) =>
+    Array.isArray(list) ? list.filter(isObject).map(unmarked) : undefined,
+  );
+  // A tool that is loaded later is no part of the prefix, and may not be marked.
+  const lastTool = system ? -1 : (tools?.findLastIndex((tool) => !tool.defer_loading) ?? -1);
+  const ends = messagesToMark(body.messages, ({ role }) => role === "assistant");
   return {
-    ...(tools && { tools: system ? tools : marked(tools) }),
+    ...unmarked(body),
+    ...(tools && { tools: marked(tools, lastTool) }),
     ...(system && { system: marked(system) }),
-    messages: messages.map((message) =>
+    messages: body.messages.map((message) =>
       ends.includes(message) ? { ...message, content: marked(message.content) } : message,
     ),
   };

@@ -3,23 +3,20 @@ import {
   type AssistantMessage,
   type Block,
   blocksOf,
-  isImage,
   isText,
   isThinking,
   isToolCall,
   type ModelMessage,
 } from "../../transcript/message.js";
+import { serverBlockOf } from "../../transcript/server-blocks.js";
 import { isPrivateBlock, withoutPrivateFields } from "../shared/private-data.js";
-import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
+import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { toInputBlock, withoutMarks } from "./input-blocks.js";
 
 export interface WireMessage {
   role: "user" | "assistant";
   content: object[];
 }
-
-const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
-/** Other APIs' blocks, which a conversation holds after a change of provider. */
-const FOREIGN_BLOCKS = ["file", "image_url", "audio", "video", "input_file", "input_image", "input_audio"];
 
 export const isSignedThinking = (block: Block): boolean =>
   isThinking(block) ? Boolean(block.thinkingSignature) : block.type === "redacted_thinking";
@@ -33,11 +30,11 @@ export function toAnthropicTools(tools: Tool[]): object[] {
 }
 
 /** Neighbours of one role become one message: all the results of a round belong in the message after its calls. */
-export function toAnthropicMessages(messages: ModelMessage[]): WireMessage[] {
+export function toAnthropicMessages(messages: ModelMessage[], compacts: boolean): WireMessage[] {
   const wire: WireMessage[] = [];
   for (const message of messages) {
     const role = message.role === "assistant" ? "assistant" : "user";
-    const content = toContent(message);
+    const content = toContent(message, compacts);
     const last = wire.at(-1);
     if (last?.role === role) last.content.push(...content);
     else if (content.length > 0) wire.push({ role, content });
@@ -45,8 +42,8 @@ export function toAnthropicMessages(messages: ModelMessage[]): WireMessage[] {
   return wire;
 }
 
-function toContent(message: ModelMessage): object[] {
-  if (message.role === "assistant") return message.content.flatMap((block) => toAnswerBlocks(block, message));
+function toContent(message: ModelMessage, compacts: boolean): object[] {
+  if (message.role === "assistant") return message.content.flatMap((block) => toAnswerBlocks(block, message, compacts));
   const content = blocksOf(message).map(toInputBlock);
   if (message.role === "user") return content;
   return [
@@ -54,17 +51,15 @@ function toContent(message: ModelMessage): object[] {
   ];
 }
 
-function toInputBlock(block: Block): object {
-  if (isText(block)) return { type: "text", text: block.text };
-  if (isImage(block) && IMAGE_TYPES.includes(block.mimeType))
-    return { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } };
-  if (block.type === "image" || FOREIGN_BLOCKS.includes(block.type) || isPrivateBlock(block))
-    return { type: "text", text: unsendable(block) };
-  // Stored breakpoints would add up to more than the API allows.
-  return { ...withoutPrivateFields(block), cache_control: undefined };
-}
-
-function toAnswerBlocks(block: Block, { api = "anthropic" }: AssistantMessage): object[] {
+function toAnswerBlocks(block: Block, { api = "anthropic" }: AssistantMessage, compacts: boolean): object[] {
+  const server = serverBlockOf(block);
+  if (server?.kind === "compaction" && server.vendor === "anthropic") {
+    const { summary, signature } = server;
+    // The summary has to be read even if the host has turned compaction off since.
+    if (!compacts && !signature) return summary ? [{ type: "text", text: summary }] : [];
+    if (block.type !== "compaction") return [{ type: "compaction", content: summary ?? null, signature }];
+    return [withoutMarks(withoutPrivateFields(block))];
+  }
   const isOwn = api.includes("anthropic");
   const own = (field: string): unknown => (isOwn ? Reflect.get(block, field) : undefined);
   if (isText(block)) return [{ type: "text", text: block.text, citations: own("citations") }];
@@ -72,7 +67,7 @@ function toAnswerBlocks(block: Block, { api = "anthropic" }: AssistantMessage): 
     const { id, name, arguments: input } = block;
     return [{ type: "tool_use", id, name, input, caller: own("caller"), toolset_name: own("toolset_name") }];
   }
-  if (!isThinking(block)) return isOwn && !isPrivateBlock(block) ? [block] : [];
+  if (!isThinking(block)) return isOwn && !isPrivateBlock(block) ? [withoutMarks({ ...block })] : [];
   const { thinking, thinkingSignature: signature, redacted } = block;
   if (!signature) return [];
   return [redacted ? { type: "redacted_thinking", data: signature } : { type: "thinking", thinking, signature }];

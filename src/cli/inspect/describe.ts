@@ -6,6 +6,7 @@ import { headOf } from "../../shared/text.js";
 import type { Entry } from "../../transcript/entry.js";
 import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { serverBlockOf } from "../../transcript/server-blocks.js";
 import type { Described } from "./report.js";
 
 const EXCERPT_LENGTH = 200;
@@ -52,6 +53,8 @@ function messageText(message: ModelMessage): string {
 }
 
 function blockText(block: Block): string {
+  const server = serverBlockOf(block);
+  if (server?.kind === "compaction") return `[compaction] ${server.summary ?? ""}`;
   if (isText(block)) return block.text;
   if (isThinking(block)) return "[thinking]";
   if (isToolCall(block)) return `${block.name}(${JSON.stringify(block.arguments) ?? ""})`;

@@ -1,11 +1,13 @@
 import { isProvisional } from "../../context/carried.js";
 import { editOf } from "../../context/edit.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { sumOf } from "../../shared/numbers.js";
 import type { Checkpoint } from "../../store/checkpoint.js";
 import type { CompactionEntry, Entry } from "../../transcript/entry.js";
-import { promptTokens } from "../../transcript/message.js";
+import { type AssistantMessage, promptTokens, type Usage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { isCount } from "../../transcript/parse-line.js";
+import { compactionIn, type ServerCompaction, serverEditsOf } from "../../transcript/server-blocks.js";
 import { isoTimeOf } from "../shared/transcripts.js";
 import { Latest, Peaks } from "./bounded.js";
 import { excerptOf, nameOf } from "./describe.js";
@@ -24,6 +26,24 @@ type Found = Omit<Reduction, "id" | "time" | "afterRequest">;
 
 const countOrNothing = (value: unknown): number | undefined => (isCount(value) ? (value as number) : undefined);
 
+function serverCompaction({ summary }: ServerCompaction, usage: Usage | undefined, tokensBefore?: number): Found {
+  const excerpt = excerptOf(summary ?? "[encrypted]");
+  return { kind: "compaction", reason: "provider", tokensBefore, tokensAfter: usage?.prompt || undefined, excerpt };
+}
+
+function serverEdit(answer: AssistantMessage): Found | undefined {
+  const edits = serverEditsOf(answer);
+  if (edits.length === 0) return undefined;
+  const total = (name: string): number => sumOf(edits, (edit) => countOrNothing(edit[name]) ?? 0);
+  const tokensAfter = promptTokens(answer.usage) || undefined;
+  const changes = [
+    { op: "clear", count: total("cleared_tool_uses") },
+    { op: "dropThinking", count: total("cleared_thinking_turns") },
+  ].filter(({ count }) => count > 0);
+  const tokensBefore = tokensAfter && tokensAfter + total("cleared_input_tokens");
+  return { kind: "edit", reason: "provider", changes, tokensBefore, tokensAfter, excerpt: "" };
+}
+
 /** The requests of the active branch and what made them smaller, gathered from its entries, oldest first. */
 export class History {
   readonly cache: Cache = { promptTokens: 0, readTokens: 0, writtenTokens: 0, hits: 0 };
@@ -39,9 +59,18 @@ export class History {
   ) {}
 
   add(entry: Entry): void {
-    this.addRequest(entry);
-    const found = this.reductionIn(entry);
-    if (!found) return;
+    const message = modelMessageOf(entry);
+    const answer = message?.role === "assistant" ? message : undefined;
+    const compaction = answer && compactionIn(answer);
+    const before = this.lastPrompt;
+    const cleared = answer && serverEdit(answer);
+    if (cleared) this.addReduction(entry, cleared);
+    this.addRequest(entry, answer?.usage);
+    const found = compaction ? serverCompaction(compaction, answer.usage, before) : this.reductionIn(entry);
+    if (found) this.addReduction(entry, found);
+  }
+
+  private addReduction(entry: Entry, found: Found): void {
     const reduction = { id: entry.id, time: isoTimeOf(entry), afterRequest: this.counts.requests, ...found };
     // What a compaction saves is not to the credit of the edits beside it.
     const before = reduction.tokensBefore;
@@ -52,18 +81,23 @@ export class History {
     this.sinceRequest.add(reduction);
   }
 
-  private addRequest(entry: Entry): void {
-    const message = modelMessageOf(entry);
-    const usage = message?.role === "assistant" ? message.usage : undefined;
-    const prompt = promptTokens(usage);
-    if (!usage || prompt === 0) return;
+  private addRequest(entry: Entry, usage: Usage | undefined): void {
+    const billed = usage ? promptTokens({ ...usage, prompt: undefined }) : 0;
+    if (!usage || billed === 0) return;
+    // Where the size is not known, the chart stays level.
+    const prompt = promptTokens(usage) || (this.lastPrompt ?? 0);
     const cached = usage.cacheRead || 0;
-    this.requests.add({ number: ++this.counts.requests, time: isoTimeOf(entry), prompt, cached });
-    this.cache.promptTokens += prompt;
+    this.requests.add({
+      number: ++this.counts.requests,
+      time: isoTimeOf(entry),
+      prompt,
+      cached: Math.min(cached, prompt),
+    });
+    this.cache.promptTokens += billed;
     this.cache.readTokens += cached;
     this.cache.writtenTokens += usage.cacheWrite || 0;
     if (cached > 0) this.cache.hits += 1;
-    this.settle(prompt, prompt);
+    if (promptTokens(usage) > 0) this.settle(prompt, prompt);
   }
 
   /** `reached` is the size that the latest reductions led to, and `next` the size that later ones start from. */

@@ -46,8 +46,8 @@ export async function inspect(
   const counter = new BoundedCounter(MOST_COUNTED_CHARACTERS);
   const sizer = new Sizer(counter.count);
   const outgoing = new Outgoing(view, hygieneRulesFor({ id: model ?? "", api: configured?.api ?? api }));
-  const measured = measure(view, { model: model ?? "", sizer, outgoing });
-  const { context, shown } = breakDown({ view, measure: measured, sizer, outgoing });
+  const measured = measure(outgoing.sentView(), { model: model ?? "", sizer, outgoing });
+  const { context, shown } = breakDown({ view: outgoing.sentView(), measure: measured, sizer, outgoing });
 
   const active = await activeIds(reader, progress);
   const live = new Set(entries.map(({ id }) => id));

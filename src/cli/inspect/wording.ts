@@ -16,6 +16,7 @@ const PART_NAMES: Record<PartKind, string> = {
 
 /** A reason that is not here is shown as it was stored. */
 const MEANINGS = new Map([
+  ["provider", "done by the provider"],
   ["manual", "asked for"],
   ["auto-threshold", "over the threshold"],
   ["overflow-retry", "refused as too large"],

@@ -10,10 +10,12 @@ import {
   type UserMessage,
 } from "../../transcript/message.js";
 import { hasStrayResult, pairCalls } from "../../transcript/pairs.js";
+import { compactionIn, isResumable } from "../../transcript/server-blocks.js";
 import { type IdIssuer, idIssuer, withAcceptedCallIds } from "./call-ids.js";
 import { cleanMessage } from "./clean-message.js";
 import { GENERIC_RULES, type HygieneRules } from "./rules.js";
 import { isOwnAnswer, withAcceptedThinking } from "./thinking.js";
+import { withAcceptedToolNames } from "./tool-names.js";
 
 const INTERRUPTED = "The tool was interrupted before it returned. Its outcome is unknown.";
 const NOT_APPROVED = "The tool did not run: it needed approval, and none was given.";
@@ -58,10 +60,11 @@ export class ValidHistory {
         continue;
       }
       const previous = valid.at(-1)?.role ?? "assistant";
-      if (message.role === "assistant" && previous === "assistant") valid.push(GO_ON);
+      if (message.role === "assistant" && previous === "assistant" && !goesWithoutPrompt(message, valid.at(-1)))
+        valid.push(GO_ON);
       if (message.role === "user" && previous !== "assistant" && rules.noUserAfter.includes(previous))
         valid.push(NO_ANSWER);
-      valid.push(message);
+      valid.push(withAcceptedToolNames(message, rules.toolName));
     }
     this.lastSpoken = added.findLast(({ role }) => role !== "toolResult") ?? this.lastSpoken;
   }
@@ -75,10 +78,17 @@ export class ValidHistory {
   }
 }
 
+/** The rest of a paused answer does, and so does a compaction that has to open the request. */
+function goesWithoutPrompt(answer: AssistantMessage, previous: ModelMessage | undefined): boolean {
+  if (previous) return isResumable(previous);
+  const compaction = compactionIn(answer);
+  return compaction?.vendor === "openai" || compaction?.signature !== undefined;
+}
+
 /** A valid history that also leaves the model something to answer. */
 export function makeAnswerable(valid: ModelMessage[]): ModelMessage[] {
   const last = valid.at(-1);
-  return last && last.role !== "assistant" ? valid : [...valid, copyJson(GO_ON)];
+  return last && (last.role !== "assistant" || isResumable(last)) ? valid : [...valid, copyJson(GO_ON)];
 }
 
 /** Each call is followed directly by its result or a stand-in. Results without a call are left out. */

@@ -4,6 +4,8 @@ export interface HygieneRules {
   model?: string;
   /** An id that does not match is replaced by nine letters and digits, which every API accepts. */
   callId: RegExp;
+  /** The name of a call that does not match is sent in letters, digits and underscores. */
+  toolName: RegExp;
   /** The roles that a user message may not follow directly. */
   noUserAfter: ReadonlyArray<"user" | "toolResult">;
   /** The thinking that is sent back: all of it, this model's, or this model's with a signature. */
@@ -31,6 +33,7 @@ const MISTRAL_ID = /^[a-zA-Z0-9]{9}$/;
 
 export const GENERIC_RULES: HygieneRules = {
   callId: /^/,
+  toolName: /^\S{1,128}$/,
   noUserAfter: [],
   thinking: "all",
   thinkingNeedsSuccessor: false,
@@ -45,12 +48,12 @@ export const GENERIC_RULES: HygieneRules = {
 type Differences = Partial<HygieneRules>;
 
 const CLAUDE: Differences = { thinking: "signed", thinkingNeedsSuccessor: true, loopBeginsWithThinking: true };
-const OPENAI_LIMITS: Differences = { maxRequestBytes: 512 * MB, maxImages: 1500 };
+const OPENAI_LIMITS: Differences = { toolName: SHORT_ID, maxRequestBytes: 512 * MB, maxImages: 1500 };
 const ALTERNATING: Differences = { noUserAfter: ["user", "toolResult"], thinking: "own" };
 
 /** How each family of APIs differs from the generic rules. */
 export const FAMILIES = {
-  anthropic: { ...CLAUDE, callId: SHORT_ID, maxRequestBytes: 32 * MB },
+  anthropic: { ...CLAUDE, callId: SHORT_ID, toolName: /^[\w-]{1,128}$/, maxRequestBytes: 32 * MB },
   "openai-chat": { ...OPENAI_LIMITS, callId: /^[\s\S]{1,40}$/, thinking: "own" },
   "openai-responses": {
     ...OPENAI_LIMITS,
@@ -59,9 +62,22 @@ export const FAMILIES = {
     thinkingNeedsSuccessor: true,
     itemIdsNeedReasoning: true,
   },
-  gemini: { ...ALTERNATING, callId: SHORT_ID, callSignature: "skip_thought_signature_validator", maxImages: 3600 },
-  bedrock: { ...ALTERNATING, callId: SHORT_ID, needsTools: true, maxRequestBytes: 20 * MB, maxImages: 20 },
-  mistral: { callId: MISTRAL_ID, noUserAfter: ["toolResult"], thinking: "own", maxImages: 8 },
+  gemini: {
+    ...ALTERNATING,
+    callId: SHORT_ID,
+    toolName: /^[a-zA-Z_][\w.:-]{0,127}$/,
+    callSignature: "skip_thought_signature_validator",
+    maxImages: 3600,
+  },
+  bedrock: {
+    ...ALTERNATING,
+    callId: SHORT_ID,
+    toolName: SHORT_ID,
+    needsTools: true,
+    maxRequestBytes: 20 * MB,
+    maxImages: 20,
+  },
+  mistral: { callId: MISTRAL_ID, toolName: SHORT_ID, noUserAfter: ["toolResult"], thinking: "own", maxImages: 8 },
   alternating: ALTERNATING,
 } satisfies Record<string, Differences>;
 
@@ -98,9 +114,9 @@ export const FAMILY_OF: ReadonlyArray<Match & { family: Family }> = [
 /** What a model demands whichever API carries it. Every row that matches applies. */
 export const MODEL_RULES: ReadonlyArray<Match & { rules: Differences }> = [
   { id: /claude/, rules: CLAUDE },
-  // Fable from 5.1, Opus and Sonnet from 5.5. A date after the major version is no minor version.
+  // Fable from 5.1, the others from 5.5. A date after the major version is no minor version.
   {
-    id: /claude-(?:fable-5[.-][1-9]|(?:opus|sonnet)-5[.-][5-9]|[a-z]+-[6-9])(?!\d)/,
+    id: /claude-(?:fable-5[.-][1-9]|(?:opus|sonnet|haiku)-5[.-][5-9]|[a-z]+-[6-9])(?!\d)/,
     rules: { thinkingBindsPrefix: true },
   },
   { id: /vertex.*claude/, rules: { maxRequestBytes: 30 * MB } },

@@ -13,6 +13,7 @@ import {
   textOf,
   toolCallsOf,
 } from "../../transcript/message.js";
+import { outgoingOf } from "../core/task.js";
 import type { Outstanding } from "./request-pipeline.js";
 
 const MOST_PREFIXES = 64;
@@ -36,6 +37,7 @@ export function overflowIn(
     earlier: survey.observations,
     prefixes: () => prefixesOf(survey.view, record),
     ratio: survey.calibration.added,
+    isCompacted: outgoingOf(task, survey.view).isCompacted,
   });
 }
 
@@ -48,7 +50,7 @@ function prefixesOf({ items, edits }: View, { model, frameHash }: RequestRecord)
     if (!request || item.stored.role !== "assistant") continue;
     if (item.follows < lastEdit || request.model !== model || request.frameHash !== frameHash) break;
     const reported = promptTokens(item.stored.usage);
-    if (reported > 0) prefixes.push({ counted: request.counted, reported });
+    if (reported > 0 && item.stored.usage?.prompt === undefined) prefixes.push({ counted: request.counted, reported });
   }
   return prefixes.reverse();
 }

@@ -70,10 +70,10 @@ describe("thinking", () => {
   ];
 
   test.each([
-    ["no limit", {}, on(4000), 12_192],
+    ["no limit", {}, on(4000), 25_000],
     ["a loop that began with it", { messages: loop(thought), maxTokens: 5000 }, on(4000), 5000],
-    ["a loop that lost it", { messages: loop(thought), thinkingDropped: true }, off, 8192],
-    ["a loop that began without it", { messages: loop() }, off, 8192],
+    ["a loop that lost it", { messages: loop(thought), thinkingDropped: true }, off, 21_000],
+    ["a loop that began without it", { messages: loop() }, off, 21_000],
     ["a limit below the budget", { maxTokens: 3000 }, on(1500), 3000],
     ["no room", { maxTokens: 2000 }, off, 2000],
     ["a summary", { purpose: "summary", maxTokens: 5000 }, off, 5000],
@@ -104,7 +104,7 @@ test.each([
   expect(await anthropicLlm(clientFor(baseURL).beta)(request({}))).toMatchObject({
     stopReason,
     rawStopReason: stop_reason,
-    usage: { input: 10, cacheRead: 70, cacheWrite: 20, output: 5 },
+    usage: { input: 93, output: 5, prompt: 100 },
   });
 });
 
@@ -133,6 +133,7 @@ test("images, documents, signatures, citations and server tools return from stor
     content = [
       { type: "thinking", thinking, signature: data },
       { type: "redacted_thinking", data },
+      { type: "server_tool_use", id: "srvtoolu_1", name: "web_search", input: {} },
       { type: "web_search_tool_result", tool_use_id: "srvtoolu_1", content: [{ encrypted_content: data }] },
       { ...text(said), citations: [{ type: "char_location", cited_text: said }] },
       { type: "tool_use", id: "toolu_1", name: "read", input, caller: { type: "direct" } },
