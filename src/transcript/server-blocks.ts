@@ -82,8 +82,8 @@ export const hasServerBlocks = (message: ModelMessage): boolean =>
   message.role === "assistant" && blocksOf(message).some(serverBlockOf);
 
 /** The last compaction in an answer that stands for anything. */
-export function compactionIn({ content }: AssistantMessage): ServerCompaction | undefined {
-  return content
+export function compactionIn(answer: AssistantMessage): ServerCompaction | undefined {
+  return blocksOf(answer)
     .map(serverBlockOf)
     .findLast((found): found is ServerCompaction => found?.kind === "compaction" && !found.isEmpty);
 }

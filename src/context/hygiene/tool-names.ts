@@ -1,4 +1,4 @@
-import { isToolCall, type ModelMessage } from "../../transcript/message.js";
+import { blocksOf, isToolCall, type ModelMessage } from "../../transcript/message.js";
 
 const LONGEST = 64;
 
@@ -17,7 +17,7 @@ export function withAcceptedToolNames(message: ModelMessage, accepted: RegExp): 
     const isRefused = typeof toolName === "string" && toolName !== "" && !accepted.test(toolName);
     return isRefused ? { ...message, toolName: plainName(toolName) } : message;
   }
-  if (message.content.every((block) => !isToolCall(block) || accepted.test(block.name))) return message;
+  if (blocksOf(message).every((block) => !isToolCall(block) || accepted.test(block.name))) return message;
   const content = message.content.map((block) =>
     isToolCall(block) && !accepted.test(block.name) ? { ...block, name: plainName(block.name) } : block,
   );
