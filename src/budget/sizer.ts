@@ -13,6 +13,7 @@ import {
   type ModelMessage,
   wasInterrupted,
 } from "../transcript/message.js";
+import { countableText } from "../transcript/server-blocks.js";
 import type { TokenCounter } from "./counter.js";
 
 /** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
@@ -97,6 +98,6 @@ export class Sizer {
     if (isText(block)) return this.text(block.text);
     if (isThinking(block)) return this.text(block.thinking);
     if (isToolCall(block)) return CALL_WRAPPER_TOKENS + this.text(JSON.stringify([block.name, block.arguments]));
-    return isMedia(block) ? 0 : this.text(JSON.stringify(block));
+    return isMedia(block) ? 0 : this.text(countableText(block));
   }
 }

@@ -4,6 +4,7 @@ import { sumOf } from "../shared/numbers.js";
 import { headOf } from "../shared/text.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../transcript/message.js";
 import { pairSafeBoundaries } from "../transcript/pairs.js";
+import { readableText } from "../transcript/server-blocks.js";
 import { timeOf } from "./dates.js";
 import { withoutReasoning } from "./reasoning.js";
 
@@ -47,7 +48,7 @@ function labelOf(message: ModelMessage, timeZone: string | undefined): string {
 function blockText(block: Block): string {
   if (isText(block)) return block.text;
   if (isToolCall(block)) return `(calls a tool) ${block.name} ${JSON.stringify(block.arguments ?? {})}`;
-  return isMedia(block) ? `(${block.type})` : JSON.stringify(block);
+  return isMedia(block) ? `(${block.type})` : readableText(block);
 }
 
 /**

@@ -24,6 +24,8 @@ export interface LlmRequest {
   /** A copy, which the callee may change. */
   messages: ModelMessage[];
   maxTokens?: number;
+  /** What the window has left for the answer, in tokens, for an API that demands a limit where the host has set none. */
+  answerRoom?: number;
   /**
    * The request continues a tool loop whose earlier thinking is not in `messages`. For an API that wants a loop to
    * begin with thinking, as Claude does when it is `enabled`, turn thinking off for this call.

@@ -159,9 +159,18 @@ export function wasInterrupted({ stopReason }: AssistantMessage): boolean {
   return stopReason === "aborted" || stopReason === "error";
 }
 
+/** The provider stopped before the end of its answer, to rest from its own tools or after a compaction. */
+export function isPaused(message: ModelMessage): boolean {
+  if (message.role !== "assistant") return false;
+  const reason = message.rawStopReason;
+  return (reason === "pause_turn" || reason === "compaction") && !blocksOf(message).some(isToolCall);
+}
+
 /** The model has finished its reply: it waits for no tool and was not cut off. */
 export function isFinalAnswer(message: ModelMessage): boolean {
-  return message.role === "assistant" && !wasInterrupted(message) && !message.content.some(isToolCall);
+  return (
+    message.role === "assistant" && !wasInterrupted(message) && !isPaused(message) && !message.content.some(isToolCall)
+  );
 }
 
 /** The whole prompt of a call. Cached tokens take room in the window like any others. */
@@ -176,5 +185,5 @@ export function isSystemEvent(message: Message): boolean {
 }
 
 export function wasCutShort(answer: AssistantMessage): boolean {
-  return answer.stopReason === "length" || wasInterrupted(answer);
+  return answer.stopReason === "length" || wasInterrupted(answer) || isPaused(answer);
 }

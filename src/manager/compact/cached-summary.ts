@@ -11,7 +11,7 @@ import { appendedPrompt } from "../../compaction/prompt.js";
 import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
-import { withNeededTools } from "../../context/outgoing.js";
+import { isEditedByServer, withNeededTools } from "../../context/outgoing.js";
 import { buildView, mediaTokensIn } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
@@ -42,6 +42,8 @@ export function cachedPrefixOf(
   const isWarm = runtime.now() - lastRequestAt < Math.min(SURELY_WARM_MS, pruningFor(runtime.config, model).ttl);
   if (!wasHit || !isWarm || !lastFrame || lastModel?.id !== model.id || (view.edits.at(-1) ?? -1) > last.follows)
     return undefined;
+  // A summary may stand only for what its writer has read, and the provider has put some of that aside.
+  if (isEditedByServer(view) || outgoingOf({ model }, view).isCompacted) return undefined;
   return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
 }
 

@@ -81,10 +81,11 @@ export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view
 export function surveyOf({ runtime, model, frame, refusal }: Task, { view }: Pick<Conversation, "view">): Survey {
   const { sizer, models } = runtime;
   const fromOtherSessions = models.calibrations.get(model.id);
-  const measured = measure(view, {
+  const outgoing = outgoingOf({ model, frame }, view);
+  const measured = measure(outgoing.sentView(), {
     model: model.id,
     sizer,
-    outgoing: outgoingOf({ model, frame }, view),
+    outgoing,
     frame,
     fromOtherSessions,
     refusal,

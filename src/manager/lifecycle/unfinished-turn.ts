@@ -6,6 +6,7 @@ import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Write } from "../../conversation/lease.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { withPausedParts } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
@@ -103,10 +104,10 @@ async function answerOf(
   await timeline.readUntil(() => last() !== undefined);
   const node = last();
   const [entry] = node?.isFinalAnswer && !timeline.retracted.has(node.id) ? await entriesOf([node]) : [];
-  if (entry?.type !== "message" || entry.message.role !== "assistant" || entry.threadkeep?.turn !== id)
+  if (!node || entry?.type !== "message" || entry.message.role !== "assistant" || entry.threadkeep?.turn !== id)
     return undefined;
   const { kind, text } = judgeReply(
-    textOf(entry.message),
+    textOf(await withPausedParts(timeline, node, entry.message)),
     send.background ? silenceOfEvent(conversation.view.branch) : {},
   );
   const { key, row } = conversation;

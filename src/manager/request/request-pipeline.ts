@@ -12,6 +12,7 @@ import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
 import { prune, pruneImages } from "./prune.js";
@@ -37,7 +38,7 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
   await prune(task);
-  const room = new RoomMaker(task, "precheck", await takeSurvey(task));
+  const room = new RoomMaker(task, "precheck", await surveyWithinBytes(task));
   const { maxRequestBytes, maxImages } = hygieneRulesFor(task.model);
   const most = { bytes: maxRequestBytes * 0.95 - (task.frame?.bytes ?? 0), images: maxImages };
   // Dropping well below the limit spares the cache another edit at the next image.
@@ -128,6 +129,7 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     ...(task.turn?.silence && { silence: task.turn.silence }),
+    answerRoom,
     purpose: "reply",
     signal,
   };

@@ -11,6 +11,7 @@ import { copierFor } from "../../transcript/copy-message.js";
 import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
+import { withPromptSize } from "../../transcript/server-blocks.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import { messageDrafts } from "../core/drafts.js";
 import { overrideOf } from "../core/models.js";
@@ -20,6 +21,7 @@ import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { duePruning } from "./prune.js";
 import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
+import { wholeAnswer } from "./resume.js";
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
@@ -39,7 +41,11 @@ export class Stepper {
     return this.outstanding?.task.signal;
   }
 
-  async step(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
+  step(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
+    return wholeAnswer(() => this.call(task, llm, options));
+  }
+
+  private async call(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
     this.refusals = [];
     for (let request = await this.prepare(task, options); ; ) {
       let checked: MessageInput;
@@ -124,7 +130,12 @@ export class Stepper {
     this.outstanding = undefined;
     this.refusals = [];
     const [entry] = await handle.append((conversation) => {
-      const drafts = messageDrafts(this.runtime, conversation, [answer], sent?.task.model);
+      const drafts = messageDrafts(
+        this.runtime,
+        conversation,
+        [withPromptSize(answer as AssistantMessage)],
+        sent?.task.model,
+      );
       if (sent && !turn) checkStillCurrent(sent, conversation);
       const { after, ...record } = sent?.record ?? {};
       const request = sent && (after === conversation.view.branch.at(-1)?.id ? (record as RequestRecord) : sent.record);

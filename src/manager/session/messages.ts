@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { progressOf } from "../../context/progress.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { withPausedParts } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { isSilentToEvent } from "../../conversation/timeline-silence.js";
@@ -112,7 +113,7 @@ export async function storedAnswerTo(
   for (const node of timeline.path.slice(0, asked).reverse()) {
     if (node.isFinalAnswer && !isEvent) {
       const [entry] = timeline.retracted.has(node.id) ? [] : await entriesOf([node]);
-      return entry && (modelMessageOf(entry) as AssistantMessage);
+      return entry && withPausedParts(timeline, node, modelMessageOf(entry) as AssistantMessage);
     }
     // The answer after a system event is to that event.
     if (node.isFinalAnswer || node.role === "user") isEvent = node.isEvent;

@@ -3,6 +3,7 @@ import type { Survey } from "../../context/survey.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import { type AssistantMessage, promptTokens } from "../../transcript/message.js";
+import { continued } from "../../transcript/paused-answer.js";
 
 /** Adds up the answers of one turn. */
 export class TurnTally {
@@ -16,7 +17,7 @@ export class TurnTally {
       if (entry.type === "message") this.entryIds.push(entry.id);
       if (entry.type !== "message" || entry.message.role !== "assistant") continue;
       const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = entry.message.usage ?? {};
-      this.lastAnswer = entry.message;
+      this.lastAnswer = continued(this.lastAnswer, entry.message);
       this.lastAnswerId = entry.id;
       this.billed.inputTokens += input;
       this.billed.outputTokens += output;
