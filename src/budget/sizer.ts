@@ -13,6 +13,7 @@ import {
   type ModelMessage,
   wasInterrupted,
 } from "../transcript/message.js";
+import { countableText } from "../transcript/server-blocks.js";
 import type { TokenCounter } from "./counter.js";
 import { estimateOf } from "./media/estimate.js";
 
@@ -94,6 +95,6 @@ export class Sizer {
     if (isText(block)) return this.text(block.text);
     if (isThinking(block)) return this.text(block.thinking);
     if (isToolCall(block)) return CALL_WRAPPER_TOKENS + this.text(JSON.stringify([block.name, block.arguments]));
-    return this.text(textBesideMedia(block));
+    return this.text(isMedia(block) ? textBesideMedia(block) : countableText(block));
   }
 }

@@ -12,7 +12,7 @@ import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { tokensOf } from "../../context/media-costs.js";
-import { withNeededTools } from "../../context/outgoing.js";
+import { isEditedByServer, withNeededTools } from "../../context/outgoing.js";
 import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
@@ -43,6 +43,8 @@ export function cachedPrefixOf(
   const isWarm = runtime.now() - lastRequestAt < Math.min(SURELY_WARM_MS, pruningFor(runtime.config, model).ttl);
   if (!wasHit || !isWarm || !lastFrame || lastModel?.id !== model.id || (view.edits.at(-1) ?? -1) > last.follows)
     return undefined;
+  // A summary may stand only for what its writer has read, and the provider has put some of that aside.
+  if (isEditedByServer(view) || outgoingOf({ model }, view).isCompacted) return undefined;
   return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
 }
 

@@ -88,7 +88,14 @@ export function surveyOf({ runtime, model, frame, refusal }: Task, { view }: Pic
   const { sizer, models } = runtime;
   const outgoing = outgoingOf({ model, frame }, view);
   const surveyWith = (assumed: Refusal["media"]): Survey => {
-    const measured = measure(view, { model: model.id, sizer, outgoing, frame, refusal: refusal?.text, assumed });
+    const measured = measure(outgoing.sentView(), {
+      model: model.id,
+      sizer,
+      outgoing,
+      frame,
+      refusal: refusal?.text,
+      assumed,
+    });
     return Object.assign(measured, { view, model, budget: models.budgetOf(model), sizer });
   };
   const survey = surveyWith(refusal?.media);

@@ -12,6 +12,7 @@ import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
 import { prune, pruneImages } from "./prune.js";
@@ -37,7 +38,7 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
   await prune(task);
-  const room = new RoomMaker(task, "precheck", await takeSurvey(task));
+  const room = new RoomMaker(task, "precheck", await surveyWithinBytes(task));
   if (room.survey.view.withMedia.length > 0) await keepWithinLimits(task, room);
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
@@ -146,6 +147,7 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     ...(task.turn?.silence && { silence: task.turn.silence }),
+    answerRoom,
     purpose: "reply",
     signal,
   };
