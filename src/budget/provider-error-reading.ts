@@ -6,24 +6,30 @@ export interface ErrorReading {
   /** Codes, types and class names, with words separated by spaces. */
   codes: string[];
   texts: string[];
+  /** The texts as they were given. */
+  originals: string[];
+  /** The parameters that it blames, and the blocks that it lists. */
+  params: string[];
+  paths: string[];
   attempted?: number;
   limit?: number;
 }
 
 /** Only these are followed: SDK errors also carry the request, whose text must not be taken for the provider's. */
 const TEXT_FIELDS =
-  "message Message msg errorMessage error detail body responseBody response data metadata $metadata raw cause".split(
+  "message Message msg errorMessage error detail body responseBody response data details metadata $metadata raw cause".split(
     " ",
   );
-const CODE_FIELDS = "status statusCode status_code httpStatusCode code type name".split(" ");
+const CODE_FIELDS = "status statusCode status_code httpStatusCode code error_code type name".split(" ");
 const STATUS_IN_TEXT = /(?:^|\b(?:error|status|code|http):? )([45]\d\d)\b(?! tokens)/;
 const MAX_DEPTH = 12;
 const MAX_VALUES = 200;
+const MAX_PATHS = 4000;
 /** A huge message quotes the request, and has its complaint at one end. */
 const END_LENGTH = 2000;
 
 export function readError(error: unknown): ErrorReading {
-  const reading: ErrorReading = { statuses: [], codes: [], texts: [] };
+  const reading: ErrorReading = { statuses: [], codes: [], texts: [], originals: [], params: [], paths: [] };
   const seen = new Set<unknown>();
 
   function visit(value: unknown, depth: number): void {
@@ -63,6 +69,7 @@ function splitJson(text: string): { text: string; json?: unknown } {
 
 function addText(reading: ErrorReading, whole: string): void {
   const ends = whole.length > 2 * END_LENGTH ? `${whole.slice(0, END_LENGTH)}. ${whole.slice(-END_LENGTH)}` : whole;
+  reading.originals.push(ends);
   const text = toWords(ends.replace(/https?:\/\/[^\s"']+/g, ""));
   const status = STATUS_IN_TEXT.exec(text)?.[1];
   if (status) reading.statuses.push(Number(status));
@@ -76,6 +83,9 @@ function addFields(reading: ErrorReading, value: object): void {
     if (/^[45]\d\d$/.test(String(code))) reading.statuses.push(Number(code));
     else reading.codes.push(toWords(String(code).slice(0, END_LENGTH)));
   }
+  const [param, paths] = [fieldOf(value, "param"), fieldOf(value, "paths")];
+  if (typeof param === "string" && param) reading.params.push(param);
+  if (Array.isArray(paths)) reading.paths.push(...paths.slice(0, MAX_PATHS).filter((path) => typeof path === "string"));
   const attempted = fieldOf(value, "n_prompt_tokens");
   const limit = fieldOf(value, "n_ctx");
   if (typeof attempted === "number" && attempted > 0) reading.attempted ??= attempted;

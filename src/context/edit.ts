@@ -6,6 +6,7 @@ import { headOf, tailOf } from "../shared/text.js";
 import type { Draft, Entry } from "../transcript/entry.js";
 import { type Block, blocksOf, isImage, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
 import { replaceMediaReferences } from "./media-references.js";
+import { type LeaveOut, PARTS, withoutPart } from "./refused/parts.js";
 
 /**
  * A change to what the model sees of one entry. It is stored and replayed, so it holds its own wording:
@@ -23,12 +24,15 @@ export type Change =
   /** Images become `image`, and references to attached media within the text become `reference`. */
   | { op: "cleanImages"; id: string; image: string; reference: string }
   /** Its calls no longer count as awaiting approval, since their tools may have been started. */
-  | { op: "unmarkApproval"; id: string };
+  | { op: "unmarkApproval"; id: string }
+  | LeaveOut;
 
 /** One batch of changes. */
 export interface Edit {
   reason: string;
   changes: Change[];
+  /** It holds only for requests to the model with this id. */
+  model?: string;
   /** All thinking from before the edit is left out from here on. */
   dropThinking?: boolean;
   /** What the lost cache was expected to cost, in uncached input tokens, and the tokens that each request is spared. */
@@ -41,6 +45,7 @@ const length = z.number().int().nonnegative();
 const editSchema: z.ZodType<Edit> = z.lazy(() =>
   z.object({
     reason: z.string(),
+    model: z.string().optional(),
     dropThinking: z.boolean().optional(),
     trade: z.object({ cost: z.number(), saving: z.number() }).optional(),
     changes: z.array(
@@ -58,6 +63,13 @@ const editSchema: z.ZodType<Edit> = z.lazy(() =>
         }),
         z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
         z.object({ op: z.literal("unmarkApproval"), id: z.string() }),
+        z.object({
+          op: z.literal("leaveOut"),
+          id: z.string(),
+          part: z.enum(PARTS),
+          which: z.array(length).optional(),
+          text: z.string(),
+        }),
       ]),
     ),
   }),
@@ -73,7 +85,10 @@ export const editOf: (entry: Entry) => Edit | null = memoByIdentity((entry: Entr
 
 const applierOf = memoByIdentity((change: Change) =>
   memoByIdentity(
-    (message: ModelMessage): ModelMessage => ({ ...message, content: changedBlocks(blocksOf(message), change) }),
+    (message: ModelMessage): ModelMessage =>
+      change.op === "leaveOut"
+        ? withoutPart(message, change)
+        : { ...message, content: changedBlocks(blocksOf(message), change) },
   ),
 );
 
@@ -82,7 +97,7 @@ export function applyChange(message: ModelMessage, change: Change): ModelMessage
   return applierOf(change)(message);
 }
 
-function changedBlocks(blocks: Block[], change: Change): Block[] {
+function changedBlocks(blocks: Block[], change: Exclude<Change, LeaveOut>): Block[] {
   switch (change.op) {
     case "dropMedia":
       return blocks.map((block) => (isMedia(block) ? { type: "text", text: change.text } : block));

@@ -14,6 +14,7 @@ import { applyChange, editOf } from "./edit.js";
 import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
+import type { LeaveOut } from "./refused/parts.js";
 
 /** One message of the context. */
 export interface Item {
@@ -52,18 +53,36 @@ export interface View {
   edits: number[];
   /** The items that were stored with an image or a file. */
   withMedia: Item[];
+  /** The models that have edits of their own, and the one whose edits this view has replayed. See `viewFor`. */
+  editedFor: string[];
+  model?: string;
   /** Shared by the views that extend this one: the history last made valid, and how many items it covers. */
   memo: { sent?: { history: ValidHistory; staleBefore: number; items: number } };
 }
 
-export function buildView(branch: readonly Entry[]): View {
-  return viewOf(branch, []);
+export function buildView(branch: readonly Entry[], model?: string): View {
+  return viewOf(branch, [], model);
+}
+
+const viewsByModel = memoByIdentity((_: View) => new Map<string, View>());
+const memosByModel = memoByIdentity((_: View["memo"]) => new Map<string, View["memo"]>());
+
+/** The view as one model gets it: without what its provider has refused. */
+export function viewFor(view: View, model: string): View {
+  if (view.model === (view.editedFor.includes(model) ? model : undefined)) return view;
+  const memo = memosByModel(view.memo).get(model) ?? {};
+  const own = viewsByModel(view).get(model) ?? { ...buildView(view.branch, model), memo };
+  memosByModel(view.memo).set(model, memo);
+  viewsByModel(view).set(model, own);
+  return own;
 }
 
 /** `known` has, by index, the messages that an earlier view has already made of these entries. */
-function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | undefined>): View {
+function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | undefined>, model?: string): View {
   const items: Item[] = [];
   const edits: number[] = [];
+  const editedFor = new Set<string>();
+  const ofSummaries: LeaveOut[] = [];
   let boundary: Entry | undefined;
   let thinkingDroppedAt = -1;
   // Most branches have no edit, and so need no index.
@@ -84,9 +103,15 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
       return;
     }
     const edit = editOf(entry);
+    if (edit?.model !== undefined) editedFor.add(edit.model);
+    if (edit?.model !== undefined && edit.model !== model) return;
     for (const change of edit?.changes ?? []) {
       const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
+      if (change.op !== "leaveOut") continue;
+      if (!item) ofSummaries.push(change);
+      // A summary's quotations would bring refused text back.
+      else if (change.part === "text") item.stored = applyChange(item.stored, change);
     }
     const started = isToolStart(entry) && items.findLast(({ stored }) => stored.role === "assistant");
     if (started) started.message = applyChange(started.message, { op: "unmarkApproval", id: started.entry.id });
@@ -113,13 +138,15 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     compaction,
     carried,
     pins,
-    summary: compaction && summaryOf(compaction, pins.carried),
+    summary: compaction && shownSummary(compaction, pins.carried, ofSummaries),
     items: shown,
     all,
     hasRuntimeContext,
     pairs,
     edits: edits.sort((a, b) => a - b),
     withMedia: shown.filter(hasMedia),
+    editedFor: [...editedFor],
+    model: model !== undefined && editedFor.has(model) ? model : undefined,
     memo: {},
   };
 }
@@ -213,6 +240,18 @@ function summaryOf(entry: CompactionEntry, pins: readonly Pin[]): ModelMessage {
     summariesOf(entry).get(pins.length) ?? summaryMessage(SUMMARY_INTRODUCTION, text(), entry, attachments);
   summariesOf(entry).set(pins.length, message);
   return message;
+}
+
+/** The summary without what was refused of it. Its text and its pins go separately. */
+function shownSummary(entry: CompactionEntry, pins: readonly Pin[], changes: readonly LeaveOut[]): ModelMessage {
+  const own = changes.filter(({ id }) => id === entry.id);
+  const kept = own.some(({ part }) => part === "pins") ? [] : pins;
+  const notice = own.find(({ part }) => part === "text")?.text;
+  const message =
+    notice === undefined
+      ? summaryOf(entry, kept)
+      : summaryMessage(SUMMARY_INTRODUCTION, withPins(notice, kept), entry, carriedBy(entry).attachments);
+  return own.filter(({ part }) => part === "media").reduce(applyChange, message);
 }
 
 function lastSeenBy(branch: readonly Entry[], index: number): number {

@@ -14,6 +14,7 @@ import { copyJson } from "../../shared/json.js";
 import type { Llm } from "../../transcript/llm.js";
 import type { Task } from "../core/task.js";
 import { type CachedPrefix, summariseFromCache } from "./cached-summary.js";
+import { pastRefusedLines } from "./refused-lines.js";
 
 export interface NoteTaking {
   task: Task;
@@ -113,7 +114,7 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     signal: task.signal,
   };
   const summariser = {
-    llm,
+    llm: pastRefusedLines(task, llm),
     model: { ...model, contextWindow: models.budgetOf(model).window },
     calibration: model.id === task.model.id ? survey.calibration : (models.calibrations.get(model.id) ?? UNCALIBRATED),
     count: sizer.text,

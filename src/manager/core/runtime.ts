@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { countTokens } from "../../budget/counter.js";
 import { classifyProviderError, type ProviderError } from "../../budget/provider-error.js";
+import { type Suspicion, suspicionIn } from "../../budget/provider-error-suspicion.js";
 import { Sizer } from "../../budget/sizer.js";
 import type { CompactionProvider } from "../../compaction/provider.js";
 import type { Config } from "../../config/config.js";
@@ -10,6 +11,7 @@ import type { Environment, Logger } from "../../conversation/environment.js";
 import type { Handle } from "../../conversation/handle.js";
 import { resolveTarget } from "../../routing/resolve-target.js";
 import type { Address, Target } from "../../routing/target.js";
+import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import type { Storage } from "../../storage/storage.js";
@@ -44,6 +46,8 @@ export interface Runtime {
   now(): number;
   /** What a refusal was about, if a smaller or cleaner request could get past it. */
   refusalIn(error: unknown): ProviderError | undefined;
+  /** Set if something in the conversation may be what was refused. */
+  suspicionIn(error: unknown): Suspicion | undefined;
 }
 
 export function createRuntime(options: SessionManagerOptions): Runtime {
@@ -97,6 +101,8 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
       const refusal = options.classifyError?.(error) ?? classifyProviderError(error);
       return refusal.kind === "other" ? undefined : refusal;
     },
+    suspicionIn: (error) =>
+      error instanceof ThreadkeepError || isAbortOrTimeout(error) ? undefined : suspicionIn(error),
   };
 }
 

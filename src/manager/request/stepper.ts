@@ -11,6 +11,7 @@ import { copierFor } from "../../transcript/copy-message.js";
 import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
+import { stopDraft } from "../../transcript/own-entries.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import { messageDrafts } from "../core/drafts.js";
 import { overrideOf } from "../core/models.js";
@@ -20,12 +21,15 @@ import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { duePruning } from "./prune.js";
 import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
+import { type Attempt, announce, omissionDrafts, Trials } from "./trials.js";
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
   /** Some of the current answer has reached the user. */
   delivered = false;
-  private outstanding: Outstanding | undefined;
+  private outstanding: Attempt | undefined;
+  /** Set while the request that is out is a trial. */
+  private trials: Trials | undefined;
   /** The host named the model, and so has chosen the `Llm` to go with it. */
   private namesModel = false;
   private refusals: string[] = [];
@@ -40,21 +44,37 @@ export class Stepper {
   }
 
   async step(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
-    this.refusals = [];
+    this.startAfresh();
     for (let request = await this.prepare(task, options); ; ) {
       let checked: MessageInput;
       try {
         const answer = await abortable(Promise.resolve(llm(request)), task.signal);
         // Some clients return a refusal as a message instead of throwing it.
         const returned = answer?.stopReason === "error" && new Error(answer.errorMessage);
-        if (returned && this.runtime.refusalIn(returned)) throw returned;
+        if (returned && this.isRefusal(returned, answer)) throw returned;
         checked = this.screen(checkMessage(answer));
       } catch (error) {
         request = await this.recover(task, error);
         continue;
       }
-      return this.store(task, checked);
+      // Until the user has seen an answer, a trial that went without too much can be followed by a closer one.
+      if (this.delivered || isFailure(checked) || !this.trials?.search.afterAnswer()) return this.store(task, checked);
+      request = this.nextTrial(task, this.trials);
     }
+  }
+
+  private startAfresh(): void {
+    this.refusals = [];
+    this.trials = undefined;
+  }
+
+  private isRefusal(error: Error, { content }: AssistantMessage): boolean {
+    return Boolean(this.runtime.refusalIn(error) ?? (!content?.length && this.runtime.suspicionIn(error)));
+  }
+
+  private nextTrial(task: Task, trials: Trials): LlmRequest {
+    this.outstanding = trials.attempt(task);
+    return this.requestOf(this.outstanding);
   }
 
   async context(task: Task, options: StepOptions): Promise<SessionContext> {
@@ -89,7 +109,8 @@ export class Stepper {
     const sent = withNeededTools(frame, conversation.view, hygieneRulesFor(model));
     this.outstanding = await buildRequest({ ...task, model, frame: runtime.sizer.frame(sent), refusal }, sent);
     this.delivered = false;
-    return this.requestOf(this.outstanding);
+    if (!this.trials?.areFor(this.outstanding)) this.trials = undefined;
+    return this.trials ? this.nextTrial(task, this.trials) : this.requestOf(this.outstanding);
   }
 
   private requestOf({ request }: Outstanding): LlmRequest {
@@ -119,19 +140,28 @@ export class Stepper {
     throw this.turnedDown.error;
   }
 
-  private async store({ handle, signal, turn }: Task, answer: MessageInput): Promise<AssistantMessage> {
+  private async store(task: Task, answer: MessageInput): Promise<AssistantMessage> {
+    const { handle, signal, turn } = task;
     const sent = this.outstanding;
+    const omission = isFailure(answer) ? undefined : sent?.omission;
     this.outstanding = undefined;
-    this.refusals = [];
-    const [entry] = await handle.append((conversation) => {
+    this.startAfresh();
+    const entries = await handle.append((conversation) => {
       const drafts = messageDrafts(this.runtime, conversation, [answer], sent?.task.model);
       if (sent && !turn) checkStillCurrent(sent, conversation);
+      // Trying the request again could only fail again, so it is closed.
+      if (omission?.failure) return [...omissionDrafts(omission), stopDraft("abort")];
       const { after, ...record } = sent?.record ?? {};
       const request = sent && (after === conversation.view.branch.at(-1)?.id ? (record as RequestRecord) : sent.record);
       const marks = request ? { request, ...turn?.answerMarks } : turn?.answerMarks;
-      return marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts;
+      return [
+        ...omissionDrafts(omission),
+        ...(marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts),
+      ];
     }, signal);
-    const stored = (entry as MessageEntry).message as AssistantMessage;
+    if (omission) announce(task, omission);
+    if (omission?.failure) throw omission.failure.error;
+    const stored = (entries[omission ? 1 : 0] as MessageEntry).message as AssistantMessage;
     return copierFor(stored)(stored) as AssistantMessage;
   }
 
@@ -140,20 +170,33 @@ export class Stepper {
     const { turnedDown } = this;
     const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : this.runtime.refusalIn(error);
     try {
+      if (!this.outstanding) throw error;
+      const suspicion = this.runtime.suspicionIn(error);
       // Leaving out all thinking either works the first time or never does.
-      if (!this.outstanding || !refusal || (refusal.kind === "thinking" && this.refusals.includes("thinking")))
-        throw error;
+      const isSpent = refusal?.kind === "thinking" && this.refusals.includes("thinking");
+      if (!refusal || isSpent || suspicion?.isListed) {
+        if (!suspicion || this.delivered) throw error;
+        this.trials ??= new Trials(this.outstanding, error, suspicion);
+        if (!this.trials.search.afterRefusal()) throw this.trials.error;
+        return this.nextTrial(task, this.trials);
+      }
+      this.trials = undefined;
       const attempt = this.refusals.push(refusal.kind);
       this.outstanding = await rebuildRequest(this.outstanding, task, { error, refusal, attempt });
       // The room that was made serves the next request, but a retry would make the user read the text twice.
       if (this.delivered) throw error;
       return this.requestOf(this.outstanding);
     } catch (failure) {
-      this.refusals = [];
+      // An answer that the host goes on to record may be to any request, so it is no evidence.
+      if (this.trials) this.outstanding = undefined;
+      this.startAfresh();
       throw failure;
     }
   }
 }
+
+const isFailure = (answer: MessageInput): boolean =>
+  answer.role === "assistant" && (answer.stopReason === "error" || answer.stopReason === "aborted");
 
 function frameOf({ system, tools }: StepOptions, { view }: Conversation): Frame {
   return { system: system ?? systemPromptText(view.branch), tools };
