@@ -5,8 +5,8 @@ import { memoByIdentity } from "../shared/memo.js";
 import { headOf, tailOf } from "../shared/text.js";
 import type { Draft, Entry } from "../transcript/entry.js";
 import { type Block, blocksOf, isImage, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
+import { type LeaveOut, PARTS, withoutPart } from "./leave-out.js";
 import { replaceMediaReferences } from "./media-references.js";
-import { type LeaveOut, PARTS, withoutPart } from "./refused/parts.js";
 
 /**
  * A change to what the model sees of one entry. It is stored and replayed, so it holds its own wording:

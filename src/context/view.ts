@@ -13,8 +13,8 @@ import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
 import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
+import type { LeaveOut } from "./leave-out.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
-import type { LeaveOut } from "./refused/parts.js";
 
 /** One message of the context. */
 export interface Item {

@@ -3,9 +3,9 @@ import { type Media, mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, isReasoning, type ModelMessage, wasInterrupted } from "../../transcript/message.js";
 import { isReminder, stopCauseOf } from "../../transcript/own-entries.js";
 import type { Edit } from "../edit.js";
+import { type LeaveOut, type Part, withoutPart } from "../leave-out.js";
 import { openRequestOf } from "../open-request.js";
 import type { View } from "../view.js";
-import { type LeaveOut, type Part, withoutPart } from "./parts.js";
 
 /** Something that a request could go without. */
 export interface Suspect {

@@ -1,4 +1,4 @@
-import { mediaOf } from "../../transcript/media.js";
+import { mediaOf } from "../transcript/media.js";
 import {
   type AssistantMessage,
   type Block,
@@ -7,7 +7,7 @@ import {
   isText,
   isToolCall,
   type ModelMessage,
-} from "../../transcript/message.js";
+} from "../transcript/message.js";
 
 /** `extras` is all that an answer holds beside text, calls and media. Only a summary has `pins`. */
 export const PARTS = ["media", "reasoning", "extras", "text", "pins"] as const;
