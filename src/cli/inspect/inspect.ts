@@ -4,7 +4,7 @@ import { Sizer } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { measure } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
-import { buildView, type View } from "../../context/view.js";
+import { buildView, type View, viewFor } from "../../context/view.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { checkpointsOf } from "../../store/checkpoint.js";
@@ -40,8 +40,9 @@ export async function inspect(
       "INVALID_ARGUMENT",
       `${storage.locate(name)} holds no transcript. Give a session's .jsonl file.`,
     );
-  const view = buildView(entries);
-  const { id: model, api } = lastModelOf(view);
+  const whole = buildView(entries);
+  const { id: model, api } = lastModelOf(whole);
+  const view = viewFor(whole, model ?? "");
   const configured = model !== undefined && Object.hasOwn(config.models, model) ? config.models[model] : undefined;
   const counter = new BoundedCounter(MOST_COUNTED_CHARACTERS);
   const sizer = new Sizer(counter.count);

@@ -36,6 +36,7 @@ const CHANGE_NAMES = new Map([
   ["clear", "cleared"],
   ["clearArguments", "arguments cleared"],
   ["dropMedia", "without media"],
+  ["leaveOut", "without what was refused"],
   ["cleanImages", "without images"],
   ["replace", "replaced"],
   ["omit", "left out"],

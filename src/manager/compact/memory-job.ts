@@ -7,7 +7,7 @@ import { datedExcerpts } from "../../compaction/extractive.js";
 import { judgeSummary } from "../../compaction/judge.js";
 import { flushPrompts, memoryFileFor } from "../../compaction/memory-plan.js";
 import { flushView } from "../../compaction/memory-view.js";
-import { messagesOf, type View } from "../../context/view.js";
+import { messagesOf, type View, viewFor } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Llm } from "../../transcript/llm.js";
@@ -18,6 +18,7 @@ import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-
 import { notesKeyOf } from "../core/notes-key.js";
 import { surveyOf, type Task } from "../core/task.js";
 import { saveNotes } from "./memory-notes.js";
+import { pastRefusedLines } from "./refused-lines.js";
 
 const MOST_NOTES_TOKENS = 4000;
 /** The share of the model's room that is used at first, and after each refusal for size. */
@@ -40,7 +41,7 @@ export class MemoryJob {
   ) {
     const { config, models, workspace, addressOf, now } = task.runtime;
     const { key } = conversation;
-    this.view = conversation.view;
+    this.view = viewFor(conversation.view, task.model.id);
     this.model = models.find(config.compaction.memoryFlush.model ?? task.model, task.model);
     const isMain = key === addressOf({ main: true }).key;
     this.file = memoryFileFor(
@@ -59,7 +60,7 @@ export class MemoryJob {
       const request = this.request(memoryFlush ? SHARE_FOR_HOST : (SHARE_BY_ATTEMPT[0] ?? 1));
       if (!request) return { key, outcome: "skipped", reason: "no-room" };
       if (memoryFlush) await memoryFlush(request);
-      else if (llm !== "offline") await this.append(await this.ask(llm, request, 0));
+      else if (llm !== "offline") await this.append(await this.ask(pastRefusedLines(this.task, llm), request, 0));
     }
     return { key, outcome: "done", ...(this.hasWritten && { path: this.path }) };
   }

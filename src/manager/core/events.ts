@@ -39,7 +39,7 @@ export interface SessionEvents {
   };
   /** The summariser failed. If the context no longer fits, a provisional summary follows. */
   compaction_failed: { key: string; trigger: CompactionTrigger; error: unknown };
-  /** Old tool results or images were taken out of the model's view. */
+  /** Old tool results, images or content that the provider refused were taken out of the model's view. */
   prune: { key: string; reason: string; changed: number; tokensBefore: number; tokensAfter: number };
   /** A memory flush ran, failed or was skipped. */
   memory_flush: MemoryFlushEvent;

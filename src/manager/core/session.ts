@@ -98,8 +98,9 @@ export interface Session {
   /** Stores the answer to the prepared request, and returns it as stored. */
   record(answer: Extract<MessageInput, { role: "assistant" }>, options?: Abortable): Promise<AssistantMessage>;
   /**
-   * Given the provider's error for the prepared request, makes room and gives the request to try next. It rethrows an
-   * error that a retry would not cure, and throws `CONTEXT_OVERFLOW` after three recoveries in a row.
+   * Given the provider's error for the prepared request, makes room or leaves out what may have been refused, and gives
+   * the request to try next. It rethrows an error that a retry would not cure, and throws `CONTEXT_OVERFLOW` after three
+   * recoveries from an overflow in a row.
    */
   recover(error: unknown, options?: Abortable): Promise<LlmRequest>;
   /** Says that some of the current answer has reached the user, so that the call is not retried if it fails. */

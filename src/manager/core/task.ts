@@ -7,7 +7,7 @@ import { measure } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
 import type { SilenceOptions } from "../../context/silence.js";
 import type { Survey } from "../../context/survey.js";
-import { buildView, type View } from "../../context/view.js";
+import { buildView, type View, viewFor } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import { withRecallHints } from "../../recall/hints.js";
@@ -74,11 +74,12 @@ export async function releaseAndMaintain(runtime: Runtime, handle: Handle): Prom
 }
 
 export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view: View): Outgoing {
-  return new Outgoing(view, hygieneRulesFor(model), frame?.hash);
+  return new Outgoing(viewFor(view, model.id), hygieneRulesFor(model), frame?.hash);
 }
 
 /** Measures the conversation as it is in memory. */
-export function surveyOf({ runtime, model, frame, refusal }: Task, { view }: Pick<Conversation, "view">): Survey {
+export function surveyOf({ runtime, model, frame, refusal }: Task, of: Pick<Conversation, "view">): Survey {
+  const view = viewFor(of.view, model.id);
   const { sizer, models } = runtime;
   const fromOtherSessions = models.calibrations.get(model.id);
   const measured = measure(view, {

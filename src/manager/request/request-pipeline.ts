@@ -111,7 +111,12 @@ export function learnFromAnswer(
   return { ...task, model: models.find(task.model), refusal };
 }
 
-function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: { refused: boolean }): Outstanding {
+export function outstandingFor(
+  task: Task,
+  frame: Frame,
+  survey: Survey,
+  { refused }: { refused: boolean },
+): Outstanding {
   const { model, runtime, handle } = task;
   const signal = (!task.turn && task.signal) || followerOf(task.signal);
   const { view, budget, tokens, calibration } = survey;
