@@ -130,7 +130,12 @@ function refusalOf({ record: { counted }, survey, task }: Outstanding, reported:
   return { ...task.refusal, media: sharedAmong(estimated, tokensOf(estimated) + unexplained) };
 }
 
-function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: { refused: boolean }): Outstanding {
+export function outstandingFor(
+  task: Task,
+  frame: Frame,
+  survey: Survey,
+  { refused }: { refused: boolean },
+): Outstanding {
   const { model, handle } = task;
   const signal = (!task.turn && task.signal) || followerOf(task.signal);
   const { view, budget, tokens } = survey;
