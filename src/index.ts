@@ -90,3 +90,4 @@ export {
   type UserMessage,
 } from "./transcript/message.js";
 export { pairSafeBoundaries } from "./transcript/pairs.js";
+export type { UsageTotal } from "./transcript/usage.js";

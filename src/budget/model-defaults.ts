@@ -1,6 +1,6 @@
 import type { Config, Prices, PruningConfig } from "../config/config.js";
 import { type ModelSpec, splitModelId } from "./model.js";
-import { listedCacheLife, listedPrices } from "./prices.js";
+import { boughtCacheLife, listedCacheLife, listedPrices } from "./prices.js";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -12,25 +12,29 @@ function anthropicAuthOf({ id, api, auth }: ModelSpec): ModelSpec["auth"] {
   return auth === "claude-cli" || api === "anthropic-messages" || /claude/i.test(id) ? auth : undefined;
 }
 
-/** The pruning settings with the defaults that depend on the model. */
-export function pruningFor({ contextPruning }: Config, model: ModelSpec): Required<PruningConfig> {
-  if (contextPruning.mode === "economy") {
-    const { ttl = listedCacheLife(model.id), keepLastAssistants: kept } = contextPruning;
-    return { ...contextPruning, mode: "economy", ttl, keepLastAssistants: Math.max(kept, KEPT_BY_ECONOMY) };
-  }
-  const isAnthropic = anthropicAuthOf(model) !== undefined;
-  const { mode = isAnthropic ? "cache-ttl" : "off", ttl = isAnthropic ? HOUR : 5 * MINUTE } = contextPruning;
-  return { ...contextPruning, mode, ttl };
+/** The one source of the cache's life, in milliseconds: requests ask for it, and pruning and prices go by it. */
+export function cacheLifeFor({ contextPruning }: Config, model: ModelSpec): number {
+  return contextPruning.ttl ?? listedCacheLife(model);
 }
 
-/** The prices set in `models`, or else the published ones. */
-export function pricesFor({ models, contextPruning }: Config, { id }: ModelSpec): Prices {
-  const listed = listedPrices(id, contextPruning.ttl ?? listedCacheLife(id));
+/** The pruning settings with the defaults that depend on the model. `stated` is the life that an answer gave. */
+export function pruningFor(config: Config, model: ModelSpec, stated?: number): Required<PruningConfig> {
+  const { contextPruning } = config;
+  const asked = cacheLifeFor(config, model);
+  const { mode = anthropicAuthOf(model) ? "cache-ttl" : "off", keepLastAssistants: kept } = contextPruning;
+  if (mode !== "economy") return { ...contextPruning, mode, ttl: stated ?? asked };
+  const ttl = stated ?? boughtCacheLife(model, asked);
+  return { ...contextPruning, mode, ttl, keepLastAssistants: Math.max(kept, KEPT_BY_ECONOMY) };
+}
+
+/** The prices set in `models`, or else the published ones for a cache of that life. */
+export function pricesFor({ models }: Config, model: ModelSpec, life: number): Prices {
+  const listed = listedPrices(model, life);
   const {
     cacheRead = listed.cacheRead,
     cacheWrite = listed.cacheWrite,
     output = listed.output,
-  } = models[id]?.prices ?? {};
+  } = models[model.id]?.prices ?? {};
   return { cacheRead, cacheWrite, output };
 }
 

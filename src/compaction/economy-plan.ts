@@ -5,6 +5,7 @@ import { essentialsOf, type Survey } from "../context/survey.js";
 import type { Item } from "../context/view.js";
 import { sumOf } from "../shared/numbers.js";
 import { isFinalAnswer } from "../transcript/message.js";
+import { asRead } from "./as-read.js";
 import { safeCuts } from "./cut.js";
 import { type CompactionPlan, planCompactionAt } from "./plan.js";
 
@@ -37,7 +38,8 @@ export function planEarlyCompaction(survey: Survey, terms: CompactionTerms): Com
   if (saving < tokens * LEAST_SHARE_SAVED) return undefined;
 
   // The summariser reads the originals of what was cleared.
-  const storedSize = ({ stored }: Item): number => sizer.message(stored) * calibration.whole;
+  const read = asRead(view);
+  const storedSize = (item: Item): number => sizer.message(read(item)) * calibration.whole;
   const originals = sumOf(old, storedSize);
   const fromUsers = sumOf(old, (item) => (item.stored.role === "user" ? storedSize(item) : 0));
   const answers = sumOf(old, (item) => (isFinalAnswer(item.stored) ? storedSize(item) : 0));

@@ -2,6 +2,8 @@ import type { CompactionConfig } from "../config/config.js";
 import type { ModelMessage } from "../transcript/message.js";
 
 export interface SummarizeParams {
+  /** The key of the session that is being summarised. */
+  key: string;
   /** All that the summary replaces, without the model's reasoning. It can be far more than a model's window. */
   messages: ModelMessage[];
   previousSummary?: string;

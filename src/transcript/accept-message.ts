@@ -1,6 +1,7 @@
 import { isObject } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
+import { refuseForeignShape } from "./foreign-shapes.js";
 import {
   type AssistantMessage,
   type Block,
@@ -12,6 +13,7 @@ import {
   type Usage,
 } from "./message.js";
 import { messageSchemas } from "./message-schemas.js";
+import { completeCost } from "./usage.js";
 
 /** A message as a host may give it: content can be plain text, and usage can be partial. */
 export type MessageInput =
@@ -22,6 +24,7 @@ export type MessageInput =
 /** A checked copy of a host's message, exactly as it will read back from storage. */
 export function checkMessage(input: unknown): MessageInput {
   const message = storableCopy(input, "INVALID_MESSAGE", "message") as MessageInput;
+  refuseForeignShape(message);
   const { message: whole, anyBlock, completeCall, fieldsOfBlock } = messageSchemas();
   validate(whole, message, "INVALID_MESSAGE", "message");
   // An answer that was cut off may hold half a call. It is stored as it came, and never sent.
@@ -30,6 +33,8 @@ export function checkMessage(input: unknown): MessageInput {
   blocks.forEach((block, index) => {
     if (!isObject(block) || typeof block.type !== "string")
       validate(anyBlock, block, "INVALID_MESSAGE", `block at content.${index}`);
+    // The Responses API's names for text.
+    if (block.type === "input_text" || block.type === "output_text") block.type = "text";
     const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
     if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });
@@ -78,6 +83,6 @@ function completeUsage(given: Partial<Usage> | undefined): Usage {
   return {
     ...usage,
     totalTokens: usage.totalTokens ?? promptTokens(usage) + usage.output,
-    cost: { ...none, total: 0, ...usage.cost },
+    cost: completeCost(usage.cost),
   };
 }

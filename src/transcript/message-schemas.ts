@@ -40,6 +40,7 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
         api: name,
         provider: name,
         model: name,
+        cacheLife: z.number().nonnegative().optional(),
         stopReason: z.enum(["stop", "length", "toolUse", "error", "aborted", "deferred"]).optional(),
         usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }).optional(),
       }),

@@ -47,7 +47,8 @@ export interface Usage {
   /** The size of the prompt, where the counts above are sums over several passes on the server. 0 if it is not known. */
   prompt?: number;
   totalTokens?: number;
-  cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
+  /** In a stored answer, a `total` of 0 is a price only with `known: true`. */
+  cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number; known?: boolean };
 }
 
 export type StopReason = "stop" | "length" | "toolUse" | "error" | "aborted" | "deferred";

@@ -1,7 +1,8 @@
-import { pruningFor } from "../../budget/model-defaults.js";
+import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
+import { asRead } from "../../compaction/as-read.js";
 import { groupMessages } from "../../compaction/chunks.js";
 import { toSummarise } from "../../compaction/compose.js";
 import { calendarOf } from "../../compaction/dates.js";
@@ -12,11 +13,13 @@ import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { withNeededTools } from "../../context/outgoing.js";
+import { statedCacheLife } from "../../context/pruning/cache-clock.js";
 import { buildView, mediaTokensIn } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
+import { textOf } from "../../transcript/message.js";
 import { outgoingOf, type Task } from "../core/task.js";
 
 /** A conversation that the provider has in its cache. */
@@ -39,7 +42,8 @@ export function cachedPrefixOf(
   const { view } = plan.survey;
   const last = view.items.findLast(({ message }) => message.role === "assistant");
   const wasHit = last?.message.role === "assistant" && (last.message.usage?.cacheRead ?? 0) > 0;
-  const isWarm = runtime.now() - lastRequestAt < Math.min(SURELY_WARM_MS, pruningFor(runtime.config, model).ttl);
+  const life = statedCacheLife(view, model.id) ?? cacheLifeFor(runtime.config, model);
+  const isWarm = runtime.now() - lastRequestAt < Math.min(SURELY_WARM_MS, life);
   if (!wasHit || !isWarm || !lastFrame || lastModel?.id !== model.id || (view.edits.at(-1) ?? -1) > last.follows)
     return undefined;
   return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
@@ -57,16 +61,16 @@ export async function summariseFromCache(
 ): Promise<string | undefined> {
   const { runtime, model, signal } = task;
   const { view, tokens, budget, calibration, sizer, counted } = plan.survey;
-  // A summary may stand only for what its writer has read in full.
+  // A summary may stand only for what its writer has read as fully as the model did.
   const paired = new Set(view.pairs.map(({ resultAt }) => resultAt !== undefined && view.items[resultAt]));
-  const unseen = toSummarise(plan.removed).filter(
-    (item) => item.message !== item.stored || (item.stored.role === "toolResult" && !paired.has(item)),
-  );
-  const originals = groupMessages(
-    unseen.map(({ stored }) => stored),
-    sizer.text,
-    job.timeZone,
-  ).flat();
+  const read = asRead(view);
+  const unseen = toSummarise(plan.removed).flatMap((item) => {
+    const original = read(item);
+    const isShown =
+      item.message === item.stored || (original !== item.stored && textOf(original) === textOf(item.message));
+    return isShown && (original.role !== "toolResult" || paired.has(item)) ? [] : original;
+  });
+  const originals = groupMessages(unseen, sizer.text, job.timeZone).flat();
   const instructions = job.feedback ? [...job.instructions, job.feedback] : job.instructions;
   const calendar = calendarOf(
     toSummarise(view.items).map(({ stored }) => stored),

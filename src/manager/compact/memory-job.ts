@@ -14,6 +14,7 @@ import type { Llm } from "../../transcript/llm.js";
 import { defused } from "../../transcript/marks.js";
 import { type AssistantMessage, wasInterrupted } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
+import { billedLlm } from "../core/billing.js";
 import type { MemoryFlushEvent, MemoryFlushRequest } from "../core/memory-flush-types.js";
 import { notesKeyOf } from "../core/notes-key.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -52,7 +53,8 @@ export class MemoryJob {
   }
 
   async run(): Promise<MemoryFlushEvent> {
-    const { memoryFlush, llm } = this.task.runtime;
+    const { memoryFlush } = this.task.runtime;
+    const llm = billedLlm(this.task);
     const { key } = this.conversation;
     if (!memoryFlush && llm === "offline") await this.append(this.extract());
     else {

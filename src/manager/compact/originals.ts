@@ -1,24 +1,26 @@
+import { asRead } from "../../compaction/as-read.js";
 import { toSummarise } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { withoutReasoning } from "../../compaction/reasoning.js";
 import type { Span } from "../../compaction/stages.js";
-import { buildView, type Item } from "../../context/view.js";
+import { buildView, type Item, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { originalBranch } from "../../conversation/original-branch.js";
 import { Timeline } from "../../conversation/timeline.js";
 
-/** What a summariser is given of these items, after the notes that came before them. */
-export function spanOf(items: readonly Item[], notes: string): Span {
-  const messages = toSummarise(items).map(({ stored, entry }) => ({
-    ...withoutReasoning(stored),
-    timestamp: stored.timestamp ?? (Date.parse(entry.timestamp) || undefined),
+/** What a summariser is given of these items of a view, after the notes that came before them. */
+export function spanOf(view: View, items: readonly Item[], notes: string): Span {
+  const read = asRead(view);
+  const messages = toSummarise(items).map((item) => ({
+    ...withoutReasoning(read(item)),
+    timestamp: item.stored.timestamp ?? (Date.parse(item.entry.timestamp) || undefined),
   }));
   return { messages, ...(notes && { previousSummary: notes }) };
 }
 
 /** The present summary, and the messages that the plan removes. */
 export function newSpanOf({ survey, removed }: CompactionPlan): Span {
-  return spanOf(removed, survey.view.carried.notes);
+  return spanOf(survey.view, removed, survey.view.carried.notes);
 }
 
 /** The last summary that can be built on, and the stored messages from there to the plan's cut. */
@@ -26,6 +28,6 @@ export async function originalsOf(conversation: Conversation, { survey, removed 
   const entries = await originalBranch(await Timeline.of(conversation));
   const firstLive = entries.findIndex(({ id }) => id === survey.view.branch[0]?.id);
   if (firstLive < 0) throw new Error("The conversation changed while it was being summarised.");
-  const { items, carried } = buildView(entries);
-  return spanOf([...items.filter(({ index }) => index < firstLive), ...removed], carried.notes);
+  const view = buildView(entries);
+  return spanOf(view, [...view.items.filter(({ index }) => index < firstLive), ...removed], view.carried.notes);
 }

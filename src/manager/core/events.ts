@@ -4,6 +4,8 @@ import type { Span } from "../../compaction/stages.js";
 import type { Logger } from "../../conversation/environment.js";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import type { CleanupReport } from "../../store/maintenance/report.js";
+import type { LlmRequest } from "../../transcript/llm.js";
+import type { Usage } from "../../transcript/message.js";
 import type { MemoryFlushEvent } from "./memory-flush-types.js";
 
 /** What set a compaction off. */
@@ -41,6 +43,8 @@ export interface SessionEvents {
   compaction_failed: { key: string; trigger: CompactionTrigger; error: unknown };
   /** Old tool results or images were taken out of the model's view. */
   prune: { key: string; reason: string; changed: number; tokensBefore: number; tokensAfter: number };
+  /** A call was paid for. With `discarded`, its answer was turned down or came too late. */
+  usage: { key: string; model: string; purpose: LlmRequest["purpose"]; usage: Usage; discarded?: boolean };
   /** A memory flush ran, failed or was skipped. */
   memory_flush: MemoryFlushEvent;
   /** Something to tell the user, under `compaction.notifyUser` or in a verbose session. */
@@ -70,6 +74,7 @@ export class Events {
     after_compaction: new Set(),
     compaction_failed: new Set(),
     prune: new Set(),
+    usage: new Set(),
     memory_flush: new Set(),
     notice: new Set(),
     reset: new Set(),
@@ -81,6 +86,10 @@ export class Events {
 
   get hooks(): ReadonlySet<Listener<"session_before_compact">> {
     return this.listeners.session_before_compact;
+  }
+
+  isHeard(name: keyof SessionEvents): boolean {
+    return this.listeners[name].size > 0;
   }
 
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void {

@@ -9,6 +9,7 @@ import type { Entry } from "../../transcript/entry.js";
 import type { HostEntry } from "../../transcript/host-entry.js";
 import type { Llm, LlmRequest, Tool } from "../../transcript/llm.js";
 import type { AssistantMessage, Message, ModelMessage, ToolCallBlock } from "../../transcript/message.js";
+import type { UsageTotal } from "../../transcript/usage.js";
 
 /** An aborted wait rejects with the signal's reason. */
 export interface Abortable {
@@ -128,6 +129,8 @@ export interface Session {
   /** Takes a message, named by its entry id or `messageId`, out of the context, `messages`, search and summaries. */
   retract(id: string, options?: Abortable): Promise<void>;
   status(options?: Abortable): Promise<SessionStatus>;
+  /** Every paid call since the last reset, by model and purpose: summaries, notes and discarded answers too. */
+  usage(options?: Abortable): Promise<UsageTotal[]>;
   /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
 

@@ -5,7 +5,7 @@ import type { CompactionPlan } from "../../compaction/plan.js";
 import { type Edit, editDraft } from "../../context/edit.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { hasReasoning } from "../../context/hygiene/thinking.js";
-import { CACHE_TTL, cacheTouchedAt } from "../../context/pruning/cache-clock.js";
+import { CACHE_TTL, cacheTouchedAt, longestPauseSurvived, statedCacheLife } from "../../context/pruning/cache-clock.js";
 import type { Terms } from "../../context/pruning/economy-account.js";
 import { planClearing } from "../../context/pruning/economy-clearing.js";
 import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
@@ -64,7 +64,7 @@ export function duePruning(
   tools: Tool[] | undefined = conversation.lastFrame?.tools,
 ): DuePruning {
   const { runtime, model } = task;
-  const settings = pruningFor(runtime.config, model);
+  const settings = pruningFor(runtime.config, model, statedCacheLife(conversation.view, model.id));
   const isCold = settings.mode !== "off" && hasCacheExpired(conversation, runtime.now(), settings.ttl);
   const due: DuePruning = { edits: [], view: conversation.view };
   const add = (edit: Edit | undefined): void => {
@@ -83,7 +83,8 @@ export function duePruning(
   } else if (settings.mode === "economy") {
     const survey = surveyOf(task, due);
     const isFull = survey.tokens > headStartAt(survey);
-    due.terms = { settings, prices: pricesFor(runtime.config, model), isCold };
+    const prices = pricesFor(runtime.config, model, settings.ttl);
+    due.terms = { settings, prices, isCold: isCold && !mayHaveOutlived(task, conversation, settings.ttl) };
     add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(task, due.view) }));
   }
   return due;
@@ -92,6 +93,12 @@ export function duePruning(
 function hasCacheExpired({ lastRequestAt, view }: Conversation, now: number, ttl: number): boolean {
   const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= ttl;
   return isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
+}
+
+/** Many providers keep a prompt for longer than they promise. One that has been seen to is not taken at its word. */
+function mayHaveOutlived({ runtime, model }: Task, conversation: Conversation, ttl: number): boolean {
+  const survived = longestPauseSurvived(conversation.view, model.id);
+  return survived >= ttl && !hasCacheExpired(conversation, runtime.now(), 2 * survived);
 }
 
 /** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */

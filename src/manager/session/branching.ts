@@ -142,7 +142,7 @@ async function summariseLeft(task: Task, conversation: Conversation, path: Reado
   const survey = surveyOf(task, conversation);
   const { items, compaction, carried } = survey.view;
   const left = items.filter(({ entry }) => !path.has(entry.id));
-  const span = spanOf(left, compaction && !path.has(compaction.id) ? carried.notes : "");
+  const span = spanOf(survey.view, left, compaction && !path.has(compaction.id) ? carried.notes : "");
   if (span.messages.length === 0 && !span.previousSummary) return "";
   const maxTokens = Math.floor(
     Math.min(MOST_SUMMARY_TOKENS, (survey.budget.threshold * 0.1) / survey.calibration.whole),

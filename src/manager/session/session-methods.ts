@@ -16,8 +16,10 @@ import { checkHostEntry, type HostEntry, isHostEntry } from "../../transcript/ho
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
+import type { UsageTotal } from "../../transcript/usage.js";
 import { compactByHand } from "../compact/by-hand.js";
 import { checkArguments, checkText, signalOf } from "../core/arguments.js";
+import { announceStored, usageOf } from "../core/billing.js";
 import { messageDrafts } from "../core/drafts.js";
 import type { Runtime } from "../core/runtime.js";
 import type {
@@ -41,6 +43,7 @@ import { Stepper } from "../request/stepper.js";
 import { branchFrom } from "./branching.js";
 import { messagesPage } from "./messages.js";
 import { removePin, setPin } from "./pinning.js";
+import { ReplyMeter } from "./reply-meter.js";
 import { retract, retractingLateResults } from "./retract.js";
 import { statusOf } from "./status.js";
 
@@ -55,6 +58,7 @@ export function openSession(runtime: Runtime, target: Target): SessionMethods {
 /** Checks the arguments of each of a session's methods, and hands the work on. */
 export class SessionMethods implements Session {
   private readonly stepper: Stepper;
+  private readonly meter = new ReplyMeter();
 
   constructor(
     private readonly runtime: Runtime,
@@ -63,7 +67,7 @@ export class SessionMethods implements Session {
     private readonly runTask: RunTask,
     readonly signal: AbortSignal | undefined = undefined,
   ) {
-    this.stepper = new Stepper(runtime);
+    this.stepper = new Stepper(runtime, (task, entries) => this.meter.stored(task, entries));
   }
 
   async step(llm: Llm, given: StepOptions = {}): Promise<AssistantMessage> {
@@ -71,21 +75,30 @@ export class SessionMethods implements Session {
     if (typeof llm !== "function") {
       throw new ThreadkeepError("INVALID_ARGUMENT", "step needs an Llm: a function from a request to an answer.");
     }
-    return this.shared(options.signal, (task) => this.stepper.step(task, llm, options));
+    return this.shared(options.signal, (task) =>
+      this.meter.step(task, llm, (counted) => this.stepper.step(task, counted, options)),
+    );
   }
 
   async prepare(given: StepOptions = {}): Promise<LlmRequest> {
     const options = checkArguments("step", given);
-    return this.shared(options.signal, (task) => this.stepper.prepare(task, options));
+    return this.shared(options.signal, async (task) =>
+      this.meter.expect(task, await this.stepper.prepare(task, options)),
+    );
   }
 
   async record(answer: MessageInput, options?: Abortable): Promise<AssistantMessage> {
     const checked = checkMessage(answer);
-    return this.shared(signalOf(options), (task) => this.stepper.record(task, checked));
+    const signal = signalOf(options);
+    return this.meter.record(checked, this.signal !== undefined, () =>
+      this.shared(signal, (task) => this.stepper.record(task, checked)),
+    );
   }
 
   async recover(error: unknown, options?: Abortable): Promise<LlmRequest> {
-    return this.shared(signalOf(options) ?? this.stepper.signal, (task) => this.stepper.recover(task, error));
+    return this.shared(signalOf(options) ?? this.stepper.signal, async (task) =>
+      this.meter.expect(task, await this.stepper.recover(task, error)),
+    );
   }
 
   markDelivered(): void {
@@ -113,6 +126,7 @@ export class SessionMethods implements Session {
         const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
         return retractingLateResults(conversation, marked);
       }, signal);
+      announceStored(this.runtime, handle.key, entries);
       return entries.filter((entry) => !retractionOf(entry)).map(({ id }) => id);
     });
   }
@@ -172,6 +186,10 @@ export class SessionMethods implements Session {
 
   async status(options?: Abortable): Promise<SessionStatus> {
     return this.shared(signalOf(options), statusOf);
+  }
+
+  async usage(options?: Abortable): Promise<UsageTotal[]> {
+    return this.shared(signalOf(options), usageOf);
   }
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
