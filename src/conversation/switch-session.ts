@@ -6,7 +6,9 @@ import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import { copyName } from "../transcript/log-name.js";
 import { linesWithMasks } from "../transcript/mask.js";
+import { isAnswerEntry } from "../transcript/usage.js";
 import type { Conversation } from "./conversation.js";
+import { storedUsage } from "./stored-usage.js";
 
 export interface NewSession {
   /** What its transcript begins with, and the log that holds their past. Without one, they have none. */
@@ -36,6 +38,9 @@ export async function switchSession(
   const from = copied?.from;
   const name = from ? copyName(sessionId, now) : `${sessionId}.jsonl`;
   const plain = conversation.headerFor({ sessionId });
+  // The sum is carried forward, since a clean-up may remove the transcript that it comes from.
+  const earlier = from ? await storedUsage(conversation) : [];
+  const copiedAnswers = copied?.entries.filter(isAnswerEntry).length ?? 0;
   const header = {
     ...plain,
     parentSession: from && storage.locate(from),
@@ -44,6 +49,7 @@ export async function switchSession(
       previousSessionId: conversation.row?.sessionId,
       previousLog,
       handledIds: idsToInherit(conversation.log?.reader.header, handled),
+      bill: from || copiedAnswers > 0 ? { earlier, copiedAnswers } : undefined,
     },
   };
   await storage.writeLog(name, [JSON.stringify(header), ...linesWithMasks(copied?.entries ?? [])], { lock });

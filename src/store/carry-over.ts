@@ -17,7 +17,16 @@ const ALWAYS_KEPT: ReadonlySet<string> = new Set([...PREFERENCES, ...CONVERSATIO
 /** What Threadkeep and OpenClaw record about one session. No other session may have it, whoever wrote it. */
 const SESSION_STATE: ReadonlySet<string> = new Set([
   ...["sessionId", "sessionFile", "updatedAt", "sessionStartedAt", "lastInteractionAt", "forkedFromParent"],
-  ...["openTurn", "unanswered", "inbox", "unsent", "queuedNotices", "handledMessageIds", "fieldsSetAt"],
+  ...[
+    "openTurn",
+    "unanswered",
+    "inbox",
+    "unsent",
+    "queuedNotices",
+    "handledMessageIds",
+    "fieldsSetAt",
+    "unstoredUsage",
+  ],
   ...["inputTokens", "outputTokens", "cacheRead", "cacheWrite", "totalTokens", "totalTokensFresh", "estimatedCostUsd"],
   ...["model", "modelProvider", "contextTokens", "contextBudgetStatus", "compactionCount", "compactionCheckpoints"],
   ...["memoryFlushAt", "memoryFlushCompactionCount", "memoryFlushContextHash", "memoryFlushFailureCount"],

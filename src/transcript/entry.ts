@@ -19,6 +19,8 @@ export interface Header {
     previousSessionId?: string;
     previousLog?: string;
     handledIds?: string[];
+    /** What the answers in the session's earlier transcripts cost, and how many answers here are copies. */
+    bill?: { earlier: unknown[]; copiedAnswers: number };
   };
 }
 

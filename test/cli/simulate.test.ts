@@ -49,11 +49,11 @@ test("summaries are charged, and so is the memory flush if asked for", async () 
 });
 
 test.each([
-  ["anthropic/claude-sonnet-4-5-20250929", 0.1, 1.25, 5],
-  ["anthropic/claude-opus-5-5", 0.05, 1.25, 5],
-  ["anthropic/claude-3-5-sonnet-20241022", 0.1, 1.25, 5],
-  ["openai/gpt-4o", 0.5, 1, 5],
-  ["openai/gpt-4.1-mini", 0.25, 1, 5],
+  ["anthropic/claude-sonnet-4-5-20250929", 0.1, 2, 60],
+  ["anthropic/claude-opus-5-5", 0.05, 2, 60],
+  ["anthropic/claude-3-5-sonnet-20241022", 0.1, 2, 60],
+  ["openai/gpt-4o", 0.5, 1, 10],
+  ["openai/gpt-4.1-mini", 0.25, 1, 10],
   ["openai/gpt-5.6", 0.1, 1.25, 30],
   ["google/gemini-2.5-pro", 0.1, 1, 5],
 ])("%s reads at %d and writes at %d, for %d minutes", async (model, cacheRead, cacheWrite, minutes) => {

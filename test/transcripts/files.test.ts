@@ -111,7 +111,7 @@ describe("writing", () => {
     await sessions.close();
     const timestamp = "1970-01-01T00:00:00.005Z";
     const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-    const usage = { ...none, totalTokens: 0, cost: { ...none, total: 0 } };
+    const usage = { ...none, totalTokens: 0, cost: { ...none, total: 0, known: false } };
     const [first, ...entries] = recordsIn(join(dir, `${sessionId}.jsonl`));
     expect(first).toMatchObject({ type: "session", version: 3, id: sessionId, timestamp, cwd: process.cwd() });
     expect(entries).toMatchObject(

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { countTokens, type TokenCounter } from "../../budget/counter.js";
 import type { ModelSpec } from "../../budget/model.js";
-import { pricesFor } from "../../budget/model-defaults.js";
-import { listedCacheLife } from "../../budget/prices.js";
+import { cacheLifeFor, pricesFor } from "../../budget/model-defaults.js";
+import { boughtCacheLife } from "../../budget/prices.js";
 import { Sizer } from "../../budget/sizer.js";
 import { sectionInstructions } from "../../compaction/safeguard.js";
 import type { ConfigInput, Prices } from "../../config/config.js";
@@ -56,7 +56,8 @@ const countOnce: TokenCounter = (text) => counts.memo(text);
 /** What the provider charges, and for how many milliseconds it keeps a prompt. */
 export function tariffOf({ model, config = {} }: Setting): { prices: Prices; cacheLifeMs: number } {
   const resolved = resolveConfig(config, {}).config;
-  return { prices: pricesFor(resolved, model), cacheLifeMs: resolved.contextPruning.ttl ?? listedCacheLife(model.id) };
+  const cacheLifeMs = boughtCacheLife(model, cacheLifeFor(resolved, model));
+  return { prices: pricesFor(resolved, model, cacheLifeMs), cacheLifeMs };
 }
 
 /** Replays turns through a manager in memory, at their own times, and bills each call against a prefix cache. */

@@ -12,6 +12,7 @@ import { isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { copyJson } from "../../shared/json.js";
 import type { Llm } from "../../transcript/llm.js";
+import { billedLlm } from "../core/billing.js";
 import type { Task } from "../core/task.js";
 import { type CachedPrefix, summariseFromCache } from "./cached-summary.js";
 
@@ -32,7 +33,7 @@ export interface NoteTaking {
 export async function summarise(span: Span, taking: NoteTaking): Promise<Notes> {
   const fromPlugin = await askPlugin(span, taking);
   if (fromPlugin) return { text: fromPlugin, provisional: false, fromHook: true };
-  const { llm } = taking.task.runtime;
+  const llm = billedLlm(taking.task);
   return { text: llm === "offline" ? extract(span, taking) : await askModels(llm, span, taking), provisional: false };
 }
 
@@ -53,6 +54,7 @@ async function askPlugin(span: Span, { task, focus }: NoteTaking): Promise<strin
     if (!provider) throw new Error("it is not registered");
     const params = {
       ...copyJson(span),
+      key: task.handle.key,
       customInstructions: hostInstructions(compaction, focus),
       summarizationInstructions: {
         identifierPolicy,

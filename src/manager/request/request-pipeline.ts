@@ -1,4 +1,5 @@
 import { isBelievable } from "../../budget/calibration.js";
+import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
@@ -128,6 +129,8 @@ function outstandingFor(task: Task, frame: Frame, survey: Survey, { refused }: {
     ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     ...(task.turn?.silence && { silence: task.turn.silence }),
+    key: handle.key,
+    cacheLife: cacheLifeFor(runtime.config, model),
     purpose: "reply",
     signal,
   };

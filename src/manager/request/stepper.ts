@@ -8,7 +8,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { continuesSession } from "../../store/checkpoint.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
 import { copierFor } from "../../transcript/copy-message.js";
-import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
+import type { Entry, MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
@@ -32,7 +32,10 @@ export class Stepper {
   /** The error with which `record` last turned an answer down, and why it did. */
   private turnedDown: { error: unknown; overflow: SilentOverflow } | undefined;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly onStored: (task: Task, entries: readonly Entry[]) => void,
+  ) {}
 
   /** The signal of the request that is out. */
   get signal(): AbortSignal | undefined {
@@ -119,7 +122,8 @@ export class Stepper {
     throw this.turnedDown.error;
   }
 
-  private async store({ handle, signal, turn }: Task, answer: MessageInput): Promise<AssistantMessage> {
+  private async store(task: Task, answer: MessageInput): Promise<AssistantMessage> {
+    const { handle, signal, turn } = task;
     const sent = this.outstanding;
     this.outstanding = undefined;
     this.refusals = [];
@@ -131,6 +135,7 @@ export class Stepper {
       const marks = request ? { request, ...turn?.answerMarks } : turn?.answerMarks;
       return marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts;
     }, signal);
+    this.onStored(task, [entry as MessageEntry]);
     const stored = (entry as MessageEntry).message as AssistantMessage;
     return copierFor(stored)(stored) as AssistantMessage;
   }
