@@ -1,4 +1,5 @@
 import { isBelievable, LEAST_RATIO, textAtMost } from "../../budget/calibration.js";
+import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
@@ -153,6 +154,8 @@ export function outstandingFor(
     ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
     ...(task.turn?.silence && { silence: task.turn.silence }),
     answerRoom,
+    key: handle.key,
+    cacheLife: cacheLifeFor(runtime.config, model),
     purpose: "reply",
     signal,
   };

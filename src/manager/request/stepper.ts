@@ -8,7 +8,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import { continuesSession } from "../../store/checkpoint.js";
 import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
 import { copierFor } from "../../transcript/copy-message.js";
-import type { MessageEntry, RequestRecord } from "../../transcript/entry.js";
+import type { Entry, MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { stopDraft } from "../../transcript/own-entries.js";
@@ -38,7 +38,10 @@ export class Stepper {
   /** The error with which `record` last turned an answer down, and why it did. */
   private turnedDown: { error: unknown; overflow: SilentOverflow } | undefined;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly onStored: (task: Task, entries: readonly Entry[]) => void,
+  ) {}
 
   /** The signal of the request that is out. */
   get signal(): AbortSignal | undefined {
@@ -170,6 +173,7 @@ export class Stepper {
         ...(marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts),
       ];
     }, signal);
+    this.onStored(task, entries);
     if (omission) announce(task, omission);
     if (omission?.failure) throw omission.failure.error;
     const stored = (entries[omission ? 1 : 0] as MessageEntry).message as AssistantMessage;
