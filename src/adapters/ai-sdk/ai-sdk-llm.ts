@@ -1,7 +1,7 @@
 import type { LanguageModel } from "ai";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
 import { requireModel } from "../shared/serves-model.js";
-import { callOptionsFor } from "./call-options.js";
+import { callModel } from "./call-options.js";
 import { toAnswer } from "./from-sdk.js";
 import { resolveModel } from "./resolve-model.js";
 import type { CallOptions } from "./sdk-types.js";
@@ -19,7 +19,7 @@ export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel),
     if (typeof model !== "function") requireModel(request, resolved.modelId);
     const base = { ...options, prompt: [], abortSignal: request.signal };
     try {
-      return toAnswer(await resolved.doGenerate(await callOptionsFor(request, base, resolved)));
+      return toAnswer(await callModel(request, base, resolved, (call) => resolved.doGenerate(call)));
     } catch (error) {
       request.signal?.throwIfAborted();
       throw error;

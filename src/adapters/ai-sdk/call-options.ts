@@ -1,13 +1,18 @@
 import type { LlmRequest, StepOptions } from "../../index.js";
-import { isObject } from "../../shared/json.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { withCache } from "./cache.js";
+import { withReadableCompactions } from "./compactions.js";
+import { dialectOf } from "./dialect.js";
+import { sparingDownload } from "./downloads.js";
+import { withFittedMedia } from "./fit-media.js";
+import { withLimits } from "./limits.js";
+import { underProviderRules } from "./provider-rules.js";
+import { sendWithReasoningContent } from "./reasoning.js";
 import { convertToLanguageModelPrompt } from "./sdk-internals.js";
-import type { CallOptions, Model, Settings } from "./sdk-types.js";
+import type { CallOptions, Model, Reply, Send, Settings } from "./sdk-types.js";
+import { forPurpose } from "./side-calls.js";
+import { selfContained } from "./stateless.js";
 import { toSdkMessages } from "./to-sdk.js";
-
-/** The options that turn on Claude's thinking with a budget, by provider. */
-const THINKING_FIELDS = { anthropic: "thinking", bedrock: "reasoningConfig", amazonBedrock: "reasoningConfig" };
-const DEFAULT_THINKING_BUDGET = 1024;
 
 /** The system prompt and the tools of a call, which count towards its size. */
 export function frameOf({ prompt, tools }: CallOptions): StepOptions {
@@ -22,13 +27,16 @@ export function frameOf({ prompt, tools }: CallOptions): StepOptions {
   };
 }
 
-/** `base` with the request's messages and limits. Its own instructions and tools stay, with their provider options. */
-export async function callOptionsFor(
-  request: LlmRequest,
+/** Sends `base` with the request's messages and limits. Its own instructions and tools stay, with their provider options. */
+export async function callModel<Result>(
+  given: LlmRequest,
   base: CallOptions,
   model: Model,
+  send: Send<Result>,
   download?: Settings["experimental_download"],
-): Promise<CallOptions> {
+): Promise<Result & Pick<Reply, "cacheLife">> {
+  const request = underProviderRules(given, model);
+  const gone = new Set<string>();
   const system = base.prompt.filter((message) => message.role === "system");
   const instructions = system.length > 0 ? system : request.system || undefined;
   const prompt = await convertToLanguageModelPrompt({
@@ -36,7 +44,7 @@ export async function callOptionsFor(
     supportedUrls: await model.supportedUrls,
     provider: model.provider.split(".")[0],
     abortSignal: base.abortSignal,
-    download,
+    download: sparingDownload(download, base.abortSignal, gone),
   });
   const tools = base.tools?.length
     ? base.tools
@@ -46,26 +54,19 @@ export async function callOptionsFor(
         description,
         inputSchema: parameters,
       }));
-  return withLimits({ ...base, prompt, tools }, request, model);
+  const limited = withLimits(forPurpose({ ...base, prompt, tools }, request), request, model);
+  const { call, cacheLife } = withCache(inDialect(withFittedMedia(limited, model, gone), model), base, request, model);
+  const result = await (dialectOf(model) === "chat" ? sendWithReasoningContent(call, model, send) : send(call));
+  return { ...result, cacheLife };
 }
 
-function withLimits(call: CallOptions, { maxTokens, thinkingDropped }: LlmRequest, model: Model): CallOptions {
-  const limited = { ...call };
-  let room = maxTokens ?? Number.POSITIVE_INFINITY;
-  for (const [provider, field] of Object.entries(THINKING_FIELDS)) {
-    const options = call.providerOptions?.[provider];
-    const thinking = options?.[field];
-    if (!isObject(thinking) || thinking.type !== "enabled") continue;
-    // These providers add the budget to `maxOutputTokens`.
-    const budget = Number(thinking.budgetTokens ?? DEFAULT_THINKING_BUDGET);
-    if (!thinkingDropped && budget < room) room -= budget;
-    else
-      limited.providerOptions = {
-        ...limited.providerOptions,
-        [provider]: { ...options, [field]: { type: "disabled" } },
-      };
+function inDialect(call: CallOptions, model: Model): CallOptions {
+  switch (dialectOf(model)) {
+    case "responses":
+      return selfContained(call, model);
+    case "anthropic":
+      return withReadableCompactions(call);
+    default:
+      return call;
   }
-  if (thinkingDropped && call.reasoning && /claude/i.test(model.modelId)) limited.reasoning = "none";
-  if (maxTokens) limited.maxOutputTokens = Math.min(room, call.maxOutputTokens ?? room);
-  return limited;
 }

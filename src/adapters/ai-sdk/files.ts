@@ -1,4 +1,5 @@
 import type { Block } from "../../index.js";
+import { mediaOf } from "../../transcript/media.js";
 import type { PromptPart, ProviderOptions } from "./sdk-types.js";
 
 type FilePart = Extract<PromptPart, { type: "file" | "reasoning-file" }>;
@@ -23,10 +24,25 @@ export function toFileBlock({ type, data: source, mediaType: mimeType, ...rest }
   return { ...block, data, type: type === "file" && mimeType.startsWith("image/") ? "image" : type };
 }
 
-/** `undefined` if the block is no file in a form that is known here. */
+/** The block in this adapter's shape, if it is media in any SDK's. */
+function asFileBlock(block: Block): FileBlock | undefined {
+  const own = block as FileBlock;
+  if (
+    own.type === "reasoning-file" ||
+    (["image", "file"].includes(own.type) && own.mimeType && (own.data ?? own.url ?? own.source?.type) !== undefined)
+  )
+    return own;
+  const media = mediaOf(block);
+  if (!media) return undefined;
+  const { kind, mimeType = kind === "document" ? "application/pdf" : kind, data, url, filename } = media;
+  return { type: "file", mimeType, data, url, filename };
+}
+
+/** `undefined` if the block is no file, or an upload that another SDK made. */
 export function toFilePart(block: Block): FilePart | undefined {
-  const { type, mimeType: mediaType, filename, providerOptions, data, url, source } = block as FileBlock;
-  if (!["image", "file", "reasoning-file"].includes(type) || !mediaType) return undefined;
+  const file = asFileBlock(block);
+  if (!file) return undefined;
+  const { type, mimeType: mediaType, filename, providerOptions, data, url, source } = file;
   const part = { type: type === "image" ? "file" : type, mediaType, filename, providerOptions };
   if (typeof data === "string") return { ...part, data: { type: "data", data } } as FilePart;
   if (url === undefined || !URL.canParse(url)) return source && ({ ...part, data: source } as FilePart);

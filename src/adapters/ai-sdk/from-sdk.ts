@@ -1,16 +1,22 @@
 import type { ToolResultPart, UserModelMessage } from "ai";
-import type { AssistantMessage, Block, StopReason, ToolResultMessage, Usage, UserMessage } from "../../index.js";
+import type { AssistantMessage, Block, StopReason, ToolResultMessage, UserMessage } from "../../index.js";
+import { isObject } from "../../shared/json.js";
 import { toArguments } from "../shared/answer-parts.js";
+import { withoutMarks } from "./cache.js";
+import { toCompactionBlock } from "./compactions.js";
 import { toFileBlock } from "./files.js";
 import { awaitingProviderCall } from "./provider-approvals.js";
+import { withReasoningDetails } from "./reasoning.js";
 import { convertToLanguageModelPrompt, mapToolResultOutput } from "./sdk-internals.js";
-import type { Content, Generated, PromptPart, Reply } from "./sdk-types.js";
+import type { Content, PromptPart, Reply } from "./sdk-types.js";
 import { liftSignature } from "./signatures.js";
+import { toUsage } from "./usage.js";
 
 const CUT_SHORT: Record<string, StopReason> = { length: "length", error: "error", "content-filter": "error" };
 
 /** The SDK brings its many spellings of a file to one. Nothing is downloaded: a URL is stored as a URL. */
-export async function toUserMessage(message: UserModelMessage): Promise<UserMessage> {
+export async function toUserMessage(given: UserModelMessage): Promise<UserMessage> {
+  const message = withoutMarks(given);
   if (typeof message.content === "string") return message as UserMessage;
   const [uniform] = await convertToLanguageModelPrompt({
     prompt: { instructions: undefined, messages: [message] },
@@ -22,13 +28,13 @@ export async function toUserMessage(message: UserModelMessage): Promise<UserMess
 }
 
 function toInputBlock(part: { type: string }): Block {
-  return part.type === "file" ? toFileBlock(part as Parameters<typeof toFileBlock>[0]) : part;
+  return withoutMarks(part.type === "file" ? toFileBlock(part as Parameters<typeof toFileBlock>[0]) : part);
 }
 
 export function toResultMessage({ type: _, output: given, ...call }: ToolResultPart): ToolResultMessage {
-  const output = mapToolResultOutput({ output: given, downloadedAssets: {} });
+  const output = mapToolResultOutput({ output: withoutMarks(given), downloadedAssets: {} });
   const message = {
-    ...call,
+    ...withoutMarks(call),
     role: "toolResult" as const,
     isError: output.type.startsWith("error") || output.type === "execution-denied",
     outputType: output.type,
@@ -43,15 +49,17 @@ export function toResultMessage({ type: _, output: given, ...call }: ToolResultP
   return { ...message, content: [{ type: "text", text, providerOptions: output.providerOptions }] };
 }
 
-export function toAnswer({ content, finishReason, usage, response }: Reply): AssistantMessage {
+export function toAnswer(reply: Reply): AssistantMessage {
+  const { content, finishReason, usage, response, providerMetadata, cacheLife } = reply;
   const cutShort = CUT_SHORT[finishReason?.unified ?? "error"];
   const blocks = content.flatMap((part) => toBlocks(part, content, cutShort !== undefined));
   return {
     role: "assistant",
-    content: blocks,
+    content: withReasoningDetails(blocks, providerMetadata),
     stopReason: cutShort ?? (blocks.some(({ type }) => type === "toolCall") ? "toolUse" : "stop"),
     ...(finishReason?.raw && { rawStopReason: finishReason.raw }),
-    ...(usage && { usage: toUsage(usage) }),
+    ...(usage && { usage: toUsage(usage, reply) }),
+    ...(cacheLife !== undefined && { cacheLife }),
     ...(response?.id && { responseId: response.id }),
   };
 }
@@ -59,10 +67,16 @@ export function toAnswer({ content, finishReason, usage, response }: Reply): Ass
 function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: Content[], cutShort: boolean): Block[] {
   switch (part.type) {
     case "text":
-      return [{ type: "text", text: part.text, ...liftSignature("textSignature", providerOptions) }];
+      return [
+        toCompactionBlock(part.text, providerOptions) ?? {
+          type: "text",
+          text: part.text,
+          ...liftSignature("textSignature", providerOptions),
+        },
+      ];
     case "reasoning": {
       const signed = liftSignature("thinkingSignature", providerOptions);
-      const redacted = signed.signatureAt?.[1] === "redactedData";
+      const redacted = signed.signatureAt?.[1].startsWith("redacted");
       return [{ type: "thinking", thinking: part.text, ...signed, ...(redacted && { redacted }) }];
     }
     case "file":
@@ -86,7 +100,16 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: 
       const { toolCallId, toolName, result: value } = part;
       const type = part.isError ? "error-json" : typeof value === "string" ? "text" : "json";
       const output = { type, value };
-      return part.preliminary ? [] : [{ type: "tool-result", toolCallId, toolName, output, providerOptions }];
+      const result = { type: "tool-result", toolCallId, toolName, output, providerOptions };
+      if (part.preliminary) return [];
+      // OpenAI's image generation. As a result, the image would be counted as text and never be sent again.
+      const data = toolCallId.startsWith("ig_") && isObject(value) ? value.result : undefined;
+      if (typeof data !== "string" || data === "") return [result];
+      const mimeType = data.startsWith("/9j/") ? "image/jpeg" : data.startsWith("UklGR") ? "image/webp" : "image/png";
+      return [
+        { ...result, output: { type, value: {} } },
+        { type: "image", data, mimeType },
+      ];
     }
     case "custom":
       return [{ ...part, providerOptions }];
@@ -94,12 +117,4 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: 
       // Sources and approval requests, which the SDK does not send back to a model either.
       return [];
   }
-}
-
-/** The SDK's total includes the cached tokens, and our `input` does not. */
-function toUsage({ inputTokens, outputTokens }: Generated["usage"]): Usage {
-  const { total, noCache = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
-  const { total: output = 0, reasoning } = outputTokens;
-  const input = total === undefined ? noCache : Math.max(0, total - cacheRead - cacheWrite);
-  return { input, output, cacheRead, cacheWrite, ...(reasoning && { reasoning }) };
 }

@@ -6,6 +6,9 @@ import { mayNeedApproval } from "./approvals.js";
 import { toAnswer, toResultMessage } from "./from-sdk.js";
 import type { Reply, Settings } from "./sdk-types.js";
 
+/** Whether a request has the model go on with an answer that the provider paused. The SDK sees both calls as one. */
+export const resumes = ({ messages }: LlmRequest): boolean => messages.at(-1)?.role === "assistant";
+
 /** Writes one turn's answers and results, each once. It remembers a failure, because the SDK swallows those of callbacks. */
 export class Recorder {
   /** The answer that is streaming, once the user has seen some of it. */
@@ -27,7 +30,7 @@ export class Recorder {
     private readonly onStep: () => void,
   ) {}
 
-  /** One step of the session. `call` is made again if the request has to shrink. */
+  /** One step of the session. `call` is made again if the request has to shrink, or the answer was paused. */
   async step(call: (request: LlmRequest) => Promise<Reply>, options: StepOptions): Promise<void> {
     // Servers may number their calls afresh in each answer.
     this.savedResults.clear();

@@ -1,11 +1,13 @@
 import { type LanguageModel, wrapLanguageModel } from "ai";
 import type { LlmRequest, StepOptions } from "../../index.js";
 import { requireModel } from "../shared/serves-model.js";
-import { callOptionsFor, frameOf } from "./call-options.js";
-import type { Recorder } from "./recorder.js";
+import { callModel, frameOf } from "./call-options.js";
+import { withoutSummary } from "./compactions.js";
+import { type Recorder, resumes } from "./recorder.js";
 import { resolveModel } from "./resolve-model.js";
-import type { CallOptions, Generated, Model, Settings } from "./sdk-types.js";
+import type { CallOptions, Generated, Model, Send, Settings } from "./sdk-types.js";
 import { streamStep } from "./stream-step.js";
+import { addUsage } from "./usage.js";
 
 interface Wiring {
   recorder: Recorder;
@@ -21,10 +23,10 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
     model: spec,
     signal: params.abortSignal,
   });
-  const callFor = (request: LlmRequest, params: CallOptions): Promise<CallOptions> => {
+  function callFor<Result>(request: LlmRequest, params: CallOptions, send: Send<Result>): Promise<Result> {
     requireModel(request, model.modelId);
-    return callOptionsFor(request, { ...params, abortSignal: request.signal }, model, download);
-  };
+    return callModel(request, { ...params, abortSignal: request.signal }, model, send, download);
+  }
 
   return wrapLanguageModel({
     model,
@@ -32,15 +34,18 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
       async wrapGenerate({ params }) {
         let result: Generated | undefined;
         await recorder.step(async (request) => {
-          result = await model.doGenerate(await callFor(request, params));
-          return result;
+          const paused = resumes(request) ? result : undefined;
+          const reply = await callFor(request, params, (call) => model.doGenerate(call));
+          const content = [...(paused?.content ?? []), ...reply.content.map(withoutSummary)];
+          result = { ...reply, content, usage: paused ? addUsage(paused.usage, reply.usage) : reply.usage };
+          return reply;
         }, stepOptions(params));
         return result as Generated;
       },
       wrapStream: ({ params }) =>
         streamStep(
           recorder,
-          async (request) => model.doStream(await callFor(request, params)),
+          (request) => callFor(request, params, (call) => model.doStream(call)),
           stepOptions(params),
           // Structured output is data, which has to parse.
           params.responseFormat?.type !== "json",

@@ -1,3 +1,5 @@
+import { parseJson } from "../../shared/json.js";
+import { DETAILS } from "./reasoning.js";
 import type { ProviderOptions } from "./sdk-types.js";
 
 /** Where a signature belongs in a part's provider options. */
@@ -10,7 +12,14 @@ export interface Metadata {
 
 /** For each of a block's signature fields, the providers' names for it. The first that is there counts. */
 const PROVIDER_FIELDS = {
-  thinkingSignature: ["signature", "redactedData", "reasoningEncryptedContent", "thoughtSignature", "itemId"],
+  thinkingSignature: [
+    "signature",
+    "redactedData",
+    "redactedContent",
+    "reasoningEncryptedContent",
+    "thoughtSignature",
+    "itemId",
+  ],
   textSignature: ["thoughtSignature", "itemId"],
   thoughtSignature: ["thoughtSignature"],
 };
@@ -35,7 +44,8 @@ export function withSignature(
   const { providerOptions, signatureAt = usual } = block as Metadata;
   if (signature === undefined || !signatureAt) return providerOptions;
   const [provider, field] = signatureAt;
-  return { ...providerOptions, [provider]: { ...providerOptions?.[provider], [field]: signature } };
+  const value = field === DETAILS ? (parseJson(signature) as ProviderOptions[string][string]) : signature;
+  return { ...providerOptions, [provider]: { ...providerOptions?.[provider], [field]: value } };
 }
 
 export function withoutItemIds(options: ProviderOptions | undefined): ProviderOptions | undefined {

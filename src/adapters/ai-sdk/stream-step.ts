@@ -1,13 +1,14 @@
 import type { LlmRequest, StepOptions } from "../../index.js";
-import type { Recorder } from "./recorder.js";
+import { type Recorder, resumes } from "./recorder.js";
 import type { Reply, Streamed, StreamPart } from "./sdk-types.js";
 import { SilentParts } from "./silent-parts.js";
 import { isBlank, StreamedReply } from "./streamed-reply.js";
+import { addUsage } from "./usage.js";
 
 /** A streamed step. It resolves once there is something to show, so until then the session can retry unseen. */
 export function streamStep(
   recorder: Recorder,
-  open: (request: LlmRequest) => Promise<Streamed>,
+  open: (request: LlmRequest) => Promise<Streamed & Pick<Reply, "cacheLife">>,
   options: StepOptions,
   isProse: boolean,
 ): Promise<Streamed> {
@@ -21,6 +22,8 @@ export function streamStep(
     let source: Streamed;
     let held: StreamPart[] = [];
     let isShown = false;
+    /** Of the calls whose parts the SDK gets. */
+    let usage: Reply["usage"];
 
     function passOn(): void {
       isShown = true;
@@ -31,10 +34,16 @@ export function streamStep(
     async function call(request: LlmRequest): Promise<Reply> {
       const streamed = new StreamedReply();
       const filter = isProse ? new SilentParts(request.silence) : undefined;
-      held = [];
-      source = await open(request);
+      // A paused answer loses only its finish, which would end the SDK's step.
+      held = resumes(request) ? held.filter(({ type }) => type !== "finish") : [];
+      const before = resumes(request) ? usage : undefined;
+      const { cacheLife, ...opened } = await open(request);
+      source = opened;
+      streamed.reply.cacheLife = cacheLife;
       const write = (part: StreamPart): void => {
-        const parts = filter?.push(part) ?? [part];
+        if (part.type === "finish") usage = before ? addUsage(before, part.usage) : part.usage;
+        const summed = part.type === "finish" && usage ? { ...part, usage } : part;
+        const parts = streamed.isSummaryText(part) ? [] : (filter?.push(summed) ?? [summed]);
         held.push(...parts);
         if (part.type === "error") throw part.error;
         streamed.add(part);

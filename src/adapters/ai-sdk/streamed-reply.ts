@@ -1,3 +1,4 @@
+import { isSummary } from "./compactions.js";
 import type { Content, Reply, StreamPart } from "./sdk-types.js";
 
 type Prose = Extract<Content, { type: "text" | "reasoning" }>;
@@ -14,6 +15,11 @@ export function isBlank(part: StreamPart): boolean {
 export class StreamedReply {
   readonly reply: Reply = { content: [] };
   private readonly open = new Map<string, Prose>();
+
+  /** Whether a part is a piece of the provider's summary, which is stored but not shown. */
+  isSummaryText(part: StreamPart): boolean {
+    return part.type === "text-delta" && isSummary(this.open.get(`text ${part.id}`) ?? {});
+  }
 
   add(part: StreamPart): void {
     const { reply, open } = this;
@@ -40,6 +46,7 @@ export class StreamedReply {
       case "finish":
         reply.finishReason = part.finishReason;
         reply.usage = part.usage;
+        reply.providerMetadata = part.providerMetadata;
         return;
       case "file":
       case "reasoning-file":

@@ -12,6 +12,8 @@ import {
 } from "../../index.js";
 import { parseJson } from "../../shared/json.js";
 import { unsendable } from "../shared/request-parts.js";
+import { withoutMarks } from "./cache.js";
+import { toCompactionPart } from "./compactions.js";
 import { toFilePart } from "./files.js";
 import { providerApprovalOf, toApprovalResponse } from "./provider-approvals.js";
 import { type Metadata, type SignatureField, withoutItemIds, withSignature } from "./signatures.js";
@@ -35,7 +37,7 @@ export function toSdkMessages(messages: readonly ModelMessage[]): SdkMessage[] {
 }
 
 function convert(message: ModelMessage): SdkMessage[] {
-  const { providerOptions, approvals = [] } = message as Extras;
+  const { providerOptions, approvals = [] } = withoutMarks(message) as Extras;
   if (message.role === "toolResult") {
     const { toolCallId, toolName = "unknown" } = message;
     const output = toOutput(message);
@@ -50,7 +52,9 @@ function convert(message: ModelMessage): SdkMessage[] {
   return forProvider.length > 0 ? [{ role: "tool", content: forProvider }, user] : [user];
 }
 
-function toPart(block: Block): object {
+function toPart(stored: Block): object {
+  // Older transcripts have the marks that a host set.
+  const block = withoutMarks(stored);
   if (block.type === "text") {
     const { text, textSignature } = block as TextBlock;
     return { type: "text", text, providerOptions: withSignature(block, textSignature) };
@@ -77,6 +81,14 @@ function toAnswerPart(block: Block, { content, api, provider }: AssistantMessage
       const approval = providerApprovalOf(block);
       return approval ? { ...part, toolCallId: approval.toolCallId, providerExecuted: true } : part;
     }
+    case "redacted_thinking":
+      return {
+        type: "reasoning",
+        text: "",
+        providerOptions: { anthropic: { redactedData: Reflect.get(block, "data") } },
+      };
+    case "compaction":
+      return toCompactionPart(block);
     case "tool-call":
     case "tool-result":
     case "custom":
@@ -93,7 +105,7 @@ function toOutput(result: ToolResultMessage): ToolResultPart["output"] {
     return { type: "content", value } as ToolResultPart["output"];
   }
   const text = textOf(result);
-  const { providerOptions } = (content[0] ?? {}) as Metadata;
+  const { providerOptions } = withoutMarks(content[0] ?? {}) as Metadata;
   if (outputType === "execution-denied") return { type: outputType, reason: text, providerOptions };
   if (outputType === "json" || outputType === "error-json") {
     // Once shortened or pruned, it is only text.
