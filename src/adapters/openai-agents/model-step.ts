@@ -1,14 +1,15 @@
-import type { ModelRequest } from "@openai/agents";
+import type { AgentInputItem, Model, ModelRequest } from "@openai/agents";
 import { type Llm, type LlmRequest, type Message, ThreadkeepError, type Tool } from "../../index.js";
 import { isFinalAnswer } from "../../transcript/message.js";
-import { requireNamed } from "./model-name.js";
+import { callModel } from "./call-model.js";
+import { nameOf, requireNamed } from "./model-name.js";
 import type { RunLink } from "./run-link.js";
 import { toItems } from "./to-items.js";
-import { fromResponse, type ModelOutput } from "./to-messages.js";
+import type { ModelOutput } from "./to-messages.js";
 
 /** One model call of the run as a step of the session. `call` gets the SDK's request with the session's context. */
 export async function step<Output extends ModelOutput>(
-  name: string | undefined,
+  model: Model,
   link: RunLink,
   request: ModelRequest,
   call: (request: ModelRequest, prepared: LlmRequest) => Promise<Output>,
@@ -22,10 +23,18 @@ export async function step<Output extends ModelOutput>(
   let response!: Output;
   let following: Message[] = [];
   const llm: Llm = async (prepared) => {
-    requireNamed(prepared, name);
-    response = await call(withContext(request, prepared, link), prepared);
-    const [answer, ...rest] = fromResponse(response);
-    following = rest;
+    requireNamed(prepared, nameOf(model));
+    const context = toItems(prepared.messages);
+    const input = link.inputFor(context);
+    const called = await callModel({
+      model,
+      request: withContext(request, prepared, input),
+      prepared,
+      isFiltered: input !== context,
+      send: (sent) => call(sent, prepared),
+    });
+    const { answer } = called;
+    ({ response, following } = called);
     link.lastOutput = response.output;
     await link.markApprovals(answer);
     // The runner's own guardrails cannot be seen from here, so every final answer waits for the end of its run.
@@ -55,15 +64,15 @@ function toolsOf({ tools, handoffs, outputType }: ModelRequest): Tool[] {
 
 function withContext(
   request: ModelRequest,
-  { system, messages, maxTokens, signal }: LlmRequest,
-  link: RunLink,
-): ModelRequest {
+  { system, maxTokens, signal }: LlmRequest,
+  input: AgentInputItem[],
+): ModelRequest & { input: AgentInputItem[] } {
   const own = request.modelSettings.maxTokens;
   return {
     ...request,
     signal,
     systemInstructions: system,
-    input: link.inputFor(toItems(messages)),
+    input,
     modelSettings: {
       ...request.modelSettings,
       maxTokens: own && maxTokens ? Math.min(own, maxTokens) : (own ?? maxTokens),

@@ -3,6 +3,8 @@ import { type Model, ModelBehaviorError, type ModelRequest, type StreamEvent } f
 import { type LlmRequest, silenceFilter } from "../../index.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
+import { ChatStream } from "../openai/read-chat-stream.js";
+import { isChatModel } from "./call-model.js";
 import { step } from "./model-step.js";
 import type { RunLink } from "./run-link.js";
 import type { ModelOutput } from "./to-messages.js";
@@ -12,7 +14,7 @@ type TextDelta = Extract<StreamEvent, { type: "output_text_delta" }>;
 /** A streamed model call as one step. If it breaks off, the text so far is stored. */
 export async function* streamStep(
   model: Model,
-  name: string | undefined,
+  wrapper: Model,
   link: RunLink,
   request: ModelRequest,
 ): AsyncIterable<StreamEvent> {
@@ -35,9 +37,11 @@ export async function* streamStep(
       markDelivered?.();
       events.write({ ...event, delta });
     };
+    const chunks = isChatModel(model) ? new ChatStream() : undefined;
     ending = [];
     for await (const event of model.getStreamedResponse(prepared)) {
       prepared.signal?.throwIfAborted();
+      if (event.type === "model") chunks?.add(event.event);
       if (event.type === "response_done") response = { ...event.response, responseId: event.response.id };
       if (response) ending.push(event);
       else if (event.type === "output_text_delta") {
@@ -48,7 +52,7 @@ export async function* streamStep(
     if (!response) throw new ModelBehaviorError("The model's stream ended without a response.");
     if (filter && lastDelta) show(lastDelta, filter.end());
     shown = "";
-    return response;
+    return chunks ? { ...response, providerData: chunks.completion() } : response;
   };
 
   const keepShown = async (): Promise<void> => {
@@ -65,7 +69,7 @@ export async function* streamStep(
   // A stopped turn takes only the writes that are made as its signal aborts.
   const stopListening = onAbort([link.session.signal], () => void keepShown());
   const signal = eitherSignal(request.signal, left.signal);
-  const stepped = step(name, link, { ...request, signal }, call);
+  const stepped = step(wrapper, link, { ...request, signal }, call);
   const settled = stepped
     .catch((error: unknown) => {
       if (!signal?.aborted) errorMessage = messageOf(error);

@@ -27,11 +27,13 @@ export function threadkeepModel(given: Model, options: { name?: string } = {}): 
     getRetryAdvice: (args) => model.getRetryAdvice?.(args),
     async getResponse(request) {
       const link = RunLink.claim(request);
-      return link ? step(name, link, request, (prepared) => model.getResponse(prepared)) : model.getResponse(request);
+      return link
+        ? step(wrapper, link, request, (prepared) => model.getResponse(prepared))
+        : model.getResponse(request);
     },
     async *getStreamedResponse(request) {
       const link = RunLink.claim(request);
-      yield* link ? streamStep(model, name, link, request) : model.getStreamedResponse(request);
+      yield* link ? streamStep(model, wrapper, link, request) : model.getStreamedResponse(request);
     },
   };
   wrapped.set(wrapper, { inner: model, name });

@@ -9,9 +9,12 @@ import {
 } from "../../index.js";
 import type { JsonObject } from "../../shared/json.js";
 import { parseJson } from "../../shared/json.js";
+import { mediaOf } from "../../transcript/media.js";
+import { isCompaction, toCompactionItem } from "../openai/compaction-items.js";
+import { MADE_BY_YOU, placeholderOf } from "../openai/media-parts.js";
 import { toArguments } from "../shared/answer-parts.js";
 import { extrasOf, OPAQUE } from "./extras.js";
-import { toPart } from "./parts.js";
+import { isMadeImage, toAttachment, toPart } from "./parts.js";
 
 /** Messages as the SDK's items. What pruning and hygiene may change is read from the message, never from its extras. */
 export function toItems(messages: readonly ModelMessage[]): AgentInputItem[] {
@@ -69,18 +72,29 @@ function answerItems({ content }: AssistantMessage, results: ReadonlyMap<string,
       const call = block as ToolCallBlock;
       items.push(identified(callItem(call, results.get(call.id))));
     } else if (block.type === "text" || (block.type === OPAQUE && part)) {
-      const { text, textSignature: id } = block as JsonObject;
+      const { text, textSignature: id, phase } = block as JsonObject;
       const words = block.type === "text" && { [part?.type === "refusal" ? "refusal" : "text"]: text };
       const said = { type: "output_text", ...part, ...words };
       const previous = items.at(-1);
       if (continues && previous?.role === "assistant") (previous.content as unknown[]).push(said);
       else {
-        const head = item ?? { type: "message", role: "assistant", status: "completed" };
+        const head = item ?? {
+          type: "message",
+          role: "assistant",
+          status: "completed",
+          ...(phase !== undefined && { phase }),
+        };
         items.push(identified({ ...head, id, content: [said] }));
       }
     } else if (item && (keepsId || item.type !== "hosted_tool_call")) {
       items.push(item);
       reasoned ||= block.type === "thinking";
+    } else if (item && isMadeImage(item)) items.push(...toAttachment(item));
+    else if (isCompaction(block)) items.push(toCompactionItem(block));
+    else if (mediaOf(block)?.kind === "image") items.push({ role: "user", content: [MADE_BY_YOU, block].map(toPart) });
+    else if (mediaOf(block)) {
+      const said = { type: "output_text", text: placeholderOf(block) };
+      items.push({ type: "message", role: "assistant", status: "completed", content: [said] });
     }
   }
   return items;

@@ -1,8 +1,9 @@
 import type { AgentInputItem, protocol } from "@openai/agents";
 import type { AssistantMessage, Block, Message, ToolResultMessage, Usage, UserMessage } from "../../index.js";
+import { usageOf as rawUsageOf, usageSchema } from "../openai/read-usage.js";
 import { toArguments, toUsage } from "../shared/answer-parts.js";
 import { OPAQUE, withExtras } from "./extras.js";
-import { toBlock } from "./parts.js";
+import { toBlock, unmarked } from "./parts.js";
 
 const RESULTS = [
   "function_call_result",
@@ -45,14 +46,34 @@ export interface ModelOutput {
   /** Of this one call. The usage of a run is a sum, which says nothing about the size of the context. */
   usage: protocol.UsageData;
   responseId?: string;
+  /** The server's own, which has what the SDK leaves out. */
+  rawUsage?: unknown;
+  providerData?: Record<string, unknown>;
 }
 
+/** With these the server has read the prompt more than once, and the usage is a sum. */
+const OF_SEVERAL_PASSES: unknown[] = [
+  "hosted_tool_call",
+  "compaction",
+  "tool_search_output",
+  "shell_call_output",
+  "program_output",
+];
+
 /** A model's response as an answer, and what follows it if the provider ran tools itself. */
-export function fromResponse({ output, usage, responseId }: ModelOutput): [AssistantMessage, ...Message[]] {
+export function fromResponse({ output, usage, rawUsage, responseId }: ModelOutput): [AssistantMessage, ...Message[]] {
   const messages = toMessages(output);
   const content = messages[0]?.role === "assistant" ? (messages.shift() as AssistantMessage).content : [];
   const cutShort = output.some((item) => "status" in item && item.status === "incomplete");
-  const answer: AssistantMessage = { role: "assistant", content, usage: usageOf(usage), responseId };
+  const raw = rawUsage === undefined ? undefined : usageSchema.safeParse(rawUsage).data;
+  const billed = raw?.input_tokens ? rawUsageOf(raw) : usageOf(usage);
+  const tookPasses = output.some(({ type }) => OF_SEVERAL_PASSES.includes(type));
+  const answer: AssistantMessage = {
+    role: "assistant",
+    content,
+    usage: tookPasses ? { ...billed, prompt: 0 } : billed,
+    responseId,
+  };
   return [cutShort ? { ...answer, stopReason: "length" } : answer, ...messages];
 }
 
@@ -62,12 +83,15 @@ function usageOf({ inputTokens, outputTokens, inputTokensDetails, outputTokensDe
 }
 
 export function toUserMessage({ role, content, ...item }: protocol.UserMessageItem): UserMessage {
-  return withExtras({ role, content: typeof content === "string" ? content : content.map(toBlock) }, { item });
+  return withExtras(
+    { role, content: typeof content === "string" ? content : content.map(toBlock) },
+    { item: unmarked(item) },
+  );
 }
 
 function toResult({ callId, output, ...item }: ResultItem): ToolResultMessage {
   const result = (content: Block[], form?: "string" | "text"): ToolResultMessage =>
-    withExtras({ role: "toolResult", toolCallId: callId, content }, { item, form });
+    withExtras({ role: "toolResult", toolCallId: callId, content }, { item: unmarked(item), form });
   if (typeof output === "string") return result([{ type: "text", text: output }], "string");
   if (output === undefined) return result([], "string");
   if (!Array.isArray(output)) {
@@ -88,7 +112,11 @@ function toAnswerBlocks(given: AgentInputItem): Block[] {
       const { text, refusal, ...part }: { text?: string; refusal?: string; type: string } = said;
       const words = text ?? refusal;
       const block = words === undefined ? { type: OPAQUE } : { type: "text", text: words };
-      return withExtras({ ...block, textSignature: id }, { item, part, ...(index > 0 && { continues: true }) });
+      const { phase } = item;
+      return withExtras(
+        { ...block, textSignature: id, ...(phase && { phase }) },
+        { item, part, ...(index > 0 && { continues: true }) },
+      );
     });
   }
   switch (given.type) {

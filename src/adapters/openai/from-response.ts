@@ -1,8 +1,17 @@
 import * as z from "zod";
+import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
-import { type AssistantMessage, type Block, isToolCall, type StopReason } from "../../transcript/message.js";
-import { toArguments, toUsage } from "../shared/answer-parts.js";
-import { cacheDetails, count, reasoningDetails, text, throwIfFailure } from "../shared/wire-answer.js";
+import {
+  type AssistantMessage,
+  type Block,
+  isToolCall,
+  type StopReason,
+  type Usage,
+} from "../../transcript/message.js";
+import { toArguments } from "../shared/answer-parts.js";
+import { text, throwIfFailure } from "../shared/wire-answer.js";
+import { toWindowBlock } from "./compaction-items.js";
+import { usageOf, usageSchema } from "./read-usage.js";
 
 const parts = z.array(z.object({ text, refusal: text, annotations: z.array(z.unknown()).nullish() })).nullish();
 const messageSchema = z.object({ id: text, phase: text, content: parts });
@@ -13,16 +22,11 @@ const responseSchema = z.object({
   status: text,
   incomplete_details: z.object({ reason: text }).nullish(),
   output: z.array(z.looseObject({ type: z.string() })),
-  usage: z
-    .object({
-      input_tokens: count,
-      output_tokens: count,
-      input_tokens_details: cacheDetails,
-      output_tokens_details: reasoningDetails,
-    })
-    .nullish(),
+  usage: usageSchema.nullish(),
 });
 
+/** Any other item shows that the server ran a tool or compacted, and so read the prompt more than once. */
+const OF_ONE_PASS = ["message", "reasoning", "function_call"];
 const FAILURES = ["content_filter", "failed", "cancelled", "queued", "in_progress"];
 
 const read = <T>(schema: z.ZodType<T>, value: unknown): T =>
@@ -39,16 +43,25 @@ export function fromResponse(response: unknown): AssistantMessage {
     (item) => item.type === "message" && read(messageSchema, item).content?.some(({ refusal }) => refusal),
   );
   const rawStopReason = refused ? "refusal" : reason;
-  const details = { ...usage?.input_tokens_details, ...usage?.output_tokens_details };
+  const tookPasses = output.some(({ type }) => !OF_ONE_PASS.includes(type));
   return {
     role: "assistant",
     content,
     stopReason,
     ...(rawStopReason && { rawStopReason }),
     ...(stopReason === "error" && { errorMessage: `The provider ended the answer: ${reason}.` }),
-    ...(usage && { usage: toUsage(usage.input_tokens, usage.output_tokens, details) }),
+    ...(usage && { usage: { ...usageOf(usage), ...(tookPasses && { prompt: 0 }) } }),
     ...(id && { responseId: id }),
   };
+}
+
+/** What `/responses/compact` returns. */
+export function fromCompacted(response: unknown): { block: Block; usage?: Usage } {
+  throwIfFailure(response);
+  const { output, usage } = read(responseSchema, response);
+  const block = toWindowBlock(output);
+  if (!block) throw new ThreadkeepError("INVALID_MESSAGE", "The server's compaction has no compaction item.");
+  return { block, ...(usage && { usage: usageOf(usage) }) };
 }
 
 function toBlocks(item: Block, cutShort: boolean): Block[] {

@@ -1,9 +1,15 @@
 import * as z from "zod";
+import { isObject } from "../../shared/json.js";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
-import { type ClientLlmOptions, clientLlm, clientOptionsSchema, requireClient } from "../shared/client-llm.js";
+import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
+import { sendWithReasoningContent } from "./chat-reasoning.js";
+import { endpointOf } from "./endpoint.js";
 import { fromChatCompletion } from "./from-chat-completion.js";
+import { isCompressed, paramsFor, uncompressed } from "./host-params.js";
+import { cacheKeyOf, cacheLifeIn, cacheMarkOf } from "./prompt-cache.js";
 import { readChatStream } from "./read-chat-stream.js";
+import { withUnknownPrompt } from "./read-usage.js";
 import { isReasoningModel } from "./reasoning-model.js";
 import { toChatMessages, toChatTools } from "./to-chat-messages.js";
 
@@ -22,8 +28,6 @@ const optionsSchema = clientOptionsSchema.extend({
   maxTokensField: z.enum(["max_tokens", "max_completion_tokens"]).optional(),
 });
 
-const OPENAI_HOST = /^https:\/\/(?:[\w-]+\.)+(?:openai|azure)\.com(?:[:/]|$)/;
-
 /** An `Llm` for any Chat Completions server. The client's errors are thrown unchanged. */
 export function openaiLlm(client: OpenaiClient, options: OpenaiLlmOptions = {}): Llm {
   requireClient(client?.chat?.completions?.create, "openaiLlm", "openai", "OpenAI");
@@ -33,25 +37,30 @@ export function openaiLlm(client: OpenaiClient, options: OpenaiLlmOptions = {}):
     "openai-completions",
     client.baseURL || "https://api.openai.com",
     options,
-    async ({ request, model, provider, params, stream, show }) => {
-      const { stream_options = { include_usage: true }, ...rest } = params;
+    async ({ request, model, params: given, stream, show }) => {
+      const endpoint = endpointOf(request.model, model, client.baseURL);
+      const { stream_options = { include_usage: true }, ...params } = paramsFor(request, endpoint, given);
+      const tools = [...toChatTools(request.tools ?? []), ...listIn(params.tools)];
+      // OpenAI's reasoning models refuse the older field, and other servers may silently ignore the newer one.
+      const usualField = endpoint.isOpenai || isReasoningModel(model) ? "max_completion_tokens" : "max_tokens";
       const body = {
-        ...rest,
+        ...(endpoint.takesCacheKey && cacheKeyOf(request)),
+        ...params,
+        ...uncompressed(endpoint, params),
         model,
-        messages: toChatMessages(request, provider),
-        ...(request.tools?.length && { tools: toChatTools(request.tools) }),
-        ...(request.maxTokens && { [options.maxTokensField ?? maxTokensField(client, model)]: request.maxTokens }),
+        ...(tools.length > 0 && { tools }),
+        ...(request.maxTokens && { [options.maxTokensField ?? usualField]: request.maxTokens }),
         stream,
         // The API refuses this field on a call that does not stream.
         ...(stream && stream_options !== null && { stream_options }),
       };
-      const response = await client.chat.completions.create(body as never, { signal: request.signal });
-      return fromChatCompletion(stream ? await readChatStream(response as AsyncIterable<unknown>, show) : response);
+      const chat = toChatMessages(request, endpoint, cacheMarkOf(request, endpoint, params));
+      const response = await sendWithReasoningContent(client, request.model, chat, (messages) =>
+        client.chat.completions.create({ ...body, messages } as never, { signal: request.signal }),
+      );
+      const completion = stream ? await readChatStream(response as AsyncIterable<unknown>, show) : response;
+      const answer = fromChatCompletion(completion, isObject(params.audio) ? params.audio.format : undefined);
+      return { ...(isCompressed(params) ? withUnknownPrompt(answer) : answer), ...cacheLifeIn(params) };
     },
   );
-}
-
-/** OpenAI's reasoning models refuse the older field, and other servers may silently ignore the newer one. */
-function maxTokensField(client: OpenaiClient, model: string): string {
-  return OPENAI_HOST.test(client.baseURL ?? "") || isReasoningModel(model) ? "max_completion_tokens" : "max_tokens";
 }

@@ -1,26 +1,21 @@
-import type {
-  ChatCompletionContentPart,
-  ChatCompletionMessageParam,
-  ChatCompletionTool,
-} from "openai/resources/chat/completions";
-import { isObject } from "../../shared/json.js";
+import type { ChatCompletionTool } from "openai/resources/chat/completions";
+import type { JsonObject } from "../../shared/json.js";
 import type { LlmRequest, Tool } from "../../transcript/llm.js";
+import { mediaOf } from "../../transcript/media.js";
 import {
   type AssistantMessage,
   type Block,
   blocksOf,
-  isImage,
   isText,
-  isThinking,
   type ToolResultMessage,
   textOf,
   toolCallsOf,
 } from "../../transcript/message.js";
-import { toDataUrl } from "../shared/data-url.js";
-import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
-import { REASONING_FIELDS } from "./reasoning-fields.js";
-
-const NATIVE_PARTS = ["file", "input_audio", "image_url"];
+import { messagesToMark } from "../shared/cache-marks.js";
+import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { isFromModel, reasoningOf, signatureOf } from "./chat-reasoning.js";
+import type { Endpoint } from "./endpoint.js";
+import { placeholderOf, toChatPart } from "./media-parts.js";
 
 export function toChatTools(tools: Tool[]): ChatCompletionTool[] {
   return tools.map(({ name, description, parameters = NO_PARAMETERS }) => ({
@@ -29,25 +24,43 @@ export function toChatTools(tools: Tool[]): ChatCompletionTool[] {
   }));
 }
 
-export function toChatMessages({ system, messages }: LlmRequest, provider?: string): ChatCompletionMessageParam[] {
-  const chat: ChatCompletionMessageParam[] = system ? [{ role: "system", content: system }] : [];
-  let attachments: ChatCompletionContentPart[] = [];
+/** `extend` adds a framework's own fields to what a user's message or a block has become. */
+export function toChatMessages(
+  { system, messages }: Pick<LlmRequest, "system" | "messages">,
+  endpoint: Endpoint,
+  mark: JsonObject | undefined,
+  extend: (sent: JsonObject, stored: object) => JsonObject = (sent) => sent,
+): JsonObject[] {
+  const toPart = (block: Block): JsonObject => extend(toChatPart(block, endpoint), block);
+  const say = (role: string, parts: JsonObject[]): JsonObject => ({ role, content: toContent(parts, endpoint) });
+  const chat = system ? [say("system", [{ type: "text", text: system }])] : [];
+  let attachments: JsonObject[] = [];
   for (const [index, message] of messages.entries()) {
-    if (message.role === "user") chat.push({ role: "user", content: toContent(blocksOf(message).map(toPart)) });
-    else if (message.role === "assistant") chat.push(toAssistant(message, provider));
+    if (message.role === "user") chat.push(extend(say("user", blocksOf(message).map(toPart)), message));
+    else if (message.role === "assistant") chat.push(toAssistant(message, endpoint));
     else {
       const media = message.content.filter((block) => !isText(block)).map(toPart);
-      chat.push({ role: "tool", tool_call_id: message.toolCallId, content: resultText(message, media.length > 0) });
+      const text = resultText(message, media.length > 0);
+      chat.push({ ...say("tool", [{ type: "text", text }]), tool_call_id: message.toolCallId });
       if (media.length > 0)
         attachments.push({ type: "text", text: `Attached to result ${message.toolCallId}:` }, ...media);
       // A tool message takes only text, and nothing may stand between the results of one round.
       if (attachments.length > 0 && messages[index + 1]?.role !== "toolResult") {
-        chat.push({ role: "user", content: toContent(attachments) });
+        chat.push(say("user", attachments));
         attachments = [];
       }
     }
   }
+  if (mark) addMarks(chat, mark);
   return chat;
+}
+
+function addMarks(chat: JsonObject[], mark: JsonObject): void {
+  const system = chat.filter(({ role }) => role === "system");
+  for (const { content } of [...system, ...messagesToMark(chat, ({ role }) => role === "assistant")]) {
+    const last: JsonObject | undefined = Array.isArray(content) ? content.at(-1) : undefined;
+    if (last) last.cache_control = mark;
+  }
 }
 
 function resultText(result: ToolResultMessage, hasMedia: boolean): string {
@@ -56,41 +69,31 @@ function resultText(result: ToolResultMessage, hasMedia: boolean): string {
   return result.isError ? `[Tool error] ${text}` : text;
 }
 
-/** Text alone goes as a string, which every server accepts. */
-function toContent(parts: ChatCompletionContentPart[]): string | ChatCompletionContentPart[] {
-  return parts.every((part) => part.type === "text") ? parts.map((part) => part.text).join("\n") : parts;
+/** Plain text goes as a string, which every server accepts. Claude's marks need parts, which stay once a mark has moved on. */
+function toContent(parts: JsonObject[], { isClaude }: Endpoint): string | JsonObject[] {
+  const isPlain = (part: JsonObject): boolean => part.type === "text" && Object.keys(part).length === 2;
+  return !isClaude && parts.every(isPlain) ? parts.map((part) => part.text).join("\n") : parts;
 }
 
-function toPart(block: Block): ChatCompletionContentPart {
-  if (isText(block)) return { type: "text", text: block.text };
-  if (isImage(block)) return { type: "image_url", image_url: { url: toDataUrl(block) } };
-  const payload: unknown = Reflect.get(block, block.type);
-  if (NATIVE_PARTS.includes(block.type) && isObject(payload)) {
-    return { type: block.type, [block.type]: payload } as unknown as ChatCompletionContentPart;
-  }
-  return { type: "text", text: unsendable(block) };
-}
-
-function toAssistant(message: AssistantMessage, provider: string | undefined): ChatCompletionMessageParam {
-  const calls = toolCallsOf(message).map(({ id, name, arguments: args }) => ({
-    id,
-    type: "function" as const,
-    function: { name, arguments: JSON.stringify(args) },
+function toAssistant(answer: AssistantMessage, endpoint: Endpoint): JsonObject {
+  const calls = toolCallsOf(answer).map((call) => ({
+    id: call.id,
+    type: "function",
+    function: { name: call.name, arguments: JSON.stringify(call.arguments) },
+    ...signatureOf(call, answer, endpoint),
   }));
-  const fromElsewhere = provider && message.provider && message.provider !== provider;
+  // Only OpenRouter has a place for an answer's media, and OpenAI forgets the audio that an id stands for.
+  const takesImages = endpoint.isOpenRouter && isFromModel(answer, endpoint);
+  const images = takesImages ? answer.content.filter((block) => mediaOf(block)?.kind === "image") : [];
+  const said = answer.content.flatMap((block) => {
+    if (isText(block)) return block.text;
+    return mediaOf(block) && !images.includes(block) ? placeholderOf(block) : [];
+  });
   return {
     role: "assistant",
-    content: textOf(message) || (calls.length > 0 ? null : ""),
+    content: said.join("\n") || (calls.length > 0 ? null : ""),
     ...(calls.length > 0 && { tool_calls: calls }),
-    ...(!fromElsewhere && reasoningOf(message)),
+    ...(images.length > 0 && { images: images.map((block) => toChatPart(block, endpoint)) }),
+    ...reasoningOf(answer, endpoint),
   };
-}
-
-function reasoningOf({ content }: AssistantMessage): Record<string, string> {
-  const fields: Record<string, string> = {};
-  for (const { thinking, thinkingSignature } of content.filter(isThinking)) {
-    const field = REASONING_FIELDS.find((name) => name === thinkingSignature);
-    if (field) fields[field] = (fields[field] ?? "") + thinking;
-  }
-  return fields;
 }

@@ -1,11 +1,11 @@
 import type { FunctionTool } from "openai/resources/responses/responses";
 import { isObject, type JsonObject, parseJson } from "../../shared/json.js";
 import type { Tool } from "../../transcript/llm.js";
+import { mediaOf } from "../../transcript/media.js";
 import {
   type AssistantMessage,
   type Block,
   blocksOf,
-  isImage,
   isText,
   isThinking,
   isToolCall,
@@ -14,11 +14,11 @@ import {
   type ToolResultMessage,
   textOf,
 } from "../../transcript/message.js";
-import { toDataUrl } from "../shared/data-url.js";
 import { isPrivateBlock } from "../shared/private-data.js";
-import { NO_PARAMETERS, unsendable } from "../shared/request-parts.js";
-
-const NATIVE_PARTS = ["input_file", "input_image"];
+import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { isCompaction, toCompactionItem, windowOf } from "./compaction-items.js";
+import { without } from "./host-params.js";
+import { MADE_BY_YOU, toResponsePart } from "./media-parts.js";
 
 /** Strict mode refuses a schema with optional fields, so it is turned off. */
 export function toResponseTools(tools: Tool[]): FunctionTool[] {
@@ -32,34 +32,54 @@ export function toResponseTools(tools: Tool[]): FunctionTool[] {
 }
 
 export function toResponseInput(messages: ModelMessage[]): object[] {
-  return messages.flatMap((message) => {
-    if (message.role === "assistant") return toItems(message);
-    if (message.role === "user") return [{ role: "user", content: blocksOf(message).map(toPart) }];
-    return [{ type: "function_call_output", call_id: message.toolCallId.split("|")[0], output: toOutput(message) }];
-  });
+  const start = messages.findLastIndex((message) => message.role === "assistant" && message.content.some(windowOf));
+  const input: object[] = [];
+  let made: Block[] = [];
+  for (const [index, message] of messages.entries()) {
+    if (index < start) continue;
+    if (message.role === "assistant") input.push(...toItems(message, made));
+    else if (message.role === "user") input.push({ role: "user", content: blocksOf(message).map(toResponsePart) });
+    else
+      input.push({
+        type: "function_call_output",
+        call_id: message.toolCallId.split("|")[0],
+        output: toOutput(message),
+      });
+    if (made.length > 0 && messages[index + 1]?.role !== "toolResult") {
+      input.push({ role: "user", content: [MADE_BY_YOU, ...made].map(toResponsePart) });
+      made = [];
+    }
+  }
+  return input;
 }
 
 function toOutput({ content, isError }: ToolResultMessage): string | object[] {
   // The API has no flag for a failed call.
   const blocks = isError ? [{ type: "text", text: "[Tool error]" }, ...content] : content;
-  return blocks.every(isText) ? textOf({ content: blocks }) : blocks.map(toPart);
+  return blocks.every(isText) ? textOf({ content: blocks }) : blocks.map(toResponsePart);
 }
 
-function toPart(block: Block): object {
-  if (isText(block)) return { type: "input_text", text: block.text };
-  if (isImage(block)) return { type: "input_image", image_url: toDataUrl(block), detail: "auto" };
-  if (NATIVE_PARTS.includes(block.type) && !isPrivateBlock(block)) return block;
-  if (block.type === "file" && isObject(block.file)) return { ...block.file, type: "input_file" };
-  return { type: "input_text", text: unsendable(block) };
-}
+/** The server would have to look these up. */
+const isReference = (block: Block): boolean =>
+  block.type === "item_reference" || (block.type === "image_generation_call" && !Reflect.get(block, "result"));
 
-/** Reasoning and the ids of the items after it are refused without each other, so they go together or not at all. */
-function toItems({ content, api, usage }: AssistantMessage): object[] {
+/** Whether a block can no longer be the item that the reasoning before it led to, as after an edit. */
+const isOrphan = (block: Block | undefined): boolean =>
+  block !== undefined && (isReference(block) || (isText(block) && !block.textSignature));
+
+/**
+ * Reasoning and the ids of the items after it are refused without each other, so they go together or not at all.
+ * Media that is left over is added to `made`.
+ */
+function toItems({ content, api, usage }: AssistantMessage, made: Block[]): object[] {
   const said = content.slice(0, content.findLastIndex((block) => !isThinking(block)) + 1);
   const reasoning = said.filter(isThinking).map((block) => objectIn(block.thinkingSignature));
-  const linked = reasoning.length > 0 && reasoning.every((item) => item?.encrypted_content);
+  const linked =
+    reasoning.length > 0 &&
+    reasoning.every((item) => item?.encrypted_content) &&
+    !said.some((block, at) => isThinking(block) && isOrphan(said[at + 1]));
   // The items of the server's own tools cannot go without their ids.
-  const keepsOthers = api?.includes("responses") && (linked || !usage?.reasoning);
+  const keepsOthers = api?.includes("responses") && (linked || (reasoning.length === 0 && !usage?.reasoning));
   const items: JsonObject[] = [];
   for (const block of said) {
     if (isText(block)) addText(items, block, linked);
@@ -70,10 +90,17 @@ function toItems({ content, api, usage }: AssistantMessage): object[] {
       const [callId, id] = block.id.split("|");
       const call = { call_id: callId, name: block.name, arguments: JSON.stringify(block.arguments) };
       items.push({ type: "function_call", ...(linked && { id }), ...call, namespace: Reflect.get(block, "namespace") });
-    } else if (keepsOthers && !isPrivateBlock(block)) items.push({ ...block });
+    } else if (isCompaction(block)) items.push(...(windowOf(block) ?? [toCompactionItem(block)]));
+    else if (isReference(block)) continue;
+    else if (keepsOthers && block.type === "image_generation_call") items.push(toImageItem({ ...block }));
+    else if (mediaOf(block)) made.push(block);
+    else if (keepsOthers && !isPrivateBlock(block)) items.push(without({ ...block }, ["created_by"]));
   }
   return items;
 }
+
+/** The settings that come with an image are refused as input, and its status may still be `generating`. */
+const toImageItem = ({ type, id, result }: JsonObject): JsonObject => ({ type, id, status: "completed", result });
 
 function addText(
   items: JsonObject[],
