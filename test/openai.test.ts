@@ -19,11 +19,12 @@ async function setUp(reply = completion({ content: "Hi" }), options = {}) {
 }
 
 describe("the request", () => {
+  const uncut = { id: "context-compression", enabled: false };
   test.each([
     ["local/x", {}, { model: "x", max_tokens: 9 }],
     ["x", { params: { temperature: 0, model: "y" } }, { model: "x", max_tokens: 9, temperature: 0 }],
     ["openai/gpt-5", {}, { model: "gpt-5", max_completion_tokens: 9 }],
-    ["openrouter/openai/gpt-4o", {}, { model: "openai/gpt-4o", max_tokens: 9 }],
+    ["openrouter/openai/gpt-4o", {}, { model: "openai/gpt-4o", max_tokens: 9, plugins: [uncut] }],
     ["Qwen/Qwen3", { model: (id) => id }, { model: "Qwen/Qwen3", max_tokens: 9 }],
     ["a/b", { model: "c", maxTokensField: "max_completion_tokens" }, { model: "c", max_completion_tokens: 9 }],
   ])("for %s with %j has the right model and limit", async (model, options, expected) => {

@@ -43,7 +43,9 @@ function wordsOf({ data, mimeType = "", filename }: Media): string | undefined {
 /** What is sent for a block that the API has no part for. */
 export function placeholderOf(block: Block): string {
   const media = mediaOf(block);
-  return unsendable(media ? { type: media.kind } : block) + (media?.url ? ` ${media.url}` : "");
+  return (
+    unsendable(media && block.type === "file" ? { type: media.kind } : block) + (media?.url ? ` ${media.url}` : "")
+  );
 }
 
 export function toChatPart(block: Block, endpoint: Endpoint): JsonObject {

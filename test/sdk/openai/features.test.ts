@@ -30,7 +30,7 @@ const said = { type: "message", id: "msg_1", role: "assistant", content: [{ type
 const response = (output, input_tokens = 50) => ({
   status: "completed",
   output,
-  usage: { input_tokens, output_tokens: 5 },
+  usage: { input_tokens, output_tokens: 5, output_tokens_details: { reasoning_tokens: 3 } },
 });
 const hello = { role: "user", content: "Hello" };
 
