@@ -26,7 +26,7 @@ const leftByFrameworks = (api: string): ModelMessage[] => [
     role: "user",
     content: [
       { type: "image_reference", langchain: { type: "image", fileId: "PRIVATE" } },
-      { type: "input_image", image: { id: "PRIVATE" } },
+      { type: "input_image", image: { id: "file-1" }, providerData: { acme: "PRIVATE" } },
       { type: "document", source: { type: "text", data: "Kept." }, providerOptions: { acme: "PRIVATE" } },
     ],
   },
