@@ -10,8 +10,9 @@ import { requireModel } from "../shared/serves-model.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
-import { graphStep, runOf } from "./run.js";
+import { graphStep, runOf, runsBySession } from "./run.js";
 import { outsideRun, stopStepWith, watchingModel, wayBackIntoRun } from "./run-callbacks.js";
+import { resumedInput } from "./run-input.js";
 import { pausedAnswer, storeOtherResults } from "./stored-round.js";
 import { toLangchainMessage } from "./to-langchain-message.js";
 import { keepJudged } from "./verdict.js";
@@ -27,13 +28,15 @@ export async function callModel<Request extends ModelRequest>(
   interruptOn: JsonObject,
 ): Promise<AIMessage> {
   const { signal } = request.runtime;
+  const isResumed = !runsBySession.has(session);
   const run = runOf(session, request.runtime);
+  if (isResumed) run.input = await resumedInput(session, request.state.messages);
   const { input, judging } = run;
   // Hooks that come before a model call may be guardrails, and would not see a message that a step took in.
   if (input || !underWay.has(session)) {
     holdInbox(session, true);
-    run.hasHooks = graphStep() - 1 !== run.startStep;
-  } else holdInbox(session, run.hasHooks !== false);
+    run.hookSteps = run.startStep === undefined ? undefined : graphStep() - 1 - run.startStep;
+  } else holdInbox(session, run.hookSteps !== 0);
   run.hasFailed = true;
   await storeOtherResults(session, request.state.messages);
   await keepJudged(session, run, input ? request.messages : request.state.messages);

@@ -54,6 +54,15 @@ export async function showInput(
   return copy && textIn(copy) === content ? undefined : { id: copy?.id ?? randomUUID(), content };
 }
 
+/** The input of a run that paused before the model had it. What has been received since is no part of its copy. */
+export async function resumedInput(session: Session, state: BaseMessage[]): Promise<Input | undefined> {
+  const copy = state.findLast(({ type }) => type !== "system");
+  if (!HumanMessage.isInstance(copy)) return undefined;
+  const stored = (await unseenMessages(session)).slice(0, textIn(copy).split(BETWEEN).length);
+  const older = new Set(state.filter((message) => message !== copy).map(({ id }) => id));
+  return stored.length > 0 ? { stored, older } : undefined;
+}
+
 /** Makes the stored input what the hooks have left of it. */
 export async function keepInput(session: Session, { stored, older }: Input, state: BaseMessage[]): Promise<void> {
   const copies = state.filter((message) => HumanMessage.isInstance(message) && !older.has(message.id)).map(textIn);

@@ -1,4 +1,5 @@
 import type { BaseMessage } from "@langchain/core/messages";
+import type { RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/singletons";
 import type { Session, UserMessage } from "../../index.js";
 import type { JsonObject } from "../../shared/json.js";
@@ -19,8 +20,10 @@ export interface Run {
   input?: Input;
   /** The graph's step that took the input. */
   startStep?: number;
-  /** Other hooks run before the model. */
-  hasHooks?: boolean;
+  /** How many other hooks ran before the model. */
+  hookSteps?: number;
+  /** The graph's settings at our last hook. */
+  config?: RunnableConfig;
   /** The text of the last answer and its results before any hook saw them, by message id or call id. */
   texts: Map<string | undefined, string>;
   /** The model or a tool failed, so the run's error is no verdict. */
@@ -36,7 +39,7 @@ export const runsBySession = new WeakMap<object, Run>();
 export function runOf(session: Session, { configurable }: { configurable?: JsonObject }): Run {
   const read = configurable?.__pregel_read as Run["read"];
   const run = runsBySession.get(session) ?? { read, judging: undefined, texts: new Map() };
-  runsBySession.set(session, Object.assign(run, { read }));
+  runsBySession.set(session, Object.assign(run, { read, config: runs.getRunnableConfig() }));
   return run;
 }
 

@@ -7,9 +7,7 @@ import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { messagesOfRun, type Run, runsBySession } from "./run.js";
 import { endRun, recentAnswers } from "./run-end.js";
 import { keepInput, unseenMessages } from "./run-input.js";
-
-/** LangChain's limits on calls end a run as a guardrail does, but object to nothing in it. */
-const LIMIT = /call limits? (?:exceeded|reached)/i;
+import { isObjection, LIMIT, stopOf } from "./run-stop.js";
 
 /** Stores what the hooks have made of the input, or of the last round of tools. */
 export async function keepJudged(session: Session, run: Run, state: BaseMessage[]): Promise<void> {
@@ -66,7 +64,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
     (await session.messages({ limit: 1 }))[0]?.message.role === "toolResult"
   )
     await session.append({ role: "assistant", content: last.text, stopReason: "stop" });
-  if (!turnWatches.get(session)?.isTold) await pass(session, run);
+  if (!turnWatches.has(session)) await pass(session, run);
   run.ending = last;
   run.input = undefined;
   // Hooks that come after this one may still object.
@@ -85,17 +83,11 @@ export async function afterWork(given: object, outcome: WorkOutcome): Promise<vo
     // A hook before our first one has thrown.
     else if (!run && watch?.hasInput && !watch.hasStepped)
       for (const { id } of (await unseenMessages(session)).slice(-1)) await session.retract(id);
-  } else if (run) {
-    const hasReturned = "value" in outcome && !(isObject(outcome.value) && "__interrupt__" in outcome.value);
-    if (hasReturned || run.ending) await settle(session, run);
-  }
+  } else if (run && ("value" in outcome || run.ending)) await settle(session, run);
 }
 
 /** LangGraph marks an error that came out of a node. */
-function isVerdict(error: unknown): boolean {
-  if (!isObject(error) || !("pregelTaskId" in error) || LIMIT.test(String(error.message))) return false;
-  return error.name !== "AbortError" && error.name !== "TimeoutError";
-}
+const isVerdict = (error: unknown): boolean => isObject(error) && "pregelTaskId" in error && isObjection(error);
 
 /** Catches up with what the hooks did after the last of ours. */
 async function settle(session: Session, run: Run): Promise<void> {
@@ -105,7 +97,11 @@ async function settle(session: Session, run: Run): Promise<void> {
   const isFinal = AIMessage.isInstance(last) && !last.tool_calls?.length;
   const hasMoved = run.ending ? run.ending.id !== last?.id || run.ending.text !== last?.text : jumped;
   if (hasMoved) await finishRun(session, run, state, jumped);
-  // The host has caught a hook's error.
-  else if (!run.ending && (run.judging === "input" || (run.judging && isFinal))) await block(session, run, true);
+  else if (run.judging && !run.ending) {
+    const stop = await stopOf(run);
+    if (stop === "paused") return;
+    // A final answer that no hook has passed cannot stay, whatever stopped the run.
+    if ((stop === "refused" || (isFinal && run.judging === "answer"))) await block(session, run, true);
+  }
   await pass(session, run);
 }

@@ -1,7 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import { AIMessage } from "@langchain/core/messages";
-import { MemorySaver } from "@langchain/langgraph";
+import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { createMiddleware, modelCallLimitMiddleware, piiMiddleware } from "langchain";
 import { threadkeepMiddleware } from "threadkeep/langchain";
+import { toolCall, toolCallAnswer } from "threadkeep/testing";
 import { describe, expect, test, vi } from "vitest";
 import { textIn } from "../../support/harness.js";
 import { lookupTool } from "./driver.js";
@@ -66,6 +68,35 @@ describe.each([
     expect(textIn(await session.context())).not.toContain("example");
   });
 
+  test.each(places)("between begin and end, a guardrail's error retracts the %s", async (_what, text, options) => {
+    const { agent, config, sessions, session } = await guarded(pii("block"), options);
+    const turn = await sessions.begin("chat", text);
+    await expect(agent.invoke({ messages: text }, config(turn.session))).rejects.toThrow(/PII/);
+    expect((await turn.end()).deliver).toBe(false);
+    expect(await sessions.list({ waiting: true })).toEqual([]);
+    expect(textIn(await session.context())).not.toContain("example");
+  });
+
+  test.each([4, 5, 6, 7])("between begin and end, a limit of %i steps takes no result back", async (recursionLimit) => {
+    const guard = createMiddleware({ name: "Passes", beforeModel: () => {} });
+    const reply = () => toolCallAnswer(toolCall("lookup", { query: "one" }));
+    const { agent, config, sessions, session, lookup } = await guarded(guard, { reply });
+    const turn = await sessions.begin("chat", "one");
+    const run = agent.invoke({ messages: "one" }, { ...config(turn.session), recursionLimit });
+    await expect(run).rejects.toThrow(/Recursion/);
+    await turn.end({ failed: true });
+    expect(textIn(await session.context()).split("Found one").length - 1).toBe(lookup.mock.calls.length);
+  });
+
+  test("a reader who leaves the stream takes no result back", async () => {
+    const slow = createMiddleware({ name: "Slow", beforeModel: () => setImmediate() });
+    const { agent, config, sessions, session } = await guarded(slow);
+    await sessions.turn("chat", "one", async (own) => {
+      for await (const update of await agent.stream({ messages: "one" }, config(own))) if ("tools" in update) break;
+    });
+    expect(textIn(await session.context())).toContain("Found one");
+  });
+
   test.each(places)("a redaction of the %s is what is sent and kept", async (_what, text, options) => {
     const { say, session, sent } = await guarded(pii("redact"), options);
     await say(text, { messageId: "m" });
@@ -106,6 +137,19 @@ describe.each([
     await say("one");
     expect(textIn(await session.context())).toContain("Found one");
   });
+});
+
+test.each(["beforeAgent", "beforeModel"])("a pause in %s is no block, and later hooks still count", async (hook) => {
+  const pauses = createMiddleware({ name: "Pauses", [hook]: () => void interrupt("May it?") });
+  const { agent, sessions, session, config, goOn, sent } = await stage({
+    middleware: [threadkeepMiddleware(), pauses, pii("redact")],
+    checkpointer: new MemorySaver(),
+    reply: ["Fine."],
+  });
+  await sessions.turn("chat", MAIL, async (own) => void (await agent.invoke({ messages: MAIL }, config(own))));
+  expect(textIn(await session.context())).toBe(MAIL);
+  expect((await goOn(new Command({ resume: true }))).text).toBe("Fine.");
+  expect(textIn(sent[0])).toBe("Write to [REDACTED_EMAIL]");
 });
 
 test.each([
