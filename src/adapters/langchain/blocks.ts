@@ -1,5 +1,6 @@
 import type { Block, ImageBlock, OtherBlock } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { mediaOf } from "../../transcript/media.js";
 import { fromDataUrl, toDataUrl } from "../shared/data-url.js";
 import { isPrivateBlock, withoutPrivateFields } from "../shared/private-data.js";
 import { unsendable } from "../shared/request-parts.js";
@@ -17,7 +18,8 @@ export function fromLangchainBlock(block: OtherBlock): Block {
       return thinking(words, signature, rest);
     }
     case "reasoning_content": {
-      const { reasoningText, ...rest } = block;
+      const { reasoningText, redactedContent, ...rest } = block;
+      if (redactedContent) return { ...thinking("", redactedContent, rest), redacted: true };
       return isObject(reasoningText) ? thinking(reasoningText.text, reasoningText.signature, rest) : block;
     }
     case "image": {
@@ -55,6 +57,7 @@ export function toLangchainBlock(stored: Block): JsonObject {
   const rest = isObject(langchain) ? langchain : undefined;
   switch (block.type) {
     case "thinking": {
+      if (block.redacted && rest) return { ...rest, redactedContent: block.thinkingSignature };
       if (block.redacted) return { type: "redacted_thinking", data: block.thinkingSignature };
       const signed = block.thinkingSignature ? { signature: block.thinkingSignature } : {};
       const type = textIn(rest?.type) || "thinking";
@@ -75,7 +78,12 @@ export function toLangchainBlock(stored: Block): JsonObject {
       const { textSignature: _ofAnotherClient, ...text } = block;
       return text;
     }
-    default:
-      return isPrivateBlock(block) ? { type: "text", text: unsendable(block) } : block;
+    default: {
+      if (!isPrivateBlock(block)) return block;
+      const media = mediaOf(block);
+      if (!media?.data && !media?.url) return { type: "text", text: unsendable(block) };
+      const { kind, ...fields } = media;
+      return { type: kind === "document" ? "file" : kind, ...fields };
+    }
   }
 }

@@ -5,7 +5,6 @@ import {
   coerceMessageLikeToMessage,
   HumanMessage,
   ToolMessage,
-  type UsageMetadata,
 } from "@langchain/core/messages";
 import {
   type AssistantMessage,
@@ -14,16 +13,20 @@ import {
   type OtherBlock,
   type StopReason,
   ThreadkeepError,
-  type Usage,
 } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
-import { newCallId, toUsage } from "../shared/answer-parts.js";
+import { newCallId } from "../shared/answer-parts.js";
 import { fromLangchainBlock } from "./blocks.js";
-import { CALL_SIGNATURES, type Extras, fingerprintOf } from "./provider-fields.js";
+import { CALL_SIGNATURES, type Extras, fingerprintOf, OPAQUE_REASONING } from "./provider-fields.js";
+import { usageOf } from "./usage.js";
+import { objectAt, objectsIn, without } from "./wire/wire.js";
 
 const CALL_BLOCKS = ["tool_use", "tool_call"];
 /** Leftovers of streaming, and copies of calls without an id, all of which `tool_calls` repeats. */
 const CALL_ECHOES = ["tool_call_chunk", "input_json_delta", "functionCall"];
+/** The items of a response that LangChain makes content or calls of. */
+const READ_ITEMS = /^(?:message|reasoning|(?:function|custom_tool|computer|image_generation)_call)$/;
+const CACHE_MARKS = ["cache_control", "prompt_cache_breakpoint"];
 const CUT_SHORT = /^(?:length|max_tokens|max_output_tokens|model_length|model_context_window_exceeded)$/i;
 
 /** A human, AI or tool message as Threadkeep stores it. */
@@ -61,9 +64,15 @@ export function fromAnswer(message: AIMessage): AssistantMessage {
     return { ...call, type: "toolCall", arguments: args, ...(thoughtSignature ? { thoughtSignature } : {}) };
   });
   const hadReasoningItem = isObject(kwargs.reasoning);
-  const content = [...takeReasoning(kwargs), ...withCallsInPlace(blocksIn(message), calls)];
   const metadata = extras.response_metadata ?? {};
-  const rawStopReason = stopReasonIn({ ...kwargs, ...metadata });
+  const blocks = blocksIn(message);
+  const items = objectsIn(metadata.output);
+  const content = [...serverItems(items, blocks), ...takeReasoning(kwargs), ...withCallsInPlace(blocks, calls)];
+  // A guardrail has rewritten the answer, and the raw copy would be sent in its place.
+  if (items.length > 0 && textIn(items.flatMap((item) => objectsIn(item.content))) !== textIn(blocks))
+    delete metadata.output;
+  const usage = usageOf(message, content);
+  const rawStopReason = stopReasonIn({ ...kwargs, ...metadata, ...objectAt(metadata.messageStop) });
   const ending: StopReason = CUT_SHORT.test(rawStopReason ?? "") ? "length" : "stop";
   const langchain: Extras = {
     ...extras,
@@ -80,19 +89,31 @@ export function fromAnswer(message: AIMessage): AssistantMessage {
     // The agent runs the calls even of an answer that was cut short.
     stopReason: calls.length > 0 ? "toolUse" : ending,
     ...(rawStopReason && { rawStopReason }),
-    ...(message.usage_metadata && { usage: usageOf(message.usage_metadata) }),
+    ...(usage && { usage }),
     ...{ langchain },
   };
 }
 
+const textIn = (blocks: JsonObject[]): string =>
+  blocks.map(({ type, text }) => (type === "text" || type === "output_text" ? text : "")).join("");
+
+/** The Responses API's compactions and server tools, which LangChain keeps beside the content. */
+function serverItems(items: JsonObject[], blocks: OtherBlock[]): Block[] {
+  const known = new Set(blocks.map(({ id }) => id));
+  return items.filter(
+    (item): item is OtherBlock => typeof item.type === "string" && !READ_ITEMS.test(item.type) && !known.has(item.id),
+  );
+}
+
 /** Moves reasoning that rides beside the content into blocks, where it is counted and where providers' rules reach it. */
 function takeReasoning(kwargs: JsonObject): Block[] {
-  const { reasoning, reasoning_content: words } = kwargs;
+  const { reasoning_content: words } = kwargs;
   const blocks: Block[] = [];
-  if (isObject(reasoning)) {
-    const thinkingSignature = JSON.stringify(reasoning);
-    blocks.push({ type: "thinking", thinking: "", thinkingSignature, langchainField: "reasoning" });
-    delete kwargs.reasoning;
+  for (const langchainField of OPAQUE_REASONING) {
+    const state = kwargs[langchainField];
+    if (typeof state !== "object" || !state) continue;
+    blocks.push({ type: "thinking", thinking: "", thinkingSignature: JSON.stringify(state), langchainField });
+    delete kwargs[langchainField];
   }
   if (typeof words === "string" && words) {
     blocks.push({ type: "thinking", thinking: words, langchainField: "reasoning_content" });
@@ -118,22 +139,16 @@ function withCallsInPlace(blocks: OtherBlock[], calls: OtherBlock[]): Block[] {
 function stopReasonIn(fields: JsonObject): string | undefined {
   const incomplete = isObject(fields.incomplete_details) ? fields.incomplete_details.reason : undefined;
   const { finish_reason, stop_reason, finishReason, stopReason, done_reason } = fields;
-  return [incomplete, finish_reason, stop_reason, finishReason, stopReason, done_reason].find(
+  return [incomplete, stop_reason, stopReason, finish_reason, finishReason, done_reason].find(
     (reason) => typeof reason === "string",
   );
 }
 
-function usageOf(usage: UsageMetadata): Usage {
-  return toUsage(usage.input_tokens, usage.output_tokens, {
-    cached_tokens: usage.input_token_details?.cache_read,
-    cache_write_tokens: usage.input_token_details?.cache_creation,
-    reasoning_tokens: usage.output_token_details?.reasoning,
-  });
-}
-
 function blocksIn({ content }: BaseMessage): OtherBlock[] {
-  if (typeof content !== "string") return plain(content) as OtherBlock[];
-  return content ? [{ type: "text", text: content }] : [];
+  if (typeof content === "string") return content ? [{ type: "text", text: content }] : [];
+  // Stored marks would add up to more than an API takes.
+  const blocks = (plain(content) as OtherBlock[]).filter((block) => !block.cachePoint);
+  return blocks.map((block) => without(block, CACHE_MARKS) as OtherBlock);
 }
 
 function extrasIn({ id, name, additional_kwargs, response_metadata }: BaseMessage): Extras {

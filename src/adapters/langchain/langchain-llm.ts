@@ -3,7 +3,6 @@ import { SystemMessage } from "@langchain/core/messages";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
 import { abortable } from "../../shared/abort.js";
 import { requireModel } from "../shared/serves-model.js";
-import { fromAnswer } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
 import { outsideRun } from "./run-callbacks.js";
@@ -18,12 +17,15 @@ export function langchainLlm(model: BaseChatModel | ((id: string) => BaseChatMod
   const call = async (request: LlmRequest): Promise<AssistantMessage> => {
     const { system, tools, messages, signal } = request;
     if (typeof model !== "function") requireModel(request, nameOf(model));
-    const chat = await modelFor(typeof model === "function" ? await model(request.model) : model, request);
+    const { model: chat, toStored } = await modelFor(
+      typeof model === "function" ? await model(request.model) : model,
+      request,
+    );
     const bound = tools?.length ? chat.bindTools?.(tools.map(toToolDefinition)) : chat;
     if (!bound)
       throw new ThreadkeepError("INVALID_ARGUMENT", `${chat.getName()} takes no tools. Use a model that does.`);
     const prompt = [...(system ? [new SystemMessage(system)] : []), ...messages.map(toLangchainMessage)];
-    return fromAnswer(await bound.invoke(prompt, { signal }));
+    return toStored(await bound.invoke(prompt, { signal }));
   };
   return (request) =>
     abortable(

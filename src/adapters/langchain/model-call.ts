@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
 import { MiddlewareError, type ModelRequest } from "langchain";
-import { type AssistantMessage, type LlmRequest, type Session, type Tool, toolCallsOf } from "../../index.js";
+import { type AssistantMessage, type LlmRequest, type Session, type Tool, textOf, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { holdInbox } from "../../shared/turn-watch.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";
-import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
+import { fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
 import { graphStep, runOf, runsBySession } from "./run.js";
@@ -55,13 +55,15 @@ export async function callModel<Request extends ModelRequest>(
   const tools = request.tools.length > 0 ? request.tools.map(toTool) : undefined;
 
   let response!: AIMessage;
+  let lastText = "";
   const attempt = async (prepared: LlmRequest): Promise<AssistantMessage> => {
     requireModel(prepared, nameOf(request.model));
     stopStepWith(prepared.signal);
     const leading = system || !prepared.system ? instructions.values() : [new SystemMessage(prepared.system)];
+    const { model, toStored } = await modelFor(request.model, prepared);
     const changed = {
       ...request,
-      model: await modelFor(request.model, prepared),
+      model,
       messages: [...leading, ...prepared.messages.map(toLangchainMessage)],
       tools: tools ? request.tools : (prepared.tools ?? []).map(toToolDefinition),
     };
@@ -75,13 +77,21 @@ export async function callModel<Request extends ModelRequest>(
       if (!wasCalled && MiddlewareError.isInstance(error)) Object.assign(run, { input, judging, hasFailed: false });
       throw error;
     });
-    const answer = toStoredAnswer(messagesOf(response)[0] as AIMessage, interruptOn);
+    const message = messagesOf(response)[0] as AIMessage;
+    // The id ties the graph's copy of the answer to the stored one.
+    if (!message.id) message._updateId(randomUUID());
+    const answer = withApprovals(toStored(message), interruptOn);
+    lastText = textOf(answer);
     // Other middleware judges an answer only after this call has returned.
     return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;
   };
 
   const inRun = wayBackIntoRun();
-  await outsideRun(() => session.step((prepared) => inRun(() => attempt(prepared)), { system, tools, signal }));
+  const whole = await outsideRun(() =>
+    session.step((prepared) => inRun(() => attempt(prepared)), { system, tools, signal }),
+  );
+  // The provider paused on the way, and the hooks are to judge all that it said.
+  if (textOf(whole) !== lastText) setContent(messagesOf(response)[0] as AIMessage, toLangchainMessage(whole));
   const added = messagesOf(response).slice(1);
   if (added.length > 0) await session.append(added.map(fromLangchainMessage));
   run.texts = new Map(messagesOf(response).map(({ id, text }) => [id, text]));
@@ -94,10 +104,12 @@ function messagesOf(response: AIMessage | { messages: BaseMessage[] }): BaseMess
   return AIMessage.isInstance(response) ? [response] : response.messages;
 }
 
-function toStoredAnswer(message: AIMessage, interruptOn: JsonObject): AssistantMessage {
-  // The id ties the graph's copy of the answer to the stored one.
-  if (!message.id) message._updateId(randomUUID());
-  const answer = fromAnswer(message);
+/** A checkpointer saves `lc_kwargs`. */
+function setContent(message: AIMessage, { content }: BaseMessage): void {
+  Object.assign(message, { content, lc_kwargs: { ...message.lc_kwargs, content } });
+}
+
+function withApprovals(answer: AssistantMessage, interruptOn: JsonObject): AssistantMessage {
   const calls = toolCallsOf(answer);
   // The graph pauses before any call of the answer runs, so they all wait.
   if (calls.some(({ name }) => Object.hasOwn(interruptOn, name) && interruptOn[name]))

@@ -20,6 +20,9 @@ export const CALL_SIGNATURES = "__gemini_function_call_thought_signatures__";
 /** In `additional_kwargs`: the Responses API's item ids, by call id. */
 export const CALL_ITEM_IDS = "__openai_function_call_ids__";
 
+/** In `additional_kwargs`: reasoning that only its own model reads. A thinking block's signature holds it as JSON. */
+export const OPAQUE_REASONING = ["reasoning", "reasoning_details", "extra_content"];
+
 export const extrasOf = (message: object): Extras => Reflect.get(message, "langchain") ?? {};
 
 /** A database may reorder keys, so they are sorted. */

@@ -2,6 +2,7 @@ import type { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type LLMResult } from "@langchain/core/outputs";
 import { type SilenceOptions, silenceFilter } from "../../index.js";
+import { copyWith } from "./wire/wire.js";
 
 type Methods = Required<Pick<BaseCallbackHandler, "handleLLMNewToken" | "handleChatModelStreamEvent" | "handleLLMEnd">>;
 
@@ -70,6 +71,5 @@ function mapText<Message extends BaseMessage>(message: Message, map: (text: stri
     typeof message.content === "string"
       ? map(message.content)
       : message.content.map((block) => (block.type === "text" ? { ...block, text: map(String(block.text)) } : block));
-  const fields = { content, lc_kwargs: { ...message.lc_kwargs, content } };
-  return Object.assign(Object.create(Object.getPrototypeOf(message)), message, fields);
+  return copyWith(message, { content, lc_kwargs: { ...message.lc_kwargs, content } });
 }

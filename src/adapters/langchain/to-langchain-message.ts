@@ -18,7 +18,7 @@ import {
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { withoutPrivateFields } from "../shared/private-data.js";
 import { toLangchainBlock } from "./blocks.js";
-import { CALL_ITEM_IDS, CALL_SIGNATURES, extrasOf, fingerprintOf } from "./provider-fields.js";
+import { CALL_ITEM_IDS, CALL_SIGNATURES, extrasOf, fingerprintOf, OPAQUE_REASONING } from "./provider-fields.js";
 
 /** A stored message as LangChain's own. Threadkeep's fields win over the provider's copies of them. */
 export function toLangchainMessage(message: ModelMessage): BaseMessage {
@@ -49,8 +49,9 @@ function toAnswer(answer: AssistantMessage): AIMessage {
   const metadata: JsonObject = { ...extras.response_metadata };
   const content: JsonObject[] = [];
   for (const block of answer.content as OtherBlock[]) {
-    if (block.langchainField === "reasoning") kwargs.reasoning = JSON.parse(String(block.thinkingSignature));
-    else if (block.langchainField === "reasoning_content") kwargs.reasoning_content = block.thinking;
+    const field = String(block.langchainField);
+    if (OPAQUE_REASONING.includes(field)) kwargs[field] = JSON.parse(String(block.thinkingSignature));
+    else if (field === "reasoning_content") kwargs.reasoning_content = block.thinking;
     else content.push(...inContent(block));
   }
   const calls = toolCallsOf(answer);

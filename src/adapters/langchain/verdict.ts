@@ -5,7 +5,7 @@ import { turnWatches, type WorkOutcome } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED, isFinalAnswer } from "../../transcript/message.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { messagesOfRun, type Run, runsBySession } from "./run.js";
-import { endRun, recentAnswers } from "./run-end.js";
+import { endRun, recentAnswers, retractLatest } from "./run-end.js";
 import { keepInput, unseenMessages } from "./run-input.js";
 import { isObjection, LIMIT, stopOf } from "./run-stop.js";
 
@@ -23,10 +23,12 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
   const results = state.slice(at + 1).filter(ToolMessage.isInstance);
   const isSame = (id: string | undefined, text: string): boolean => (texts.get(id) ?? text) === text;
   if (isSame(answer.id, answer.text) && results.every(({ tool_call_id, text }) => isSame(tool_call_id, text))) return;
-  const stored = (await recentAnswers(session)).at(-1);
+  const answers = await recentAnswers(session);
+  const stored = answers.at(-1);
   if (!stored || isFinalAnswer(stored.message)) return;
-  await session.retract(stored.id);
-  const again = isSame(answer.id, answer.text) ? stored.message : fromAnswer(answer);
+  const isKept = isSame(answer.id, answer.text);
+  await retractLatest(session, isKept ? [stored] : answers);
+  const again = isKept ? stored.message : fromAnswer(answer);
   // Results that came in one write with their call would be taken for late ones of the retracted answer.
   await session.append({ ...again, usage: undefined });
   await session.append(results.map(fromLangchainMessage));
@@ -36,9 +38,10 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
 async function block(session: Session, run: Pick<Run, "judging" | "input">, settle: boolean): Promise<void> {
   for (const { id } of run.input?.stored ?? []) await session.retract(id);
   if (run.judging === "input") return;
-  const answer = (await recentAnswers(session)).at(-1);
+  const answers = await recentAnswers(session);
+  const answer = answers.at(-1);
   if (!answer?.isCurrent) return;
-  await session.retract(answer.id);
+  await retractLatest(session, answers);
   // Only a final answer settles a request. Left open, it would be tried again, and tools that have run with it.
   if (settle && !isFinalAnswer(answer.message))
     await session.append({ role: "assistant", content: [], stopReason: "stop" });
@@ -56,7 +59,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
   const isBlocked = run.judging === "input" || (jumped && (refusal !== undefined || run.judging === "results"));
   if (run.judging && isBlocked && !LIMIT.test(refusal?.text ?? "")) await block(session, run, !refusal);
   else await keepJudged(session, run, state);
-  run.owesPass = (await endRun(session, state)) || run.owesPass;
+  run.owesPass = (await endRun(session, run, state)) || run.owesPass;
   // A `returnDirect` tool has given the reply.
   if (
     ToolMessage.isInstance(last) &&
@@ -101,7 +104,7 @@ async function settle(session: Session, run: Run): Promise<void> {
     const stop = await stopOf(run);
     if (stop === "paused") return;
     // A final answer that no hook has passed cannot stay, whatever stopped the run.
-    if ((stop === "refused" || (isFinal && run.judging === "answer"))) await block(session, run, true);
+    if (stop === "refused" || (isFinal && run.judging === "answer")) await block(session, run, true);
   }
   await pass(session, run);
 }
