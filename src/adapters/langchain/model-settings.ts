@@ -33,7 +33,8 @@ export async function modelFor<Model extends object>(model: Model, request: LlmR
     model: (await adjusted(model as JsonObject, exchange)) as Model,
     toStored(answer) {
       const { repairs, cacheLife } = exchange;
-      const stored = fromAnswer(repairs.get(answer.id)?.(answer) ?? answer);
+      const repair = repairs.get(answer.id) ?? repairs.get(answer.response_metadata.model_provider);
+      const stored = fromAnswer(repair?.(answer) ?? answer);
       return cacheLife === undefined ? stored : { ...stored, cacheLife };
     },
   };

@@ -4,11 +4,10 @@ import {
   bedrockPromptCachingMiddleware,
   createMiddleware,
   initChatModel,
-  piiMiddleware,
 } from "langchain";
 import type { Block, ModelMessage } from "threadkeep";
 import { fromLangchainMessage, langchainLlm } from "threadkeep/langchain";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { agentOn, bedrock, chat, claude, type Json, MODES, requestOf, responses, SAID, text } from "./providers.js";
 
 const marksIn = (body: Json): string[] => JSON.stringify(body).match(/"(?:cache_control|cachePoint)":\{[^}]*\}/g) ?? [];
@@ -147,12 +146,50 @@ describe.each(MODES)("by %s", (mode) => {
     const found = { type: "web_search_tool_result", tool_use_id: search.id, content: [] };
     const content = [text("Ask a@example.com "), search];
     const provider = claude([{ content, stop_reason: "pause_turn" }, { content: [found, text("Done.")] }]);
-    const guards = strategy === "none" ? [] : [piiMiddleware("email", { strategy, applyToOutput: true })];
-    const { say, session } = agentOn(provider, mode, guards);
+    const guard = createMiddleware({
+      name: "Guard",
+      afterModel({ messages }) {
+        const { id, text: said } = messages.at(-1) as AIMessage;
+        if (strategy === "none" || !said.includes("@")) return undefined;
+        if (strategy === "block") throw new Error("Blocked.");
+        return { messages: [new AIMessage({ id, content: said.replace("a@example.com", "[REDACTED_EMAIL]") })] };
+      },
+    });
+    const { say, session } = agentOn(provider, mode, [guard]);
     expect((await say().catch(() => ({ text: "" }))).text).toMatch(expected);
     expect(provider.sent[1].messages.at(-1).content).toEqual(content);
     const kept = JSON.stringify((await session.context()).messages);
     expect(kept.split("example")).toHaveLength(strategy === "none" ? 2 : 1);
+  });
+
+  test.skipIf(mode === "invoke")("Bedrock's stream gives its signature and its reason to stop", async () => {
+    const provider = bedrock();
+    const redacted = { redactedContent: Buffer.from("abc") };
+    const deltas = [
+      { reasoningContent: { text: "Hm." } },
+      { reasoningContent: { signature: "S" } },
+      { reasoningContent: redacted },
+      { text: "Done." },
+    ];
+    async function* stream() {
+      yield { messageStart: { role: "assistant" } };
+      for (const [at, delta] of deltas.entries())
+        yield { contentBlockDelta: { contentBlockIndex: Math.max(0, at - 1), delta } };
+      for (const contentBlockIndex of [0, 1, 2]) yield { contentBlockStop: { contentBlockIndex } };
+      yield { messageStop: { stopReason: "max_tokens" } };
+    }
+    const send = vi.spyOn(provider.model.client, "send").mockImplementation(async () => ({ stream: stream() }));
+    const { say } = agentOn(provider, mode);
+    expect((await say()).cutShort).toBe(true);
+    await say();
+    const { input } = send.mock.calls[1][0] as Json;
+    const reasoningContent = { reasoningText: { text: "Hm.", signature: "S" } };
+    expect(input.messages[1].content).toEqual([
+      { reasoningContent },
+      { reasoningContent: redacted },
+      { text: "Done." },
+    ]);
+    expect(marksIn(input)).toHaveLength(3);
   });
 
   test("OpenRouter gets its reasoning_details", async () => {

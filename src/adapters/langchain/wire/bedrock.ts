@@ -1,10 +1,21 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { JsonObject } from "../../../shared/json.js";
 import type { Media } from "../../../transcript/media.js";
+import { bedrockEvents } from "./bedrock-events.js";
 import { withCachePoints } from "./cache-points.js";
 import { fitOutput, forPurpose } from "./parameters.js";
 import { placeMedia, uploadIn } from "./place-media.js";
-import { blocksIn, callMethod, copyWith, type Exchange, objectAt, objectsIn, textBlock, type Wire } from "./wire.js";
+import {
+  blocksIn,
+  callMethod,
+  copyWith,
+  type Exchange,
+  objectAt,
+  objectsIn,
+  textBlock,
+  type Wire,
+  watched,
+} from "./wire.js";
 
 const FORMATS: Record<Media["kind"], RegExp> = {
   image: /^(?:png|jpeg|gif|webp)$/,
@@ -98,9 +109,10 @@ export const bedrockWire: Wire = {
   shape,
   transport: (model, exchange) => ({
     client: {
-      send(command: { input: JsonObject }, options: unknown): unknown {
+      async send(command: { input: JsonObject }, options: unknown): Promise<JsonObject> {
         const changed = Reflect.construct(command.constructor, [inputFor(command.input, model, exchange)]);
-        return callMethod(objectAt(model.client), "send", changed, options);
+        const response = objectAt(await callMethod(objectAt(model.client), "send", changed, options));
+        return response.stream ? { ...response, stream: watched(response.stream, bedrockEvents(exchange)) } : response;
       },
     },
   }),

@@ -8,7 +8,7 @@ import { isObject, type JsonObject } from "../../../shared/json.js";
 /** One model call, and what was learnt during it. */
 export interface Exchange {
   request: LlmRequest;
-  /** By the id of a response: gives LangChain's message for it back what LangChain left out. */
+  /** By a response's id, or its provider's name if it has none: gives its message back what LangChain left out. */
   repairs: Map<unknown, (message: AIMessage) => AIMessage>;
   /** As on an answer. */
   cacheLife?: number;
