@@ -6,8 +6,6 @@ export interface TurnWatch {
   /** The turn came with a message of its own. */
   readonly hasInput: boolean;
   hasStepped: boolean;
-  /** The listeners will be called. A turn in two halves never sees how its work ends. */
-  isTold: boolean;
   /** Messages that arrive stay out of the turn's steps, since no guardrail would see them. */
   holdsInbox: boolean;
 }

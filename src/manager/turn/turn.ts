@@ -85,7 +85,7 @@ export class Turn implements TurnHooks {
       (use, work) => this.runTask(use, work),
       control.signal,
     );
-    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, isTold: false, holdsInbox: false };
+    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false };
     turnWatches.set(this.session, this.adapter);
   }
 
@@ -124,7 +124,6 @@ export class Turn implements TurnHooks {
   }
 
   private async doWork(work: (session: Session) => unknown): Promise<void> {
-    this.adapter.isTold = true;
     let value: unknown;
     try {
       value = await work(this.session);
@@ -138,11 +137,25 @@ export class Turn implements TurnHooks {
   /** Hands the turn to a host that will end it. */
   detach(): OpenTurn {
     this.lease.waiter.isDetached = true;
+    let ended: Promise<TurnResult> | undefined;
     return {
       session: this.session,
       handled: this.admission.outcome !== undefined,
-      end: (outcome) => this.end(!outcome?.failed),
+      end: (outcome) => {
+        ended ??= this.endDetached(!outcome?.failed);
+        return ended;
+      },
     };
+  }
+
+  private async endDetached(succeeded: boolean): Promise<TurnResult> {
+    try {
+      if (!this.ending) await tellListeners(this.session, { value: undefined });
+    } catch (error) {
+      await this.end(false).catch(() => {});
+      throw error;
+    }
+    return this.end(succeeded);
   }
 
   async beforeRequest(task: Task): Promise<void> {
