@@ -5,11 +5,9 @@ import { turnWatches, type WorkOutcome } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED, isFinalAnswer } from "../../transcript/message.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { messagesOfRun, type Run, runsBySession } from "./run.js";
-import { endRun, recentAnswers } from "./run-end.js";
+import { endRun, recentAnswers, retractLatest } from "./run-end.js";
 import { keepInput, unseenMessages } from "./run-input.js";
-
-/** LangChain's limits on calls end a run as a guardrail does, but object to nothing in it. */
-const LIMIT = /call limits? (?:exceeded|reached)/i;
+import { isObjection, LIMIT, stopOf } from "./run-stop.js";
 
 /** Stores what the hooks have made of the input, or of the last round of tools. */
 export async function keepJudged(session: Session, run: Run, state: BaseMessage[]): Promise<void> {
@@ -25,10 +23,12 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
   const results = state.slice(at + 1).filter(ToolMessage.isInstance);
   const isSame = (id: string | undefined, text: string): boolean => (texts.get(id) ?? text) === text;
   if (isSame(answer.id, answer.text) && results.every(({ tool_call_id, text }) => isSame(tool_call_id, text))) return;
-  const stored = (await recentAnswers(session)).at(-1);
+  const answers = await recentAnswers(session);
+  const stored = answers.at(-1);
   if (!stored || isFinalAnswer(stored.message)) return;
-  await session.retract(stored.id);
-  const again = isSame(answer.id, answer.text) ? stored.message : fromAnswer(answer);
+  const isKept = isSame(answer.id, answer.text);
+  await retractLatest(session, isKept ? [stored] : answers);
+  const again = isKept ? stored.message : fromAnswer(answer);
   // Results that came in one write with their call would be taken for late ones of the retracted answer.
   await session.append({ ...again, usage: undefined });
   await session.append(results.map(fromLangchainMessage));
@@ -38,9 +38,10 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
 async function block(session: Session, run: Pick<Run, "judging" | "input">, settle: boolean): Promise<void> {
   for (const { id } of run.input?.stored ?? []) await session.retract(id);
   if (run.judging === "input") return;
-  const answer = (await recentAnswers(session)).at(-1);
+  const answers = await recentAnswers(session);
+  const answer = answers.at(-1);
   if (!answer?.isCurrent) return;
-  await session.retract(answer.id);
+  await retractLatest(session, answers);
   // Only a final answer settles a request. Left open, it would be tried again, and tools that have run with it.
   if (settle && !isFinalAnswer(answer.message))
     await session.append({ role: "assistant", content: [], stopReason: "stop" });
@@ -58,7 +59,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
   const isBlocked = run.judging === "input" || (jumped && (refusal !== undefined || run.judging === "results"));
   if (run.judging && isBlocked && !LIMIT.test(refusal?.text ?? "")) await block(session, run, !refusal);
   else await keepJudged(session, run, state);
-  run.owesPass = (await endRun(session, state)) || run.owesPass;
+  run.owesPass = (await endRun(session, run, state)) || run.owesPass;
   // A `returnDirect` tool has given the reply.
   if (
     ToolMessage.isInstance(last) &&
@@ -66,7 +67,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
     (await session.messages({ limit: 1 }))[0]?.message.role === "toolResult"
   )
     await session.append({ role: "assistant", content: last.text, stopReason: "stop" });
-  if (!turnWatches.get(session)?.isTold) await pass(session, run);
+  if (!turnWatches.has(session)) await pass(session, run);
   run.ending = last;
   run.input = undefined;
   // Hooks that come after this one may still object.
@@ -85,17 +86,11 @@ export async function afterWork(given: object, outcome: WorkOutcome): Promise<vo
     // A hook before our first one has thrown.
     else if (!run && watch?.hasInput && !watch.hasStepped)
       for (const { id } of (await unseenMessages(session)).slice(-1)) await session.retract(id);
-  } else if (run) {
-    const hasReturned = "value" in outcome && !(isObject(outcome.value) && "__interrupt__" in outcome.value);
-    if (hasReturned || run.ending) await settle(session, run);
-  }
+  } else if (run && ("value" in outcome || run.ending)) await settle(session, run);
 }
 
 /** LangGraph marks an error that came out of a node. */
-function isVerdict(error: unknown): boolean {
-  if (!isObject(error) || !("pregelTaskId" in error) || LIMIT.test(String(error.message))) return false;
-  return error.name !== "AbortError" && error.name !== "TimeoutError";
-}
+const isVerdict = (error: unknown): boolean => isObject(error) && "pregelTaskId" in error && isObjection(error);
 
 /** Catches up with what the hooks did after the last of ours. */
 async function settle(session: Session, run: Run): Promise<void> {
@@ -105,7 +100,11 @@ async function settle(session: Session, run: Run): Promise<void> {
   const isFinal = AIMessage.isInstance(last) && !last.tool_calls?.length;
   const hasMoved = run.ending ? run.ending.id !== last?.id || run.ending.text !== last?.text : jumped;
   if (hasMoved) await finishRun(session, run, state, jumped);
-  // The host has caught a hook's error.
-  else if (!run.ending && (run.judging === "input" || (run.judging && isFinal))) await block(session, run, true);
+  else if (run.judging && !run.ending) {
+    const stop = await stopOf(run);
+    if (stop === "paused") return;
+    // A final answer that no hook has passed cannot stay, whatever stopped the run.
+    if (stop === "refused" || (isFinal && run.judging === "answer")) await block(session, run, true);
+  }
   await pass(session, run);
 }
