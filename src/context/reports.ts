@@ -1,5 +1,6 @@
 import { LEAST_RATIO } from "../budget/calibration.js";
-import { type AssistantMessage, blocksOf, promptTokens, wasInterrupted } from "../transcript/message.js";
+import { type AssistantMessage, promptTokens, wasInterrupted } from "../transcript/message.js";
+import { compactionIn } from "../transcript/server-blocks.js";
 import type { Item } from "./view.js";
 
 /** An answer whose usage tells the size of its prompt. */
@@ -36,7 +37,7 @@ export function latestReports(items: readonly Item[], model: string): Report[] {
 export const wasReworked = ({ message }: Report): boolean => message.usage?.prompt !== undefined;
 
 export const compactsOnServer = ({ stored }: Item): boolean =>
-  stored.role === "assistant" && blocksOf(stored).some(({ type }) => type === "compaction");
+  stored.role === "assistant" && compactionIn(stored) !== undefined;
 
 /** The provider no longer reads the start of the conversation. */
 export function followsServerCompaction(items: readonly Item[], { at }: Report): boolean {

@@ -155,7 +155,7 @@ export function outstandingFor(
     ...(task.turn?.silence && { silence: task.turn.silence }),
     answerRoom,
     key: handle.key,
-    cacheLife: cacheLifeFor(runtime.config, model),
+    cacheLife: cacheLifeFor(task.runtime.config, model),
     purpose: "reply",
     signal,
   };
