@@ -90,9 +90,47 @@ function growthOf(block: WireBlock): [WireBlock, object[]] {
       [...thoughts, { type: "signature_delta", signature: block.signature }],
     ];
   }
-  if (block.type !== "tool_use") return [block, []];
+  if (block.type === "compaction")
+    return [{ ...block, content: null, encrypted_content: null }, [{ ...block, type: "compaction_delta" }]];
+  if (block.type !== "tool_use" && block.type !== "server_tool_use") return [block, []];
   const json = pieces(JSON.stringify(block.input));
   return [{ ...block, input: {} }, json.map((partial_json) => ({ type: "input_json_delta", partial_json }))];
+}
+
+interface WireMessage {
+  content: WireBlock[];
+  stop_reason: string;
+  usage: { output_tokens: number };
+  context_management?: object;
+}
+
+/** A message as a stream. `totals` is the usage at its end, where the server's own passes have added to the input. */
+export function messageEvents(
+  { content, stop_reason, usage, context_management, ...head }: WireMessage,
+  totals?: object,
+) {
+  return [
+    {
+      type: "message_start",
+      message: { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
+    },
+    { type: "ping" },
+    ...content.flatMap((block, index) => {
+      const [content_block, deltas] = growthOf(block);
+      return [
+        { type: "content_block_start", index, content_block },
+        ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+        { type: "content_block_stop", index },
+      ];
+    }),
+    {
+      type: "message_delta",
+      delta: { stop_reason, stop_sequence: null },
+      usage: totals ?? { output_tokens: usage.output_tokens },
+      context_management,
+    },
+    { type: "message_stop" },
+  ].map((data) => ({ event: data.type, data }));
 }
 
 export const anthropicProtocol: Protocol<MessagesBody> = {
@@ -112,29 +150,6 @@ export const anthropicProtocol: Protocol<MessagesBody> = {
     };
   },
   whole: messageOf,
-  events(answer) {
-    const { content, stop_reason, usage, ...head } = messageOf(answer);
-    return [
-      {
-        type: "message_start",
-        message: { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
-      },
-      { type: "ping" },
-      ...content.flatMap((block, index) => {
-        const [content_block, deltas] = growthOf(block);
-        return [
-          { type: "content_block_start", index, content_block },
-          ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
-          { type: "content_block_stop", index },
-        ];
-      }),
-      {
-        type: "message_delta",
-        delta: { stop_reason, stop_sequence: null },
-        usage: { output_tokens: usage.output_tokens },
-      },
-      { type: "message_stop" },
-    ].map((data) => ({ event: data.type, data }));
-  },
+  events: (answer) => messageEvents(messageOf(answer)),
   error: (message) => ({ type: "error", error: { type: "invalid_request_error", message } }),
 };

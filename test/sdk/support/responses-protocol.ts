@@ -137,6 +137,25 @@ function growthOf(item: Item): { empty: Item; steps: Array<{ type: string; [fiel
   return { empty: { ...item, status: "in_progress", content: [] }, steps };
 }
 
+export function responseEvents(response: { status: string; output: Item[] }) {
+  const events = [
+    { type: "created", response: { ...response, status: "in_progress", output: [], usage: null } },
+    ...response.output.flatMap((item, output_index) => {
+      const { empty, steps } = growthOf(item);
+      return [
+        { type: "output_item.added", output_index, item: empty },
+        ...steps.map((step) => ({ ...step, output_index, item_id: item.id })),
+        { type: "output_item.done", output_index, item },
+      ];
+    }),
+    { type: response.status, response },
+  ];
+  return events.map((data, sequence_number) => {
+    const type = `response.${data.type}`;
+    return { event: type, data: { ...data, type, sequence_number } };
+  });
+}
+
 export const responsesProtocol: Protocol<ResponsesBody> = {
   path: "/responses",
   read({ instructions, input, tools, max_output_tokens }) {
@@ -150,24 +169,6 @@ export const responsesProtocol: Protocol<ResponsesBody> = {
     };
   },
   whole: responseOf,
-  events(answer) {
-    const response = responseOf(answer);
-    const events = [
-      { type: "created", response: { ...response, status: "in_progress", output: [], usage: null } },
-      ...response.output.flatMap((item, output_index) => {
-        const { empty, steps } = growthOf(item);
-        return [
-          { type: "output_item.added", output_index, item: empty },
-          ...steps.map((step) => ({ ...step, output_index, item_id: item.id })),
-          { type: "output_item.done", output_index, item },
-        ];
-      }),
-      { type: response.status, response },
-    ];
-    return events.map((data, sequence_number) => {
-      const type = `response.${data.type}`;
-      return { event: type, data: { ...data, type, sequence_number } };
-    });
-  },
+  events: (answer) => responseEvents(responseOf(answer)),
   error: (message) => ({ error: { message, type: "invalid_request_error", param: null, code: null } }),
 };
