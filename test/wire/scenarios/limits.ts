@@ -1,6 +1,14 @@
 import { expect } from "vitest";
 import { filler } from "../../support/harness.js";
-import { ALL, type Scenario } from "../stage.js";
+import { ALL, type Scenario, type Stage } from "../stage.js";
+
+async function plainSummary({ server, say, summarise, summaries, summaryRequests }: Stage): Promise<void> {
+  server.script.push({ calls: ["lookup"] });
+  for (const label of ["a", "b"]) await say(filler(500, label));
+  await summarise();
+  expect(summaryRequests.flatMap(({ tools = [] }) => tools)).toEqual([]);
+  expect(summaries().flatMap(({ toolParameters }) => toolParameters)).toEqual([]);
+}
 
 export const limits: Scenario[] = [
   {
@@ -41,16 +49,11 @@ export const limits: Scenario[] = [
       expect(server.refusals.length).toBeLessThanOrEqual(1);
     },
   },
+  { name: "tool parameters stay off summary calls", apis: ALL, setting: { toolParameters: true }, play: plainSummary },
   {
-    name: "tool parameters stay off summary calls",
-    apis: ALL,
-    setting: { toolParameters: true, webSearch: true, compactAt: 150_000 },
-    async play({ server, say, summarise, summaries, summaryRequests }) {
-      server.script.push({ calls: ["lookup"] });
-      for (const label of ["a", "b"]) await say(filler(500, label));
-      await summarise();
-      expect(summaryRequests.flatMap(({ tools = [] }) => tools)).toEqual([]);
-      expect(summaries().flatMap(({ toolParameters }) => toolParameters)).toEqual([]);
-    },
+    name: "server tools and context management stay off summary calls",
+    apis: ["anthropic", "responses"],
+    setting: { webSearch: true, compactAt: 150_000 },
+    play: plainSummary,
   },
 ];

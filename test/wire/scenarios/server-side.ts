@@ -95,7 +95,7 @@ export const serverSide: Scenario[] = [
     setting: { compactAt: 50_000, onDisk: true },
     async play(stage) {
       await outgrow(stage);
-      const { sessionFile: transcript } = await stage.session().status();
+      const { transcript } = await stage.session().status();
       const { stdout, stderr } = await cli(["inspect", String(transcript)]);
       expect(stderr).toBe("");
       expect(stdout).toMatch(/(provider|server).{0,40}compact|compact.{0,40}(provider|server)/i);
