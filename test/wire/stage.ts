@@ -45,6 +45,7 @@ export function stageFor(first: Route, firstSetting: Setting) {
   const server = providers(clock.now, firstSetting.realWindow ?? window);
   const place = firstSetting.onDisk ? { dir: tempDir() } : { storage: memoryStorage() };
   const summaryRequests: LlmRequest[] = [];
+  const keys = new Set<string>();
   const reductions: string[] = [];
 
   function start(route: Route, setting: Setting) {
@@ -92,6 +93,7 @@ export function stageFor(first: Route, firstSetting: Setting) {
     last: () => stage.replies().slice(-1)[0],
     async say(input: string | Input, key = "chat"): Promise<string> {
       const { route, sessions, connection } = host;
+      keys.add(key);
       clock.advance(1000);
       const agent = { sessions, key, system: stage.system, lookup: () => stage.lookup() };
       const reply = await route.turn(connection, agent, typeof input === "string" ? { text: input } : input);
@@ -112,8 +114,7 @@ export function stageFor(first: Route, firstSetting: Setting) {
       expect(stage.summaries().length, "summary calls that were answered").toBeGreaterThan(before);
     },
     async expectBillToAddUp(): Promise<void> {
-      const keys = (await host.sessions.list()).map(({ key }) => key);
-      const rows = (await Promise.all(keys.map((key) => host.sessions.open(key).usage()))).flat();
+      const rows = (await Promise.all([...keys].map((key) => host.sessions.open(key).usage()))).flat();
       expect(
         { calls: rows.reduce((sum, { calls }) => sum + calls, 0), ...sumOf(rows) },
         "usage() against the bill",

@@ -50,6 +50,7 @@ const badFile = (file: Attachment & { data: string }, message: string, errorCode
 
 const goneLater = (file: Attachment, message: string, fields: Parameters<typeof refuse>[3]) => async (stage: Stage) => {
   await stage.say({ text: "Look.", file });
+  expect(stage.last().parts.some(holds(file)), "the file is sent at first").toBe(true);
   await stage.say(FACT);
   refuse(stage, holds(file), message, fields);
   await expectToGoOn(stage);

@@ -1,6 +1,15 @@
 import { z } from "zod";
 import { type Answer, type Api, mediaAt, type Part, presentIn, promptOf, Refusal, rule, sumOf } from "./api.js";
-import { cacheControl, checkCallSignatures, checkClaude, checkPairs, lifeOf, markEnd, toolName } from "./rules.js";
+import {
+  cacheControl,
+  checkCallSignatures,
+  checkClaude,
+  checkPairs,
+  geminiToolName,
+  lifeOf,
+  markEnd,
+  toolName,
+} from "./rules.js";
 
 export type Flavour = "openai" | "openrouter" | "gemini-chat" | "deepseek" | "kimi";
 
@@ -28,7 +37,7 @@ const message = z.object({
       z.object({
         id: z.string().min(1).max(64),
         type: z.literal("function"),
-        function: z.object({ name: toolName, arguments: z.string() }),
+        function: z.object({ name: z.string(), arguments: z.string() }),
         extra_content: z.object({ google: z.object({ thought_signature: z.string() }) }).optional(),
       }),
     )
@@ -60,6 +69,7 @@ function partsOf(given: z.infer<typeof message>, flavour: Flavour, at: number): 
   const role = given.role === "developer" ? "system" : given.role;
   const { content, tool_calls: calls = [], reasoning_content: reasoning } = given;
   rule(content != null || calls.length > 0, `messages[${at}].content: expected a string, got null`);
+  for (const call of calls) (flavour === "gemini-chat" ? geminiToolName : toolName).parse(call.function.name);
   if (calls.length > 0 && (flavour === "deepseek" || flavour === "kimi"))
     rule(
       reasoning != null,
@@ -68,6 +78,7 @@ function partsOf(given: z.infer<typeof message>, flavour: Flavour, at: number): 
   const list: z.infer<typeof contentPart>[] =
     typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
   const parts: Part[] = [
+    ...(role === "tool" ? [{ role, kind: "result" as const, id: given.tool_call_id, text: "" }] : []),
     ...(given.reasoning_details ?? []).map(
       ({ text = "", signature }): Part => ({ role, kind: "thinking", text, signature: signature ?? undefined }),
     ),
@@ -86,7 +97,6 @@ function partsOf(given: z.infer<typeof message>, flavour: Flavour, at: number): 
         signature: extra_content?.google.thought_signature,
       }),
     ),
-    ...(role === "tool" ? [{ role, kind: "result" as const, id: given.tool_call_id, text: "" }] : []),
   ];
   markEnd(parts, lifeOf(given.cache_control));
   return parts;

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { type Api, type Part, presentIn, promptOf, Refusal, rule, sumOf } from "./api.js";
-import { checkCallSignatures, jsonObject } from "./rules.js";
+import { checkCallSignatures, geminiToolName, jsonObject } from "./rules.js";
 
 const call = {
   id: z
     .string()
     .regex(/^[\w-]{1,64}$/)
     .optional(),
-  name: z.string().regex(/^[a-zA-Z_][\w.:-]{0,127}$/),
+  name: geminiToolName,
 };
 const part = z.strictObject({
   text: z.string().optional(),

@@ -7,6 +7,7 @@ export const cacheControl = z
 export const lifeOf = (mark?: { ttl?: "5m" | "1h" } | null): Part["mark"] => (mark ? (mark.ttl ?? "5m") : undefined);
 export const notBlank = z.string().regex(/\S/, "text content blocks must contain non-whitespace text");
 export const toolName = z.string().regex(/^[\w-]{1,64}$/);
+export const geminiToolName = z.string().regex(/^[a-zA-Z_][\w.:-]{0,127}$/);
 export const jsonObject = z.record(z.string(), z.unknown());
 
 /** Each call has one result, before anything else is said. */
