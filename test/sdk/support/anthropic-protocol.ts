@@ -8,7 +8,7 @@ interface WireBlock {
   signature?: string;
   input?: unknown;
   tool_use_id?: string;
-  content?: string | WireBlock[];
+  content?: string | WireBlock[] | null;
   source?: { data: string; media_type: string };
   [field: string]: unknown;
 }
@@ -41,7 +41,7 @@ function messagesOf({ role, content }: MessagesBody["messages"][number]): ModelM
     ...results.map((result) => ({
       role: "toolResult" as const,
       toolCallId: result.tool_use_id ?? "",
-      content: listOf(result.content).map(blockOf),
+      content: listOf(result.content ?? []).map(blockOf),
     })),
     ...(rest.length > 0 || results.length === 0 ? [{ role, content: rest.map(blockOf) }] : []),
   ];

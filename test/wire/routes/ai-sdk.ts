@@ -79,7 +79,7 @@ export const aiSdkRoutes: Route[] = [
           disableParallelToolUse: toolParameters,
         },
       },
-      tools: webSearch ? { web_search: anthropic.tools.webSearch_20250305() } : {},
+      tools: webSearch ? { web_search: anthropic.tools.webSearch_20250305() } : undefined,
     };
   }),
   route("openai", "responses", ({ fetch, name, webSearch, imageGeneration, toolParameters, compactAt }) => ({

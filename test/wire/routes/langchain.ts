@@ -94,7 +94,10 @@ export const langchainRoutes: Route[] = [
       clientOptions: { fetch },
       maxTokens,
       ...(thinking && { thinking }),
-      ...(beta && { betas: beta.betas, contextManagement: { edits: beta.edits } }),
+      ...(beta && {
+        betas: beta.betas,
+        contextManagement: { edits: beta.edits } as ChatAnthropic["contextManagement"],
+      }),
     });
     return { model, tools: webSearch ? [WEB_SEARCH] : [] };
   }),

@@ -126,13 +126,13 @@ function usageOf({ passes }: Answer, flavour: Flavour): object {
   };
 }
 
-export const openaiError = ({ message, fields: { status = 400, code = null } }: Refusal) => ({
+export const openaiError = ({ message, fields: { status = 400, code } }: Refusal) => ({
   body: {
     error: {
       message,
       type: status >= 500 ? "server_error" : status === 429 ? "requests" : "invalid_request_error",
       param: null,
-      code,
+      code: code ?? null,
     },
   },
 });
