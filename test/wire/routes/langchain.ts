@@ -104,7 +104,7 @@ export const langchainRoutes: Route[] = [
   route("openai", "openai", openai(false)),
   route("responses", "responses", openai(true)),
   route("bedrock", "bedrock", (connection) => {
-    const thinking = claudeThinking(connection);
+    const { thinking: budget_tokens } = connection;
     const model = new ChatBedrockConverse({
       model: connection.name,
       region: "us-east-1",
@@ -112,7 +112,7 @@ export const langchainRoutes: Route[] = [
       maxTokens: connection.maxTokens,
       credentials: { accessKeyId: "none", secretAccessKey: "none" },
       clientOptions: { requestHandler: handlerOver(connection.fetch), maxAttempts: 1, defaultsMode: "standard" },
-      ...(thinking && { additionalModelRequestFields: { thinking } }),
+      ...(budget_tokens && { additionalModelRequestFields: { thinking: { type: "enabled", budget_tokens } } }),
     });
     return { model };
   }),
