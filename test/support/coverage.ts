@@ -9,6 +9,13 @@ function readBy(requests: LlmRequest[]): string {
   return records.join("\n").replace(/\n@\w{8} [a-z ]+, continued\n/g, "");
 }
 
+/** Of a result that was too long for the model to see whole, the summariser has to read the two ends. */
+function endsOf(result: Message & { role: "toolResult" }): Message[] {
+  const text = textOf(result);
+  const ends = text.length > 16_000 ? [text.slice(0, 9000), text.slice(-6000)] : [text];
+  return ends.map((end) => ({ ...result, content: [{ type: "text", text: end }] }));
+}
+
 /** The beginnings of the texts and call arguments that are neither whole in the context nor were read by the summariser. */
 export function unaccountedFor(messages: Message[], context: ModelMessage[], summaryRequests: LlmRequest[]): string[] {
   const seen = [readBy(summaryRequests), ...context.flatMap(piecesOf)].join("\n");
@@ -17,6 +24,7 @@ export function unaccountedFor(messages: Message[], context: ModelMessage[], sum
   const kept = new Set(shortened.map(({ role, timestamp }) => `${role}${timestamp}`));
   return messages
     .filter(({ role, timestamp }) => !kept.has(`${role}${timestamp}`))
+    .flatMap((message) => (message.role === "toolResult" ? endsOf(message) : message))
     .flatMap((message) =>
       message.role === "assistant" && /aborted|error/.test(message.stopReason ?? "")
         ? [textOf(message)]

@@ -26,7 +26,7 @@ describe.each([false, true])("with a checkpointer: %s", (checkpoints) => {
   });
 
   test("it goes on after a failure without running a tool again, and replaces an answer", async () => {
-    const reply = [looksUp("q"), new Error("Down."), "Done.", "Again."];
+    const reply = [looksUp("q"), Object.assign(new Error("Down."), { status: 503 }), "Done.", "Again."];
     const { say, goOn, lookup, sent } = await stage({ checkpointer: saver(), reply });
     await expect(say("one", { messageId: "m" })).rejects.toThrow("Down.");
     expect((await goOn()).text).toBe("Done.");
