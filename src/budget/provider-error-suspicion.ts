@@ -14,12 +14,15 @@ export interface Suspicion {
 /** The request itself is at fault, whatever the words. */
 const REJECTED = [400, 415, 422, 451];
 /** Mostly the key, the model or the server. But a lost file, moderation and a local chat template also give these. */
-const AMBIGUOUS = [403, 404, 500];
+const AMBIGUOUS = [403, 404, 410, 500];
 const REJECTION_CODE = /invalid (?:request|argument|prompt)|bad request|validation exception/;
 const PROGRAM_ERROR = /^(?:type|reference|range|syntax) error$/;
 
 const CONTENT =
   /\b(?:image|pdf|audio|video|media|document|attachment)s?\b|\bvision\b|multimodal|download|\bthe file\b|\bfile (?:id|\S+ (?:not|has|is))|\bitem\b|(?:thought|thinking|reasoning|compaction) signature|encrypted content|content (?:filter|policy|management)|moderation|flagged|template|jinja|roles must|tool call arg/;
+/** With these statuses, any mention of a file may be of an upload that has expired or was deleted. */
+const OUT_OF_REACH = [403, 404, 410];
+const UPLOAD = /\b(?:file|upload)(?:s|ed)?\b/;
 const ACCOUNT =
   /api.?key|authenticat|unauthori[sz]ed|credential|(?:access|security|bearer) token|expired token|access denied|organi[sz]ation (?:\S+ ){0,3}(?:disabled|on hold|verified)|\b(?:location|region|country)\b[^.]{0,40}not supported|\bcmek\b/;
 const UNKNOWN_MODEL =
@@ -44,7 +47,8 @@ export function suspicionIn(error: unknown): Suspicion | undefined {
 function mayBeContent({ statuses, codes, texts, params }: ErrorReading, namesPlace: boolean): boolean {
   const says = (pattern: RegExp): boolean => [...codes, ...texts].some((text) => pattern.test(text));
   if ([RATE, BILLING, ACCOUNT, UNKNOWN_MODEL].some(says)) return false;
-  const namesContent = namesPlace || says(CONTENT);
+  const namesUpload = statuses.some((status) => OUT_OF_REACH.includes(status)) && says(UPLOAD);
+  const namesContent = namesPlace || namesUpload || says(CONTENT);
   if (!namesPlace && (says(PARAMETER) || (!namesContent && params.some((name) => !HISTORY_FIELD.test(name)))))
     return false;
   const [status] = statuses;

@@ -13,6 +13,7 @@ import {
   type Usage,
 } from "./message.js";
 import { messageSchemas } from "./message-schemas.js";
+import { removeCacheMarks, toStoredBlock } from "./stored-block.js";
 import { completeCost } from "./usage.js";
 
 /** A message as a host may give it: content can be plain text, and usage can be partial. */
@@ -30,11 +31,12 @@ export function checkMessage(input: unknown): MessageInput {
   // An answer that was cut off may hold half a call. It is stored as it came, and never sent.
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
-  blocks.forEach((block, index) => {
-    if (!isObject(block) || typeof block.type !== "string")
-      validate(anyBlock, block, "INVALID_MESSAGE", `block at content.${index}`);
-    // The Responses API's names for text.
-    if (block.type === "input_text" || block.type === "output_text") block.type = "text";
+  removeCacheMarks(message);
+  blocks.forEach((given, index) => {
+    if (!isObject(given) || typeof given.type !== "string")
+      validate(anyBlock, given, "INVALID_MESSAGE", `block at content.${index}`);
+    const block = toStoredBlock(given);
+    blocks[index] = block;
     const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
     if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { agentsRoutes } from "./routes/agents.js";
-import { aiSdkRoutes } from "./routes/ai-sdk.js";
+import { aiSdkChatRoutes, aiSdkRoutes } from "./routes/ai-sdk.js";
 import { clientRoutes } from "./routes/clients.js";
 import { langchainRoutes } from "./routes/langchain.js";
 import { bill } from "./scenarios/bill.js";
@@ -14,12 +14,13 @@ import { stageFor } from "./stage.js";
 
 const TABLE = { media, refusals, "server-side": serverSide, cache, reasoning, limits, bill };
 const ROUTES = [...clientRoutes, ...aiSdkRoutes, ...langchainRoutes, ...agentsRoutes];
+const routesFor = (topic: string) => (topic === "cache" ? [...ROUTES, ...aiSdkChatRoutes] : ROUTES);
 const NO_STREAM = ["gemini", "bedrock"];
 
 for (const [topic, scenarios] of Object.entries(TABLE))
   for (const { name, apis, setting, streams, play } of scenarios)
     describe(`${topic}: ${name}`, () => {
-      for (const route of ROUTES.filter(({ api }) => apis.includes(api)))
+      for (const route of routesFor(topic).filter(({ api }) => apis.includes(api)))
         for (const stream of streams && !NO_STREAM.includes(route.api) ? [false, true] : [false])
           test(`${route.name}${stream ? ", streaming" : ""}`, async () => {
             const stage = stageFor(route, { ...setting, stream });

@@ -19,7 +19,7 @@ export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel),
     if (typeof model !== "function") requireModel(request, resolved.modelId);
     const base = { ...options, prompt: [], abortSignal: request.signal };
     try {
-      return toAnswer(await callModel(request, base, resolved, (call) => resolved.doGenerate(call)));
+      return toAnswer(await callModel(request, base, resolved, (to, call) => to.doGenerate(call)));
     } catch (error) {
       request.signal?.throwIfAborted();
       throw error;

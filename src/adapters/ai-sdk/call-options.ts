@@ -1,6 +1,7 @@
 import type { LlmRequest, StepOptions } from "../../index.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
 import { withCache } from "./cache.js";
+import { markingModel } from "./chat-cache.js";
 import { withReadableCompactions } from "./compactions.js";
 import { dialectOf } from "./dialect.js";
 import { sparingDownload } from "./downloads.js";
@@ -9,7 +10,7 @@ import { withLimits } from "./limits.js";
 import { underProviderRules } from "./provider-rules.js";
 import { sendWithReasoningContent } from "./reasoning.js";
 import { convertToLanguageModelPrompt } from "./sdk-internals.js";
-import type { CallOptions, Model, Reply, Send, Settings } from "./sdk-types.js";
+import type { CallOptions, Model, Reply, Send, SendTo, Settings } from "./sdk-types.js";
 import { forPurpose } from "./side-calls.js";
 import { selfContained } from "./stateless.js";
 import { toSdkMessages } from "./to-sdk.js";
@@ -32,7 +33,7 @@ export async function callModel<Result>(
   given: LlmRequest,
   base: CallOptions,
   model: Model,
-  send: Send<Result>,
+  sendTo: SendTo<Result>,
   download?: Settings["experimental_download"],
 ): Promise<Result & Pick<Reply, "cacheLife">> {
   const request = underProviderRules(given, model);
@@ -56,8 +57,10 @@ export async function callModel<Result>(
       }));
   const limited = withLimits(forPurpose({ ...base, prompt, tools }, request), request, model);
   const { call, cacheLife } = withCache(inDialect(withFittedMedia(limited, model, gone), model), base, request, model);
+  const marking = markingModel(model, request);
+  const send: Send<Result> = (options) => sendTo(marking ?? model, options);
   const result = await (dialectOf(model) === "chat" ? sendWithReasoningContent(call, model, send) : send(call));
-  return { ...result, cacheLife };
+  return { ...result, cacheLife: marking ? undefined : cacheLife };
 }
 
 function inDialect(call: CallOptions, model: Model): CallOptions {

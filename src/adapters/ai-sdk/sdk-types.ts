@@ -11,6 +11,7 @@ export type PromptMessage = CallOptions["prompt"][number];
 export type PromptPart = Exclude<PromptMessage["content"], string>[number];
 export type ProviderOptions = NonNullable<CallOptions["providerOptions"]>;
 export type Send<Result> = (call: CallOptions) => PromiseLike<Result>;
+export type SendTo<Result> = (model: Model, call: CallOptions) => PromiseLike<Result>;
 export type Settings = Parameters<typeof generateText<ToolSet>>[0];
 
 /** A model's answer, which may still lack its end. */

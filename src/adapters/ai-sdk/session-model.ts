@@ -5,7 +5,7 @@ import { callModel, frameOf } from "./call-options.js";
 import { withoutSummary } from "./compactions.js";
 import { type Recorder, resumes } from "./recorder.js";
 import { resolveModel } from "./resolve-model.js";
-import type { CallOptions, Generated, Model, Send, Settings } from "./sdk-types.js";
+import type { CallOptions, Generated, Model, SendTo, Settings } from "./sdk-types.js";
 import { streamStep } from "./stream-step.js";
 import { addUsage } from "./usage.js";
 
@@ -23,7 +23,7 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
     model: spec,
     signal: params.abortSignal,
   });
-  function callFor<Result>(request: LlmRequest, params: CallOptions, send: Send<Result>): Promise<Result> {
+  function callFor<Result>(request: LlmRequest, params: CallOptions, send: SendTo<Result>): Promise<Result> {
     requireModel(request, model.modelId);
     return callModel(request, { ...params, abortSignal: request.signal }, model, send, download);
   }
@@ -35,7 +35,7 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
         let result: Generated | undefined;
         await recorder.step(async (request) => {
           const paused = resumes(request) ? result : undefined;
-          const reply = await callFor(request, params, (call) => model.doGenerate(call));
+          const reply = await callFor(request, params, (to, call) => to.doGenerate(call));
           const content = [...(paused?.content ?? []), ...reply.content.map(withoutSummary)];
           result = { ...reply, content, usage: paused ? addUsage(paused.usage, reply.usage) : reply.usage };
           return reply;
@@ -45,7 +45,7 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
       wrapStream: ({ params }) =>
         streamStep(
           recorder,
-          (request) => callFor(request, params, (call) => model.doStream(call)),
+          (request) => callFor(request, params, (to, call) => to.doStream(call)),
           stepOptions(params),
           // Structured output is data, which has to parse.
           params.responseFormat?.type !== "json",

@@ -21,17 +21,19 @@ const rawSchema = z
     toolUsePromptTokenCount: count, // Gemini
     promptTokenCount: count,
     cost: count, // OpenRouter
+    prompt_tokens_details: z.object({ cache_write_tokens: count }).nullish(),
   })
   .catch({});
 const editsSchema = z.object({ appliedEdits: z.array(z.unknown()).min(1) });
 
 /** What was billed, and the prompt's size where that is something else. */
 export function toUsage({ inputTokens, outputTokens, raw: given }: Generated["usage"], reply: Reply): Usage {
-  const { total, noCache = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
+  const raw = rawSchema.parse(given ?? {});
+  const { total, noCache = 0, cacheRead = 0 } = inputTokens;
+  const cacheWrite = inputTokens.cacheWrite ?? raw.prompt_tokens_details?.cache_write_tokens ?? 0;
   const { total: output = 0, reasoning } = outputTokens;
   // The SDK's total includes the cached tokens, and our `input` does not.
   const input = total === undefined ? noCache : Math.max(0, total - cacheRead - cacheWrite);
-  const raw = rawSchema.parse(given ?? {});
   const cost = raw.cost ?? Number(reply.providerMetadata?.gateway?.cost);
   const usage: Usage = {
     input,

@@ -24,7 +24,9 @@ export function withoutMarks(block: JsonObject): JsonObject {
 /** A block of a user's message or of a tool's result. */
 export function toInputBlock(block: Block): object {
   if (isText(block)) return { type: "text", text: block.text };
-  const isNative = (block.type === "image" || block.type === "document") && isObject(Reflect.get(block, "source"));
+  const hasSource = isObject(Reflect.get(block, "source"));
+  if (block.type === "image_reference" && hasSource) return toInputBlock({ ...block, type: "image" });
+  const isNative = (block.type === "image" || block.type === "document") && hasSource;
   const media = isNative ? undefined : mediaOf(block);
   if (isNative || !(media || FOREIGN_BLOCKS.includes(block.type) || isPrivateBlock(block)))
     return withoutMarks(withoutPrivateFields(block));

@@ -110,5 +110,5 @@ function callOther<Output>({ model, request, prepared, send }: ModelCall<Output>
     ...(doesReason && { include: includeFor(request) }),
   };
   const modelSettings = { ...request.modelSettings, store, preserveRawUsage: true, providerData };
-  return send({ ...request, input: toResponsesInput(request.input), modelSettings });
+  return send({ ...request, input: toResponsesInput(request.input, nameOf(model) ?? prepared.model), modelSettings });
 }

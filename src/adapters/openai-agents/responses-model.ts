@@ -1,6 +1,7 @@
 import type { AgentInputItem, ModelRequest, protocol } from "@openai/agents";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { mediaOf } from "../../transcript/media.js";
+import { audibleTo } from "../openai/audio-models.js";
 import { filenameOf, toResponsePart } from "../openai/media-parts.js";
 import { listIn } from "../shared/client-llm.js";
 import { isMadeImage, toAttachment, toBlock } from "./parts.js";
@@ -18,12 +19,12 @@ export function includeFor({ tools, modelSettings }: ModelRequest): unknown[] {
 }
 
 /** Items that the Responses API can read without looking any of them up. */
-export function toResponsesInput(items: AgentInputItem[]): AgentInputItem[] {
+export function toResponsesInput(items: AgentInputItem[], model: string): AgentInputItem[] {
   const input: AgentInputItem[] = [];
   let answer: AgentInputItem[] = [];
   for (const item of items) {
     if (isUser(item) || isResult(item)) {
-      input.push(...selfContained(answer), withSendableMedia(item));
+      input.push(...selfContained(answer), withSendableMedia(item, model));
       answer = [];
     } else answer.push(item);
   }
@@ -68,13 +69,14 @@ function unlinked(item: AgentInputItem): AgentInputItem {
 }
 
 /** The SDK throws on audio, and sends a file's data without the name that the API demands. */
-function withSendableMedia(item: AgentInputItem): AgentInputItem {
+function withSendableMedia(item: AgentInputItem, model: string): AgentInputItem {
   const field = item.type === "function_call_result" ? "output" : "content";
   const parts = listIn(Reflect.get(item, field)).filter(isObject);
   if (parts.every(({ type }) => type !== "audio" && type !== "input_file")) return item;
   if (parts.every(({ type }) => type !== "audio")) return { ...item, [field]: parts.map(withFilename) };
   const head = "callId" in item ? { type: "function_call_output", call_id: item.callId } : { role: "user" };
-  return { type: "unknown", providerData: { ...head, [field]: parts.map(toBlock).map(toResponsePart) } };
+  const sent = parts.map((part) => toResponsePart(audibleTo(model, toBlock(part))));
+  return { type: "unknown", providerData: { ...head, [field]: sent } };
 }
 
 function withFilename(part: JsonObject): JsonObject {

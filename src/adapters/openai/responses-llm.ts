@@ -1,6 +1,7 @@
 import { aFunction, validate } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
+import { withAudioFor } from "./audio-models.js";
 import { afterCompaction, windowOf } from "./compaction-items.js";
 import { endpointOf } from "./endpoint.js";
 import { fromCompacted, fromResponse } from "./from-response.js";
@@ -45,7 +46,7 @@ export function openaiResponsesLlm(client: OpenaiResponsesClient, options: Opena
       const prompt = {
         model,
         ...(request.system && { instructions: request.system }),
-        input: toResponseInput(request.messages),
+        input: toResponseInput(withAudioFor(model, request.messages)),
       };
       const compacted =
         request.purpose === "reply" && options.compact?.(request)

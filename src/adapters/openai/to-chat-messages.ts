@@ -55,7 +55,7 @@ export function toChatMessages(
   return chat;
 }
 
-function addMarks(chat: JsonObject[], mark: JsonObject): void {
+export function addMarks(chat: JsonObject[], mark: JsonObject): void {
   const system = chat.filter(({ role }) => role === "system");
   for (const { content } of [...system, ...messagesToMark(chat, ({ role }) => role === "assistant")]) {
     const last: JsonObject | undefined = Array.isArray(content) ? content.at(-1) : undefined;

@@ -123,4 +123,6 @@ export const MODEL_RULES: ReadonlyArray<Match & { rules: Differences }> = [
   },
   { id: /vertex.*claude/, rules: { maxRequestBytes: 30 * MB } },
   { id: /(?:mi[sx]|mini|magi|dev|code|pix)s?tral/, rules: { callId: MISTRAL_ID } },
+  // These APIs take over OpenAI's rule for a function's name.
+  { id: /deepseek|kimi|moonshot|^(?:groq|zai|zhipu|dashscope|alibaba)[\w-]*\//, rules: { toolName: SHORT_ID } },
 ];

@@ -2,6 +2,7 @@ import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
 import { anthropic, createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import { createOpenAI, openai } from "@ai-sdk/openai";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { createOpenRouter } from "@openrouter/ai-sdk-provider";
 import { isStepCount, type JSONValue, type LanguageModel, type ToolSet, tool, type UserModelMessage } from "ai";
 import { aiSdkLlm, generateTurn, streamTurn } from "threadkeep/ai-sdk";
@@ -65,6 +66,18 @@ const thinkingOf = ({ thinking }: Connection) =>
     : thinking === "adaptive"
       ? { type: thinking }
       : { type: "enabled", budgetTokens: thinking };
+
+const OPENROUTER = { baseURL: "https://openrouter.ai/api/v1", apiKey: "none" };
+
+/** OpenRouter through the providers that know nothing of it. */
+export const aiSdkChatRoutes: Route[] = [
+  route("OpenRouter, compatible", "openrouter", ({ fetch, name }) => ({
+    model: createOpenAICompatible({ ...OPENROUTER, fetch, name: "router", includeUsage: true })(name),
+  })),
+  route("OpenRouter, OpenAI Chat", "openrouter", ({ fetch, name }) => ({
+    model: createOpenAI({ ...OPENROUTER, fetch }).chat(name),
+  })),
+];
 
 export const aiSdkRoutes: Route[] = [
   route("anthropic", "anthropic", (connection) => {

@@ -26,10 +26,10 @@ const THINKS = /claude-[a-z]+-[5-9]/;
 const ROOM_TO_THINK = 16_384;
 
 function part({ kind, mimeType, data, url, filename }: Media, block: JsonObject): JsonObject | undefined {
-  if (isObject(block.source)) return block;
+  if (isObject(block.source)) return block.type === "image_reference" ? { ...block, type: "image" } : block;
   if (kind !== "image" && kind !== "document") return undefined;
   const isTaken = kind === "image" ? IMAGE_TYPE.test(mimeType ?? "") : mimeType === "application/pdf";
-  const file_id = uploadIn(block, "file_");
+  const file_id = uploadIn(block, "anthropic");
   const source =
     (data && isTaken && { type: "base64", media_type: mimeType, data }) ||
     (url?.startsWith("http") && (isTaken || !mimeType) && { type: "url", url }) ||

@@ -44,7 +44,7 @@ function shape(messages: BaseMessage[], model: JsonObject): BaseMessage[] {
     if (objectAt(objectAt(block[kind]).source).s3Location) return block;
     const subtype = mimeType.split(/[/;]/)[1] ?? "";
     const format = FORMAT_OF.get(subtype) ?? subtype;
-    const uri = url?.startsWith("s3://") ? url : uploadIn(block, "s3://");
+    const uri = url?.startsWith("s3://") ? url : uploadIn(block, "bedrock");
     const source = data ? { bytes: Buffer.from(data, "base64") } : uri && { s3Location: { uri } };
     if (!source || !FORMATS[kind].test(format) || (isClaude && (kind === "audio" || kind === "video")))
       return undefined;

@@ -16,6 +16,6 @@ export function fileOf({ kind, data, mimeType, filename }: Media, block: JsonObj
     const fallback = mimeType === "application/pdf" ? "document.pdf" : "document";
     return { filename: filename ?? fallback, file_data: toDataUrl({ data, mimeType }) };
   }
-  const file_id = uploadIn(block, "file-");
+  const file_id = uploadIn(block, "openai");
   return file_id ? { file_id } : undefined;
 }

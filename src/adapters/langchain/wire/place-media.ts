@@ -13,10 +13,15 @@ export interface MediaForm {
 
 const TEXT_TYPE = /^text\/|^application\/(?:json|xml|yaml)\b/;
 
-/** The id of a file that a provider holds, if it is this provider's. */
-export function uploadIn(block: JsonObject, prefix: string): string | undefined {
-  const ids = [block.fileId, block.file_id, block.id, objectAt(block.source).file_id, objectAt(block.file).file_id];
-  return ids.find((id): id is string => typeof id === "string" && id.startsWith(prefix));
+/** The ids that are plainly another provider's. Formats may change, so any other is sent, and may be refused. */
+const FOREIGN_ID = { anthropic: /^file-[a-zA-Z0-9]{20}|\//, openai: /^file_|\//, bedrock: /^(?!s3:\/\/)/ };
+
+/** The id of a file that this provider may hold. */
+export function uploadIn(block: JsonObject, provider: keyof typeof FOREIGN_ID): string | undefined {
+  // `id` is otherwise the block's own.
+  const legacy = block.source_type === "id" || /^(?:file[-_]|s3:)/.test(String(block.id)) ? block.id : undefined;
+  const ids = [block.fileId, block.file_id, legacy, objectAt(block.source).file_id, objectAt(block.file).file_id];
+  return ids.find((id): id is string => typeof id === "string" && !FOREIGN_ID[provider].test(id));
 }
 
 /** The messages with their media in an API's form. What an answer or a result cannot hold follows its round. */

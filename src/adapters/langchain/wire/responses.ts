@@ -25,7 +25,7 @@ function part(media: Media, block: JsonObject): JsonObject | undefined {
   if (block.type === "computer_screenshot") return block;
   if (media.kind === "image") {
     const { url, detail = "auto" } = imageUrlOf(media, block);
-    const file_id = url ? undefined : uploadIn(block, "file-");
+    const file_id = url ? undefined : uploadIn(block, "openai");
     return url || file_id ? { type: "input_image", image_url: url, file_id, detail } : undefined;
   }
   if (media.mimeType?.startsWith("text/") && media.data) return undefined;
