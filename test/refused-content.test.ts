@@ -229,6 +229,8 @@ test.each<[string, unknown]>([
   ["OpenRouter", routed(400, "Nie.")],
   ["OpenRouter, without vision", openai(404, { message: "No endpoints found that support image input" })],
   ["Gemini, a lost file", callError(403, "You do not have permission to access the File abc or it may not exist.")],
+  ["an upload that is gone", openai(404, { message: "No such File object: file-abc" })],
+  ["an upload that has expired", callError(410, "Upload expired.")],
   ["llama.cpp", openai(500, { message: "Error while executing the Jinja template", type: "server_error" })],
 ])("a refusal from %s is got past", async (_, error) => {
   const { llm, answered } = refusing("BROKEN00", error);

@@ -29,7 +29,7 @@ test.each(["anthropic", "bedrock", "invoke", "openrouter", "gateway"] as const)(
 
 test("marks on the host's instructions set the life of all, within the limit of four", async () => {
   const { model, sent } = served("anthropic");
-  const { say, stored } = stage(false);
+  const { say, stored } = stage(false, undefined, {}, { contextPruning: { ttl: "1h" } });
   const instructions = ["A", "B", "C"].map((content) => ({ role: "system", content, providerOptions: own }));
   for (const words of ["One", "Two"]) await say(words, { model, instructions, providerOptions: own });
   expect(marksIn(sent())).toEqual(Array(4).fill('"cache_control":{"type":"ephemeral"}'));

@@ -185,12 +185,12 @@ const settings = { toolChoice: "required", providerData: params };
 describe.each([
   ["openaiLlm", (client) => openaiLlm(client, { params }), true],
   ["openaiResponsesLlm", (client) => openaiResponsesLlm(client, { params }), false],
-  ["agentsLlm for Chat", (client) => agentsLlm(new OpenAIChatCompletionsModel(client, "gpt-5"), settings), true],
-  ["agentsLlm for Responses", (client) => agentsLlm(new OpenAIResponsesModel(client, "gpt-5"), settings), false],
+  ["agentsLlm for Chat", (client, name) => agentsLlm(new OpenAIChatCompletionsModel(client, name), settings), true],
+  ["agentsLlm for Responses", (client, name) => agentsLlm(new OpenAIResponsesModel(client, name), settings), false],
 ])("%s", (_, llmOf, isChat) => {
-  async function sent(request) {
+  async function sent(request, name = "gpt-5") {
     const { client, bodies } = stub((body) => (isChat ? completion(body, { content: "Done" }) : response([said])));
-    await llmOf(client)({ model: "openai/gpt-5", purpose: "summary", messages: [hello], ...request });
+    await llmOf(client, name)({ model: `openai/${name}`, purpose: "summary", messages: [hello], ...request });
     return bodies[0];
   }
 
@@ -210,8 +210,9 @@ describe.each([
     ];
     const asks = { role: "assistant", content: [{ type: "toolCall", id: "c", name: "read", arguments: {} }] };
     const messages = [{ role: "user", content }, asks, { role: "toolResult", toolCallId: "c", content }];
-    const wire = JSON.stringify(await sent({ messages }));
+    const wire = JSON.stringify(await sent({ messages }, "gpt-6.3-astra"));
     for (const piece of ["pdf;base64,UERG", "file.pdf", "TVAz", "a,b", "example.com/a.png", "[video content"])
       expect(wire.split(piece), piece).toHaveLength(3);
+    expect(JSON.stringify(await sent({ messages })).includes("TVAz"), "gpt-5 is sent audio").toBe(isChat);
   });
 });
