@@ -14,16 +14,15 @@ function anthropicAuthOf({ id, api, auth }: ModelSpec): ModelSpec["auth"] {
 
 /** The one source of the cache's life, in milliseconds: requests ask for it, and pruning and prices go by it. */
 export function cacheLifeFor({ contextPruning }: Config, model: ModelSpec): number {
-  return contextPruning.ttl ?? listedCacheLife(model);
+  return boughtCacheLife(model, contextPruning.ttl ?? listedCacheLife(model));
 }
 
 /** The pruning settings with the defaults that depend on the model. `stated` is the life that an answer gave. */
 export function pruningFor(config: Config, model: ModelSpec, stated?: number): Required<PruningConfig> {
   const { contextPruning } = config;
-  const asked = cacheLifeFor(config, model);
+  const ttl = stated ?? cacheLifeFor(config, model);
   const { mode = anthropicAuthOf(model) ? "cache-ttl" : "off", keepLastAssistants: kept } = contextPruning;
-  if (mode !== "economy") return { ...contextPruning, mode, ttl: stated ?? asked };
-  const ttl = stated ?? boughtCacheLife(model, asked);
+  if (mode !== "economy") return { ...contextPruning, mode, ttl };
   return { ...contextPruning, mode, ttl, keepLastAssistants: Math.max(kept, KEPT_BY_ECONOMY) };
 }
 

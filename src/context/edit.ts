@@ -36,6 +36,8 @@ export interface Edit {
   model?: string;
   /** All thinking from before the edit is left out from here on. */
   dropThinking?: boolean;
+  /** The providers' compactions from before the edit no longer stand in for the originals. */
+  dropCompactions?: boolean;
   /** What the lost cache was expected to cost, in uncached input tokens, and the tokens that each request is spared. */
   trade?: { cost: number; saving: number };
 }
@@ -48,6 +50,7 @@ const editSchema: z.ZodType<Edit> = z.lazy(() =>
     reason: z.string(),
     model: z.string().optional(),
     dropThinking: z.boolean().optional(),
+    dropCompactions: z.boolean().optional(),
     trade: z.object({ cost: z.number(), saving: z.number() }).optional(),
     changes: z.array(
       z.discriminatedUnion("op", [

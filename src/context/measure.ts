@@ -5,7 +5,14 @@ import type { MediaRecord } from "../transcript/entry.js";
 import { type AssistantMessage, isThinking, type ModelMessage, textOf } from "../transcript/message.js";
 import { type MediaCost, mediaCostsOf, mediaRecordOf, tokensOf } from "./media-costs.js";
 import type { Outgoing } from "./outgoing.js";
-import { compactsOnServer, followsServerCompaction, latestReports, type Report, wasReworked } from "./reports.js";
+import {
+  compactsOnServer,
+  followsServerCompaction,
+  isClearedByServer,
+  latestReports,
+  type Report,
+  wasReworked,
+} from "./reports.js";
 import type { Item, View } from "./view.js";
 
 /** The size of a view as a request to one model. */
@@ -106,7 +113,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
       sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaOf(item),
     });
 
-  if (!last || !isAnchor(view, last) || last.item.follows < outgoing.staleBefore) {
+  const estimated = (): Measure => {
     const counted = countAll();
     const tokens =
       counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + tokensOf(media);
@@ -115,7 +122,10 @@ export function measure(view: View, options: MeasureOptions): Measure {
       () => counted,
       () => mediaRecordOf(media, 0, counted),
     );
-  }
+  };
+  if (!last) return estimated();
+  const estimate = isAnchor(view, last) && last.item.follows >= outgoing.staleBefore ? undefined : estimated();
+  if (estimate && (options.refusal || !isClearedByServer(view, last))) return estimate;
   const request = last.item.entry.threadkeep?.request;
   const after = items.slice(last.at + 1);
   // Where nobody recorded the frame of that request, it is safer to assume that it had none.
@@ -127,6 +137,8 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const known = last.prompt + (answer ?? 0);
   const added = media.filter(({ item }) => item && item.index > last.item.follows);
   const tokens = Math.ceil(known + (unreported && unreported * calibration().added)) + tokensOf(added);
+  // An estimate counts all that the provider clears. Our edits only take away, so its last report is still a bound.
+  if (estimate) return Object.assign(estimate, { tokens: Math.min(estimate.tokens, tokens) });
   return measured(
     tokens,
     () => (request ? request.counted + sizer.message(replayed) + since : countAll()),

@@ -1,7 +1,10 @@
 import { LEAST_RATIO } from "../budget/calibration.js";
+import { isBoundary } from "../transcript/entry.js";
 import { type AssistantMessage, promptTokens, wasInterrupted } from "../transcript/message.js";
-import { compactionIn } from "../transcript/server-blocks.js";
-import type { Item } from "./view.js";
+import { retractionOf } from "../transcript/own-entries.js";
+import { compactionIn, serverEditsOf } from "../transcript/server-blocks.js";
+import { editOf } from "./edit.js";
+import type { Item, View } from "./view.js";
 
 /** An answer whose usage tells the size of its prompt. */
 export interface Report {
@@ -35,6 +38,13 @@ export function latestReports(items: readonly Item[], model: string): Report[] {
 
 /** The provider added to the prompt or took from it, so its size says nothing of what was sent. */
 export const wasReworked = ({ message }: Report): boolean => message.usage?.prompt !== undefined;
+
+/** The provider clears old content from this prompt by itself, and nothing since has given it another history to clear. */
+export function isClearedByServer({ branch }: View, report: Report | undefined): boolean {
+  if (report?.item.stored.role !== "assistant" || serverEditsOf(report.item.stored).length === 0) return false;
+  const since = branch.slice(report.item.follows + 1);
+  return !since.some((entry) => isBoundary(entry) || retractionOf(entry) || editOf(entry)?.dropCompactions);
+}
 
 export const compactsOnServer = ({ stored }: Item): boolean =>
   stored.role === "assistant" && compactionIn(stored) !== undefined;

@@ -2,6 +2,7 @@ import { memoByIdentity } from "../shared/memo.js";
 import type { AssistantMessage, ModelMessage } from "../transcript/message.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { compactionIn, type ServerCompaction } from "../transcript/server-blocks.js";
+import { editOf } from "./edit.js";
 import type { HygieneRules } from "./hygiene/rules.js";
 import { isOwnAnswer } from "./hygiene/thinking.js";
 import { pinText } from "./pins.js";
@@ -20,11 +21,11 @@ export interface Cut {
 export function cutOf(view: View, rules: HygieneRules): Cut | undefined {
   const { items, branch } = view;
   // Our own summary is made from the originals, and the provider would ignore it in front of an older one of its own.
-  const summarisedAt = view.compaction ? branch.indexOf(view.compaction) : -1;
+  const replacedAt = branch.findLastIndex((entry) => entry === view.compaction || editOf(entry)?.dropCompactions);
   for (let at = items.length - 1; at >= 0; at--) {
     const holder = items[at] as Item;
     const { message, entry, follows } = holder;
-    if (message.role !== "assistant" || follows < summarisedAt) continue;
+    if (message.role !== "assistant" || follows < replacedAt) continue;
     const compaction = compactionIn(message);
     const request = entry.threadkeep?.request;
     if (!compaction || !isOwnAnswer(message, rules, request?.model) || holdsRetracted(view, at)) continue;

@@ -21,7 +21,11 @@ async function nextRequest(sessions, options = {}) {
 
 describe.each([
   ["the API", { type: "server_tool_use", id: "s1" }, { type: "web_search_tool_result", tool_use_id: "s1" }],
-  ["the AI SDK", { type: "tool-call", toolCallId: "s1" }, { type: "tool-result", toolCallId: "s1" }],
+  [
+    "the AI SDK",
+    { type: "tool-call", toolCallId: "s1", providerExecuted: true },
+    { type: "tool-result", toolCallId: "s1" },
+  ],
   ["LangChain", { type: "server_tool_call", id: "s1" }, { type: "server_tool_call_result", toolCallId: "s1" }],
 ])("a server call in the shape of %s", (_, call, result) => {
   const parts = [paused(text("Searching."), call), said([result, text("Done.")])];

@@ -1,7 +1,8 @@
 import type { LlmRequest, StepOptions } from "../../index.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { withCache } from "./cache.js";
-import { withReadableCompactions } from "./compactions.js";
+import { SENDABLE, withReadableCompactions } from "./compactions.js";
 import { dialectOf } from "./dialect.js";
 import { sparingDownload } from "./downloads.js";
 import { withFittedMedia } from "./fit-media.js";
@@ -35,6 +36,7 @@ export async function callModel<Result>(
   send: Send<Result>,
   download?: Settings["experimental_download"],
 ): Promise<Result & Pick<Reply, "cacheLife">> {
+  requireCompactions(given, SENDABLE[dialectOf(model)]);
   const request = underProviderRules(given, model);
   const gone = new Set<string>();
   const system = base.prompt.filter((message) => message.role === "system");

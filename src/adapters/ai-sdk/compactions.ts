@@ -1,8 +1,29 @@
 // The SDK gives Claude's compaction as marked text. Stored as text, it would be taken for part of the reply.
+
 import type { Block, OtherBlock } from "../../index.js";
 import { isObject } from "../../shared/json.js";
+import type { Compactions } from "../shared/require-compactions.js";
+import type { Dialect } from "./dialect.js";
 import { optionIn } from "./provider-options.js";
 import type { CallOptions, Content, ProviderOptions } from "./sdk-types.js";
+
+export const SENDABLE: Partial<Record<Dialect, Compactions>> = {
+  anthropic: { anthropic: ["compaction", "text"] },
+  responses: { openai: ["compaction", "custom"] },
+};
+
+/** What Claude's context editing cleared, as Anthropic's API reports it. */
+export function contextManagementIn(providerOptions: ProviderOptions | undefined): { context_management?: object } {
+  const management = optionIn({ providerOptions }, "contextManagement");
+  const edits = isObject(management) && Array.isArray(management.appliedEdits) ? management.appliedEdits : [];
+  const applied_edits = edits.filter(isObject).map((edit) => ({
+    type: edit.type,
+    cleared_input_tokens: edit.clearedInputTokens,
+    cleared_tool_uses: edit.clearedToolUses,
+    cleared_thinking_turns: edit.clearedThinkingTurns,
+  }));
+  return applied_edits.length > 0 ? { context_management: { applied_edits } } : {};
+}
 
 /** The block as Anthropic's API has it, or `undefined` for other text. */
 export function toCompactionBlock(text: string, options: ProviderOptions | undefined): Block | undefined {

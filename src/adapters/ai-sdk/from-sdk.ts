@@ -3,7 +3,7 @@ import type { AssistantMessage, Block, StopReason, ToolResultMessage, UserMessag
 import { isObject } from "../../shared/json.js";
 import { toArguments } from "../shared/answer-parts.js";
 import { withoutMarks } from "./cache.js";
-import { toCompactionBlock } from "./compactions.js";
+import { contextManagementIn, toCompactionBlock } from "./compactions.js";
 import { toFileBlock } from "./files.js";
 import { awaitingProviderCall } from "./provider-approvals.js";
 import { withReasoningDetails } from "./reasoning.js";
@@ -60,6 +60,7 @@ export function toAnswer(reply: Reply): AssistantMessage {
     ...(finishReason?.raw && { rawStopReason: finishReason.raw }),
     ...(usage && { usage: toUsage(usage, reply) }),
     ...(cacheLife !== undefined && { cacheLife }),
+    ...contextManagementIn(providerMetadata),
     ...(response?.id && { responseId: response.id }),
   };
 }

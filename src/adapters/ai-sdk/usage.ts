@@ -1,8 +1,7 @@
 import * as z from "zod";
 import type { Usage } from "../../index.js";
 import { count } from "../shared/wire-answer.js";
-import { isSummary } from "./compactions.js";
-import { optionIn } from "./provider-options.js";
+import { contextManagementIn, isSummary } from "./compactions.js";
 import type { Content, Generated, Reply } from "./sdk-types.js";
 
 const passSchema = z.object({
@@ -23,7 +22,6 @@ const rawSchema = z
     cost: count, // OpenRouter
   })
   .catch({});
-const editsSchema = z.object({ appliedEdits: z.array(z.unknown()).min(1) });
 
 /** What was billed, and the prompt's size where that is something else. */
 export function toUsage({ inputTokens, outputTokens, raw: given }: Generated["usage"], reply: Reply): Usage {
@@ -44,8 +42,8 @@ export function toUsage({ inputTokens, outputTokens, raw: given }: Generated["us
   if (raw.iterations?.length) return { ...usage, ...overPasses(raw.iterations) };
   if (raw.toolUsePromptTokenCount) return { ...usage, prompt: raw.promptTokenCount ?? 0 };
   if (reply.content.some(tookAnotherPass)) return { ...usage, prompt: 0 };
-  const wasEdited = editsSchema.safeParse(optionIn({ providerOptions: reply.providerMetadata }, "contextManagement"));
-  return wasEdited.success ? { ...usage, prompt: input + cacheRead + cacheWrite } : usage;
+  const wasEdited = "context_management" in contextManagementIn(reply.providerMetadata);
+  return wasEdited ? { ...usage, prompt: input + cacheRead + cacheWrite } : usage;
 }
 
 /** The SDK sums only the uncached tokens of the passes. */

@@ -4,6 +4,7 @@ import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type CacheTtl, cacheTtlOf } from "../shared/cache-marks.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { withBreakpoints } from "./breakpoints.js";
 import { fromAnthropicMessage } from "./from-anthropic-message.js";
 import { outputLimitOf } from "./output-limit.js";
@@ -56,6 +57,7 @@ export function anthropicLlm(client: AnthropicClient, options: AnthropicLlmOptio
         messages: toAnthropicMessages(messages, compactsAtThreshold(params)),
         stream: options.stream ?? (stream || limits.max_tokens > limit.unstreamed),
       };
+      requireCompactions(request, { anthropic: ["compaction", "text", "non_standard"] });
       const asked = cacheTtlOf(request);
       const ttl = asked && (options.cacheTtl ?? asked);
       const sent = (ttl ? withBreakpoints(body, ttl) : body) as never;

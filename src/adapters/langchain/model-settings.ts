@@ -3,6 +3,7 @@ import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/sing
 import type { AssistantMessage, LlmRequest, Tool } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { NO_PARAMETERS } from "../shared/request-parts.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { fromAnswer } from "./from-langchain-message.js";
 import { anthropicWire } from "./wire/anthropic.js";
 import { bedrockWire } from "./wire/bedrock.js";
@@ -29,8 +30,10 @@ interface PreparedModel<Model> {
  */
 export async function modelFor<Model extends object>(model: Model, request: LlmRequest): Promise<PreparedModel<Model>> {
   const exchange: Exchange = { request, repairs: new Map() };
+  const copy = await adjusted(model as JsonObject, exchange);
+  if (!exchange.isWired) requireCompactions(request);
   return {
-    model: (await adjusted(model as JsonObject, exchange)) as Model,
+    model: copy as Model,
     toStored(answer) {
       const { repairs, cacheLife } = exchange;
       const repair = repairs.get(answer.id) ?? repairs.get(answer.response_metadata.model_provider);
@@ -62,12 +65,16 @@ async function adjusted(model: JsonObject, exchange: Exchange): Promise<JsonObje
 }
 
 function wired(model: JsonObject, wire: Wire, exchange: Exchange): JsonObject {
+  exchange.isWired = true;
   // One entrance may call another, and the messages are to be shaped once.
   const sender = copyWith(model, wire.transport(model, exchange));
   const entrances = ENTRANCES.map((name) => [
     name,
-    (messages: BaseMessage[], ...rest: unknown[]): unknown =>
-      callMethod(sender, name, wire.shape(messages, model), ...rest),
+    (messages: BaseMessage[], ...rest: unknown[]): unknown => {
+      // Only now is it known which of its two APIs ChatOpenAI has chosen.
+      requireCompactions(exchange.request, wire.compactions);
+      return callMethod(sender, name, wire.shape(messages, model), ...rest);
+    },
   ]);
   return copyWith(model, Object.fromEntries(entrances));
 }

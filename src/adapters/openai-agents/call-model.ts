@@ -14,6 +14,7 @@ import { isCompressed, paramsFor, uncompressed } from "../openai/host-params.js"
 import { cacheKeyOf, cacheLifeIn, cacheMarkOf } from "../openai/prompt-cache.js";
 import { withUnknownPrompt } from "../openai/read-usage.js";
 import { isReasoningModel } from "../openai/reasoning-model.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { toChatInput, withCompletion } from "./chat-model.js";
 import { nameOf, wrapped } from "./model-name.js";
 import { includeFor, toResponsesInput } from "./responses-model.js";
@@ -42,6 +43,8 @@ export const isChatModel = (model: Model): boolean => innerOf(model) instanceof 
 /** One call to a model, in the form that its API demands. */
 export async function callModel<Output extends ModelOutput>(call: ModelCall<Output>): Promise<Called<Output>> {
   const { model, request, prepared } = call;
+  const isResponses = innerOf(model) instanceof OpenAIResponsesModel;
+  requireCompactions(prepared, isResponses ? { openai: ["compaction", "openaiAgentsItem"] } : {});
   const endpoint = endpointOf(prepared.model, nameOf(model));
   const modelSettings = settingsFor(prepared, endpoint, request.modelSettings);
   const suited = { ...call, request: { ...request, modelSettings } };

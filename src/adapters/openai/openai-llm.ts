@@ -3,6 +3,7 @@ import { isObject } from "../../shared/json.js";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { sendWithReasoningContent } from "./chat-reasoning.js";
 import { endpointOf } from "./endpoint.js";
 import { fromChatCompletion } from "./from-chat-completion.js";
@@ -38,6 +39,7 @@ export function openaiLlm(client: OpenaiClient, options: OpenaiLlmOptions = {}):
     client.baseURL || "https://api.openai.com",
     options,
     async ({ request, model, params: given, stream, show }) => {
+      requireCompactions(request);
       const endpoint = endpointOf(request.model, model, client.baseURL);
       const { stream_options = { include_usage: true }, ...params } = paramsFor(request, endpoint, given);
       const tools = [...toChatTools(request.tools ?? []), ...listIn(params.tools)];

@@ -1,6 +1,7 @@
 import { aFunction, validate } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
+import { requireCompactions } from "../shared/require-compactions.js";
 import { afterCompaction, windowOf } from "./compaction-items.js";
 import { endpointOf } from "./endpoint.js";
 import { fromCompacted, fromResponse } from "./from-response.js";
@@ -39,6 +40,7 @@ export function openaiResponsesLlm(client: OpenaiResponsesClient, options: Opena
     client.baseURL || "https://api.openai.com",
     options,
     async ({ request, model, params: given, stream, show }) => {
+      requireCompactions(request, { openai: ["compaction"], withRetained: true });
       const { signal } = request;
       const endpoint = endpointOf(request.model, model, client.baseURL);
       const params = paramsFor(request, endpoint, given);

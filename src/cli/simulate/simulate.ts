@@ -2,7 +2,6 @@ import { LRUCache } from "lru-cache";
 import { countTokens, type TokenCounter } from "../../budget/counter.js";
 import type { ModelSpec } from "../../budget/model.js";
 import { cacheLifeFor, pricesFor } from "../../budget/model-defaults.js";
-import { boughtCacheLife } from "../../budget/prices.js";
 import { Sizer } from "../../budget/sizer.js";
 import { sectionInstructions } from "../../compaction/safeguard.js";
 import type { ConfigInput, Prices } from "../../config/config.js";
@@ -56,7 +55,7 @@ const countOnce: TokenCounter = (text) => counts.memo(text);
 /** What the provider charges, and for how many milliseconds it keeps a prompt. */
 export function tariffOf({ model, config = {} }: Setting): { prices: Prices; cacheLifeMs: number } {
   const resolved = resolveConfig(config, {}).config;
-  const cacheLifeMs = boughtCacheLife(model, cacheLifeFor(resolved, model));
+  const cacheLifeMs = cacheLifeFor(resolved, model);
   return { prices: pricesFor(resolved, model, cacheLifeMs), cacheLifeMs };
 }
 

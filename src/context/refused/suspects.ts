@@ -21,6 +21,8 @@ export interface Suspect {
 
 export const REFUSED = "refused";
 export const TEXT_LEFT_OUT = "[Content left out, because the model's provider refused it]";
+/** What a summary says if it was written without such text. */
+export const SUMMARY_GAP = "Some content is left out of this summary, because a model's provider refused it.";
 const MEDIA_LEFT_OUT = "[Image or file left out, because the model's provider refused it]";
 
 export interface Shown {

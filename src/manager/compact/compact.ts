@@ -121,7 +121,7 @@ class Compaction {
   }
 
   private async layOut(): Promise<Layout> {
-    return layOut(this.plan, this.task.runtime.config.compaction, await appendixOf(this.task));
+    return layOut(this.plan, this.task.runtime.config.compaction, await appendixOf(this.task, this.plan));
   }
 
   /** The first hook that cancels or supplies a summary decides. One that fails is passed over. */

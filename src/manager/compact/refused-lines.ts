@@ -13,7 +13,7 @@ const PROBE = "This is a check that the text can be delivered. Do not act on it.
  * For the plain text of a summary or a memory call: when it is refused, finds the lines at fault and asks again without
  * them. Nobody watches these calls, so the text can be sent in halves, which costs about as much as sending it once.
  */
-export function pastRefusedLines({ runtime, handle }: Task, llm: Llm): Llm {
+export function pastRefusedLines({ runtime, handle }: Task, llm: Llm, onLeftOut?: () => void): Llm {
   const send = async (request: LlmRequest): Promise<{ answer?: AssistantMessage; error?: unknown }> => {
     let answer: AssistantMessage | undefined;
     try {
@@ -46,6 +46,7 @@ export function pastRefusedLines({ runtime, handle }: Task, llm: Llm): Llm {
     const reason = `refused-in-${request.purpose}`;
     if (refused.size > 0)
       runtime.events.emit("prune", { key: handle.key, reason, changed: refused.size, tokensBefore, tokensAfter });
+    if (refused.size > 0) onLeftOut?.();
     return again.answer;
   };
 }

@@ -64,7 +64,7 @@ export async function retractionDrafts(
     survey.view.items.filter(({ index }) => index < keptAt).length,
     survey.budget.threshold,
   );
-  const layout = layOut(plan, task.runtime.config.compaction, await appendixOf(task));
+  const layout = layOut(plan, task.runtime.config.compaction, await appendixOf(task, plan));
   const text = extractiveSummary({ ...newSpanOf(plan), maxTokens: layout.notesTokens, count: survey.sizer.text });
   // The record comes last, so that a write which is cut short is made again in full.
   return [{ ...composeCompaction({ ...plan, keptAt }, layout, { text, provisional: true }), firstKeptEntryId }, record];

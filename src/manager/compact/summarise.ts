@@ -7,6 +7,7 @@ import { hostInstructions, promptInstructions } from "../../compaction/instructi
 import { judgeSummary } from "../../compaction/judge.js";
 import { auditSummary, hasRoomForSections } from "../../compaction/safeguard.js";
 import { type Span, type SummaryJob, summariseInStages } from "../../compaction/stages.js";
+import { SUMMARY_GAP } from "../../context/refused/suspects.js";
 import type { Survey } from "../../context/survey.js";
 import { isAbortOrTimeout, withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
@@ -115,8 +116,13 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     timeZone: session.reset?.timeZone,
     signal: task.signal,
   };
+  let hasGap = false;
+  // It goes first, since notes that are too long lose their end.
+  const withGap = (notes: string): string => (hasGap ? `${SUMMARY_GAP}\n\n${notes}` : notes);
   const summariser = {
-    llm: pastRefusedLines(task, llm),
+    llm: pastRefusedLines(task, llm, () => {
+      hasGap = true;
+    }),
     model: { ...model, contextWindow: models.budgetOf(model).window },
     calibration: model.id === task.model.id ? survey.calibration : UNCALIBRATED,
     count: sizer.text,
@@ -131,7 +137,7 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
     return text ?? summariseInStages(work, summariser);
   };
   let best = await write(job);
-  if (!isSafeguarded || !compaction.qualityGuard.enabled) return best;
+  if (!isSafeguarded || !compaction.qualityGuard.enabled) return withGap(best);
 
   let faults = auditSummary(best, maxTokens, sizer.text);
   for (let retry = 1; faults.length > 0 && retry <= retries; retry++) {
@@ -144,5 +150,5 @@ async function askModel(llm: Llm, model: ModelSpec, span: Span, taking: NoteTaki
   }
   if (faults.length > 0)
     logger.warn?.(`The summary for ${task.handle.key} ${faults.join(" and ")}, and is used as it is.`);
-  return best;
+  return withGap(best);
 }

@@ -44,20 +44,38 @@ export function announceStored({ events }: Runtime, key: string, entries: readon
 }
 
 /** Notes a call whose answer is not in the transcript. It never throws, and `close` waits for it. */
-export function noteCharge({ runtime, key, row: began }: Payer, charge: Charge, discarded: boolean): Promise<void> {
-  const { storage, conversations, events, logger } = runtime;
+export function noteCharge(payer: Payer, charge: Charge, discarded: boolean): Promise<boolean> {
+  const { runtime, key } = payer;
+  const announce = (): void => runtime.events.emit("usage", { key, ...charge, ...(discarded && { discarded }) });
+  return addToRow(payer, totalOf(charge), announce);
+}
+
+/** Takes a noted call off the row, since its answer has been stored after all. */
+export async function withdrawCharge(payer: Payer, charge: Charge): Promise<void> {
   const total = totalOf(charge);
-  const add = (row: SessionEntry | undefined): SessionEntry | undefined =>
-    row && isSameSession(began, row) ? { ...row, unstoredUsage: addUp([...totalsIn(row.unstoredUsage), total]) } : row;
+  for (const name of ["calls", "input", "output", "cacheRead", "cacheWrite"] as const) total[name] *= -1;
+  if (total.cost) total.cost *= -1;
+  await addToRow(payer, total);
+}
+
+/** Tells whether the row could be written. */
+function addToRow({ runtime, key, row: began }: Payer, total: UsageTotal, then?: () => void): Promise<boolean> {
+  const { storage, conversations, logger } = runtime;
+  const add = (row: SessionEntry | undefined): SessionEntry | undefined => {
+    if (!row || !isSameSession(began, row)) return row;
+    return { ...row, unstoredUsage: addUp([...totalsIn(row.unstoredUsage), total]).filter(({ calls }) => calls > 0) };
+  };
   return new Promise((resolve) =>
     conversations.runAside(key, async () => {
+      let isWritten = false;
       try {
         await storage.updateRow(key, add, { durable: true });
+        isWritten = true;
       } catch (error) {
         warn(logger, `The usage of a call for ${key} could not be stored: ${messageOf(error)}`);
       }
-      events.emit("usage", { key, ...charge, ...(discarded && { discarded }) });
-      resolve();
+      then?.();
+      resolve(isWritten);
     }),
   );
 }

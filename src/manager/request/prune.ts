@@ -10,8 +10,9 @@ import type { Terms } from "../../context/pruning/economy-account.js";
 import { planClearing } from "../../context/pruning/economy-clearing.js";
 import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
+import { isClearedByServer, latestReports } from "../../context/reports.js";
 import type { Survey } from "../../context/survey.js";
-import { buildView, type View } from "../../context/view.js";
+import { buildView, type Item, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withRecallHints } from "../../recall/hints.js";
 import { parseSessionKey } from "../../store/parse-key.js";
@@ -78,16 +79,36 @@ export function duePruning(
 
   add(imageCleanupOf(task, due.view));
   if (settings.mode === "cache-ttl" && isCold) {
-    const survey = surveyOf(task, due);
-    add({ reason: CACHE_TTL, changes: planPruning(survey, survey.budget.window, settings) });
+    const survey = surveyOfSent(task, due.view);
+    const planned = planPruning(survey, survey.budget.window, settings);
+    const unsent = unsentIn(task, due.view);
+    add({ reason: CACHE_TTL, changes: planned.filter(({ id }) => !unsent.has(id)) });
   } else if (settings.mode === "economy") {
-    const survey = surveyOf(task, due);
+    const survey = surveyOfSent(task, due.view);
+    // Nothing is paid for what the provider clears, and it does not say which results those are.
+    if (isClearedByServer(survey.view, latestReports(survey.view.items, model.id).at(-1))) return due;
     const isFull = survey.tokens > headStartAt(survey);
     const prices = pricesFor(runtime.config, model, settings.ttl);
     due.terms = { settings, prices, isCold: isCold && !mayHaveOutlived(task, conversation, settings.ttl) };
     add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(task, due.view) }));
   }
   return due;
+}
+
+/** The ids of the entries that a provider's compaction stands in for. */
+function unsentIn(task: Task, view: View): Set<string> {
+  const outgoing = outgoingOf(task, view);
+  if (!outgoing.isCompacted) return new Set();
+  const sent = new Set(outgoing.sentView().items.map(({ entry }) => entry.id));
+  return new Set(view.items.flatMap(({ entry }) => (sent.has(entry.id) ? [] : entry.id)));
+}
+
+/** A survey in which those entries cost nothing, so that nothing is saved by editing them. */
+function surveyOfSent(task: Task, view: View): Survey {
+  const survey = surveyOf(task, { view });
+  const { sizeOf } = survey;
+  const unsent = unsentIn(task, view);
+  return Object.assign(survey, { sizeOf: (item: Item) => (unsent.has(item.entry.id) ? 0 : sizeOf(item)) });
 }
 
 function hasCacheExpired({ lastRequestAt, view }: Conversation, now: number, ttl: number): boolean {
@@ -118,6 +139,8 @@ async function compactIfItPays(task: Task, terms: Terms): Promise<void> {
     summaryCalls: 1 + retries,
     flushes: !reasonToSkip(task.runtime),
   };
-  const plan = (survey: Survey): CompactionPlan | undefined => planEarlyCompaction(survey, all);
+  const plan = (survey: Survey): CompactionPlan | undefined =>
+    // Our summary would take the place of the provider's, and pay to read all that it stands for.
+    outgoingOf(task, survey.view).isCompacted ? undefined : planEarlyCompaction(survey, all);
   if (plan(await takeSurvey(task))) await compactEarly(task, plan);
 }

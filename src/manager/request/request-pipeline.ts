@@ -46,6 +46,17 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   return outstandingFor(task, frame, room.survey, { refused: false });
 }
 
+/** Builds the request again from the originals, for an `Llm` that cannot send the provider's compaction. */
+export async function rebuildFromOriginals(sent: Outstanding, on: Task, error: unknown): Promise<Outstanding> {
+  const task = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  if (!outgoingOf(task, sent.survey.view).isCompacted) throw error;
+  await recordEdit(task, { reason: "api-changed", changes: [], dropCompactions: true });
+  const rebuilt = await buildRequest(task, sent.frame);
+  // A failed second try must not be followed by a third.
+  if (outgoingOf(task, rebuilt.survey.view).isCompacted) throw error;
+  return rebuilt;
+}
+
 async function keepWithinLimits({ model, frame }: Task, room: RoomMaker): Promise<void> {
   const { view } = room.survey;
   const { maxRequestBytes, maxImages, maxDocuments: documents = Infinity } = hygieneRulesFor(model);

@@ -14,6 +14,7 @@ import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
 import { stopDraft } from "../../transcript/own-entries.js";
 import { withPromptSize } from "../../transcript/server-blocks.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
+import { isUnsendableCompaction } from "../../transcript/unsendable-compaction.js";
 import { messageDrafts } from "../core/drafts.js";
 import { overrideOf } from "../core/models.js";
 import { checkPlugin, type Runtime } from "../core/runtime.js";
@@ -21,7 +22,13 @@ import type { SessionContext, StepOptions } from "../core/session.js";
 import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { duePruning } from "./prune.js";
-import { buildRequest, learnFromAnswer, type Outstanding, rebuildRequest } from "./request-pipeline.js";
+import {
+  buildRequest,
+  learnFromAnswer,
+  type Outstanding,
+  rebuildFromOriginals,
+  rebuildRequest,
+} from "./request-pipeline.js";
 import { wholeAnswer } from "./resume.js";
 import { type Attempt, announce, omissionDrafts, Trials } from "./trials.js";
 
@@ -130,7 +137,14 @@ export class Stepper {
   }
 
   async record(task: Task, answer: MessageInput): Promise<AssistantMessage> {
-    return this.store(task, this.screen(task, answer));
+    const sent = this.outstanding;
+    try {
+      return await this.store(task, this.screen(task, answer));
+    } catch (error) {
+      // The host may try again, and the answer is still to that request, with whatever a trial went without.
+      if (error !== sent?.omission?.failure?.error) this.outstanding ??= sent;
+      throw error;
+    }
   }
 
   /** Throws unless this is an answer to keep. An overflow is kept only if the user has seen some of it. */
@@ -186,6 +200,11 @@ export class Stepper {
     const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : this.runtime.refusalIn(error);
     try {
       if (!this.outstanding) throw error;
+      if (isUnsendableCompaction(error)) {
+        this.trials = undefined;
+        this.outstanding = await rebuildFromOriginals(this.outstanding, task, error);
+        return this.requestOf(this.outstanding);
+      }
       const suspicion = this.runtime.suspicionIn(error);
       // Leaving out all thinking either works the first time or never does.
       const isSpent = refusal?.kind === "thinking" && this.refusals.includes("thinking");

@@ -1,13 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "../../shared/error.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type Charge, chargeFor, chargeIn, costsTheSame, isBilled } from "../../transcript/usage.js";
-import { announceStored, noteCharge, type Payer, payerOf } from "../core/billing.js";
+import { announceStored, noteCharge, type Payer, payerOf, withdrawCharge } from "../core/billing.js";
 import type { Task } from "../core/task.js";
 
 interface Paid {
   payer: Payer;
   charge: Charge;
+  isOnRow?: boolean;
 }
 
 /** Sees that each answer to a session's requests is on the bill once, whether or not it comes to be stored. */
@@ -16,9 +18,12 @@ export class ReplyMeter {
   private readonly unsettled = new Set<Paid>();
   /** The request that `record` is to be given the answer to. */
   private prepared: { payer: Payer; model: string } | undefined;
+  /** The answer to that request which `record` failed to store. It is on the bill, and the host may try again. */
+  private failed: { answer: unknown; paid: Paid } | undefined;
 
   /** Runs a step with an `Llm` whose answers are counted, even one that comes after the step was aborted. */
   async step<T>(task: Task, llm: Llm, run: (llm: Llm) => Promise<T>): Promise<T> {
+    this.failed = undefined;
     const own: Paid[] = [];
     let isOver = false;
     const counted: Llm = async (request) => {
@@ -44,12 +49,15 @@ export class ReplyMeter {
   }
 
   expect(task: Task, request: LlmRequest): LlmRequest {
+    this.failed = undefined;
     this.prepared = { payer: payerOf(task), model: request.model };
     return request;
   }
 
   /** Runs the storing of an answer that the host has fetched itself. */
   async record<T>(answer: unknown, isInTurn: boolean, store: () => Promise<T>): Promise<T> {
+    if (this.failed && isDeepStrictEqual(this.failed.answer, answer)) return this.retry(this.failed.paid, store);
+    this.failed = undefined;
     if (!this.prepared) return store();
     const { payer, model } = this.prepared;
     const paid = { payer, charge: chargeFor({ model, purpose: "reply" }, answer) };
@@ -57,11 +65,19 @@ export class ReplyMeter {
     try {
       return await store();
     } catch (error) {
+      if (isBilled(paid.charge)) this.failed = { answer, paid };
       await this.settle([paid], isInTurn && hasCode(error, "SESSION_LOST"));
       throw error;
     } finally {
       this.unsettled.delete(paid);
     }
+  }
+
+  private async retry<T>({ payer, charge, isOnRow }: Paid, store: () => Promise<T>): Promise<T> {
+    const stored = await store();
+    this.failed = undefined;
+    if (isOnRow) await withdrawCharge(payer, charge);
+    return stored;
   }
 
   /** The entries hold copies of the answers, so each is known by what it cost. */
@@ -71,7 +87,8 @@ export class ReplyMeter {
       const paid = [...this.unsettled].findLast((one) => costsTheSame(one.charge.usage, charge.usage));
       if (paid) this.unsettled.delete(paid);
     }
-    announceStored(runtime, handle.key, entries);
+    // The listeners heard of a retried answer when it first failed.
+    if (!this.failed) announceStored(runtime, handle.key, entries);
   }
 
   /** A turn that `isLost` has left its last answer on a side branch, where it is counted. */
@@ -80,7 +97,7 @@ export class ReplyMeter {
       const { payer, charge } = paid;
       if (isLost && paid === answers.at(-1))
         payer.runtime.events.emit("usage", { key: payer.key, ...charge, discarded: true });
-      else await noteCharge(payer, charge, true);
+      else paid.isOnRow = await noteCharge(payer, charge, true);
     }
   }
 }

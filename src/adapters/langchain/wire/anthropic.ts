@@ -72,6 +72,7 @@ function repaired(message: AIMessage, { content, usage, stop_reason, context_man
 }
 
 export const anthropicWire: Wire = {
+  compactions: { anthropic: ["compaction", "non_standard"] },
   serves: (model) => callMethod(model, "_llmType") === "anthropic" && "createStreamWithRetry" in model,
   shape: (messages) =>
     placeMedia(messages, { part, fitsResult: () => true }).map((message) =>

@@ -86,6 +86,7 @@ function repaired(message: AIMessage, output: JsonObject[]): AIMessage {
 }
 
 export const responsesWire: Wire = {
+  compactions: { openai: ["compaction", "non_standard"] },
   serves: (model) => "_reduceChatOpenAITools" in model,
   shape: (messages) =>
     placeMedia(messages, { part, fitsResult: () => true }).flatMap((message) => {

@@ -1,6 +1,7 @@
 import type { AIMessage, BaseMessage } from "@langchain/core/messages";
 import type { LlmRequest } from "../../../index.js";
 import { isObject, type JsonObject } from "../../../shared/json.js";
+import type { Compactions } from "../../shared/require-compactions.js";
 
 // LangChain's providers drop or refuse much of what their APIs take and give. For those that are known, a call is made
 // on a copy of the model that puts this right, so another model that a middleware falls back on is not affected.
@@ -10,6 +11,8 @@ export interface Exchange {
   request: LlmRequest;
   /** By a response's id, or its provider's name if it has none: gives its message back what LangChain left out. */
   repairs: Map<unknown, (message: AIMessage) => AIMessage>;
+  /** One of the known APIs is behind the model. */
+  isWired?: boolean;
   /** As on an answer. */
   cacheLife?: number;
 }
@@ -17,6 +20,7 @@ export interface Exchange {
 /** What one API needs. */
 export interface Wire {
   serves(model: JsonObject): boolean;
+  compactions?: Compactions;
   /** The messages, as LangChain's converter for this API lets them through. */
   shape(messages: BaseMessage[], model: JsonObject): BaseMessage[];
   /** The model's fields through which a request's body goes out and its response comes in. */
