@@ -22,7 +22,8 @@ export function pruningFor(config: Config, model: ModelSpec, stated?: number): R
   const { contextPruning } = config;
   const ttl = stated ?? cacheLifeFor(config, model);
   const { mode = anthropicAuthOf(model) ? "cache-ttl" : "off", keepLastAssistants: kept } = contextPruning;
-  if (mode !== "economy") return { ...contextPruning, mode, ttl };
+  // Pruning waits as long as the host has said, even where the cache goes cold sooner.
+  if (mode !== "economy") return { ...contextPruning, mode, ttl: Math.max(ttl, contextPruning.ttl ?? 0) };
   return { ...contextPruning, mode, ttl, keepLastAssistants: Math.max(kept, KEPT_BY_ECONOMY) };
 }
 

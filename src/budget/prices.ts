@@ -43,5 +43,5 @@ export function listedCacheLife(model: ModelSpec): number {
 
 /** The life that a request gets when it asks for `asked`. */
 export function boughtCacheLife(model: ModelSpec, asked: number): number {
-  return cachesLikeClaude(model) ? Math.max(asked, asked > 5 * MINUTE ? HOUR : 5 * MINUTE) : asked;
+  return cachesLikeClaude(model) ? (asked >= HOUR ? HOUR : 5 * MINUTE) : asked;
 }

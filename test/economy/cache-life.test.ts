@@ -62,7 +62,7 @@ async function bill(
 
 test.each<Provider>([
   { id: CLAUDE, life: 60, write: 2 },
-  { id: CLAUDE, life: 60, write: 2, ttl: "10m" },
+  { id: CLAUDE, life: 5, write: 1.25, ttl: "10m" },
   { id: CLAUDE, life: 60, write: 2, ttl: "5m", states: true },
   { id: CLAUDE, life: 5, write: 1.25, states: true },
   { id: "openai/gpt-5", life: 60, write: 1 },

@@ -162,14 +162,14 @@ describe("the bill", () => {
     expect([await callsAndInput(session), heard.usage.length]).toEqual([[[1, 7]], 1]);
   });
 
-  test("is not raised by pruning a cache that was bought for an hour", async () => {
+  test("is not raised by pruning a cache that is warm, and pruning waits for the ttl", async () => {
     const contextPruning = { mode: "cache-ttl", ttl: "10m", keepLastAssistants: 1 };
     const { read, session, clock, heard } = setUp(CLAUDE, { config: { contextPruning } });
     for (const id of ["a", "b", "c"]) await read(id, 30_000);
     await session.append({ role: "user", content: "More" });
-    clock.time += 15 * MINUTE;
-    expect([(await session.prepare()).cacheLife, heard.prune.length]).toEqual([60 * MINUTE, 0]);
-    clock.time += 61 * MINUTE;
+    clock.time += 7 * MINUTE;
+    expect([(await session.prepare()).cacheLife, heard.prune.length]).toEqual([5 * MINUTE, 0]);
+    clock.time += 11 * MINUTE;
     await session.prepare();
     expect(heard.prune).toHaveLength(1);
   });
