@@ -1,13 +1,5 @@
 import { isObject, type JsonObject } from "../shared/json.js";
-import {
-  type AssistantMessage,
-  type Block,
-  blocksOf,
-  isPaused,
-  type Message,
-  type ModelMessage,
-  promptTokens,
-} from "./message.js";
+import { type AssistantMessage, type Block, blocksOf, isPaused, type ModelMessage, promptTokens } from "./message.js";
 
 /** A provider's own summary of all that came before it. */
 export interface ServerCompaction {
@@ -132,11 +124,4 @@ export function countableText(block: Block): string {
 export function readableText(block: Block): string {
   if (serverBlockOf(block)?.kind === "compaction") return "";
   return JSON.stringify(block, (name, value: unknown) => (SEALED.test(name) ? undefined : value));
-}
-
-/** A message for people and tools to read. A provider's summary is no part of it, and may repeat what was retracted. */
-export function withoutCompaction<Shown extends Message>(message: Shown): Shown {
-  if (message.role !== "assistant" || !Array.isArray(message.content)) return message;
-  const content = message.content.filter((block) => !isObject(block) || serverBlockOf(block)?.kind !== "compaction");
-  return content.length === message.content.length ? message : { ...message, content };
 }

@@ -184,30 +184,3 @@ test.each([
   await reply(sessions, "Go", said([thought, text("Yes.")]), { system: "One" });
   expect(JSON.stringify(await nextRequest(sessions, { system: "Two" })).includes("seal")).toBe(keeps);
 });
-
-describe("an answer in two parts", () => {
-  const parts = [paused(text("ONE")), said([text("TWO")])];
-
-  test("is sent whole by the turn that finishes it", async () => {
-    const sessions = managerOf();
-    const down = Object.assign(new Error("Overloaded"), { status: 529 });
-    const answers = [async () => parts[0], () => Promise.reject(down)];
-    await expect(sessions.turn("k", "Look", (session) => session.step(() => answers.shift()()))).rejects.toBe(down);
-    expect((await reply(sessions, null, parts[1])).text).toBe("ONE\nTWO");
-  });
-
-  test.each([1, 2])("is retracted whole by the id of part %i", async (part) => {
-    const sessions = managerOf();
-    const { entryIds } = await sessions.turn("k", "Look", (session) => session.step(scriptedLlm(parts)));
-    await sessions.open("k").retract(entryIds[part]);
-    expect(JSON.stringify([await nextRequest(sessions), await sessions.open("k").messages()])).not.toMatch(/ONE|TWO/);
-  });
-});
-
-test("a provider's summary is no part of a message that is shown or recalled", async () => {
-  const sessions = managerOf();
-  const { entryIds } = await reply(sessions, "Hi", said([{ type: "compaction", content: "SECRET" }, text("Hello")]));
-  const session = sessions.open("k");
-  const shown = JSON.stringify([await session.messages(), await session.recall(entryIds[1])]);
-  expect([shown.includes("Hello"), shown.includes("SECRET")]).toEqual([true, false]);
-});

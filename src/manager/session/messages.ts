@@ -11,7 +11,6 @@ import { memoByIdentity } from "../../shared/memo.js";
 import { pendingOf } from "../../store/pending.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
-import { withoutCompaction } from "../../transcript/server-blocks.js";
 import { isHandled, readArrivals } from "../core/arrival.js";
 import type { Runtime } from "../core/runtime.js";
 import type { ShownMessage } from "../core/session.js";
@@ -67,11 +66,7 @@ export async function messagesPage(
   );
   const page = (await entriesOf(nodes)).flatMap((entry) =>
     entry.type === "message"
-      ? {
-          id: entry.id,
-          message: withoutCompaction(entry.message),
-          versions: versions.get(entry.id)?.map(({ id }) => id) ?? [],
-        }
+      ? { id: entry.id, message: entry.message, versions: versions.get(entry.id)?.map(({ id }) => id) ?? [] }
       : [],
   );
   return [...page, ...newest];

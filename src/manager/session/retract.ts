@@ -1,7 +1,6 @@
 import type { Conversation } from "../../conversation/conversation.js";
 import { Handle } from "../../conversation/handle.js";
 import { Timeline } from "../../conversation/timeline.js";
-import { otherPartsOf } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
@@ -130,16 +129,8 @@ async function record(task: Task, timeline: Timeline, ids: string[], lock: Lock)
   };
 }
 
-/** An answer that was paused and resumed goes whole. */
-async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
-  const ids = await idsOfPart(timeline, node, byMessageId);
-  for (const id of node.role === "assistant" ? await otherPartsOf(timeline, node) : [])
-    ids.push(...(await idsOfPart(timeline, timeline.node(id) ?? node, false)));
-  return ids;
-}
-
 /** An answer goes with the results of its calls, and a message id with every edit that has it. */
-async function idsOfPart(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
+async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
   if (node.role !== "assistant" || node.isFinalAnswer)
     return (await timeline.copiesOf(node, byMessageId ? node.messageId : undefined)).map(({ id }) => id);
   const round = new Set([node]);

@@ -1,9 +1,8 @@
 import { splitModelId } from "../../budget/model.js";
 import type { Survey } from "../../context/survey.js";
-import type { Item } from "../../context/view.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
-import { type AssistantMessage, isPaused, promptTokens } from "../../transcript/message.js";
+import { type AssistantMessage, promptTokens } from "../../transcript/message.js";
 import { continued } from "../../transcript/paused-answer.js";
 
 /** Adds up the answers of one turn. */
@@ -11,21 +10,14 @@ export class TurnTally {
   lastAnswer: AssistantMessage | undefined;
   lastAnswerId: string | undefined;
   readonly entryIds: string[] = [];
-  private paused: AssistantMessage | undefined;
   private readonly billed = { inputTokens: 0, outputTokens: 0, cacheRead: 0, cacheWrite: 0 };
-
-  /** Takes up an answer that an earlier turn left paused. */
-  resume(items: readonly Item[]): void {
-    const start = items.findLastIndex(({ stored }) => !isPaused(stored)) + 1;
-    for (const { stored } of items.slice(start)) this.paused = continued(this.paused, stored as AssistantMessage);
-  }
 
   add(entries: readonly Entry[]): void {
     for (const entry of entries) {
       if (entry.type === "message") this.entryIds.push(entry.id);
       if (entry.type !== "message" || entry.message.role !== "assistant") continue;
       const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = entry.message.usage ?? {};
-      this.lastAnswer = continued(this.lastAnswer ?? this.paused, entry.message);
+      this.lastAnswer = continued(this.lastAnswer, entry.message);
       this.lastAnswerId = entry.id;
       this.billed.inputTokens += input;
       this.billed.outputTokens += output;
