@@ -3,9 +3,10 @@ import type { SilenceOptions } from "../context/silence.js";
 import { silenceAfter, silentUnder } from "../context/silence-mode.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Message } from "../transcript/message.js";
-import { isFinalAnswer, isSystemEvent, textOf } from "../transcript/message.js";
+import { blocksOf, isFinalAnswer, isPaused, isSystemEvent, textOf } from "../transcript/message.js";
 import { modelMessageOf } from "../transcript/model-message.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
+import { isServerCompaction } from "../transcript/shown-message.js";
 import { settingOf } from "../transcript/successor.js";
 import type { TranscriptReader } from "./transcript-reader.js";
 
@@ -41,6 +42,7 @@ export interface TimelineNode {
   /** For a final answer, the values of `asks` that make it silent. */
   silentUnder: readonly SilenceOptions[];
   isFinalAnswer: boolean;
+  isPaused: boolean;
   messageId?: string;
   /** Its own id or, if a replacement brought it along from another branch, that of the first of its copies. */
   sourceId: string;
@@ -58,9 +60,11 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
   const isEvent = stored !== undefined && isSystemEvent(stored);
   const silences = isFinal ? silentUnder(textOf(shown)) : NEVER;
   const asks = silenceAfter(entry);
+  const blocks = shown?.role === "assistant" ? blocksOf(shown) : [];
   const isHidden =
     isEvent ||
     asks?.background ||
+    (blocks.length > 0 && blocks.every(isServerCompaction) && !isFinal) ||
     (stored?.role === "custom" && !stored.display) ||
     silences.some(({ background }) => !background);
   return {
@@ -77,6 +81,7 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
     asks,
     silentUnder: silences,
     isFinalAnswer: isFinal,
+    isPaused: shown !== null && isPaused(shown),
     messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
     sourceId: sourceIdOf(entry),
     keptFrom: entry.type === "compaction" ? entry.firstKeptEntryId : undefined,

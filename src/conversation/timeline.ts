@@ -110,13 +110,18 @@ export class Timeline {
 
   /** The messages that follow the same message as this one, oldest first. */
   versionsOf(node: TimelineNode): TimelineNode[] {
-    const versions = new Set([node]);
-    const below = new Set(this.childrenOf(this.messageBefore(node)?.id ?? null));
+    return [...new Set([node, ...this.messagesAfter(this.messageBefore(node)?.id ?? null)])].sort(byAge);
+  }
+
+  /** The next message on each branch that goes on from an entry. */
+  messagesAfter(id: string | null): TimelineNode[] {
+    const messages: TimelineNode[] = [];
+    const below = new Set(this.childrenOf(id));
     for (const next of below) {
-      if (next.role) versions.add(next);
+      if (next.role) messages.push(next);
       else for (const child of this.childrenOf(next.id)) below.add(child);
     }
-    return [...versions].sort(byAge);
+    return messages;
   }
 
   /** Lets it read the originals of a summary that a fork began with. They serve only to make that summary again. */
@@ -154,7 +159,7 @@ export class Timeline {
     });
   }
 
-  private messageBefore(node: TimelineNode): TimelineNode | undefined {
+  messageBefore(node: TimelineNode): TimelineNode | undefined {
     let parent = this.node(node.parentId);
     // A damaged file may hold a cycle.
     for (let steps = 0; parent && !parent.role; steps++)

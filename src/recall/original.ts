@@ -1,5 +1,6 @@
 import { mediaWithin } from "../transcript/media-within.js";
 import { type Block, blocksOf, isText, isThinking, isToolCall, type ModelMessage } from "../transcript/message.js";
+import { isServerCompaction } from "../transcript/shown-message.js";
 import { isRecallTool } from "./note.js";
 
 /** What is said of a message wherever it is found. */
@@ -54,8 +55,8 @@ export function originalText(message: ModelMessage): string {
 }
 
 function lineOf(block: Block): string | string[] {
+  if (isThinking(block) || isServerCompaction(block)) return [];
   if (isText(block)) return block.text;
-  if (isThinking(block)) return [];
   if (isToolCall(block)) return `${block.name}(${JSON.stringify(block.arguments) ?? ""})`;
   return mediaWithin(block).map(({ kind, text }) => text ?? (kind === "image" ? "[image]" : "[file]"));
 }

@@ -16,6 +16,7 @@ import { pacer } from "../../shared/pacer.js";
 import { headOf } from "../../shared/text.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { withoutCompactions } from "../../transcript/shown-message.js";
 import type { Task } from "../core/task.js";
 import { type EntryLocation, entryAt, locationOf } from "./catalogue.js";
 import { pastOf } from "./past.js";
@@ -85,5 +86,5 @@ async function originalAt(
   if (!entry || !message) return undefined;
   const tool = message.role === "toolResult" && typeof message.toolName === "string" && { toolName: message.toolName };
   const time = new Date(entry.timestamp).toJSON() ?? "";
-  return { facts: { id: entry.id, role: message.role, time, ...tool }, message };
+  return { facts: { id: entry.id, role: message.role, time, ...tool }, message: withoutCompactions(message) };
 }

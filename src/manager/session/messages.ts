@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { progressOf } from "../../context/progress.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
-import { withPausedParts } from "../../conversation/timeline-answer.js";
+import { lastPartOf, partsBefore, withPausedParts } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { isSilentToEvent } from "../../conversation/timeline-silence.js";
@@ -11,6 +11,8 @@ import { memoByIdentity } from "../../shared/memo.js";
 import { pendingOf } from "../../store/pending.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
+import { continued } from "../../transcript/paused-answer.js";
+import { withoutCompactions } from "../../transcript/shown-message.js";
 import { isHandled, readArrivals } from "../core/arrival.js";
 import type { Runtime } from "../core/runtime.js";
 import type { ShownMessage } from "../core/session.js";
@@ -61,19 +63,37 @@ export async function messagesPage(
       `The active branch of ${key} has no message ${JSON.stringify(before)}.`,
     );
 
-  const versions = new Map(
-    nodes.map((node) => [node.id, timeline.versionsOf(node).filter((other) => isShown(timeline, other))]),
-  );
-  const page = (await entriesOf(nodes)).flatMap((entry) =>
-    entry.type === "message"
-      ? { id: entry.id, message: entry.message, versions: versions.get(entry.id)?.map(({ id }) => id) ?? [] }
-      : [],
-  );
-  return [...page, ...newest];
+  return [...(await shownMessagesOf(timeline, nodes)), ...newest];
+}
+
+/** An answer that the provider paused is one message, under the id of its last part. */
+async function shownMessagesOf(timeline: Timeline, nodes: TimelineNode[]): Promise<ShownMessage[]> {
+  const partsOf = new Map<TimelineNode, TimelineNode[]>();
+  for (const node of nodes) partsOf.set(node, await partsBefore(timeline, node));
+  const entries = await entriesOf([...nodes, ...[...partsOf.values()].flat()]);
+  const stored = new Map(entries.map((entry) => [entry.id, entry.type === "message" ? entry.message : undefined]));
+  return [...partsOf].flatMap(([node, parts]) => {
+    const last = stored.get(node.id);
+    if (!last) return [];
+    const whole = parts
+      .map(({ id }) => stored.get(id))
+      .reduceRight<typeof last>(
+        (rest, part) => (part?.role === "assistant" && rest.role === "assistant" ? continued(part, rest) : rest),
+        last,
+      );
+    const versions = timeline
+      .versionsOf(parts[0] ?? node)
+      .map((first) => lastPartOf(timeline, first))
+      .flatMap((other) => (isShown(timeline, other) ? other.id : []));
+    return { id: node.id, message: withoutCompactions(whole), versions };
+  });
 }
 
 const isShown = (timeline: Timeline, node: TimelineNode): boolean =>
-  node.isVisible && !timeline.retracted.has(node.id) && !isSilentToEvent(timeline, node);
+  node.isVisible &&
+  !timeline.retracted.has(node.id) &&
+  !isSilentToEvent(timeline, node) &&
+  lastPartOf(timeline, node) === node;
 
 /** Oldest first, or `undefined` if `before` is not on the branch. */
 async function pageOfNodes(

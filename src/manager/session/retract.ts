@@ -1,6 +1,7 @@
 import type { Conversation } from "../../conversation/conversation.js";
 import { Handle } from "../../conversation/handle.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { allPartsOf } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
@@ -129,9 +130,14 @@ async function record(task: Task, timeline: Timeline, ids: string[], lock: Lock)
   };
 }
 
-/** An answer goes with the results of its calls, and a message id with every edit that has it. */
+/** An answer goes with all its parts and the results of its calls, and a message id with every edit that has it. */
 async function idsFor(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
-  if (node.role !== "assistant" || node.isFinalAnswer)
+  const parts = await allPartsOf(timeline, node);
+  return (await Promise.all(parts.map((part) => idsForPart(timeline, part, byMessageId)))).flat();
+}
+
+async function idsForPart(timeline: Timeline, node: TimelineNode, byMessageId: boolean): Promise<string[]> {
+  if (node.role !== "assistant" || node.isFinalAnswer || node.isPaused)
     return (await timeline.copiesOf(node, byMessageId ? node.messageId : undefined)).map(({ id }) => id);
   const round = new Set([node]);
   for (const earlier of round)

@@ -1,6 +1,7 @@
 import { handledIdsIn, progressOf } from "../../context/progress.js";
 import { buildView, type Item } from "../../context/view.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { partsBefore } from "../../conversation/timeline-answer.js";
 import { entriesOf, sourceIdOf, type TimelineNode } from "../../conversation/timeline-node.js";
 import { storedMessageId } from "../../routing/message-id.js";
 import type { Address } from "../../routing/target.js";
@@ -16,15 +17,16 @@ export async function goBack(task: Task, address: Address, id: string, edit: Use
   const { handle, signal } = task;
   const conversation = await handle.current(signal);
   const timeline = await Timeline.of(conversation);
-  const node = await timeline.find(id, storedMessageId(address, conversation.row, id));
-  if (!node?.role || timeline.retracted.has(node.id)) throw noSuchMessage(handle.key, id);
-  if (node.role === "toolResult") {
+  const named = await timeline.find(id, storedMessageId(address, conversation.row, id));
+  if (!named?.role || timeline.retracted.has(named.id)) throw noSuchMessage(handle.key, id);
+  if (named.role === "toolResult") {
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
       `${JSON.stringify(id)} is a tool's result, and going back to just before it would leave its call without one. Replace the answer that made the call.`,
     );
   }
 
+  const [node = named] = await partsBefore(timeline, named);
   const before = progressOf(conversation.view);
   const waiting = conversation.view.carried.unanswered?.user ? await waitingSince(timeline, node) : before.waiting;
   const staysAnswerable = !edit && node.role !== "assistant";
