@@ -6,7 +6,7 @@ import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Write } from "../../conversation/lease.js";
 import { Timeline } from "../../conversation/timeline.js";
-import { withPausedParts } from "../../conversation/timeline-answer.js";
+import { partsBefore, withPausedParts } from "../../conversation/timeline-answer.js";
 import type { TimelineNode } from "../../conversation/timeline-node.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { sendPolicyFor } from "../../routing/send-policy.js";
@@ -68,7 +68,8 @@ async function withdrawalDrafts(task: Task, conversation: Conversation, mark: Tu
   if (entry?.type !== "message" || entry.message.role !== "assistant" || !entry.message.provisional) return [];
   if (mark.send && entry.threadkeep?.turn !== mark.id) return [];
   if ((await entriesOf(timeline.path.slice(0, lastAt()))).some(settlesAnswer)) return [];
-  return [...(await retractionDrafts(task, timeline, [node.id])), withdrawalDraft(node.id)];
+  const ids = [...(await partsBefore(timeline, node)), node].map(({ id }) => id);
+  return [...(await retractionDrafts(task, timeline, ids)), ...ids.map((id) => withdrawalDraft(id))];
 }
 
 /** A branch or a jump may leave an answer without the record of its passing, so any later move vouches for it too. */

@@ -95,6 +95,7 @@ export class Turn implements TurnHooks {
     try {
       await this.lease.waiter.run(async () => {
         this.admission = await admit(this.task(), inbound, control.id);
+        if (!this.admission.outcome) this.tally.resume(() => this.handle.conversation.view);
         if (this.admission.background) this.silence = silenceOfEvent(this.handle.conversation.view.branch);
         if (inbound.options.send) await this.sendEarlier(inbound.options.send);
         else this.notices.push(...this.admission.replies);

@@ -161,7 +161,7 @@ export function agentOn({ model, id, api }: Json, mode = "invoke", more: Json[] 
     });
   const session = sessions.open("chat");
   const answers = async (): Promise<Json[]> =>
-    (await session.messages()).map(({ message }) => message).filter(({ role }) => role === "assistant");
+    (await session.history()).flatMap((entry) => (entry.message?.role === "assistant" ? entry.message : []));
   return { say, session, answers };
 }
 
