@@ -5,7 +5,7 @@ import { MAX_LINE_BYTES } from "../shared/limits.js";
 import type { Storage } from "./storage.js";
 
 /** The log half of a storage. */
-export type Logs = Pick<Storage, Extract<keyof Storage, `${string}Log${string}`>>;
+export type Logs = Pick<Storage, Exclude<Extract<keyof Storage, `${string}Log${string}`>, "findLogs">>;
 
 /** Refuses a line that would not read back as it was written. */
 export function checkLine(line: string): void {

@@ -40,6 +40,24 @@ export interface RowWriteOptions extends WriteOptions {
  */
 export type RowChange = (row: SessionEntry | undefined) => SessionEntry | undefined;
 
+export interface RowQuery {
+  /** Only rows that have all of these among their `rowTags`. */
+  tags?: readonly string[];
+  limit?: number;
+  /** The last row of the previous page. It need not exist any more. */
+  after?: { key: string; updatedAt: number };
+}
+
+export interface LogQuery {
+  /** Only logs that have this among their `logTags`. */
+  tag?: string;
+  /** Only logs whose names begin with this. */
+  prefix?: string;
+  limit?: number;
+  /** The name of the last log of the previous page. It need not exist any more. */
+  after?: string;
+}
+
 export interface LogInfo {
   name: string;
   bytes: number;
@@ -69,11 +87,16 @@ export interface Storage {
 
   getRow(key: string): Promise<SessionEntry | undefined>;
   listRows(): Promise<Array<[key: string, row: SessionEntry]>>;
+  /** The most recently updated first. A time that is no number counts as 0, and ties have a fixed order. */
+  findRows(query: RowQuery): Promise<Array<[key: string, row: SessionEntry]>>;
+  countRows(query: Pick<RowQuery, "tags">): Promise<number>;
   /** Reads, changes and writes one row, atomically across processes. */
   updateRow(key: string, change: RowChange, options?: RowWriteOptions): Promise<SessionEntry | undefined>;
 
   statLog(name: string): Promise<LogInfo | undefined>;
   listLogs(): Promise<LogInfo[]>;
+  /** In a fixed order of their names. */
+  findLogs(query: LogQuery): Promise<LogInfo[]>;
   /** The lines that are not blank, first to last, in batches that start small. A missing log has none. */
   readLog(name: string): AsyncIterable<LogLine[]>;
   /** The same, last to first, starting with the line before the position `before`, or at the end. */

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
+import { withScanningQueries } from "../scanning.js";
 import type { Storage } from "../storage.js";
 import type { FileSystem } from "./file-system.js";
 import { Folder } from "./folder.js";
@@ -25,7 +26,7 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
   const folder = new Folder(fs, resolve(dir));
   const locks = new Locks(folder);
   const rows = new RowStore(folder, locks);
-  return {
+  return withScanningQueries({
     ...folderLogs(folder),
     locate: (log = STORE) => folder.path(log),
     getRow: async (key) => rows.get(key),
@@ -34,7 +35,7 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
     lock: async (key, options) => locks.acquire(keyLockName(key), `the session ${JSON.stringify(key)}`, options),
     // Key locks stay with their holders, who may belong to another manager on this storage.
     close: () => rows.close(),
-  };
+  });
 }
 
 /** The file storage on a disk in memory. What it holds outlasts `close`, and several managers may share it. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
+import { withScanningQueries } from "../scanning.js";
 import type { Storage } from "../storage.js";
 import { Connections } from "./connections.js";
 import { Database } from "./database.js";
@@ -44,7 +45,7 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
   );
   const database = new Database(new Connections(pool, retryMs));
   const locks = new Locks(database, agent, leaseMs);
-  const storage: Storage = {
+  const storage: Storage = withScanningQueries({
     forAgent: (id) =>
       options.agent !== undefined || id === agent ? storage : postgresStorage(pool, { ...options, agent: id }),
     ...databaseRows(database, agent),
@@ -52,6 +53,6 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
     close: () => database.close(),
-  };
+  });
   return storage;
 }

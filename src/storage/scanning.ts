@@ -1,0 +1,44 @@
+import { numberOrZero } from "../shared/numbers.js";
+import { logTags, rowTags } from "../store/tags.js";
+import type { LogInfo, RowQuery, Storage } from "./storage.js";
+import { textsOf } from "./texts-of.js";
+
+type Queries = Pick<Storage, "findRows" | "countRows" | "findLogs">;
+type Place = NonNullable<RowQuery["after"]>;
+
+const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+const newestFirst = (a: Place, b: Place): number =>
+  numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt) || byText(a.key, b.key);
+
+/** Gives a storage that has no indexes its queries, each of which looks at everything. */
+export function withScanningQueries(plain: Omit<Storage, keyof Queries>): Storage {
+  const having = async (tags: readonly string[] = []): ReturnType<Storage["listRows"]> =>
+    (await plain.listRows()).filter(([key, row]) => tags.every((tag) => rowTags(key, row).includes(tag)));
+  const storage: Storage = Object.assign(plain, {
+    countRows: async ({ tags }) => (await having(tags)).length,
+
+    async findRows({ tags, limit, after }) {
+      return (await having(tags))
+        .filter(([key, { updatedAt }]) => !after || newestFirst(after, { key, updatedAt }) < 0)
+        .sort(([a, one], [b, other]) =>
+          newestFirst({ key: a, updatedAt: one.updatedAt }, { key: b, updatedAt: other.updatedAt }),
+        )
+        .slice(0, limit);
+    },
+
+    async findLogs({ tag, prefix = "", limit = Infinity, after = "" }) {
+      const named = (await plain.listLogs()).filter(({ name }) => name.startsWith(prefix) && name > after);
+      const found: LogInfo[] = [];
+      for (const log of named.sort((a, b) => byText(a.name, b.name))) {
+        if (found.length >= limit) break;
+        if (tag === undefined || (await tagsOf(log.name)).includes(tag)) found.push(log);
+      }
+      return found;
+    },
+  } satisfies Queries);
+  async function tagsOf(name: string): Promise<string[]> {
+    for await (const line of textsOf(storage, name)) return logTags(line);
+    return [];
+  }
+  return storage;
+}
