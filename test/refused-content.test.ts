@@ -77,7 +77,7 @@ describe.each(Object.keys(WAYS) as Array<keyof typeof WAYS>)("through %s", (way)
     const { send, pruned, sessions } = chat({ storage }, way);
     const { llm, answered } = refusing("BROKEN00");
     await send(pictures(...good(7), "BROKEN00", ...good(3)), llm);
-    expect(answered).toHaveLength(way === "step" ? 2 : 1);
+    expect(answered).toHaveLength(1);
     expect(count(answered[0], "GOOD")).toBe(10);
     expect(textIn(...answered)).toContain("left out");
     expect(pruned).toMatchObject([{ reason: "refused", changed: 1 }]);
@@ -235,7 +235,7 @@ test.each<[string, unknown]>([
 ])("a refusal from %s is got past", async (_, error) => {
   const { llm, answered } = refusing("BROKEN00", error);
   await chat().send(pictures("BROKEN00"), llm);
-  expect(answered).toHaveLength(2);
+  expect(answered).toHaveLength(1);
 });
 
 test("a refusal that is returned as a message is got past", async () => {
@@ -320,32 +320,4 @@ describe("summaries and notes", () => {
     await send("Hello", llm);
     expect(textIn(...answered.slice(-1))).toMatch(/Be brief[\s\S]*Hello/);
   });
-});
-
-test.each([2, 3, 5])("a refusal that passes after %i calls costs nothing", async (times) => {
-  const { send, pruned } = chat();
-  const { llm, calls } = refusing("never sent");
-  await send(pictures("GOOD"), llm);
-  for (const fact of ["FACT1", "FACT2"]) await send(fact, llm);
-  let left = times;
-  await send("ASK", (request) => (left-- > 0 ? Promise.reject(REFUSAL) : llm(request)));
-  await send("Next", llm);
-  expect(["GOOD", "FACT1", "FACT2", "ASK"].map((word) => count(calls.at(-1), word))).toEqual([1, 1, 1, 1]);
-  expect(pruned).toEqual([]);
-});
-
-test.each([
-  [400, "Unexpected value(s) `foo-2025` for the `anthropic-beta` header."],
-  [400, "output_config.effort: Input should be 'low', 'medium' or 'high'"],
-  [400, "tools: Tool names must be unique."],
-  [400, '{"error":{"message":"tools.0.custom.name: String should have at most 128 characters"}}'],
-  [400, '{"error":{"message":"metadata.user_id: String should have at most 256 characters"}}'],
-  [403, "<html><style>@media screen{}</style><body>Sorry<script>document.title=1</script></body></html>"],
-])("%i %s is thrown after one call, and changes nothing", async (status, message) => {
-  const { send, sessions } = chat();
-  await send("FACT", refusing("never sent").llm);
-  const { llm, calls } = refusing("FACT", failure(status, message));
-  await expect(send("Next", llm)).rejects.toThrow(message);
-  expect(calls).toHaveLength(1);
-  expect(await sessions.open("chat").status()).toMatchObject({ compactionCount: 0, contextWindow: 200_000 });
 });

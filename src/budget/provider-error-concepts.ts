@@ -39,7 +39,6 @@ export const PAYLOAD = anyOf(
 /** A limit on something that a shorter history would still contain, or that is no size at all. */
 export const OTHER_LIMIT = anyOf(
   /(?:[. ]id|name|description|\btools|\bstop|metadata\S*|schema|\bkey|\buser):? (?:string |array |is )?(?:too long|exceeds|must)/,
-  /(?:string|list|array|dictionary) should have at most/,
   /too (?:small|short|few)|(?:less|fewer) than the min|(?:match|against|violates) (?:the |its )?(?:json )?schema/,
   /cache control|call stack|temperature|top [pk]\b|(?:number of|too many) (?:tools|functions|retries)|retries exceeded/,
 );
@@ -66,7 +65,6 @@ export const OUTAGE = anyOf(
 
 /** Names the window beyond doubt, whatever advice about plans and billing follows. */
 export const NAMED_WINDOW = /context (?:length|window|size)/;
-export const OTHER_UNIT = /\d ?(?:char|item|element|entries)/;
 export const BYTE_UNIT = /\d ?(?:[kmg]i?b|bytes)\b/;
 
 export const WINDOW_CODE =

@@ -28,9 +28,7 @@ const ACCOUNT =
 const UNKNOWN_MODEL =
   /(?:unknown|invalid|no such|unsupported|not a valid) model|\bmodel:? (?:\S+ ){0,2}(?:not found|not exist|does not exist|is invalid|(?:has been|is) (?:deprecated|decommissioned))|deployment not found/;
 const PARAMETER =
-  /\bmax(?:imum)? (?:\w+ )?tokens|budget tokens|temperature|\btop [pk]\b|tool choice|response format|reasoning.effort|\btools(?:\.|\[)\d|(?:unknown|unsupported|unrecognized) (?:request )?(?:parameter|argument)|schema for|\bbeta\b|\bheaders?\b|output config|stop sequences|service tier|\bmetadata\.|tool names must|\b(?:tools|system):|\bsystem[.[]\d|thinking is not supported/;
-/** A gateway's error page, whose styles and scripts mention media and documents. */
-const PAGE = /<(?:!doctype|html|head|body)\b/;
+  /\bmax(?:imum)? (?:\w+ )?tokens|budget tokens|temperature|\btop [pk]\b|tool choice|response format|reasoning.effort|\btools(?:\.|\[)\d|(?:unknown|unsupported|unrecognized) (?:request )?(?:parameter|argument)|schema for/;
 
 const PLACE = /\b(?:messages|input|contents)[.[](\d{1,6})\]?((?:\.(?:content|parts|output)[.[]\d{1,6}\]?){0,2})/g;
 const HISTORY_FIELD = /^(?:messages|input|contents|prompt|url)/;
@@ -48,7 +46,7 @@ export function suspicionIn(error: unknown): Suspicion | undefined {
 
 function mayBeContent({ statuses, codes, texts, params }: ErrorReading, namesPlace: boolean): boolean {
   const says = (pattern: RegExp): boolean => [...codes, ...texts].some((text) => pattern.test(text));
-  if ([RATE, BILLING, ACCOUNT, UNKNOWN_MODEL, PAGE].some(says)) return false;
+  if ([RATE, BILLING, ACCOUNT, UNKNOWN_MODEL].some(says)) return false;
   const namesUpload = statuses.some((status) => OUT_OF_REACH.includes(status)) && says(UPLOAD);
   const namesContent = namesPlace || namesUpload || says(CONTENT);
   if (!namesPlace && (says(PARAMETER) || (!namesContent && params.some((name) => !HISTORY_FIELD.test(name)))))

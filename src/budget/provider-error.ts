@@ -83,9 +83,7 @@ function isAboutOutputAlone(text: string): boolean {
 }
 
 function overflow(reading: ErrorReading, texts: string[]): ProviderError {
-  // A number of characters or items says nothing about the window.
-  const inTokens = texts.filter((text) => text.includes("token") || !concept.OTHER_UNIT.test(text));
-  const counts: Counts[] = inTokens.map(countsIn);
+  const counts: Counts[] = texts.map(countsIn);
   const stated = counts.find((count) => count.attempted && count.limit) ?? counts.find((c) => c.attempted || c.limit);
   const attempted = reading.attempted ?? stated?.attempted;
   const limit = reading.limit ?? stated?.limit;

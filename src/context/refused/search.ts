@@ -24,8 +24,6 @@ export class Search {
   private enough: Suspect[] | undefined;
   /** Parts of `enough` that may be innocent. The present trial has the first one back. */
   private doubts: Suspect[][] = [];
-  /** A refusal has followed an answer, so the first one was no passing fault. */
-  private isConfirmed = false;
   private answers = 0;
   private narrowings = 0;
 
@@ -45,7 +43,6 @@ export class Search {
       return next !== undefined;
     }
     if (this.without === this.enough) return false;
-    this.isConfirmed = true;
     const guilty = this.doubts.shift() ?? [];
     if (guilty.length > 1) this.doubts.push(...piecesOf(guilty, 2));
     // An `Llm` may keep more of a call than it returns, so the answer that is stored must be that of the last one.
@@ -56,17 +53,12 @@ export class Search {
   /** Moves on from an answered trial. False if that one is to stand. */
   afterAnswer(): boolean {
     const { without } = this;
-    if (without === this.enough || without.length === 0 || this.listed.includes(without)) return false;
+    if (without === this.enough || without.length < 2 || this.listed.includes(without)) return false;
     const left = this.doubts.slice(1);
     // What remains is known to hold the cause, so giving all of it back would tell nothing.
     this.doubts = !this.enough || left[0]?.length === without.length ? piecesOf(without, 2) : left;
     this.enough = without;
-    if (without.length > 1 && ++this.answers < MOST_ANSWERED && this.narrow(without)) return true;
-    if (this.isConfirmed) return false;
-    // The fault may have passed by itself, so the whole request gets another chance.
-    this.doubts = [];
-    this.without = [];
-    return true;
+    return ++this.answers < MOST_ANSWERED && this.narrow(without);
   }
 
   private narrow(enough: readonly Suspect[]): boolean {
