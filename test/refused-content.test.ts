@@ -77,7 +77,7 @@ describe.each(Object.keys(WAYS) as Array<keyof typeof WAYS>)("through %s", (way)
     const { send, pruned, sessions } = chat({ storage }, way);
     const { llm, answered } = refusing("BROKEN00");
     await send(pictures(...good(7), "BROKEN00", ...good(3)), llm);
-    expect(answered).toHaveLength(1);
+    expect(answered).toHaveLength(way === "step" ? 2 : 1);
     expect(count(answered[0], "GOOD")).toBe(10);
     expect(textIn(...answered)).toContain("left out");
     expect(pruned).toMatchObject([{ reason: "refused", changed: 1 }]);
@@ -85,8 +85,9 @@ describe.each(Object.keys(WAYS) as Array<keyof typeof WAYS>)("through %s", (way)
 
     const later = refusing("BROKEN00");
     await chat({ storage }, way).send("And now?", later.llm);
-    expect(later.calls).toHaveLength(1);
-    expect(later.calls[0]?.messages[0]).toEqual(answered[0]?.messages[0]);
+    await chat({ storage }, way).send("And then?", later.llm);
+    expect(later.calls).toHaveLength(way === "step" ? 2 : 3);
+    expect(later.calls.at(-1)?.messages[0]).toEqual(answered[0]?.messages[0]);
   });
 
   test("a filtered message fails its own turn, and no other", async () => {
@@ -97,9 +98,39 @@ describe.each(Object.keys(WAYS) as Array<keyof typeof WAYS>)("through %s", (way)
     expect(await sessions.list({ waiting: true })).toEqual([]);
     calls.length = 0;
     await send("Hello", llm);
-    expect(calls).toHaveLength(1);
-    expect(count(calls[0], "> the")).toBe(6);
-    expect(count(calls[0], "OK.")).toBe(0);
+    expect(calls).toHaveLength(way === "step" ? 1 : 2);
+    expect(count(calls.at(-1), "> the")).toBe(6);
+    expect(count(calls.at(-1), "OK.")).toBe(0);
+  });
+
+  test.each([1, 2, 3, 4, 5])("%i passing refusals cost nothing for good, also after a restart", async (times) => {
+    const storage = memoryStorage();
+    const { send, session, sessions } = chat({ storage }, way);
+    await session.append([pictures(...good(1)), ...exchanges(9, 2)]);
+    const { llm, calls } = refusing("NOTHING");
+    let left = times;
+    await send("Hello", (request) => (left-- > 0 ? Promise.reject(REFUSAL) : llm(request))).catch((error) =>
+      expect(error).toBe(REFUSAL),
+    );
+    await sessions.close();
+    const later = chat({ storage }, way);
+    for (const text of ["Next", "Last"]) {
+      await later.send(text, llm);
+      expect(["GOOD", "> the", "Hello", "left out"].map((word) => count(calls.at(-1), word))).toEqual([1, 18, 1, 0]);
+    }
+  });
+
+  test("a search that came to nothing is repeated only after an answer", async () => {
+    const { send } = chat({}, way);
+    const always = refusing(/./);
+    await expect(send("One", always.llm)).rejects.toBe(REFUSAL);
+    always.calls.length = 0;
+    await expect(send("Two", always.llm)).rejects.toBe(REFUSAL);
+    expect(always.calls).toHaveLength(1);
+    const { llm, answered } = refusing("BROKEN00");
+    await send("Three", llm);
+    await send(pictures("BROKEN00"), llm);
+    expect(textIn(...answered.slice(-1))).toContain("left out");
   });
 
   test("a filtered tool result goes, and its neighbours and the images stay", async () => {
@@ -156,13 +187,13 @@ test.each(Object.keys(WAYS) as Array<keyof typeof WAYS>)(
   },
 );
 
-test("whichever images are broken, the turn is answered within six paid calls, and one alone costs no other", async () => {
+test("whichever images are broken, the turn is answered within seven paid calls, and one alone costs no other", async () => {
   const places = fc.uniqueArray(fc.nat(15), { minLength: 1, maxLength: 3 });
   await fc.assert(
     fc.asyncProperty(places, async (broken) => {
       const { llm, answered } = refusing("BROKEN00");
       await chat().send(pictures(...good(16).map((data, at) => (broken.includes(at) ? "BROKEN00" : data))), llm);
-      expect(answered.length).toBeLessThanOrEqual(6);
+      expect(answered.length).toBeLessThanOrEqual(7);
       expect(count(answered.at(-1), "GOOD")).toBeGreaterThanOrEqual(broken.length === 1 ? 15 : 8);
     }),
     { seed: 1, numRuns: 25 },
@@ -235,7 +266,7 @@ test.each<[string, unknown]>([
 ])("a refusal from %s is got past", async (_, error) => {
   const { llm, answered } = refusing("BROKEN00", error);
   await chat().send(pictures("BROKEN00"), llm);
-  expect(answered).toHaveLength(1);
+  expect(answered).toHaveLength(2);
 });
 
 test("a refusal that is returned as a message is got past", async () => {
@@ -247,6 +278,35 @@ test("a refusal that is returned as a message is got past", async () => {
   expect(pruned).toHaveLength(1);
 });
 
+test("a request that is refused without its history ends the search", async () => {
+  const { send, session } = chat();
+  await session.append(exchanges(20, 2));
+  const { llm, calls } = refusing(/Two|left out/);
+  await send("One", llm);
+  await expect(send("Two", llm)).rejects.toBe(REFUSAL);
+  expect(calls).toHaveLength(4);
+});
+
+test.each([
+  "tools.0.custom.name: String should have at most 128 characters",
+  "metadata.user_id: String should have at most 256 characters",
+  "messages.0.content.0.document.title: String should have at most 5000 characters",
+  "messages: List should have at most 1000 items",
+  "The label in the input may have at most 128 tokens",
+  "The label in the input may have at most 1000 tokens",
+])("%s is no window", async (message) => {
+  const { send, session, sessions } = chat();
+  await session.append(exchanges(10, 300));
+  const { llm, calls } = refusing("NOTHING");
+  const usage = { input: 6000, output: 2 };
+  await send("One", async (request) => ({ ...(await llm(request)), usage }) as Awaited<ReturnType<Llm>>);
+  const error = failure(400, message);
+  await expect(send("Two", () => Promise.reject(error))).rejects.toBe(error);
+  await send("Three", llm);
+  expect(count(calls.at(-1), "> the")).toBe(20);
+  await sessions.turn("other", "word ".repeat(9000), async (other) => void (await other.step(llm)));
+});
+
 async function expectNoTrial(error: unknown): Promise<void> {
   const { llm, calls } = refusing("BROKEN00", error);
   await expect(chat().send(pictures("BROKEN00"), llm)).rejects.toBe(error);
@@ -255,6 +315,14 @@ async function expectNoTrial(error: unknown): Promise<void> {
 
 test.each<unknown>([
   ...[401, 402, 403, 404, 408, 409, 429, 500, 502, 503, 529].map((status) => failure(status, "No.")),
+  ...[403, 404, 500].map((status) =>
+    failure(status, `${status} <html><style>@media screen{}</style><script>document.title=1</script></html>`),
+  ),
+  failure(400, "Unexpected value(s) `foo` for the `anthropic-beta` header."),
+  failure(400, "output_config.effort: Input should be 'low'"),
+  failure(400, "stop_sequences: each stop sequence must contain non-whitespace"),
+  failure(400, "tools: Tool names must be unique."),
+  failure(400, "system: text content blocks must be non-empty"),
   failure(503, "The image service is down"),
   failure(500, "Internal error while loading the image"),
   failure(400, "API key not valid. Please pass a valid API key."),

@@ -43,6 +43,16 @@ export const OTHER_LIMIT = anyOf(
   /cache control|call stack|temperature|top [pk]\b|(?:number of|too many) (?:tools|functions|retries)|retries exceeded/,
 );
 
+/** A size in units that no window is measured in. */
+export const OTHER_UNIT =
+  /\d ?(?:characters?|chars?|items?|elements?|entries|properties)\b|\b(?:array|list) (?:is )?too long/;
+
+/** The error opens with the path of a field that holds no history, or is about a header. */
+export const OTHER_FIELD = anyOf(
+  /^(?:\d{3} )?(?:body\.)?(?:system(?: instruction)?|instructions|tools|tool config|metadata|stop(?: sequences)?|betas?|stream(?: options)?|service tier|mcp servers|(?:output|generation|inference) config|output format|context management|thinking|safety settings)(?:[.[][^:]{0,120})?:/,
+  /(?:beta|version|http|request) headers?\b|invalid beta flag|(?:adaptive|extended) thinking is not supported/,
+);
+
 export const THINKING = anyOf(
   /thinking\W{1,2}(?:block|signature|content)|redacted thinking|(?:signature|block)\b[^.]{0,60}\bthinking/,
 );

@@ -11,6 +11,8 @@ export interface ErrorReading {
   /** The parameters that it blames, and the blocks that it lists. */
   params: string[];
   paths: string[];
+  /** A web page came in place of the API's answer. Only its title is among the texts. */
+  isPage?: boolean;
   attempted?: number;
   limit?: number;
 }
@@ -22,6 +24,8 @@ const TEXT_FIELDS =
   );
 const CODE_FIELDS = "status statusCode status_code httpStatusCode code error_code type name".split(" ");
 const STATUS_IN_TEXT = /(?:^|\b(?:error|status|code|http):? )([45]\d\d)\b(?! tokens)/;
+const PAGE = /^([^<{]{0,40})<(?:!doctype html|html|head|body)\b/i;
+const TITLE = /<(?:title|h1)>([^<]{0,200})/i;
 const MAX_DEPTH = 12;
 const MAX_VALUES = 200;
 const MAX_PATHS = 4000;
@@ -35,7 +39,11 @@ export function readError(error: unknown): ErrorReading {
   function visit(value: unknown, depth: number): void {
     if (!value || depth > MAX_DEPTH || seen.size >= MAX_VALUES || seen.has(value)) return;
     seen.add(value);
-    if (typeof value === "string") {
+    const page = typeof value === "string" && PAGE.exec(value);
+    if (page) {
+      reading.isPage = true;
+      addText(reading, `${page[1]} ${TITLE.exec(page.input)?.[1] ?? ""}`);
+    } else if (typeof value === "string") {
       const { text, json } = splitJson(value);
       visit(json, depth + 1);
       addText(reading, text);

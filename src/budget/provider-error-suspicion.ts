@@ -1,4 +1,4 @@
-import { BILLING, OUTAGE, RATE } from "./provider-error-concepts.js";
+import { BILLING, OTHER_FIELD, OUTAGE, RATE } from "./provider-error-concepts.js";
 import { type ErrorReading, readError } from "./provider-error-reading.js";
 
 /** A refusal that something in the conversation may have caused, and what it says about where. */
@@ -7,6 +7,8 @@ export interface Suspicion {
   places: number[][];
   /** The provider listed the places in a field, as opposed to mentioning them. */
   isListed: boolean;
+  /** It speaks of a place in the history, or of a kind of content. */
+  namesContent: boolean;
   /** Its words unchanged, which may quote a URL or a file's name. */
   wording: string;
 }
@@ -41,12 +43,17 @@ export function suspicionIn(error: unknown): Suspicion | undefined {
   const isListed = paths.some((path) => HISTORY_FIELD.test(path));
   const named = (isListed ? paths : [...params, wording]).flatMap((text) => [...text.matchAll(PLACE)]);
   const places = named.map(([, message, blocks]) => [message, ...(blocks?.match(/\d+/g) ?? [])].map(Number));
-  return isListed || mayBeContent(reading, places.length > 0) ? { places, isListed, wording } : undefined;
+  if (!isListed && !mayBeContent(reading, places.length > 0)) return undefined;
+  const namesContent = isListed || places.length > 0 || reading.texts.some((text) => CONTENT.test(text));
+  return { places, isListed, namesContent, wording };
 }
 
-function mayBeContent({ statuses, codes, texts, params }: ErrorReading, namesPlace: boolean): boolean {
+function mayBeContent({ statuses, codes, texts, params, isPage }: ErrorReading, namesPlace: boolean): boolean {
   const says = (pattern: RegExp): boolean => [...codes, ...texts].some((text) => pattern.test(text));
   if ([RATE, BILLING, ACCOUNT, UNKNOWN_MODEL].some(says)) return false;
+  if (!namesPlace && says(OTHER_FIELD)) return false;
+  // Such a page is a proxy's, unless the provider quotes what it got for a URL.
+  if (isPage && !statuses.some((status) => REJECTED.includes(status))) return false;
   const namesUpload = statuses.some((status) => OUT_OF_REACH.includes(status)) && says(UPLOAD);
   const namesContent = namesPlace || namesUpload || says(CONTENT);
   if (!namesPlace && (says(PARAMETER) || (!namesContent && params.some((name) => !HISTORY_FIELD.test(name)))))

@@ -67,6 +67,7 @@ function classify(reading: ErrorReading): ProviderError {
 function excessIn(text: string): "tokens" | "bytes" | undefined {
   if (concept.NO_ROOM_LEFT.test(text)) return "tokens";
   if (concept.OTHER_LIMIT.test(text)) return undefined;
+  if (!/\btokens?\b/.test(text) && (concept.OTHER_UNIT.test(text) || concept.OTHER_FIELD.test(text))) return undefined;
   const aboutWindow = concept.WINDOW.test(text) && (text.includes("token") || !concept.BYTE_UNIT.test(text));
   const { attempted = 0, limit = Infinity } = countsIn(text);
   if (aboutWindow && attempted > limit && !isAboutOutputAlone(text)) return "tokens";

@@ -34,6 +34,10 @@ export interface Edit {
   changes: Change[];
   /** It holds only for requests to the model with this id. */
   model?: string;
+  /** The refusal behind it may have been a passing one, so the next request is first tried without this edit. */
+  unconfirmed?: boolean;
+  /** The entries of earlier edits for the same model that no longer hold. */
+  undoes?: string[];
   /** All thinking from before the edit is left out from here on. */
   dropThinking?: boolean;
   /** The providers' compactions from before the edit no longer stand in for the originals. */
@@ -49,6 +53,8 @@ const editSchema: z.ZodType<Edit> = z.lazy(() =>
   z.object({
     reason: z.string(),
     model: z.string().optional(),
+    unconfirmed: z.boolean().optional(),
+    undoes: z.array(z.string()).optional(),
     dropThinking: z.boolean().optional(),
     dropCompactions: z.boolean().optional(),
     trade: z.object({ cost: z.number(), saving: z.number() }).optional(),

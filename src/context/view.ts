@@ -82,6 +82,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   const edits: number[] = [];
   const editedFor = new Set<string>();
   const ofSummaries: LeaveOut[] = [];
+  const undone = new Set(model === undefined ? [] : branch.flatMap((entry) => editOf(entry)?.undoes ?? []));
   let boundary: Entry | undefined;
   let thinkingDroppedAt = -1;
   // Most branches have no edit, and so need no index.
@@ -104,7 +105,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     const edit = editOf(entry);
     if (edit?.model !== undefined) editedFor.add(edit.model);
     if (edit?.model !== undefined && edit.model !== model) return;
-    for (const change of edit?.changes ?? []) {
+    for (const change of edit && !undone.has(entry.id) ? edit.changes : []) {
       const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
       if (change.op !== "leaveOut") continue;

@@ -9,6 +9,8 @@ const TEXT_PIECES = 6;
 /** A refused request is not billed, but an answered one is. */
 const MOST_ANSWERED = 6;
 const MOST_NARROWINGS = 16;
+/** A plan of fewer trials is not worth a paid call to cut short. */
+const LONG_PLAN = 5;
 
 /**
  * Chooses what each trial goes without. The first answer may be shown to the user and so be the last, which is why the
@@ -17,6 +19,12 @@ const MOST_NARROWINGS = 16;
 export class Search {
   /** What the present trial goes without. */
   without: Suspect[] = [];
+  /** The request was refused again after a trial had been answered, or the provider listed what it refused. */
+  isConfirmed = false;
+  /** Everything, left out only to learn whether the history is at fault at all. */
+  private readonly probe: Suspect[] | undefined;
+  /** An answered trial, while the request is being repeated as it was. */
+  private toConfirm: Suspect[] | undefined;
   private readonly planned: Suspect[][];
   /** The readings of a list that the provider gave, which need no narrowing. */
   private readonly listed: Suspect[][];
@@ -27,19 +35,37 @@ export class Search {
   private answers = 0;
   private narrowings = 0;
 
-  constructor(view: View, suspicion: Suspicion) {
+  /** `mayProbe`: the user is not expected to see the answers to trials. */
+  constructor(view: View, suspicion: Suspicion, mayProbe: boolean) {
     const suspects = suspectsIn(view);
     const pointed = distinct(pointedAt(suspicion, shownIn(view), suspects), suspects).slice(0, MOST_POINTED);
     this.listed = suspicion.isListed ? pointed : [];
     // A refusal that does not come again proves nothing, so before any guess the request is repeated as it was.
     this.planned = distinct([...pointed, [], ...inOrder(suspects)], suspects);
+    if (!mayProbe || suspicion.namesContent || this.planned.length < LONG_PLAN) return;
+    this.probe = [...suspects];
+    this.planned.splice(pointed.length + 1, 0, this.probe);
+  }
+
+  /** The answer to the present trial is of no use to the user. */
+  get isProbing(): boolean {
+    return this.without === this.probe;
   }
 
   /** Moves on from a refused request. False if nothing is left to try. */
   afterRefusal(): boolean {
+    if (this.isProbing) return false;
+    if (this.toConfirm) {
+      this.without = this.toConfirm;
+      this.toConfirm = undefined;
+      this.isConfirmed = true;
+      if (!this.startsNarrowing()) this.enough = this.without;
+      return true;
+    }
     if (!this.enough) {
       const next = this.planned.shift();
       this.without = next ?? [];
+      this.isConfirmed = this.listed.includes(this.without);
       return next !== undefined;
     }
     if (this.without === this.enough) return false;
@@ -52,6 +78,19 @@ export class Search {
 
   /** Moves on from an answered trial. False if that one is to stand. */
   afterAnswer(): boolean {
+    if (this.isProbing) {
+      this.answers++;
+      this.without = this.planned.shift() ?? [];
+      return true;
+    }
+    if (this.isConfirmed || this.without.length === 0) return this.startsNarrowing();
+    // The refusals may have stopped by themselves.
+    this.toConfirm = this.without;
+    this.without = [];
+    return true;
+  }
+
+  private startsNarrowing(): boolean {
     const { without } = this;
     if (without === this.enough || without.length < 2 || this.listed.includes(without)) return false;
     const left = this.doubts.slice(1);

@@ -32,6 +32,7 @@ export interface Outstanding {
 }
 
 const MOST_RECOVERIES = 3;
+const LEAST_WINDOW = 512;
 /** The share of what can shrink that is kept by the first, second and third recovery. */
 const KEPT_BY_RECOVERY = [0.7, 0.45, 0.2];
 const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
@@ -69,6 +70,15 @@ async function keepWithinLimits({ model, frame }: Task, room: RoomMaker): Promis
       images: Math.ceil(images * 0.7),
       documents: Math.ceil(documents * 0.7),
     });
+}
+
+/** Whether the limit that an error states can be the model's window, as opposed to that of some field. */
+export function canBeWindow({ survey, task }: Outstanding, { kind, attempted, limit }: ProviderError): boolean {
+  if (kind !== "tokens" || !limit) return true;
+  if (limit < Math.min(LEAST_WINDOW, task.model.contextWindow / 2)) return false;
+  const accepted = survey.observations().at(-1)?.reported ?? 0;
+  // A server may have been restarted with a smaller window, but then it counts the whole prompt against it.
+  return limit >= accepted / 2 || (attempted ?? 0) >= accepted / 2;
 }
 
 /** Builds the request again after a refusal. `attempt` counts from 1. */

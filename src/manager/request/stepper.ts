@@ -10,7 +10,7 @@ import { checkMessage, type MessageInput } from "../../transcript/accept-message
 import { copierFor } from "../../transcript/copy-message.js";
 import type { Entry, MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
-import { type AssistantMessage, blocksOf } from "../../transcript/message.js";
+import { type AssistantMessage, blocksOf, isText } from "../../transcript/message.js";
 import { stopDraft } from "../../transcript/own-entries.js";
 import { withPromptSize } from "../../transcript/server-blocks.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
@@ -21,16 +21,21 @@ import { checkPlugin, type Runtime } from "../core/runtime.js";
 import type { SessionContext, StepOptions } from "../core/session.js";
 import { outgoingOf, surveyOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
+import { forgetFutile, isFutile, noteFutile } from "./futile-searches.js";
 import { duePruning } from "./prune.js";
 import {
   buildRequest,
+  canBeWindow,
   learnFromAnswer,
   type Outstanding,
   rebuildFromOriginals,
   rebuildRequest,
 } from "./request-pipeline.js";
 import { wholeAnswer } from "./resume.js";
-import { type Attempt, announce, omissionDrafts, Trials } from "./trials.js";
+import { type Attempt, announce, omissionDrafts, Trials, withUnconfirmedBack } from "./trials.js";
+
+/** The `Llm`s whose last text reached the user only once it was stored. */
+const unstreamed = new WeakSet<Llm>();
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
@@ -42,6 +47,8 @@ export class Stepper {
   /** The host named the model, and so has chosen the `Llm` to go with it. */
   private namesModel = false;
   private refusals: string[] = [];
+  /** A request that had unconfirmed omissions back has been refused. */
+  private isStillRefused = false;
   /** The error with which `record` last turned an answer down, and why it did. */
   private turnedDown: { error: unknown; overflow: SilentOverflow } | undefined;
 
@@ -70,8 +77,16 @@ export class Stepper {
         if (returned && this.isRefusal(returned, answer)) throw returned;
         checked = this.screen(task, checkMessage(answer));
       } catch (error) {
-        request = await this.recover(task, error);
+        request = await this.recover(task, error, unstreamed.has(llm));
         continue;
+      }
+      if (this.delivered) unstreamed.delete(llm);
+      else if (checked.role === "assistant" && blocksOf(checked).some(isText)) unstreamed.add(llm);
+      if (this.trials?.search.isProbing && (this.delivered || isFailure(checked))) {
+        const { error } = this.trials;
+        this.outstanding = undefined;
+        this.startAfresh();
+        throw error;
       }
       // Until the user has seen an answer, a trial that went without too much can be followed by a closer one.
       if (this.delivered || isFailure(checked) || !this.trials?.search.afterAnswer()) return this.store(task, checked);
@@ -81,6 +96,7 @@ export class Stepper {
 
   private startAfresh(): void {
     this.refusals = [];
+    this.isStillRefused = false;
     this.trials = undefined;
   }
 
@@ -126,6 +142,7 @@ export class Stepper {
     this.outstanding = await buildRequest({ ...task, model, frame: runtime.sizer.frame(sent), refusal }, sent);
     this.delivered = false;
     if (!this.trials?.areFor(this.outstanding)) this.trials = undefined;
+    if (!this.trials && !this.isStillRefused) this.outstanding = withUnconfirmedBack(this.outstanding);
     return this.trials ? this.nextTrial(task, this.trials) : this.requestOf(this.outstanding);
   }
 
@@ -187,6 +204,7 @@ export class Stepper {
         ...(marks ? drafts.map((draft) => ({ ...draft, threadkeep: marks })) : drafts),
       ];
     }, signal);
+    if (!isFailure(answer)) forgetFutile(task);
     this.onStored(task, entries);
     if (omission) announce(task, omission);
     if (omission?.failure) throw omission.failure.error;
@@ -194,25 +212,36 @@ export class Stepper {
     return copierFor(stored)(stored) as AssistantMessage;
   }
 
-  async recover(task: Task, error: unknown): Promise<LlmRequest> {
+  async recover(task: Task, error: unknown, mayProbe = false): Promise<LlmRequest> {
     task.signal?.throwIfAborted();
     const { turnedDown } = this;
-    const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : this.runtime.refusalIn(error);
+    const stated = this.runtime.refusalIn(error);
+    const believed = stated && this.outstanding && canBeWindow(this.outstanding, stated) ? stated : undefined;
+    const refusal = turnedDown && turnedDown.error === error ? turnedDown.overflow : believed;
     try {
       if (!this.outstanding) throw error;
+      const suspicion = this.runtime.suspicionIn(error);
+      const { fallback } = this.outstanding;
+      if (fallback && !this.delivered && (refusal || suspicion)) {
+        this.isStillRefused = true;
+        this.outstanding = fallback;
+        return this.requestOf(fallback);
+      }
       if (isUnsendableCompaction(error)) {
         this.trials = undefined;
         this.outstanding = await rebuildFromOriginals(this.outstanding, task, error);
         return this.requestOf(this.outstanding);
       }
-      const suspicion = this.runtime.suspicionIn(error);
       // Leaving out all thinking either works the first time or never does.
       const isSpent = refusal?.kind === "thinking" && this.refusals.includes("thinking");
       if (!refusal || isSpent || suspicion?.isListed) {
         if (!suspicion || this.delivered) throw error;
-        this.trials ??= new Trials(this.outstanding, error, suspicion);
-        if (!this.trials.search.afterRefusal()) throw this.trials.error;
-        return this.nextTrial(task, this.trials);
+        this.trials ??= new Trials(this.outstanding, error, suspicion, mayProbe);
+        const { name, search } = this.trials;
+        if (isFutile(task, name)) throw this.trials.error;
+        if (search.afterRefusal()) return this.nextTrial(task, this.trials);
+        noteFutile(task, name);
+        throw this.trials.error;
       }
       this.trials = undefined;
       const attempt = this.refusals.push(refusal.kind);
