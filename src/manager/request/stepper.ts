@@ -34,8 +34,8 @@ import {
 import { wholeAnswer } from "./resume.js";
 import { type Attempt, announce, omissionDrafts, Trials, withUnconfirmedBack } from "./trials.js";
 
-/** The `Llm`s whose last text reached the user only once it was stored. */
-const unstreamed = new WeakSet<Llm>();
+/** The conversations whose last step with text did not stream it. */
+const unstreamed = new WeakSet<Conversation>();
 
 /** One session's model calls: the request that is out, and how often it has been refused. */
 export class Stepper {
@@ -77,11 +77,11 @@ export class Stepper {
         if (returned && this.isRefusal(returned, answer)) throw returned;
         checked = this.screen(task, checkMessage(answer));
       } catch (error) {
-        request = await this.recover(task, error, unstreamed.has(llm));
+        request = await this.recover(task, error, unstreamed.has(task.handle.conversation));
         continue;
       }
-      if (this.delivered) unstreamed.delete(llm);
-      else if (checked.role === "assistant" && blocksOf(checked).some(isText)) unstreamed.add(llm);
+      if (this.delivered) unstreamed.delete(task.handle.conversation);
+      else if (checked.role === "assistant" && blocksOf(checked).some(isText)) unstreamed.add(task.handle.conversation);
       if (this.trials?.search.isProbing && (this.delivered || isFailure(checked))) {
         const { error } = this.trials;
         this.outstanding = undefined;
