@@ -1,8 +1,8 @@
 import { aFunction, validate } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";
-import { withAudioFor } from "./audio-models.js";
 import { requireCompactions } from "../shared/require-compactions.js";
+import { withAudioFor } from "./audio-models.js";
 import { afterCompaction, windowOf } from "./compaction-items.js";
 import { endpointOf } from "./endpoint.js";
 import { fromCompacted, fromResponse } from "./from-response.js";
