@@ -9,6 +9,7 @@ const SWEEP = `
     SELECT id FROM threadkeep_receipts WHERE written_at < now() - interval '1 hour' LIMIT 100000 FOR UPDATE SKIP LOCKED);
   DELETE FROM threadkeep_logs WHERE name IS NULL AND modified_at < now() - interval '1 day';
   DELETE FROM threadkeep_locks WHERE seen_at < now() - interval '1 day' - lease`;
+const SETTLE = "SELECT 1 WHERE threadkeep_settle()";
 
 /** Our tables, which the first write makes. */
 export class Database {
@@ -57,6 +58,11 @@ export class Database {
     if (performance.now() - this.#sweptAt < SWEEP_EVERY_MS) return;
     this.#sweptAt = performance.now();
     // What one sweep misses, the next one finds.
-    this.connections.use((query) => query(SWEEP)).catch(() => {});
+    this.#sweep().catch(() => {});
+  }
+
+  async #sweep(): Promise<void> {
+    let more = await this.connections.use((query) => query(`${SWEEP}; ${SETTLE}`));
+    while (more.length > 0 && this.#hasTables) more = await this.connections.use((query) => query(SETTLE));
   }
 }

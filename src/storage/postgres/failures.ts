@@ -5,8 +5,11 @@ import { isObject } from "../../shared/json.js";
 export const LOCK_LOST = "TK001";
 export const REFUSED = "TK002";
 
-/** A broken connection, a server that is stopping, starting or full, or a race that the other side won. */
-const PASSING_STATE = /^(08...|57P0[1235]|53300|25P03|40001|40P01|23505)$/;
+/**
+ * A broken connection, a server that is stopping, starting or full, one that a failover has made read-only, or a race
+ * that the other side won.
+ */
+const PASSING_STATE = /^(08...|57P0[1235]|53300|25006|25P03|55P03|40001|40P01|23505)$/;
 const PASSING_SOCKET = /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)UNREACH|EAI_AGAIN|ENOENT)$/;
 /** `pg` gives these no code. */
 const PASSING_MESSAGE = /connection (terminated|error)|timeout/i;

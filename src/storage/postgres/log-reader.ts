@@ -42,7 +42,7 @@ export async function* readLines(
   for (let past = from, size = firstBatchBytes; ; size = Math.min(LARGEST_BATCH_BYTES, size * 4)) {
     // OFFSET 0 keeps the range an index scan; merged into the join, it would be tested on every line of the log.
     const found: Found[] = await database.read<Found>(
-      `SELECT id, bytes::text, lines.start::text, line FROM threadkeep_logs AS logs
+      `SELECT id::text, bytes::text, lines.start::text, line FROM threadkeep_logs AS logs
        LEFT JOIN LATERAL (SELECT start, line FROM threadkeep_lines WHERE log = logs.id AND ${range} OFFSET 0) AS lines ON true
        WHERE agent = $1 AND ${id ? "id" : "name"} = $4 ORDER BY lines.start ${order}`,
       [agent, past, size, id ?? name],

@@ -5,6 +5,7 @@ import type { LogInfo } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { readLines } from "./log-reader.js";
+import { logTagValues } from "./tagging.js";
 import { encodeText } from "./text.js";
 
 const PART_LENGTH = 1024 * 1024;
@@ -37,7 +38,10 @@ export function databaseLogs(database: Database, agent: string): Logs {
     async appendLog(name, lines, options) {
       checkLogName(name);
       const text = lines.map(storable).join("");
-      return database.writeOnce(tokenOf(options), "threadkeep_append", [agent, name, randomUUID(), text]);
+      // A log that the writer has seen has its first line. If it was empty, the next query tags it.
+      const firstLine = options?.ifUnchanged ? undefined : lines.find((line) => line.trim() !== "");
+      const values = [agent, name, randomUUID(), text, ...logTagValues(agent, firstLine)];
+      return { ...(await database.writeOnce<LogInfo>(tokenOf(options), "threadkeep_append", values)), name };
     },
 
     // Every write is committed durably before it resolves.
@@ -50,16 +54,20 @@ export function databaseLogs(database: Database, agent: string): Logs {
       const id = randomUUID();
       let parts = 0;
       let text = "";
-      const send = (finalName: string | null): Promise<LogInfo> =>
-        database.writeOnce(token, "threadkeep_write_part", [agent, finalName, id, parts++ === 0, text]);
+      let tags: ReturnType<typeof logTagValues> | undefined;
+      const send = (finalName: string | null): Promise<LogInfo> => {
+        const values = [agent, finalName, id, parts++ === 0, text, ...(tags ?? logTagValues(agent, undefined))];
+        return database.writeOnce(token, "threadkeep_write_part", values);
+      };
       try {
         for await (const line of lines) {
           text += storable(line);
+          if (text !== "") tags ??= logTagValues(agent, line);
           if (text.length < PART_LENGTH) continue;
           await send(null);
           text = "";
         }
-        return await send(name);
+        return { ...(await send(name)), name };
       } catch (error) {
         const discard = "DELETE FROM threadkeep_logs WHERE id = $1 AND name IS NULL";
         // If this fails too, a sweep removes the parts.

@@ -8,6 +8,7 @@ import type { Storage } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { BEGIN } from "./migrate.js";
+import { tagRow } from "./tagging.js";
 import { decodeText, encodeText, literal } from "./text.js";
 
 type Rows = Pick<Storage, "getRow" | "listRows" | "updateRow">;
@@ -17,7 +18,7 @@ function checked(row: unknown): SessionEntry {
   throw new Error("it must be an object with a sessionId");
 }
 
-function parse(key: string, entry: string): SessionEntry {
+export function parse(key: string, entry: string): SessionEntry {
   try {
     return checked(JSON.parse(entry));
   } catch (cause) {
@@ -65,7 +66,8 @@ export function databaseRows(database: Database, agent: string): Rows {
       const store = (entry: string | undefined): string =>
         entry === undefined
           ? `DELETE FROM threadkeep_rows WHERE (agent, key_hash) = (${id})`
-          : `INSERT INTO threadkeep_rows (agent, key_hash, key, entry) VALUES (${id}, ${literal(encodeText(key))}, ${literal(entry)})
+          : `${tagRow(agent, key, parse(key, entry))};
+             INSERT INTO threadkeep_rows (agent, key_hash, key, entry) VALUES (${id}, ${literal(encodeText(key))}, ${literal(entry)})
              ON CONFLICT (agent, key_hash) DO UPDATE SET entry = excluded.entry`;
 
       let after: string | undefined;
