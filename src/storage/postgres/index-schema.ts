@@ -1,3 +1,5 @@
+import { QUERIES } from "./query-schema.js";
+
 // The indexes are tables of their own, which start empty, so adding them neither scans nor rewrites what is there.
 // Triggers give whatever is written without tags, by an older release or by hand, the version 0.
 
@@ -12,7 +14,8 @@ CREATE TABLE threadkeep_row_index (
   listed_at float8 NOT NULL DEFAULT 0,
   PRIMARY KEY (key_hash, agent)
 );
-CREATE INDEX ON threadkeep_row_index (agent, version, updated_at, key_hash);
+CREATE INDEX ON threadkeep_row_index (agent, version);
+CREATE INDEX ON threadkeep_row_index (agent, updated_at, key_hash) WHERE version > 0;
 CREATE INDEX ON threadkeep_row_index (listed_at) WHERE updated_at <> listed_at;
 
 CREATE TABLE threadkeep_row_tags (
@@ -29,7 +32,8 @@ CREATE TABLE threadkeep_log_index (
   tags uuid[] NOT NULL DEFAULT '{}',
   PRIMARY KEY (name, agent)
 );
-CREATE INDEX ON threadkeep_log_index (agent, version, name);
+CREATE INDEX ON threadkeep_log_index (agent, version);
+CREATE INDEX ON threadkeep_log_index (agent, name) WHERE version > 0;
 
 CREATE TABLE threadkeep_log_tags (
   tag uuid NOT NULL,
@@ -246,4 +250,4 @@ INSERT INTO threadkeep_backfill (job) SELECT 'logs' WHERE EXISTS (SELECT FROM th
 INSERT INTO threadkeep_backfill (job, after)
   SELECT 'receipts', '00000000-0000-0000-0000-000000000000' WHERE EXISTS (SELECT FROM threadkeep_receipts);`;
 
-export const INDEXES = TABLES + TAGS + TAGGED_WRITES + WATCHERS + BACKFILL + SWITCH_ON;
+export const INDEXES = TABLES + TAGS + TAGGED_WRITES + WATCHERS + BACKFILL + QUERIES + SWITCH_ON;

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
-import { withScanningQueries } from "../scanning.js";
 import type { Storage } from "../storage.js";
 import { Connections } from "./connections.js";
 import { Database } from "./database.js";
 import { Locks } from "./locks.js";
 import { databaseLogs } from "./logs.js";
 import type { PostgresPool } from "./pool.js";
+import { databaseQueries } from "./queries.js";
 import { databaseRows } from "./rows.js";
 
 export interface PostgresStorageOptions {
@@ -45,14 +45,15 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
   );
   const database = new Database(new Connections(pool, retryMs));
   const locks = new Locks(database, agent, leaseMs);
-  const storage: Storage = withScanningQueries({
+  const storage: Storage = {
     forAgent: (id) =>
       options.agent !== undefined || id === agent ? storage : postgresStorage(pool, { ...options, agent: id }),
     ...databaseRows(database, agent),
     ...databaseLogs(database, agent),
+    ...databaseQueries(database, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
     close: () => database.close(),
-  });
+  };
   return storage;
 }

@@ -6,7 +6,7 @@ import { literal } from "./text.js";
 
 /** Tags as a `uuid[]`. Hashed, they have one length and name nobody. */
 export function tagArray(agent: string, tags: readonly string[]): string {
-  return `{${[...new Set(tags)].map((tag) => hashOf(JSON.stringify([agent, tag])).slice(0, 32)).join(",")}}`;
+  return `{${[...new Set(tags)].map((tag) => hashOf(JSON.stringify([agent, tag]))).join(",")}}`;
 }
 
 /** What `threadkeep_tag_row` takes after the agent and the key's hash. */
