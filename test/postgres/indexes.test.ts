@@ -8,7 +8,7 @@ import { hashOf } from "../../src/shared/hash.js";
 import { literal } from "../../src/storage/postgres/text.js";
 import { withScanningQueries } from "../../src/storage/scanning.js";
 import { TAG } from "../../src/store/tags.js";
-import { rowWith } from "../../src/testing/conformance/check.js";
+import { ONCE, rowWith } from "../../src/testing/conformance/check.js";
 import { emptyDatabases, hasServer, poolOn, realServer, sayIfSkipped, sql } from "../support/postgres.js";
 
 const server = realServer();
@@ -217,6 +217,23 @@ it("keeps no name of what was deleted, in an index or in a receipt of either rel
     expect(await sql(pool, `SELECT * FROM ${tablename} AS t WHERE t::text LIKE '%zebra%'`)).toEqual([]);
 });
 
+it("removes the parts of a log whose writer has lost its lock, and keeps a finished one", async () => {
+  const pool = await emptyDatabase();
+  const storage = postgresStorage(pool);
+  const lock = await storage.lock("k", ONCE);
+  const part = "x".repeat(1024 * 1024);
+  await storage.writeLog("whole.jsonl", [part, "end"], { lock });
+  let left: unknown[] = [];
+  async function* overtaken() {
+    yield part;
+    await (await storage.lock("k", { ...ONCE, staleMs: 0 })).release();
+    left = await sql(pool, "SELECT name FROM threadkeep_logs");
+  }
+  await expect(storage.writeLog("cut.jsonl", overtaken(), { lock })).rejects.toMatchObject({ code: "SESSION_LOST" });
+  await lock.release();
+  expect(left).toEqual([{ name: "whole.jsonl" }]);
+});
+
 describe.runIf(hasServer)("on a real server", () => {
   it("lets old workers write while a long transaction holds up several new ones", async () => {
     const url = await server.database();
@@ -262,7 +279,6 @@ describe.runIf(hasServer)("on a real server", () => {
       return pages;
     }
     const [few, many] = [await pagesRead(1000), await pagesRead(Number(process.env.THREADKEEP_ROWS ?? 8000))];
-    console.log("PAGES", few.join(), many.join());
     expect(many.filter((pages, index) => pages > 2 * few[index] + 10)).toEqual([]);
   });
 });

@@ -41,6 +41,13 @@ CREATE TABLE threadkeep_log_tags (
   PRIMARY KEY (tag, name)
 );
 
+-- The lock under which a nameless log is being written.
+CREATE TABLE threadkeep_parts (
+  token uuid NOT NULL,
+  log uuid NOT NULL,
+  PRIMARY KEY (token, log)
+);
+
 -- How far what is older than the indexes has been entered in them. A finished job has no row.
 CREATE TABLE threadkeep_backfill (
   job text PRIMARY KEY,
@@ -120,10 +127,11 @@ BEGIN
 END $$;
 
 CREATE FUNCTION threadkeep_write_part(
-  _agent text, _name text, _id uuid, _is_first boolean, _text text, _version integer, _tags uuid[])
+  _agent text, _name text, _id uuid, _is_first boolean, _text text, _token uuid, _version integer, _tags uuid[])
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE _info text := threadkeep_write_part(_agent, _name, _id, _is_first, _text);
 BEGIN
+  IF _is_first AND _name IS NULL AND _token IS NOT NULL THEN INSERT INTO threadkeep_parts VALUES (_token, _id); END IF;
   PERFORM threadkeep_tag_log(_agent, _name, _version, _tags);
   RETURN _info;
 END $$;
@@ -139,6 +147,16 @@ CREATE OR REPLACE FUNCTION threadkeep_finish(_write uuid, _result text) RETURNS 
 $$;`;
 
 const WATCHERS = `
+-- No query finds an unfinished log, so it goes with its writer's lock, which whoever erases the chat takes over.
+CREATE FUNCTION threadkeep_lock_ended() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE _id uuid;
+BEGIN
+  FOR _id IN DELETE FROM threadkeep_parts WHERE token = OLD.token RETURNING log LOOP
+    DELETE FROM threadkeep_logs WHERE id = _id AND name IS NULL;
+  END LOOP;
+  RETURN NULL;
+END $$;
+
 CREATE FUNCTION threadkeep_row_written() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   IF TG_OP <> 'INSERT' AND (OLD.agent, OLD.key_hash) IS DISTINCT FROM (NEW.agent, NEW.key_hash) THEN
@@ -237,8 +255,10 @@ END $$;`;
  * autovacuum give way. If a long transaction is in the way of the triggers, the migration lets go and tries again.
  */
 const SWITCH_ON = `
-LOCK TABLE threadkeep_rows, threadkeep_logs IN SHARE UPDATE EXCLUSIVE MODE;
+LOCK TABLE threadkeep_locks, threadkeep_rows, threadkeep_logs IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '100ms';
+CREATE TRIGGER threadkeep_parts AFTER DELETE ON threadkeep_locks
+  FOR EACH ROW EXECUTE FUNCTION threadkeep_lock_ended();
 CREATE TRIGGER threadkeep_index AFTER INSERT OR UPDATE OR DELETE ON threadkeep_rows
   FOR EACH ROW EXECUTE FUNCTION threadkeep_row_written();
 CREATE TRIGGER threadkeep_index AFTER INSERT OR UPDATE OF agent, name OR DELETE ON threadkeep_logs

@@ -56,7 +56,7 @@ export function databaseLogs(database: Database, agent: string): Logs {
       let text = "";
       let tags: ReturnType<typeof logTagValues> | undefined;
       const send = (finalName: string | null): Promise<LogInfo> => {
-        const values = [agent, finalName, id, parts++ === 0, text, ...(tags ?? logTagValues(agent, undefined))];
+        const values = [agent, finalName, id, parts++ === 0, text, token, ...(tags ?? logTagValues(agent, undefined))];
         return database.writeOnce(token, "threadkeep_write_part", values);
       };
       try {
