@@ -2,6 +2,8 @@ import { QUERIES } from "./query-schema.js";
 
 // The indexes are tables of their own, which start empty, so adding them neither scans nor rewrites what is there.
 // Triggers give whatever is written without tags, by an older release or by hand, the version 0.
+// A function keeps the plans that it made while the tables were small, so each is left no choice: scans are off, and
+// every index but the primary key has a condition that a lookup does not meet.
 
 const TABLES = `
 -- A tag is listed under the time that its row had when it was last settled, so that a turn need not rewrite it.
@@ -14,7 +16,7 @@ CREATE TABLE threadkeep_row_index (
   listed_at float8 NOT NULL DEFAULT 0,
   PRIMARY KEY (key_hash, agent)
 );
-CREATE INDEX ON threadkeep_row_index (agent, version);
+CREATE INDEX ON threadkeep_row_index (agent, version) WHERE version >= 0;
 CREATE INDEX ON threadkeep_row_index (agent, updated_at, key_hash) WHERE version > 0;
 CREATE INDEX ON threadkeep_row_index (listed_at) WHERE updated_at <> listed_at;
 
@@ -32,7 +34,7 @@ CREATE TABLE threadkeep_log_index (
   tags uuid[] NOT NULL DEFAULT '{}',
   PRIMARY KEY (name, agent)
 );
-CREATE INDEX ON threadkeep_log_index (agent, version);
+CREATE INDEX ON threadkeep_log_index (agent, version) WHERE version >= 0;
 CREATE INDEX ON threadkeep_log_index (agent, name) WHERE version > 0;
 
 CREATE TABLE threadkeep_log_tags (
@@ -148,7 +150,7 @@ $$;`;
 
 const WATCHERS = `
 -- No query finds an unfinished log, so it goes with its writer's lock, which whoever erases the chat takes over.
-CREATE FUNCTION threadkeep_lock_ended() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION threadkeep_lock_ended() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE _id uuid;
 BEGIN
   FOR _id IN DELETE FROM threadkeep_parts WHERE token = OLD.token RETURNING log LOOP
@@ -157,7 +159,7 @@ BEGIN
   RETURN NULL;
 END $$;
 
-CREATE FUNCTION threadkeep_row_written() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION threadkeep_row_written() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
   IF TG_OP <> 'INSERT' AND (OLD.agent, OLD.key_hash) IS DISTINCT FROM (NEW.agent, NEW.key_hash) THEN
     DELETE FROM threadkeep_row_index WHERE key_hash = OLD.key_hash AND agent = OLD.agent;
@@ -170,7 +172,7 @@ BEGIN
 END $$;
 
 -- A log keeps its tags under a new name, and loses them when its first line arrives.
-CREATE FUNCTION threadkeep_log_written() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION threadkeep_log_written() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE _was threadkeep_log_index;
 BEGIN
   DELETE FROM threadkeep_log_index WHERE name = OLD.name AND agent = OLD.agent RETURNING * INTO _was;

@@ -12,9 +12,10 @@ const untagged = (index: string, id: string, source: string, jobs: string): stri
   FOR _item IN
     SELECT 'untagged', stale.id, stale.revision, source.* FROM (
       (SELECT ${id} AS id, xmin::text AS revision FROM ${index}
-        WHERE agent = _agent AND version < _version ORDER BY version LIMIT _batch + 1)
+        WHERE agent = _agent AND version >= 0 AND version < _version ORDER BY version LIMIT _batch + 1)
       UNION ALL
-      (SELECT ${id}, xmin::text FROM ${index} WHERE agent = _agent AND version > _version ORDER BY version LIMIT _batch + 1)
+      (SELECT ${id}, xmin::text FROM ${index}
+        WHERE agent = _agent AND version >= 0 AND version > _version ORDER BY version LIMIT _batch + 1)
     ) AS stale LEFT JOIN LATERAL (${source} OFFSET 0) AS source ON true
   LOOP
     _is_behind := _count = _batch OR _bytes > 4000000;
@@ -57,7 +58,7 @@ BEGIN
   END LOOP;
   IF _is_count AND _tag IS NULL THEN
     RETURN QUERY SELECT 'found', '', '', '', count(*)::text FROM threadkeep_row_index
-      WHERE agent = _agent AND version = _version;
+      WHERE agent = _agent AND version >= 0 AND version = _version;
   ELSIF _is_count THEN
     RETURN QUERY SELECT 'found', '', '', '', count(*)::text FROM ${ROWS_OF_TAG};
   ELSIF _tag IS NULL THEN
