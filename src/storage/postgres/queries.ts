@@ -49,7 +49,7 @@ export function databaseQueries(database: Database, agent: string): Queries {
   const logs = new IndexReader(database, agent, LOGS);
   return {
     async findRows({ tags = [], limit, after }) {
-      const from = after ? { at: numberOrZero(after.updatedAt), keyHash: hashOf(after.key) } : TOP;
+      const from = after ? { at: numberOrZero(after.updatedAt) || 0, keyHash: hashOf(after.key) } : TOP;
       const { indexed, others } = await rows.find(tags, [false, from.at, from.keyHash, sqlLimit(limit)]);
       return [...indexed, ...others]
         .map((item) => {

@@ -1,5 +1,4 @@
 import { hashOf } from "../../shared/hash.js";
-import { numberOrZero } from "../../shared/numbers.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { logTags, rowTags, TAGS_VERSION } from "../../store/tags.js";
 import { literal } from "./text.js";
@@ -11,7 +10,7 @@ export function tagArray(agent: string, tags: readonly string[]): string {
 
 /** What `threadkeep_tag_row` takes after the agent and the key's hash. */
 export function rowTagValues(agent: string, key: string, row: SessionEntry): [number, string, number] {
-  return [TAGS_VERSION, tagArray(agent, rowTags(key, row)), numberOrZero(row.updatedAt)];
+  return [TAGS_VERSION, tagArray(agent, rowTags(key, row)), Number.isFinite(row.updatedAt) ? row.updatedAt : 0];
 }
 
 /** The statement that tags a row. It goes before the row's write, in its transaction. A deletion needs none. */
