@@ -164,21 +164,12 @@ it("writes before anything old is tagged, and resumes tagging where it was cut o
   expect(await sql(pool, "SELECT version FROM threadkeep_version")).toEqual([{ version: 1 }]);
 });
 
-it("does not give a row the tags that it had before an old worker changed it", async () => {
-  const pool = await emptyDatabase({ max: 2 });
+it.runIf(hasServer)("does not give a row the tags that it had before an old worker changed it", async () => {
+  const pool = await emptyDatabase();
   await postgresStorage(pool).deleteLog("none.jsonl");
-  await oldWorker(pool).put("k", rowWith({ owner: "before" }));
-  const overtaken: PostgresPool = {
-    async connect() {
-      if (hasRead) await oldWorker(pool).put("k", rowWith({ owner: "after" }));
-      hasRead = true;
-      return pool.connect();
-    },
-  };
-  let hasRead = false;
-  const storage = postgresStorage(overtaken);
-  await storage.findRows({});
-  await storage.close();
+  const put = (owner: string) => oldWorker(pool).put("k", rowWith({ owner }));
+  await put("before");
+  await postgresStorage(watched(pool, (text) => text.includes("FROM threadkeep_retag") && put("after"))).findRows({});
   expect(keysOf(await postgresStorage(pool).findRows({ tags: [TAG.owner("after")] }))).toEqual(["k"]);
 });
 
