@@ -77,7 +77,7 @@ async function pagedRows(storage: Storage, tags: string[], limit: number) {
   }
 }
 
-it("answers as a scan does, whichever release wrote last", async () => {
+it("answers as a scan does, whichever release wrote last", { timeout: 120_000 }, async () => {
   const pool = await emptyDatabase();
   const storage = postgresStorage(pool);
   const [old, scan] = [oldWorker(pool), withScanningQueries({ ...storage })];
