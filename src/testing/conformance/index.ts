@@ -1,6 +1,7 @@
 import type { Storage } from "../../storage/storage.js";
 import { lockChecks } from "./locks.js";
 import { logChecks } from "./logs.js";
+import { queryChecks } from "./queries.js";
 import { rowChecks } from "./rows.js";
 import { sessionChecks } from "./sessions.js";
 
@@ -19,7 +20,8 @@ export interface ConformanceCheck {
 
 /** The contract of `Storage` as a list of checks, to hand to any test runner. */
 export function storageConformance(create: () => StorageFixture | Promise<StorageFixture>): ConformanceCheck[] {
-  return Object.entries({ ...rowChecks, ...logChecks, ...lockChecks, ...sessionChecks }).map(([name, check]) => ({
+  const checks = { ...rowChecks, ...logChecks, ...queryChecks, ...lockChecks, ...sessionChecks };
+  return Object.entries(checks).map(([name, check]) => ({
     name,
     async run() {
       const fixture = await create();
