@@ -2,6 +2,7 @@ import { fileNameOf } from "../shared/text.js";
 import type { Storage } from "../storage/storage.js";
 import { checkpointsOf } from "../store/checkpoint.js";
 import type { SessionEntry } from "../store/session-entry.js";
+import { TAG } from "../store/tags.js";
 import type { Entry, Header } from "../transcript/entry.js";
 
 /** The log that a transcript was copied from. Only the last part of the path counts, so a copied folder uses its own. */
@@ -33,7 +34,8 @@ export async function isOwnParent(
   // The row forgets old checkpoints. A file that names no key must then be one that this key left, and no other has.
   const previous = child?.threadkeep?.previousSessionId;
   if (previous === undefined || previous !== parent.header?.id) return false;
-  return (await storage.listRows()).every(
-    ([other, its]) => other === key || (its.sessionId !== previous && !wasCompactedIn(its, parent.name)),
-  );
+  const holders = [`${previous}.jsonl`, parent.name].map((name) => storage.findRows({ tags: [TAG.log(name)] }));
+  return (await Promise.all(holders))
+    .flat()
+    .every(([other, its]) => other === key || (its.sessionId !== previous && !wasCompactedIn(its, parent.name)));
 }

@@ -2,10 +2,32 @@
 
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import { MAX_LINE_BYTES } from "../shared/limits.js";
-import type { Storage } from "./storage.js";
+import { numberOrZero } from "../shared/numbers.js";
+import type { RowQuery, Storage } from "./storage.js";
 
 /** The log half of a storage. */
 export type Logs = Pick<Storage, Exclude<Extract<keyof Storage, `${string}Log${string}`>, "findLogs">>;
+
+export type Place = NonNullable<RowQuery["after"]>;
+
+export const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+
+/** The order of `findRows`, for a storage that sorts in memory. */
+export const newestFirst = (a: Place, b: Place): number =>
+  numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt) || byText(a.key, b.key);
+
+/** Refuses a storage that was written before there were queries. */
+export function checkQueries(storage: Storage): void {
+  const missing = (["findRows", "countRows", "findLogs"] as const).filter(
+    (name) => typeof storage[name] !== "function",
+  );
+  if (missing.length === 0) return;
+  throw new ThreadkeepError(
+    "INVALID_CONFIG",
+    `This storage lacks ${missing.join(", ")}. Wrap it in withScanningQueries(storage) from "threadkeep" or, ` +
+      "for a large store, implement them with indexes as docs/storage.md describes.",
+  );
+}
 
 /** Refuses a line that would not read back as it was written. */
 export function checkLine(line: string): void {

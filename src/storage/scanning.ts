@@ -1,20 +1,21 @@
-import { numberOrZero } from "../shared/numbers.js";
 import { logTags, rowTags } from "../store/tags.js";
-import type { LogInfo, RowQuery, Storage } from "./storage.js";
+import { byText, newestFirst } from "./rules.js";
+import type { LogInfo, Storage } from "./storage.js";
 import { textsOf } from "./texts-of.js";
 
 type Queries = Pick<Storage, "findRows" | "countRows" | "findLogs">;
-type Place = NonNullable<RowQuery["after"]>;
 
-const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
-const newestFirst = (a: Place, b: Place): number =>
-  numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt) || byText(a.key, b.key);
+interface Plain extends Omit<Storage, keyof Queries | "forAgent"> {
+  forAgent?(agentId: string): Plain;
+}
 
-/** Gives a storage that has no indexes its queries, each of which looks at everything. */
-export function withScanningQueries(plain: Omit<Storage, keyof Queries>): Storage {
+const hasQueries = (storage: Plain): storage is Storage => "findRows" in storage;
+
+/** Gives a storage that has no indexes its queries, each of which looks at everything. It adds them to `plain` itself. */
+export function withScanningQueries(plain: Plain): Storage {
   const having = async (tags: readonly string[] = []): ReturnType<Storage["listRows"]> =>
     (await plain.listRows()).filter(([key, row]) => tags.every((tag) => rowTags(key, row).includes(tag)));
-  const storage: Storage = Object.assign(plain, {
+  const storage: Storage = Object.assign(plain as Omit<Plain, "forAgent">, {
     countRows: async ({ tags }) => (await having(tags)).length,
 
     async findRows({ tags, limit, after }) {
@@ -40,5 +41,11 @@ export function withScanningQueries(plain: Omit<Storage, keyof Queries>): Storag
     for await (const line of textsOf(storage, name)) return logTags(line);
     return [];
   }
+  const { forAgent } = plain;
+  if (forAgent)
+    storage.forAgent = (agentId) => {
+      const own = forAgent.call(plain, agentId);
+      return hasQueries(own) ? own : withScanningQueries(own);
+    };
   return storage;
 }

@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { memoryStorage } from "threadkeep";
 import { expect, test, vi } from "vitest";
 import { HOUR } from "../support/lifecycle.js";
@@ -173,13 +172,13 @@ test("store-bloat: among 300 rows of 50 kB, an update writes one row and lists n
   for (let n = 0; n < 300; n++) await sessions.open(`c${n}`).update({ skillsSnapshot });
   const update = vi.spyOn(storage, "updateRow");
   await sessions.open("c7").update({ label: "x" });
-  expect([list, listLogs, update].map(({ mock }) => mock.calls.length)).toEqual([1, 0, 1]);
+  expect([list, listLogs, update].map(({ mock }) => mock.calls.length)).toEqual([0, 0, 1]);
 });
 
 test("a failing pass is logged, and the turn still succeeds", async () => {
   const warn = vi.fn();
   const { storage, send } = maintained({}, { logger: { warn } });
-  vi.spyOn(storage, "listRows").mockRejectedValue(new Error("EIO"));
+  vi.spyOn(storage, "findRows").mockRejectedValue(new Error("EIO"));
   expect((await send("chat")).kind).toBe("reply");
   expect(warn).toHaveBeenCalledWith(expect.stringContaining("EIO"));
 });
@@ -208,27 +207,15 @@ test("a turn does not wait out a long pass, which spares its session, and close 
   expect((await logs()).filter((name) => name.endsWith(".deleted"))).toHaveLength(600);
 });
 
-test("deletions that run together share a listing, and a shared transcript goes with its last row", async () => {
+test("a shared transcript goes with its last row, also when deletions run together", async () => {
   const { sessions, storage, seed, logs } = maintained();
   for (const id of ["a", "b", "c"]) await seed(`agent:main:chat:${id}`);
   for (const id of ["a", "b"])
     await storage.updateRow(`agent:main:chat:also-${id}`, () => ({ sessionId: id, updatedAt: Date.now() }));
   const list = vi.spyOn(storage, "listRows");
   await Promise.all(["a", "also-a", "b", "c"].map((id) => sessions.delete(id)));
-  expect(list.mock.calls.length).toBeLessThan(4);
+  expect(list).not.toHaveBeenCalled();
   expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl", "c.jsonl.deleted"]);
-});
-
-test("a listing that stalled once does not hold up the next deletion", async () => {
-  const { sessions, storage, seed } = maintained();
-  for (const id of ["a", "b", "c"]) await seed(`agent:main:chat:${id}`);
-  const rows = storage.listRows.bind(storage);
-  const stallMs = 1000;
-  vi.spyOn(storage, "listRows").mockImplementationOnce(() => setTimeout(stallMs).then(() => rows()));
-  await Promise.all([sessions.delete("a"), sessions.delete("b")]);
-  const startedAt = performance.now();
-  await sessions.delete("c");
-  expect(performance.now() - startedAt).toBeLessThan(2 * stallMs);
 });
 
 test("a cron job with notices or settings does not age out, and is the last to go for the cap", async () => {

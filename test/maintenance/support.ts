@@ -15,6 +15,12 @@ export function maintained(maintenance: Limits = {}, options: HarnessOptions = {
   return {
     ...kit,
     header,
+    /** A turn, and the maintenance that follows it. */
+    async send(...call: Parameters<typeof kit.send>) {
+      const result = await kit.send(...call);
+      await kit.sessions.settle();
+      return result;
+    },
     /** Stores a session without waking maintenance. Its id is the last part of its key. */
     async seed(key: string, age = 0, bytes = 0, fields = {}) {
       const sessionId = key.split(":").at(-1) ?? "";

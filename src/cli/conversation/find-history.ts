@@ -3,7 +3,10 @@ import { basename, dirname } from "node:path";
 import { findLog } from "../../conversation/find-log.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { hasCode, ThreadkeepError } from "../../shared/error.js";
-import type { Storage } from "../../storage/storage.js";
+import { isLogName } from "../../storage/files/names.js";
+import { eachLog, eachRow } from "../../storage/pages.js";
+import type { LogQuery, Storage } from "../../storage/storage.js";
+import { TAG } from "../../store/tags.js";
 import { type FoundSession, findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
 import type { StoreOptions } from "../shared/options.js";
@@ -36,28 +39,33 @@ export async function withHistory<T>(
 
 async function findHistory(store: Store, name: string): Promise<FoundHistory> {
   const { storage } = store;
+  if (isArchive(name) && isLogName(name) && (await storage.statLog(name))) return describe(storage, name);
   try {
     const { key, row } = await findSession(store, name);
     return { storage, key, row, log: (await findLog(storage, row, key)).name };
   } catch (error) {
     if (!hasCode(error, "INVALID_TARGET")) throw error;
     // The end of several live keys names no archive either.
-    const isAmbiguous = (await storage.listRows()).some(([key]) => key.endsWith(`:${name}`));
-    const archive = isAmbiguous ? undefined : await findArchive(storage, name);
+    for await (const [key] of eachRow(storage)) if (key.endsWith(`:${name}`)) throw error;
+    const archive =
+      (await findArchive(storage, name, { tag: TAG.key(name) })) ??
+      (await findArchive(storage, name, { prefix: name })) ??
+      (await findArchive(storage, name, {}));
     if (!archive) throw error;
     return archive;
   }
 }
 
-/** By its file's name or its session id or, for a key that has no session now, that key's latest. */
-async function findArchive(storage: Storage, name: string): Promise<FoundHistory | undefined> {
-  const logs = (await storage.listLogs()).map((log) => log.name).filter(isArchive);
-  if (logs.includes(name)) return describe(storage, name);
+/** Among some logs, by its session id or, for a key that has no session now, that key's latest. */
+async function findArchive(storage: Storage, name: string, among: LogQuery): Promise<FoundHistory | undefined> {
+  const logs: string[] = [];
+  for await (const log of eachLog(storage, among)) if (isArchive(log.name)) logs.push(log.name);
   const byEnd = new Map<string, FoundHistory>();
   for (const log of logs.sort((a, b) => archivedAt(b).localeCompare(archivedAt(a)))) {
     const found = await describe(storage, log);
     if (found.row.sessionId === name || found.key === name) return found;
-    if (found.key.endsWith(`:${name}`) && !byEnd.has(found.key)) byEnd.set(found.key, found);
+    if (among.prefix === undefined && found.key.endsWith(`:${name}`) && !byEnd.has(found.key))
+      byEnd.set(found.key, found);
   }
   if (byEnd.size <= 1) return [...byEnd.values()][0];
   const keys = [...byEnd.keys()].slice(0, 5).join(" or ");

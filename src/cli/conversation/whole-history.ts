@@ -1,8 +1,10 @@
 import { identityOf, parentNameOf, wasCompactedIn } from "../../conversation/ancestry.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { eachLog } from "../../storage/pages.js";
 import type { Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { TAG } from "../../store/tags.js";
 import type { Entry, Header } from "../../transcript/entry.js";
 import { counted } from "../shared/output.js";
 import { storedEntries, unarchivedName } from "../shared/transcripts.js";
@@ -21,6 +23,14 @@ function predecessorOf(header: Header | undefined, row: SessionEntry): string | 
   return wasCompactedIn(row, parent) || !row.forkedFromParent ? parent : undefined;
 }
 
+/** By its name or the end of it, archived or not. Only a copy that another program made needs a look at every name. */
+async function findTranscript(storage: Storage, wanted: string, key: string): Promise<string | undefined> {
+  for (const query of [{ prefix: wanted }, { tag: TAG.key(key) }, {}])
+    for await (const { name } of eachLog(storage, query))
+      if (`_${unarchivedName(name)}`.endsWith(`_${wanted}`)) return name;
+  return undefined;
+}
+
 /** A session's transcripts, oldest first. */
 export async function transcriptsOf(found: FoundHistory, report: Report): Promise<TranscriptReader[]> {
   const { storage, row } = found;
@@ -28,7 +38,6 @@ export async function transcriptsOf(found: FoundHistory, report: Report): Promis
     throw new ThreadkeepError("STORAGE_FAILED", `The transcript ${storage.locate(found.log)} is missing.`);
   const readers = new Map<string, TranscriptReader>();
   let name: string | undefined = found.log;
-  let all: string[] | undefined;
   while (name !== undefined && !readers.has(name)) {
     const log: string = name;
     const reader = await TranscriptReader.open(storage, log, (problem) => report(`${log}: ${problem}`));
@@ -36,8 +45,7 @@ export async function transcriptsOf(found: FoundHistory, report: Report): Promis
     readers.set(log, reader);
     const wanted = predecessorOf(reader.header, row);
     if (wanted === undefined) break;
-    all ??= (await storage.listLogs()).map((info) => info.name).sort();
-    name = all.find((other) => `_${unarchivedName(other)}`.endsWith(`_${wanted}`));
+    name = await findTranscript(storage, wanted, found.key);
     if (name === undefined) report(`The earlier transcript ${wanted} is gone, so the history begins after it.`);
   }
   return [...readers.values()].reverse();

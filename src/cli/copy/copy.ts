@@ -38,7 +38,7 @@ async function copyOne(io: Io, source: Store, target: Store, { overwrite }: Copy
   // Each key is locked on both sides, so a store would wait for itself.
   if (source.dir && target.dir && existsSync(target.dir) && realpathSync(source.dir) === realpathSync(target.dir))
     throw sameStore();
-  const total = (await source.storage.listRows()).length;
+  const total = await source.storage.countRows({});
   const { acquireTimeoutMs } = (await source.config()).session.writeLock;
   const report = await withProgress(io, `Copying ${source.agentId}`, (update) => {
     let begun = 0;

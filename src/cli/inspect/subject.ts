@@ -7,7 +7,9 @@ import { fileStorage } from "../../storage/files/file-storage.js";
 import { isLogName } from "../../storage/files/names.js";
 import type { Storage } from "../../storage/storage.js";
 import { logNamesFor } from "../../store/log-names.js";
+import { keepersOf } from "../../store/maintenance/log-class.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { TAG } from "../../store/tags.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";
 import { findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
@@ -53,7 +55,8 @@ export async function withSubject<T>(
 /** The row in the file's own folder, which knows the window and why each compaction happened. */
 async function rowNaming(storage: Storage, name: string): Promise<Pick<Subject, "key" | "row" | "notes">> {
   try {
-    for (const [key, row] of await storage.listRows()) {
+    const holders = keepersOf(name).map((keeper) => storage.findRows({ tags: [TAG.log(keeper)] }));
+    for (const [key, row] of (await Promise.all(holders)).flat()) {
       const mayBe = isSafeSessionId(row.sessionId) && logNamesFor(key, row).names.includes(name);
       if (mayBe && (await findLog(storage, row, key)).name === name) return { key, row };
     }

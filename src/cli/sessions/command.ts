@@ -34,6 +34,7 @@ export function registerSessions(program: Command, io: Io): void {
     .command("sessions")
     .description("list sessions, newest first, or clean them up")
     .option("--active <minutes>", "only those updated in the last minutes", minutes)
+    .option("--owner <owner>", "only those of one person", nonEmpty)
     .option("--limit <n|all>", "how many to show (default: 100)", limit)
     .option("--verbose", "add session ids, compaction counts and labels")
     .action(async (options) => (await import("./list.js")).listSessions(io, options));
@@ -49,7 +50,7 @@ export function registerSessions(program: Command, io: Io): void {
     .option("--fix-dm-scope", 'also remove single peers\' direct rows, if dmScope is "main"')
     .action(async () => {
       // The parent parses the options that both have, wherever they stand.
-      const stray = ["active", "limit"].find((name) => name in sessions.opts());
+      const stray = ["active", "limit", "owner"].find((name) => name in sessions.opts());
       if (stray) throw new UsageError(`--${stray} belongs to "sessions", and does not narrow a cleanup.`);
       await (await import("./cleanup.js")).cleanUp(io, cleanup.optsWithGlobals());
     });

@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
+import { eachRow } from "../../storage/pages.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { EXIT, type Io } from "../shared/io.js";
 import type { StoreOptions } from "../shared/options.js";
@@ -52,7 +53,8 @@ async function deleteKeys(io: Io, store: Store, keys: string[]): Promise<Outcome
 
 /** Agents can share a folder. Keys that name no agent, as a cron job's, go only if the store is this agent's alone. */
 async function keysOfAgent({ storage, agentId, dir, path }: Store): Promise<string[]> {
-  const rows = (await storage.listRows()).map(([key]) => ({ key, owner: parseSessionKey(key).agentId?.toLowerCase() }));
+  const rows: Array<{ key: string; owner: string | undefined }> = [];
+  for await (const [key] of eachRow(storage)) rows.push({ key, owner: parseSessionKey(key).agentId?.toLowerCase() });
   const owners = new Set(rows.flatMap(({ owner }) => owner ?? []));
   const isNamedForIt = dir === undefined || dir.split(sep).includes(agentId);
   const isAlone = owners.size === 0 ? isNamedForIt : owners.size === 1 && owners.has(agentId);

@@ -1,9 +1,9 @@
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
+import { isReferredTo } from "../../manager/maintenance/is-referred-to.js";
 import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
-import { referredToAmong } from "../../store/maintenance/log-class.js";
 import { archiveName } from "../../transcript/log-name.js";
 import { writerOf } from "../shared/transcripts.js";
 
@@ -29,8 +29,7 @@ export async function removeSessions(
   };
   await Promise.all(keys.map((key) => remove(key).catch((error) => failures.set(key, error))));
 
-  const others = (await storage.listRows()).map(([, row]) => row);
-  for (const name of referredToAmong([...keyByLog.keys()], others)) keyByLog.delete(name);
+  for (const name of keyByLog.keys()) if (await isReferredTo(storage, name)) keyByLog.delete(name);
   await Promise.all(
     [...keyByLog].map(([name, key]) =>
       storage.renameLog(name, archiveName(name, "deleted", Date.now())).catch((error) => failures.set(key, error)),

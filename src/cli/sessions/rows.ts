@@ -30,28 +30,30 @@ function kindOf(key: string, { kind }: ParsedKey, row: SessionEntry): ListedSess
   return isGroupChat(kind) || isGroupChat(row.chatType ?? "direct") ? "group" : "direct";
 }
 
-export async function sessionsOf({ storage, agentId, windows }: Store, now: number): Promise<ListedSession[]> {
-  return (await storage.listRows()).map(([key, row]) => {
-    const [updatedAt, totalTokens] = [numberOrNull(row.updatedAt), numberOrNull(row.totalTokens)];
-    const parsed = parseSessionKey(key);
-    const listed: ListedSession = {
-      key,
-      agentId: parsed.agentId ?? agentId,
-      kind: kindOf(key, parsed, row),
-      sessionId: row.sessionId,
-      updatedAt,
-      ageMs: updatedAt === null ? null : now - updatedAt,
-      model: textOrNull(row.model),
-      modelProvider: textOrNull(row.modelProvider),
-      totalTokens,
-      totalTokensFresh: totalTokens !== null && row.totalTokensFresh !== false,
-      contextTokens: windowOf(row, windows) ?? null,
-    };
-    const others = Object.entries(row).filter(
-      ([name, value]) => typeof value !== "object" && !Object.hasOwn(listed, name),
-    );
-    return { ...listed, ...Object.fromEntries(others) };
-  });
+export function listedSession(
+  { agentId, windows }: Store,
+  [key, row]: [string, SessionEntry],
+  now: number,
+): ListedSession {
+  const [updatedAt, totalTokens] = [numberOrNull(row.updatedAt), numberOrNull(row.totalTokens)];
+  const parsed = parseSessionKey(key);
+  const listed: ListedSession = {
+    key,
+    agentId: parsed.agentId ?? agentId,
+    kind: kindOf(key, parsed, row),
+    sessionId: row.sessionId,
+    updatedAt,
+    ageMs: updatedAt === null ? null : now - updatedAt,
+    model: textOrNull(row.model),
+    modelProvider: textOrNull(row.modelProvider),
+    totalTokens,
+    totalTokensFresh: totalTokens !== null && row.totalTokensFresh !== false,
+    contextTokens: windowOf(row, windows) ?? null,
+  };
+  const others = Object.entries(row).filter(
+    ([name, value]) => typeof value !== "object" && !Object.hasOwn(listed, name),
+  );
+  return { ...listed, ...Object.fromEntries(others) };
 }
 
 export const newestFirst = (a: ListedSession, b: ListedSession): number => (b.updatedAt ?? 0) - (a.updatedAt ?? 0);

@@ -1,11 +1,11 @@
-import { sumOf } from "../../shared/numbers.js";
+import { eachLog } from "../../storage/pages.js";
 import { findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
 import { type StoreOptions, UsageError } from "../shared/options.js";
 import { counted, formatBytes, formatCount, print, printJson, table } from "../shared/output.js";
 import { modelOf, windowOf } from "../shared/row-model.js";
 import { type Store, withStore, withStores } from "../shared/stores.js";
-import { formatUsage, type ListedSession, newestFirst, sessionsOf, sessionTable } from "./rows.js";
+import { formatUsage, type ListedSession, listedSession, sessionTable } from "./rows.js";
 
 interface StoreStatus {
   agentId: string;
@@ -27,15 +27,19 @@ export async function showStatus(io: Io, key: string | undefined, options: Store
 }
 
 async function statusOf(store: Store): Promise<StoreStatus> {
-  const sessions = await sessionsOf(store, Date.now());
-  const logs = await store.storage.listLogs();
+  const { storage } = store;
+  const logs = { count: 0, bytes: 0 };
+  for await (const { bytes } of eachLog(storage)) {
+    logs.count += 1;
+    logs.bytes += bytes;
+  }
   return {
     agentId: store.agentId,
     path: store.path,
     configPath: store.configPath ?? null,
-    count: sessions.length,
-    logs: { count: logs.length, bytes: sumOf(logs, ({ bytes }) => bytes) },
-    recent: sessions.sort(newestFirst).slice(0, RECENT),
+    count: await storage.countRows({}),
+    logs,
+    recent: (await storage.findRows({ limit: RECENT })).map((found) => listedSession(store, found, Date.now())),
   };
 }
 

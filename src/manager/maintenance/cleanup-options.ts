@@ -1,9 +1,8 @@
 import * as z from "zod";
 import type { Config } from "../../config/config.js";
 import { validate } from "../../shared/validate.js";
-import { deletesText } from "../../store/maintenance/plan.js";
-import { batchSizeFor } from "../../store/maintenance/plan-rows.js";
-import type { Policy } from "../../store/maintenance/plan-types.js";
+import { deletesText, type Policy } from "../../store/maintenance/policy.js";
+import { batchSizeFor } from "../../store/maintenance/row-rules.js";
 
 export interface CleanupOptions {
   /** Reports what would go, and changes nothing. */
@@ -40,6 +39,7 @@ export function automaticPolicy({ session: { maintenance }, cron }: Config): Pol
     ...maintenance,
     cronRetention: cron.sessionRetention,
     trimAt: maintenance.maxEntries + batchSizeFor(maintenance.maxEntries),
+    readsEveryRow: maintenance.maxDiskBytes !== undefined,
     fixMissing: false,
     retireDirect: false,
     unreferencedAfter: false,
@@ -55,6 +55,7 @@ export function cleanupPolicy(
     ...policy,
     mode: enforce ? "enforce" : policy.mode,
     trimAt: policy.maxEntries + 1,
+    readsEveryRow: true,
     fixMissing,
     retireDirect: fixDmScope && config.session.dmScope === "main",
     // Someone who keeps archives for a year does not expect other old text to go after a month.

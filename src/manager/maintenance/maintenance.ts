@@ -1,18 +1,19 @@
+import { setImmediate } from "node:timers/promises";
 import { warn } from "../../conversation/environment.js";
 import { transcriptOf } from "../../conversation/find-log.js";
 import type { Handle } from "../../conversation/handle.js";
 import { abortable } from "../../shared/abort.js";
-import { messageOf } from "../../shared/error.js";
+import { hasCode, messageOf } from "../../shared/error.js";
 import { Serial } from "../../shared/serial.js";
-import { rowBytes } from "../../store/maintenance/disk-usage.js";
-import { deletesText } from "../../store/maintenance/plan.js";
-import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
+import { deletesText, type Policy, rowBytes } from "../../store/maintenance/policy.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
-import { classify, protectionOf } from "../../store/maintenance/row-class.js";
-import { handOverNotes } from "../core/notes-key.js";
+import { protectionOf } from "../../store/maintenance/row-class.js";
+import { TAG } from "../../store/tags.js";
+import { handOverNotes, notesKeyOf } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
+import { Removals } from "./removals.js";
 import { Schedule } from "./schedule.js";
 import { Sweep } from "./sweep.js";
 import { ifUnlocked, underLock } from "./under-lock.js";
@@ -26,12 +27,12 @@ const shortSpelling = (key: string): string => key.replace(/^agent:[^:]+:(?=cron
 /** Keeps a store within its limits, when asked and after writes. */
 export class Maintenance {
   private readonly passes = new Serial();
-  /** The writes that are waiting for a pass. No pass removes their keys. */
-  private readonly waiting = new Map<string, number>();
-  /** Each lets one of those writes resolve before its pass is over. */
-  private readonly releases = new Set<() => void>();
   private readonly policy: Policy;
   private readonly schedule: Schedule;
+  /** No automatic pass removes the session that was written last. */
+  private latestKey: string | undefined;
+  private writes = 0;
+  private isMaintaining = false;
 
   constructor(private readonly runtime: Runtime) {
     this.policy = automaticPolicy(runtime.config);
@@ -41,65 +42,67 @@ export class Maintenance {
   async cleanup(given: CleanupOptions = {}): Promise<CleanupReport> {
     const options = checkCleanupOptions(given);
     options.signal?.throwIfAborted();
-    const policy = cleanupPolicy(this.runtime.config, options);
     const done = this.runtime.conversations.startWork();
-    const pass = async (): Promise<CleanupReport> => this.sweep(await this.takeInventory(true), policy, options);
-    // A lock would create the folder of a store that does not exist.
-    const lockAndPass = async (): Promise<CleanupReport> =>
-      (await this.runtime.storage.listRows()).length === 0
-        ? pass()
-        : underLock(this.runtime, PASS_LOCK, options.signal, pass);
-    return abortable(this.passes.run(lockAndPass).finally(done), options.signal);
+    return abortable(this.passes.run(() => this.requestedPass(options)).finally(done), options.signal);
   }
 
-  /** Call it once the key is unlocked. It never throws, and never removes that key. Only `close` waits out a long pass. */
-  afterWrite(handle: Handle, isNewRow: boolean): Promise<void> {
-    return new Promise((release) => {
-      this.releases.add(release);
-      void handle
-        .run(() => this.maintainAfter(handle.key, isNewRow))
-        .then(() => {
-          this.releases.delete(release);
-          release();
-        });
-    });
+  /** Call it once the key is unlocked. What it has to do goes on in the background, where `settle` and `close` wait for it. */
+  afterWrite({ key, conversation: { row } }: Handle, isNewRow: boolean): void {
+    const { runtime, schedule } = this;
+    this.latestKey = key;
+    this.writes += 1;
+    if (isNewRow && !protectionOf(key)) schedule.noteSyntheticRow();
+    if (runtime.workspace && notesKeyOf(runtime, key, row) !== key)
+      this.aside(key, () => handOverNotes(runtime, key, row));
+    if (this.policy.maxDiskBytes !== undefined) {
+      this.aside(key, async (signal) => {
+        const log = row && (await transcriptOf(runtime.storage, row, key));
+        schedule.noteBytes(row && isNewRow ? rowBytes(key, row) : 0, log);
+        await this.maintain(signal);
+      });
+    } else if (this.isDue()) this.aside(key, (signal) => this.maintain(signal));
   }
 
-  private async maintainAfter(key: string, isNewRow: boolean): Promise<void> {
-    const { runtime, schedule, waiting } = this;
-    waiting.set(key, (waiting.get(key) ?? 0) + 1);
-    try {
-      await this.noteWrite(key, isNewRow);
-      if (schedule.isDue(runtime.now())) await this.passes.run(() => this.passIfDue());
-    } catch (error) {
-      warn(
-        runtime.logger,
-        `Maintenance of ${runtime.storage.locate()} failed, and will be tried again: ${messageOf(error)}`,
-      );
-    } finally {
-      const others = (waiting.get(key) ?? 1) - 1;
-      if (others > 0) waiting.set(key, others);
-      else waiting.delete(key);
+  private aside(key: string, work: (signal: AbortSignal) => Promise<void>): void {
+    const { conversations, logger, storage } = this.runtime;
+    conversations.runAside(key, (_, signal) =>
+      work(signal).catch((error) => {
+        if (!signal.aborted)
+          warn(logger, `Maintenance of ${storage.locate()} failed, and will be tried again: ${messageOf(error)}`);
+      }),
+    );
+  }
+
+  private isDue(): boolean {
+    return !this.isMaintaining && this.schedule.isDue(this.runtime.now());
+  }
+
+  /** Only a write brings on another pass, so this ends once the writes do. */
+  private async maintain(signal: AbortSignal): Promise<void> {
+    for (let seen = 0; seen < this.writes && this.isDue(); ) {
+      this.isMaintaining = true;
+      const pass = async (): Promise<void> => {
+        // The write resolves first, even on a storage that is synchronous underneath.
+        await setImmediate();
+        signal.throwIfAborted();
+        seen = this.writes;
+        await this.automaticPass(signal);
+      };
+      await this.passes.run(pass).finally(() => {
+        this.isMaintaining = false;
+      });
     }
   }
 
-  private async noteWrite(key: string, isNewRow: boolean): Promise<void> {
-    const { storage } = this.runtime;
-    if (isNewRow && !protectionOf(key)) this.schedule.noteSyntheticRow();
-    const row = this.policy.maxDiskBytes === undefined ? undefined : await storage.getRow(key);
-    if (row) this.schedule.noteBytes(isNewRow ? rowBytes({ key, row }) : 0, await transcriptOf(storage, row, key));
-  }
-
-  private async passIfDue(): Promise<void> {
-    if (this.schedule.isDue(this.runtime.now())) await ifUnlocked(this.runtime, PASS_LOCK, () => this.automaticPass());
-  }
-
-  private async automaticPass(): Promise<void> {
+  private async automaticPass(signal: AbortSignal): Promise<void> {
     const { runtime, schedule, policy } = this;
     schedule.started(runtime.now());
-    const inventory = await this.takeInventory(deletesText(policy));
-    const report = await this.sweep(inventory, policy, {});
-    schedule.finished(inventory, report);
+    if (!deletesText(policy) && (await runtime.storage.findRows({ tags: [TAG.synthetic], limit: 1 })).length === 0)
+      return schedule.foundNothing();
+    const guard = new IdleGuard(runtime, (key) => key === this.latestKey, true);
+    const report = await ifUnlocked(runtime, PASS_LOCK, () => this.sweep(policy, guard, { signal }));
+    if (!report) return schedule.putOff();
+    schedule.finished(report);
     const { storePath, removed, deletedFiles, failed } = report;
     if (failed[0])
       warn(runtime.logger, `Maintenance could not change ${failed.length} files. The first: ${failed[0].error}`);
@@ -113,28 +116,33 @@ export class Maintenance {
     );
   }
 
-  /** Logs come first, so that a session which begins in between does not look like a transcript without a row. */
-  private async takeInventory(withLogs: boolean): Promise<Inventory> {
-    const { storage } = this.runtime;
-    const logs = withLogs ? await storage.listLogs() : [];
-    const rows = await storage.listRows();
-    const now = this.runtime.now();
-    return { now, logs, rows: rows.map(([key, row]) => classify(key, row, now)) };
+  private async requestedPass(options: CleanupOptions): Promise<CleanupReport> {
+    const { runtime } = this;
+    const active = options.activeKey && shortSpelling(options.activeKey);
+    let hasBegun = false;
+    const pass = (canLock: boolean): Promise<CleanupReport> => {
+      hasBegun = true;
+      const guard = new IdleGuard(runtime, (key) => shortSpelling(key) === active, canLock);
+      return this.sweep(cleanupPolicy(runtime.config, options), guard, options);
+    };
+    // A lock would create the folder of a store that does not exist.
+    const { storage } = runtime;
+    if ((await storage.findRows({ limit: 1 })).length + (await storage.findLogs({ limit: 1 })).length === 0)
+      return pass(true);
+    return underLock(runtime, PASS_LOCK, options.signal, () => pass(true)).catch((error) => {
+      // A store that may only be read gives no locks, and a dry run can do without them.
+      if (hasBegun || !options.dryRun || !hasCode(error, "STORAGE_FAILED")) throw error;
+      return pass(false);
+    });
   }
 
-  private async sweep(inventory: Inventory, policy: Policy, options: CleanupOptions): Promise<CleanupReport> {
-    const { runtime, waiting } = this;
-    const { dryRun = false, activeKey, signal } = options;
-    const active = activeKey && shortSpelling(activeKey);
-    const guard = new IdleGuard(runtime, (key) => waiting.has(key) || shortSpelling(key) === active);
+  private async sweep(policy: Policy, guard: IdleGuard, options: CleanupOptions): Promise<CleanupReport> {
+    const { runtime } = this;
+    const { dryRun = false, signal } = options;
     const applied = !dryRun && policy.mode === "enforce";
-    const releaseWrites = (): void => {
-      for (const release of this.releases) release();
-    };
-    // Done for every row, since one may be removed by hand or by the command line, which knows no workspace.
-    if (runtime.workspace && !dryRun) for (const { key, row } of inventory.rows) await handOverNotes(runtime, key, row);
-    const outcome = await new Sweep(runtime, guard, inventory, applied, signal, releaseWrites).run(policy);
+    const removals = new Removals(runtime, guard, applied, signal);
+    const outcome = await new Sweep(runtime, policy, removals, { dryRun, signal }).run();
     const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";
-    return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, inventory, policy, outcome);
+    return reportOf({ agentId, storePath: runtime.storage.locate(), dryRun, applied }, policy, outcome);
   }
 }

@@ -1,6 +1,7 @@
+import { LRUCache } from "lru-cache";
 import { clamp } from "../../shared/numbers.js";
 import type { LogFacts } from "../../store/maintenance/log-class.js";
-import type { Inventory, Policy } from "../../store/maintenance/plan-types.js";
+import type { Policy } from "../../store/maintenance/policy.js";
 import type { CleanupReport } from "../../store/maintenance/report.js";
 
 const SHORTEST_PAUSE_MS = 1000;
@@ -19,7 +20,8 @@ export class Schedule {
   private pause = 0;
   private room = { rows: Infinity, bytes: Infinity };
   private added = { rows: 0, bytes: 0 };
-  private sizes = new Map<string, number>();
+  /** Of the logs that were written lately. Any other counts as new, which can only bring a pass forward. */
+  private readonly sizes = new LRUCache<string, { bytes: number }>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(private readonly policy: Policy) {}
 
@@ -33,8 +35,8 @@ export class Schedule {
   }
 
   noteBytes(rowBytes: number, log: LogFacts | undefined): void {
-    this.added.bytes += rowBytes + (log ? log.bytes - (this.sizes.get(log.name) ?? 0) : 0);
-    if (log) this.sizes.set(log.name, log.bytes);
+    this.added.bytes += rowBytes + (log ? log.bytes - (this.sizes.get(log.name)?.bytes ?? 0) : 0);
+    if (log) this.sizes.set(log.name, { bytes: log.bytes });
   }
 
   /** If the pass fails, nothing more is due until the pause is over. */
@@ -47,9 +49,17 @@ export class Schedule {
     this.added = { rows: 0, bytes: 0 };
   }
 
-  finished({ logs }: Inventory, report: CleanupReport): void {
+  /** Another process is making a pass, so the next write tries again. */
+  putOff(): void {
+    this.lastAt = -Infinity;
+  }
+
+  foundNothing(): void {
+    this.room.rows = this.policy.trimAt;
+  }
+
+  finished(report: CleanupReport): void {
     const { diskBudget, afterCount, wouldMutate, applied } = report;
-    if (diskBudget) this.sizes = new Map(logs.map(({ name, bytes }) => [name, bytes]));
     if (wouldMutate && !applied) {
       this.pause = WARNING_PAUSE_MS;
       return;

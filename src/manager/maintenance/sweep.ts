@@ -1,146 +1,174 @@
-import { setImmediate } from "node:timers/promises";
-import { transcriptOf } from "../../conversation/find-log.js";
-import { takeRow } from "../../conversation/take-row.js";
-import { messageOf } from "../../shared/error.js";
-import type { Lock } from "../../storage/storage.js";
-import { referredToBy } from "../../store/maintenance/log-class.js";
-import { planMaintenance } from "../../store/maintenance/plan.js";
-import type { FileRemoval, Inventory, Policy, RowRemoval } from "../../store/maintenance/plan-types.js";
+import { eachLog, eachRow, eachRowOldestFirst } from "../../storage/pages.js";
+import { describeLog, keepersOf, type LogFacts, referencesOf } from "../../store/maintenance/log-class.js";
+import { NameSet } from "../../store/maintenance/name-set.js";
+import { OldestLogs } from "../../store/maintenance/oldest-logs.js";
+import { deletesText, expiryOf, type Policy, type RowReason, rowBytes } from "../../store/maintenance/policy.js";
 import type { Outcome } from "../../store/maintenance/report.js";
-import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { type ClassedRow, classify } from "../../store/maintenance/row-class.js";
+import { capOrder, isStaleProbe, reasonFor } from "../../store/maintenance/row-rules.js";
+import { TAG } from "../../store/tags.js";
+import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
-import type { IdleGuard } from "./idle-guard.js";
+import { logsKeptBy } from "./kept-logs.js";
+import type { Removals } from "./removals.js";
 
-const MOST_REPLANS = 8;
-const STEPS_PER_TICK = 20;
-/** A pass with more steps than this is a long one. */
-const SHORT_PASS_STEPS = 500;
-
-/** One pass of maintenance over an inventory. Unless it `applies`, it goes through the same steps and changes nothing. */
+/** One pass of maintenance. It reads the store a page at a time, and remembers little besides what goes. */
 export class Sweep {
-  private readonly outcome: Outcome = { rows: [], files: [], archived: [], inUse: [], failed: [] };
-  private readonly spared = { keys: new Set<string>(), logs: new Set<string>() };
-  private steps = 0;
+  private readonly now: number;
+  private readonly outcome: Outcome;
+  /** What the rows referred to when they were read, which saves a query for each log that is in use. */
+  private readonly references = new NameSet();
+  /** What the rows that went before the disk budget's turn referred to. */
+  private readonly released: string[] = [];
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly guard: IdleGuard,
-    private readonly inventory: Inventory,
-    private readonly applies: boolean,
-    private readonly signal: AbortSignal | undefined,
-    /** Called at each step of a pass that has proved long. */
-    private readonly whileLong: () => void,
-  ) {}
+    private readonly policy: Policy,
+    private readonly removals: Removals,
+    private readonly options: { dryRun: boolean; signal: AbortSignal | undefined },
+  ) {
+    this.now = runtime.now();
+    this.outcome = removals.outcome;
+  }
 
-  async run(policy: Policy): Promise<Outcome> {
-    const files = await this.removeRows(policy).catch(async (error) => {
+  async run(): Promise<Outcome> {
+    try {
+      await this.trim(await this.pruneRows());
+      if (this.policy.readsEveryRow || deletesText(this.policy)) await this.pruneLogs();
+      await this.makeRoom();
+    } catch (error) {
       // Even after an abort, the rows that have gone get their archives.
-      await this.clearFiles([]).catch(() => {});
+      await this.removals.archive().catch(() => {});
       throw error;
-    });
-    await this.clearFiles(files);
-    this.signal?.throwIfAborted();
-    return { ...this.outcome, inUse: [...this.spared.keys] };
+    }
+    await this.removals.archive();
+    this.options.signal?.throwIfAborted();
+    return this.outcome;
   }
 
-  /**
-   * Plans again whenever something turns out to be in use, so that the next oldest goes in its place. Sparing one thing
-   * never saves another, so each plan extends the last. Gives the files that are to go.
-   */
-  private async removeRows(policy: Policy): Promise<FileRemoval[]> {
-    const { guard, inventory, spared } = this;
-    const tried = { keys: new Set<string>(), logs: new Set<string>() };
-    let isHeld: ((name: string) => boolean) | undefined;
-    for (let round = 0; ; round++) {
-      const known = spared.keys.size + spared.logs.size;
-      const { rows, files } = planMaintenance(inventory, policy, spared);
-      for (const removal of rows.filter(({ key }) => !tried.keys.has(key))) {
-        tried.keys.add(removal.key);
-        await this.removeRow(removal);
+  /** Counts the rows, and removes those that go whatever else the store holds. Gives the synthetic ones that are left. */
+  private async pruneRows(): Promise<ClassedRow[]> {
+    const { runtime, policy, outcome, options } = this;
+    const present = policy.fixMissing && (await this.namesWithText());
+    const synthetic: ClassedRow[] = [];
+    for await (const [key, row] of eachRow(runtime.storage, policy.readsEveryRow ? [] : [TAG.synthetic])) {
+      options.signal?.throwIfAborted();
+      const classed = classify(key, row, this.now);
+      const { protection } = classed;
+      outcome.rowCount += 1;
+      if (protection) outcome.protected[protection] = (outcome.protected[protection] ?? 0) + 1;
+      if (policy.maxDiskBytes !== undefined) outcome.bytes.before += rowBytes(key, row);
+      if (deletesText(policy)) for (const name of referencesOf(row)) this.references.add(name);
+      // The row may yet be removed by hand or by the command line, which knows no workspace.
+      if (runtime.workspace && !options.dryRun) await handOverNotes(runtime, key, row);
+      const reason = present && !present.hasAny(referencesOf(row)) ? "missing" : reasonFor(classed, policy);
+      if (!(reason && (await this.remove(classed, reason))) && !protection) synthetic.push(classed);
+    }
+    return synthetic;
+  }
+
+  private async namesWithText(): Promise<NameSet> {
+    const names = new NameSet();
+    for await (const { name, bytes } of this.logs()) if (bytes > 0) for (const kept of keepersOf(name)) names.add(kept);
+    return names;
+  }
+
+  /** A row that is in use still counts, so a newer one goes in its place. */
+  private async trim(synthetic: ClassedRow[]): Promise<void> {
+    if (synthetic.length < this.policy.trimAt) return;
+    let left = synthetic.length;
+    for (const classed of synthetic.sort(capOrder)) {
+      const isProbe = isStaleProbe(classed);
+      if (!isProbe && left <= this.policy.maxEntries) return;
+      await this.remove(classed, isProbe ? "probe" : "cap");
+      if (!this.outcome.inUse.has(classed.key)) left -= 1;
+    }
+  }
+
+  private async remove(classed: ClassedRow, reason: RowReason): Promise<boolean> {
+    const row = await this.removals.removeRow(classed, reason);
+    if (row && this.policy.maxDiskBytes !== undefined) this.released.push(...referencesOf(row));
+    return row !== undefined;
+  }
+
+  /** Counts the logs, and deletes those that are past their time. */
+  private async pruneLogs(): Promise<void> {
+    const { outcome, policy } = this;
+    for await (const log of this.logs()) {
+      outcome.logCount += 1;
+      outcome.bytes.before += log.bytes;
+      const { kind, age } = describeLog(log, this.now);
+      const reason = kind !== "other" && expiryOf(kind, age, policy);
+      if (reason && !this.references.hasAny(keepersOf(log.name))) await this.removals.deleteLog(log, reason);
+    }
+  }
+
+  private async makeRoom(): Promise<void> {
+    const { storage } = this.runtime;
+    const { maxDiskBytes = Infinity } = this.policy;
+    if (this.outcome.bytes.before - this.outcome.bytes.freed <= maxDiskBytes) return;
+    await this.deleteLooseLogs();
+    const kept = logsKeptBy(storage, () => this.logs());
+    // The transcripts of the rows that have just gone would be the newest archives.
+    for (const name of this.released)
+      for (const log of await kept([name])) if (this.excess > 0) await this.deleteForRoom(log);
+    for (const tags of [[TAG.synthetic], []]) {
+      if (this.excess <= 0) return;
+      for await (const classed of this.oldestRows(tags)) {
+        const row = await this.removals.removeRow(classed, "disk-budget");
+        for (const log of row ? await kept(referencesOf(row)) : []) await this.deleteForRoom(log);
+        if (this.excess <= 0) return;
       }
-      for (const log of files.filter(({ name }) => !tried.logs.has(name))) {
-        tried.logs.add(log.name);
-        await this.step(this.signal);
-        isHeld ??= referredToBy(inventory.rows.map(({ row }) => row));
-        if (!isHeld(log.name) && !(await guard.withLooseLog(log, async () => true))) spared.logs.add(log.name);
+    }
+  }
+
+  /** Looks again if some of the oldest could not go, with twice the margin each time. */
+  private async deleteLooseLogs(): Promise<void> {
+    const tried = new Set<string>();
+    for (let margin = 1; this.excess > 0; margin *= 2) {
+      const oldest = new OldestLogs(this.excess * margin);
+      let looseCount = 0;
+      for await (const log of this.logs()) {
+        const { kind, age } = describeLog(log, this.now);
+        const { name } = log;
+        if (kind === "other" || tried.has(name) || this.removals.wasTried(name)) continue;
+        if (this.references.hasAny(keepersOf(name))) continue;
+        oldest.add(log, age);
+        looseCount += 1;
       }
-      if (spared.keys.size + spared.logs.size === known || round === MOST_REPLANS)
-        return files.filter(({ name }) => !spared.logs.has(name));
+      const picked = oldest.picked();
+      for (const log of picked) {
+        tried.add(log.name);
+        if (this.excess > 0) await this.deleteForRoom(log);
+      }
+      if (picked.length === looseCount) return;
     }
   }
 
-  private async removeRow(removal: RowRemoval): Promise<void> {
-    const { storage } = this.runtime;
-    const { key, row, reason } = removal;
-    const isUnchanged = ({ sessionId, updatedAt }: SessionEntry): boolean =>
-      sessionId === row.sessionId && Object.is(updatedAt, row.updatedAt);
-    const remove = async (lock: Lock): Promise<boolean> => {
-      if (reason === "missing" && (await transcriptOf(storage, row, key))?.bytes) return false;
-      return !this.applies || (await takeRow(storage, key, isUnchanged, { lock })) !== undefined;
-    };
-    await this.step(this.signal);
-    if (await this.guard.withRow(removal, remove)) this.outcome.rows.push(removal);
-    else if (await storage.getRow(key)) this.spared.keys.add(key);
-  }
-
-  /** Deletes these files and archives the removed rows' transcripts, but for any that a row still refers to. */
-  private async clearFiles(files: readonly FileRemoval[]): Promise<void> {
-    const { storage, now } = this.runtime;
-    const { outcome, applies } = this;
-    if (outcome.rows.length + files.length === 0) return;
-    const isHeld = referredToBy(await this.remainingRows());
-    const handled = new Set<string>();
-    for (const file of files.filter(({ name }) => !isHeld(name))) {
-      if (this.signal?.aborted) break;
-      await this.onFile(file.name, async () => {
-        if (applies && !(await this.guard.withLooseLog(file, () => this.deleteIfUnchanged(file)))) return;
-        outcome.files.push(file);
-        handled.add(file.name);
-      });
+  /** The storage takes a spoilt time for the oldest, but that is no reason for a row to go first. */
+  private async *oldestRows(tags: string[]): AsyncGenerator<ClassedRow> {
+    const undated: ClassedRow[] = [];
+    for await (const [key, row] of eachRowOldestFirst(this.runtime.storage, tags)) {
+      const classed = classify(key, row, this.now);
+      if (Number.isFinite(row.updatedAt)) yield classed;
+      else undated.push(classed);
     }
-    for (const { key, row } of outcome.rows) {
-      await this.onFile(row.sessionId, async () => {
-        const name = (await transcriptOf(storage, row, key))?.name;
-        if (name === undefined || handled.has(name) || isHeld(name)) return;
-        handled.add(name);
-        const archive = archiveName(name, "deleted", now());
-        if (applies) await storage.renameLog(name, archive);
-        outcome.archived.push({ name, archive });
-      });
+    yield* undated;
+  }
+
+  private async deleteForRoom(log: LogFacts): Promise<void> {
+    if (describeLog(log, this.now).kind !== "other") await this.removals.deleteLog(log, "disk-budget");
+  }
+
+  /** The bytes above the mark that the disk budget comes down to. */
+  private get excess(): number {
+    return this.outcome.bytes.before - this.outcome.bytes.freed - (this.policy.highWaterBytes ?? 0);
+  }
+
+  private async *logs(): AsyncGenerator<LogFacts> {
+    for await (const log of eachLog(this.runtime.storage)) {
+      this.options.signal?.throwIfAborted();
+      yield log;
     }
-  }
-
-  private async remainingRows(): Promise<SessionEntry[]> {
-    const { storage } = this.runtime;
-    const last = this.outcome.rows.at(-1);
-    if (!this.applies) {
-      const gone = new Set(this.outcome.rows.map(({ key }) => key));
-      return this.inventory.rows.filter(({ key }) => !gone.has(key)).map(({ row }) => row);
-    }
-    // One flush for all the removals, so that no power cut brings back a row whose transcript has gone.
-    if (last) await storage.updateRow(last.key, (row) => row, { durable: true });
-    return (await storage.listRows()).map(([, row]) => row);
-  }
-
-  private async deleteIfUnchanged({ name, bytes, modifiedAt }: FileRemoval): Promise<boolean> {
-    const { storage } = this.runtime;
-    const info = await storage.statLog(name);
-    if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
-    await storage.deleteLog(name);
-    return true;
-  }
-
-  /** One file that cannot be changed must not hold up all those after it. */
-  private async onFile(name: string, work: () => Promise<void>): Promise<void> {
-    await this.step(undefined);
-    await work().catch((error) => this.outcome.failed.push({ name, error: messageOf(error) }));
-  }
-
-  /** The file storage's calls are synchronous underneath, so a long pass has to make way for turns. */
-  private async step(signal: AbortSignal | undefined): Promise<void> {
-    if (++this.steps % STEPS_PER_TICK === 0) await setImmediate();
-    if (this.steps > SHORT_PASS_STEPS) this.whileLong();
-    signal?.throwIfAborted();
   }
 }

@@ -8,6 +8,7 @@ import { headOf } from "../../shared/text.js";
 import type { Lock } from "../../storage/storage.js";
 import { withHandledIds } from "../../store/handled-ids.js";
 import { inboxLogName, pendingOf, withoutInboxItems, withoutUnsent } from "../../store/pending.js";
+import { TAG } from "../../store/tags.js";
 import { type Draft, newEntryId } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
@@ -25,7 +26,6 @@ export async function retract(task: Task, id: string, messageId: string): Promis
   if (!own) throw noSuchMessage(handle.key, id);
 
   // Threads, sub-agents and forks began with copies, under the same entry ids, or with a summary of them.
-  const rows = own.ids.length > 0 ? await runtime.storage.listRows() : [];
   const family = new Map([[handle.key, own]]);
   const on = <T>(key: string, work: (task: Task) => Promise<T>): Promise<T> =>
     key === handle.key
@@ -34,6 +34,7 @@ export async function retract(task: Task, id: string, messageId: string): Promis
           work(taskOn(runtime, child, signal)),
         );
   for (const parent of family.keys()) {
+    const rows = own.ids.length > 0 ? await runtime.storage.findRows({ tags: [TAG.parent(parent)] }) : [];
     for (const [key, row] of rows) {
       if (row.parentSessionKey !== parent || family.has(key)) continue;
       // One that has been reset since has no copy, but its notes and its own forks may.

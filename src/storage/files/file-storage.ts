@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
-import { withScanningQueries } from "../scanning.js";
 import type { Storage } from "../storage.js";
 import type { FileSystem } from "./file-system.js";
 import { Folder } from "./folder.js";
 import { Locks } from "./locks.js";
+import { LogFinder } from "./log-finder.js";
 import { folderLogs } from "./logs.js";
 import { memoryFileSystem } from "./memory-file-system.js";
 import { keyLockName, STORE } from "./names.js";
@@ -26,16 +26,21 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
   const folder = new Folder(fs, resolve(dir));
   const locks = new Locks(folder);
   const rows = new RowStore(folder, locks);
-  return withScanningQueries({
+  const logs = new LogFinder(folder);
+  return {
     ...folderLogs(folder),
+    listLogs: () => logs.find({}),
+    findLogs: (query) => logs.find(query),
     locate: (log = STORE) => folder.path(log),
     getRow: async (key) => rows.get(key),
     listRows: async () => rows.list(),
+    findRows: async (query) => rows.indexed().find(query),
+    countRows: async (query) => rows.indexed().count(query),
     updateRow: (key, change, options) => rows.update(key, change, options),
     lock: async (key, options) => locks.acquire(keyLockName(key), `the session ${JSON.stringify(key)}`, options),
     // Key locks stay with their holders, who may belong to another manager on this storage.
     close: () => rows.close(),
-  });
+  };
 }
 
 /** The file storage on a disk in memory. What it holds outlasts `close`, and several managers may share it. */

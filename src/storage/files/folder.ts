@@ -4,6 +4,7 @@ import { causedBy, tryTo, unless, withCodedErrors } from "./failures.js";
 import type { FileStat, FileSystem } from "./file-system.js";
 import { Flushes } from "./flushes.js";
 import { isTempName, newTempName } from "./names.js";
+import { retryRename } from "./retry-rename.js";
 
 const WRITE_BATCH_CHARS = 256 * 1024;
 export const TEMP_LIFETIME_MS = 5 * 60_000;
@@ -105,8 +106,10 @@ export class Folder {
       this.fs.touch(this.path(temp), Math.max(Date.now(), (this.stat(name)?.modifiedAt ?? 0) + 1));
       await this.#flushes.run(this.path(temp), this.fs.sync);
       const stat = this.using(this.fs.open(this.path(temp), "read"), (written) => this.fs.statOpen(written));
-      check();
-      this.fs.rename(this.path(temp), this.path(name));
+      await retryRename(() => {
+        check();
+        this.fs.rename(this.path(temp), this.path(name));
+      });
       return stat;
     } catch (error) {
       tryTo(() => this.remove(temp));
@@ -138,7 +141,10 @@ export class Folder {
 
   async syncNames(): Promise<void> {
     for (const dir of [...this.#unsyncedParents, this.dir]) {
-      await this.#flushes.run(dir, this.fs.syncDir);
+      await this.#flushes.run(dir, this.fs.syncDir).catch((error) => {
+        // Some file systems, such as network shares, cannot flush a folder. Its names are as durable as they can be.
+        if (!causedBy(error, "EINVAL") && !causedBy(error, "ENOTSUP")) throw error;
+      });
       this.#unsyncedParents.delete(dir);
     }
   }

@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { ThreadkeepError } from "../../shared/error.js";
 import { checkLine, type Logs } from "../rules.js";
@@ -7,10 +6,9 @@ import type { Folder } from "./folder.js";
 import { heldLock } from "./locks.js";
 import { readBackward, readForward } from "./log-reader.js";
 import { infoOf, LogWriter } from "./log-writer.js";
-import { checkLogName, isLogName } from "./names.js";
+import { checkLogName } from "./names.js";
 import { isHeldByOpenClaw, waitForOpenClaw } from "./openclaw-lock.js";
-
-const STATS_PER_TICK = 500;
+import { retryRename } from "./retry-rename.js";
 
 function terminate(line: string): string {
   checkLine(line);
@@ -22,7 +20,7 @@ async function* terminateAll(lines: Iterable<string> | AsyncIterable<string>): A
 }
 
 /** The log half of the storage. One file at most stays open between calls, and only while its lock is held. */
-export function folderLogs(folder: Folder): Logs {
+export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
   /** The files whose names are known to be durable, which saves flushing the folder on every turn. */
   const durableNames = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
   const writer = new LogWriter(folder, (name) => durableNames.delete(name));
@@ -35,16 +33,6 @@ export function folderLogs(folder: Folder): Logs {
 
   return {
     statLog: async (name) => statLog(name),
-
-    async listLogs() {
-      const logs: LogInfo[] = [];
-      for (const [index, name] of (await folder.fs.list(folder.dir)).entries()) {
-        const log = isLogName(name) && statLog(name);
-        if (log) logs.push(log);
-        if ((index + 1) % STATS_PER_TICK === 0) await setImmediate();
-      }
-      return logs;
-    },
 
     readLog: (name) => readForward(folder, name),
 
@@ -86,16 +74,18 @@ export function folderLogs(folder: Folder): Logs {
 
     async renameLog(name, newName, options) {
       checkLogName(newName);
-      heldLock(options?.lock)?.renew();
-      if (!statLog(name) || name === newName) return;
-      if (folder.stat(newName)) {
-        const message = `Cannot rename ${name}: ${folder.path(newName)} exists. Choose another name.`;
-        throw new ThreadkeepError("STORAGE_FAILED", message);
-      }
-      durableNames.delete(name);
-      durableNames.delete(newName);
-      writer.close();
-      folder.fs.rename(folder.path(name), folder.path(newName));
+      await retryRename(() => {
+        heldLock(options?.lock)?.renew();
+        if (!statLog(name) || name === newName) return;
+        if (folder.stat(newName)) {
+          const message = `Cannot rename ${name}: ${folder.path(newName)} exists. Choose another name.`;
+          throw new ThreadkeepError("STORAGE_FAILED", message);
+        }
+        durableNames.delete(name);
+        durableNames.delete(newName);
+        writer.close();
+        folder.fs.rename(folder.path(name), folder.path(newName));
+      });
     },
 
     async deleteLog(name, options) {

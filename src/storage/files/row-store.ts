@@ -7,6 +7,7 @@ import type { Folder } from "./folder.js";
 import { Journal } from "./journal.js";
 import { type HeldLock, heldLock, type Locks } from "./locks.js";
 import { JOURNAL, STORE, STORE_LOCK } from "./names.js";
+import type { RowIndex } from "./row-index.js";
 import { diffRows, isRow } from "./row-patch.js";
 import { StoreView } from "./store-view.js";
 
@@ -71,6 +72,11 @@ export class RowStore {
   list(): Array<[string, SessionEntry]> {
     this.#view.refresh();
     return [...this.#view.rows].filter((entry): entry is [string, SessionEntry] => isRow(entry[1]));
+  }
+
+  indexed(): RowIndex {
+    this.#view.refresh();
+    return this.#view.index;
   }
 
   async update(key: string, change: RowChange, options: RowWriteOptions = {}): Promise<SessionEntry | undefined> {

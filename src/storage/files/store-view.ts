@@ -1,6 +1,7 @@
 import { type Folder, versionOf } from "./folder.js";
 import { Journal } from "./journal.js";
 import { JOURNAL, STORE } from "./names.js";
+import { RowIndex } from "./row-index.js";
 import { applyPatch, composePatches, mergePatch, type RowPatch } from "./row-patch.js";
 import { parseStore, type Rows } from "./store-format.js";
 
@@ -12,6 +13,7 @@ export class StoreView {
   bytes = 0;
   journal: Journal | undefined;
   readonly #folder: Folder;
+  #index: RowIndex | undefined;
 
   constructor(folder: Folder) {
     this.#folder = folder;
@@ -29,6 +31,12 @@ export class StoreView {
     }
   }
 
+  /** Made for the first query. */
+  get index(): RowIndex {
+    this.#index ??= new RowIndex(this.rows);
+    return this.#index;
+  }
+
   isOutdated(): boolean {
     return versionOf(this.#folder.stat(STORE)) !== this.version;
   }
@@ -37,6 +45,7 @@ export class StoreView {
     const row = how(this.rows.get(patch.key), patch);
     if (row === undefined) this.rows.delete(patch.key);
     else this.rows.set(patch.key, row);
+    this.#index?.noteChange(patch.key);
   }
 
   dropJournal(): void {
@@ -47,6 +56,7 @@ export class StoreView {
   reset(): void {
     this.dropJournal();
     this.rows = new Map();
+    this.#index = undefined;
     this.version = undefined;
   }
 

@@ -2,6 +2,7 @@ import { constants } from "node:fs";
 import { lstat, mkdir, open, readFile, realpath, rename, writeFile } from "node:fs/promises";
 import { basename, dirname, join, sep } from "node:path";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
+import { retryRename } from "./retry-rename.js";
 
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const NEWLINE = 0x0a;
@@ -48,7 +49,7 @@ export async function changeLines(
     const temporary = `${path}.tmp`;
     const flag = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW;
     await writeFile(temporary, Buffer.concat(kept), { flag, mode: found.mode, flush: true });
-    await rename(temporary, path);
+    await retryRename(() => rename(temporary, path));
   } catch (error) {
     if (error instanceof ThreadkeepError) throw error;
     throw new ThreadkeepError(
@@ -67,7 +68,8 @@ export async function moveNotes(workspace: string, from: string, to: string): Pr
     if (!(await exists(from))) return;
     const source = join(await folderInside(workspace, dirname(from)), basename(from));
     const target = (await exists(to)) ? `${to}/${basename(from)}` : to;
-    await rename(source, join(await folderInside(workspace, dirname(target)), basename(target)));
+    const destination = join(await folderInside(workspace, dirname(target)), basename(target));
+    await retryRename(() => rename(source, destination));
   } catch (error) {
     throw new ThreadkeepError(
       "STORAGE_FAILED",

@@ -55,10 +55,3 @@ export function referredToBy(rows: readonly SessionEntry[]): (name: string) => b
   const references = new Set(rows.flatMap(referencesOf));
   return (name) => keepersOf(name).some((keeper) => references.has(keeper));
 }
-
-/** The same for a few logs that are known beforehand, which is quicker. Gives those that are referred to. */
-export function referredToAmong(names: readonly string[], rows: readonly SessionEntry[]): string[] {
-  const unmet = new Set(names.flatMap(keepersOf));
-  for (const row of rows) for (const reference of referencesOf(row)) unmet.delete(reference);
-  return names.filter((name) => keepersOf(name).some((keeper) => !unmet.has(keeper)));
-}

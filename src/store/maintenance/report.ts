@@ -1,6 +1,5 @@
 import { sumOf } from "../../shared/numbers.js";
-import { diskUsage } from "./disk-usage.js";
-import type { FileReason, Inventory, Plan, Policy, RowReason } from "./plan-types.js";
+import type { FileReason, Policy, RowReason } from "./policy.js";
 import type { Protection } from "./row-class.js";
 
 export interface DiskBudgetReport {
@@ -47,66 +46,71 @@ export interface CleanupReport {
   diskBudget: DiskBudgetReport | null;
 }
 
-/** The part of a plan that was carried out. */
-export type Outcome = Plan & Pick<CleanupReport, "archived" | "inUse" | "failed">;
+/** What a pass has read and done. */
+export interface Outcome extends Pick<CleanupReport, "removed" | "archived" | "deletedFiles" | "failed"> {
+  rowCount: number;
+  logCount: number;
+  /** Of the rows that are left. */
+  protected: CleanupReport["protected"]["byReason"];
+  inUse: Set<string>;
+  bytes: { before: number; freed: number; freedForRoom: number };
+}
+
+export function emptyOutcome(): Outcome {
+  const lists = { removed: [], archived: [], deletedFiles: [], failed: [] };
+  const bytes = { before: 0, freed: 0, freedForRoom: 0 };
+  return { ...lists, rowCount: 0, logCount: 0, protected: {}, inUse: new Set(), bytes };
+}
 
 export function reportOf(
   about: Pick<CleanupReport, "agentId" | "storePath" | "dryRun" | "applied">,
-  inventory: Inventory,
   policy: Policy,
   outcome: Outcome,
 ): CleanupReport {
-  const { rows, files, archived, inUse, failed } = outcome;
-  const countOf = (...reasons: RowReason[]): number => rows.filter(({ reason }) => reasons.includes(reason)).length;
-  const unreferenced = files.filter(({ reason }) => reason === "unreferenced");
-  const afterCount = inventory.rows.length - rows.length;
-  const gone = new Set(rows.map(({ key }) => key));
-  const byReason: CleanupReport["protected"]["byReason"] = {};
-  for (const { key, protection } of inventory.rows) {
-    if (protection && !gone.has(key)) byReason[protection] = (byReason[protection] ?? 0) + 1;
-  }
+  const { rowCount, removed, deletedFiles, archived, failed } = outcome;
+  const countOf = (...reasons: RowReason[]): number => removed.filter(({ reason }) => reasons.includes(reason)).length;
+  const unreferenced = deletedFiles.filter(({ reason }) => reason === "unreferenced");
+  const afterCount = rowCount - removed.length;
+  const byReason = Object.fromEntries(Object.entries(outcome.protected).filter(([, count]) => count > 0));
   return {
     ...about,
     mode: policy.mode,
     ...(about.applied && { appliedCount: afterCount }),
-    wouldMutate: rows.length + files.length > 0,
-    beforeCount: inventory.rows.length,
+    wouldMutate: removed.length + deletedFiles.length > 0,
+    beforeCount: rowCount,
     afterCount,
     missing: countOf("missing"),
     dmScopeRetired: countOf("dm-scope"),
     pruned: countOf("age", "cron-retention", "probe"),
     capped: countOf("cap"),
-    removed: rows.map(({ key, row, reason }) => ({ key, sessionId: row.sessionId, reason })),
+    removed,
     archived,
-    deletedFiles: files.map(({ name, bytes, reason }) => ({ name, bytes, reason })),
+    deletedFiles,
     protected: { count: sumOf(Object.values(byReason), Number), byReason },
-    inUse,
+    inUse: [...outcome.inUse],
     failed,
     unreferencedArtifacts: {
-      scannedFiles: inventory.logs.length,
+      scannedFiles: outcome.logCount,
       removedFiles: unreferenced.length,
-      freedBytes: diskUsage([], unreferenced),
+      freedBytes: sumOf(unreferenced, ({ bytes }) => bytes),
       olderThanMs: policy.unreferencedAfter || policy.pruneAfter,
     },
-    diskBudget: budgetReportOf(inventory, policy, outcome),
+    diskBudget: budgetReportOf(policy, outcome),
   };
 }
 
-function budgetReportOf(inventory: Inventory, policy: Policy, { rows, files }: Plan): DiskBudgetReport | null {
+function budgetReportOf(policy: Policy, { removed, deletedFiles, bytes }: Outcome): DiskBudgetReport | null {
   const { maxDiskBytes: maxBytes, highWaterBytes = 0 } = policy;
   if (maxBytes === undefined) return null;
-  const totalBytesBefore = diskUsage(inventory.rows, inventory.logs);
   const isForRoom = ({ reason }: { reason: string }): boolean => reason === "disk-budget";
-  const evicted = rows.filter(isForRoom);
-  const deleted = files.filter(isForRoom);
   return {
-    totalBytesBefore,
-    totalBytesAfter: totalBytesBefore - diskUsage(rows, files),
-    removedFiles: deleted.length,
-    removedEntries: evicted.length,
-    freedBytes: diskUsage(evicted, deleted),
+    totalBytesBefore: bytes.before,
+    totalBytesAfter: bytes.before - bytes.freed,
+    removedFiles: deletedFiles.filter(isForRoom).length,
+    removedEntries: removed.filter(isForRoom).length,
+    freedBytes: bytes.freedForRoom,
     maxBytes,
     highWaterBytes,
-    overBudget: totalBytesBefore > maxBytes,
+    overBudget: bytes.before > maxBytes,
   };
 }

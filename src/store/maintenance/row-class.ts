@@ -6,10 +6,11 @@ import type { SessionEntry } from "../session-entry.js";
 /** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */
 export type Protection = "main" | "direct" | "chat" | "group" | "thread" | "unknown";
 
-/** A row, with what maintenance reads from its key. */
+/** What maintenance keeps of a row, which may be large, and reads from its key. */
 export interface ClassedRow {
   key: string;
-  row: SessionEntry;
+  sessionId: string;
+  updatedAt: number;
   /** A synthetic row has none. */
   protection: Protection | undefined;
   isProbe: boolean;
@@ -45,7 +46,8 @@ export function classify(key: string, row: SessionEntry, now: number): ClassedRo
   const isJob = parsed.kind === "cron" && parsed.run === undefined && !parsed.heartbeat;
   return {
     key,
-    row,
+    sessionId: row.sessionId,
+    updatedAt: row.updatedAt,
     protection: protectionOf(key, parsed),
     isProbe: parsed.probe,
     jobKey: jobKeyOf(parsed),

@@ -1,0 +1,143 @@
+import { setImmediate } from "node:timers/promises";
+import { transcriptOf } from "../../conversation/find-log.js";
+import { takeRow } from "../../conversation/take-row.js";
+import { messageOf } from "../../shared/error.js";
+import type { Lock } from "../../storage/storage.js";
+import type { LogFacts } from "../../store/maintenance/log-class.js";
+import { type FileReason, type RowReason, rowBytes } from "../../store/maintenance/policy.js";
+import { emptyOutcome, type Outcome } from "../../store/maintenance/report.js";
+import type { ClassedRow } from "../../store/maintenance/row-class.js";
+import type { SessionEntry } from "../../store/session-entry.js";
+import { archiveName } from "../../transcript/log-name.js";
+import { handOverNotes } from "../core/notes-key.js";
+import type { Runtime } from "../core/runtime.js";
+import type { IdleGuard } from "./idle-guard.js";
+import { isReferredTo } from "./is-referred-to.js";
+
+const STEPS_PER_TICK = 20;
+
+/** Carries out what a pass decides, and keeps its accounts. Unless it `applies`, it takes the same steps and changes nothing. */
+export class Removals {
+  readonly outcome: Outcome = emptyOutcome();
+  /** The rows that have gone, which a dry run still finds in the storage. */
+  private readonly gone = new Set<string>();
+  /** The logs that were deleted or archived, or could not be. */
+  private readonly tried = new Set<string>();
+  private readonly transcripts: string[] = [];
+  private unflushedKey: string | undefined;
+  private steps = 0;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly guard: IdleGuard,
+    readonly applies: boolean,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  /** Gives the row, unless it is in use, has changed since it was classed, or was tried before. */
+  async removeRow(classed: ClassedRow, reason: RowReason): Promise<SessionEntry | undefined> {
+    const { runtime, outcome, applies } = this;
+    const { storage } = runtime;
+    const { key, sessionId, updatedAt, protection } = classed;
+    if (this.gone.has(key) || outcome.inUse.has(key)) return undefined;
+    await this.step(this.signal);
+    const isUnchanged = (row: SessionEntry): boolean =>
+      row.sessionId === sessionId && Object.is(row.updatedAt, updatedAt);
+    const row = await storage.getRow(key);
+    if (!row) return undefined;
+    const remove = async (lock: Lock | undefined): Promise<boolean> => {
+      const log = await transcriptOf(storage, row, key).catch((error) => this.fail(sessionId, error));
+      if (reason === "missing" && log?.bytes) return false;
+      if (applies) await handOverNotes(runtime, key, row);
+      if (applies && !(await takeRow(storage, key, isUnchanged, { lock }))) return false;
+      if (applies) this.unflushedKey = key;
+      if (log) this.transcripts.push(log.name);
+      return true;
+    };
+    if (!isUnchanged(row) || !(await this.guard.withRow(classed, row, remove))) {
+      if (await storage.getRow(key)) outcome.inUse.add(key);
+      return undefined;
+    }
+    this.gone.add(key);
+    outcome.removed.push({ key, sessionId, reason });
+    if (protection) outcome.protected[protection] = (outcome.protected[protection] ?? 0) - 1;
+    this.free(rowBytes(key, row), reason);
+    return row;
+  }
+
+  wasTried(name: string): boolean {
+    return this.tried.has(name);
+  }
+
+  isHeld(name: string): Promise<boolean> {
+    return isReferredTo(this.runtime.storage, name, this.pretended);
+  }
+
+  /** Leaves a log that a row refers to, that is in use, or that has changed since it was listed. */
+  async deleteLog(log: LogFacts, reason: FileReason): Promise<void> {
+    const { storage } = this.runtime;
+    const { name, bytes, modifiedAt } = log;
+    await this.step(this.signal);
+    if (this.tried.has(name) || (await this.isHeld(name))) return;
+    await this.flush();
+    const remove = async (): Promise<boolean> => {
+      const info = await storage.statLog(name);
+      if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
+      if (this.applies) await storage.deleteLog(name);
+      return true;
+    };
+    const isDeleted = await this.guard
+      .withLooseLog(log, this.pretended, remove)
+      .catch((error) => this.fail(name, error));
+    if (!isDeleted) return;
+    this.tried.add(name);
+    this.outcome.deletedFiles.push({ name, bytes, reason });
+    this.free(bytes, reason);
+  }
+
+  /** Archives what is left of the removed rows' transcripts, but for any that a row still refers to. */
+  async archive(): Promise<void> {
+    const { storage, now } = this.runtime;
+    await this.flush();
+    for (const name of this.transcripts.splice(0)) {
+      await this.step(undefined);
+      if (this.tried.has(name) || (await this.isHeld(name))) continue;
+      this.tried.add(name);
+      const archive = archiveName(name, "deleted", now());
+      try {
+        if (this.applies) await storage.renameLog(name, archive);
+        this.outcome.archived.push({ name, archive });
+      } catch (error) {
+        this.fail(name, error);
+      }
+    }
+  }
+
+  private get pretended(): ReadonlySet<string> | undefined {
+    return this.applies ? undefined : this.gone;
+  }
+
+  /** One flush for all the removals so far, so that no power cut brings back a row whose transcript has gone. */
+  private async flush(): Promise<void> {
+    if (this.unflushedKey === undefined) return;
+    await this.runtime.storage.updateRow(this.unflushedKey, (row) => row, { durable: true });
+    this.unflushedKey = undefined;
+  }
+
+  private free(bytes: number, reason: RowReason | FileReason): void {
+    this.outcome.bytes.freed += bytes;
+    if (reason === "disk-budget") this.outcome.bytes.freedForRoom += bytes;
+  }
+
+  /** One file that cannot be changed must not hold up all those after it. */
+  private fail(name: string, error: unknown): undefined {
+    this.tried.add(name);
+    this.outcome.failed.push({ name, error: messageOf(error) });
+  }
+
+  /** The file storage's calls are synchronous underneath, so a long pass has to make way for turns. */
+  private async step(signal: AbortSignal | undefined): Promise<void> {
+    if (++this.steps % STEPS_PER_TICK === 0) await setImmediate();
+    signal?.throwIfAborted();
+  }
+}
