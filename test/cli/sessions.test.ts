@@ -54,6 +54,21 @@ describe("sessions and status", () => {
     expect((await cli(["sessions", "--store", path])).stdout).toContain("500 / 1,000 (50%)");
   });
 
+  it("narrows to one owner, and counts only theirs", async () => {
+    const dir = storeWith({
+      a: { owner: "bob" },
+      b: { owner: "ann" },
+      c: { owner: "ann" },
+      d: { owner: "ann" },
+      e: {},
+    });
+    const list = async (...args: string[]) =>
+      (await cli(["sessions", "--store", dir, "--json", "--owner", "ann", "--limit", "1", ...args])).json();
+    expect(await list()).toMatchObject({ totalCount: 3, hasMore: true, sessions: [{ key: "b" }] });
+    expect(await list("--active", "150")).toMatchObject({ totalCount: 2, sessions: [{ key: "b" }] });
+    expect((await cli(["sessions", "cleanup", "--store", dir, "--owner", "ann"])).stderr).toContain("does not narrow");
+  });
+
   it("narrows by activity, then by the limit", async () => {
     const run = await cli(["sessions", "--store", storeWith(rows), "--json", "--active", "90", "--limit", "1"]);
     expect(run.json()).toMatchObject({ count: 1, totalCount: 2, hasMore: true, activeMinutes: 90 });
@@ -158,7 +173,7 @@ describe("sessions cleanup", () => {
     expect(await keysIn(dir)).toHaveLength(3);
     const run = await cleanup("--enforce", "--active-key", "hook:kept", "--json");
     expect(run.json()).toMatchObject({ agentId: "main", applied: true, appliedCount: 2, diskBudget: null });
-    expect(await keysIn(dir)).toEqual(["hook:kept", "agent:main:chat:1"]);
+    expect((await keysIn(dir)).sort()).toEqual(["agent:main:chat:1", "hook:kept"]);
   });
 
   it("wraps the reports of several agents, and passes the fixes on", async () => {

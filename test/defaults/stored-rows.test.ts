@@ -11,7 +11,7 @@ const work = { ...home, account: "work" };
 /** What a row has that was stored for that account under a key without it. */
 const ofWork = { origin: { accountId: "work" } };
 
-test.each(["delete", "by hand"])(
+test.each(["delete", "by hand", "by hand after a turn"])(
   "a row whose key lacks its account leaves the notes to that account: %s",
   async (how) => {
     const { sessions, send, storage } = lifecycle({}, { workspace: tempDir(), summarise: () => "- A note." });
@@ -27,7 +27,7 @@ test.each(["delete", "by hand"])(
     await sessions.open(home).update(ofWork);
     if (how === "delete") await sessions.delete(work);
     else {
-      await sessions.cleanup();
+      await (how === "by hand" ? sessions.cleanup() : send(work).then(() => sessions.settle()));
       expect(await notesFolder(work)).not.toBe(old);
       await storage.updateRow(key, () => undefined);
     }

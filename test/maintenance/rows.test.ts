@@ -69,6 +69,7 @@ test("maxEntries: writes trim in batches, and cleanup at once", async () => {
   for (let n = 0; n < 80; n++) {
     clock.advance(1);
     await sessions.open({ hook: `h${n}` }).update({ label: "x" });
+    await sessions.settle();
   }
   expect(capped).toEqual([25]);
   expect(await keys()).toHaveLength(55);
