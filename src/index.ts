@@ -50,11 +50,13 @@ export { type FileStorageOptions, fileStorage, memoryStorage } from "./storage/f
 export type { FileStat, FileSystem } from "./storage/files/file-system.js";
 export { memoryFileSystem } from "./storage/files/memory-file-system.js";
 export { nodeFileSystem } from "./storage/files/node-file-system.js";
+export { withScanningQueries } from "./storage/scanning.js";
 export type * from "./storage/storage.js";
 export type { Checkpoint, TranscriptPlace } from "./store/checkpoint.js";
 export type { CronRun } from "./store/cron-runs.js";
 export type { CleanupReport, DiskBudgetReport } from "./store/maintenance/report.js";
 export type * from "./store/session-entry.js";
+export { logTags, rowTags, TAGS_VERSION } from "./store/tags.js";
 export type { MessageInput } from "./transcript/accept-message.js";
 export { liveBranch } from "./transcript/branch-walk.js";
 export type {

@@ -61,7 +61,7 @@ export interface SessionManager {
   readonly heartbeatEvery: number | undefined;
   /** Listens to an event. Gives a function that stops listening. */
   on<Name extends keyof SessionEvents>(name: Name, listener: Listener<Name>): () => void;
-  /** Waits for the summaries and memory flushes that are running in the background. */
+  /** Waits for the summaries, memory flushes and maintenance that are running in the background. */
   settle(options?: Abortable): Promise<void>;
   /** Refuses new work, lets running and queued work finish, and flushes. */
   close(options?: Abortable): Promise<void>;
@@ -72,7 +72,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const runtime = createRuntime(options);
   const { conversations } = runtime;
   const maintenance = new Maintenance(runtime);
-  runtime.afterWrite = (handle, isNewRow) => maintenance.afterWrite(handle, isNewRow);
+  runtime.afterWrite = async (handle, isNewRow) => maintenance.afterWrite(handle, isNewRow);
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>
     async (target, given) =>

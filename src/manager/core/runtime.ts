@@ -14,6 +14,7 @@ import type { Address, Target } from "../../routing/target.js";
 import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
+import { checkQueries } from "../../storage/rules.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type Commands, commandsFor } from "./commands.js";
@@ -59,6 +60,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
   const storage =
     options.storage?.forAgent?.(routing.agentId) ?? options.storage ?? fileStorage({ dir: options.dir ?? "" });
+  checkQueries(storage);
   const events = new Events(logger);
   const now = options.now ?? (() => Date.now());
   const folder = workspace && resolve(workspace);
