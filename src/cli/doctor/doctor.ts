@@ -1,6 +1,7 @@
 import { Folder } from "../../storage/files/folder.js";
 import { nodeFileSystem } from "../../storage/files/node-file-system.js";
 import { EXIT, type Io } from "../shared/io.js";
+import { findNewerOpenClaw } from "../shared/newer-openclaw.js";
 import type { StoreOptions } from "../shared/options.js";
 import { counted, print, printJson, safeLine, table, withProgress } from "../shared/output.js";
 import { loadSettings } from "../shared/settings.js";
@@ -51,8 +52,17 @@ export async function doctor(io: Io, options: DoctorOptions): Promise<void> {
       return { agentId, path, ...(await examine({ storage, folder, staleMs, findings, signal, progress })) };
     });
   const stores: StoreReport[] = [];
+  const newer = await findNewerOpenClaw(io, options, settings);
+  if (newer) {
+    const findings: Finding[] = [
+      { kind: "store-needs-import", subject: newer.stateDir, detail: newer.advice, status: "problem" },
+    ];
+    stores.push({ agentId: options.agent ?? "main", path: newer.stateDir, rows: 0, transcripts: 0, findings });
+  }
+  // A folder that only OpenClaw uses is not ours to repair.
+  const isOurs = !newer || newer.hasStore;
   // An invalid configuration may name another store than the default, which must not be repaired in its place.
-  if (!(fix && settings.configError && options.store === undefined)) {
+  if (isOurs && !(fix && settings.configError && options.store === undefined)) {
     await withStores(io, { ...options, settings }, async (opened) => {
       for (const store of opened) stores.push(await reportOn(store));
     });

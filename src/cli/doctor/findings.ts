@@ -5,6 +5,7 @@ type FindingKind =
   | "config-retired-key"
   | "store-corrupt"
   | "store-missing"
+  | "store-needs-import"
   | "journal-damaged"
   | "row-invalid"
   | "row-unsafe-id"
