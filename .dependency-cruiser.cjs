@@ -1,6 +1,8 @@
 /** The folders of `src/`, from the top down. Each may import only those after it. */
 const LAYERS = [
-  ["cli", "adapters", "testing"],
+  ["cli"],
+  ["import"],
+  ["adapters", "testing"],
   ["index\\.ts"],
   ["manager"],
   ["conversation"],
@@ -28,7 +30,7 @@ module.exports = {
     })),
     {
       name: "manager-is-private",
-      from: { path: anyOf(LAYERS[0]) },
+      from: { path: anyOf(LAYERS.slice(0, 3).flat()) },
       to: { path: "^src/manager/" },
     },
     // The rule for folders does not see a cycle between a folder and one inside it. These two stand for that.

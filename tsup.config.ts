@@ -3,6 +3,7 @@ import { licences } from "./scripts/licences.js";
 
 const adapters = ["ai-sdk", "anthropic", "langchain", "openai", "openai-agents"];
 const entry = {
+  import: "src/import/index.ts",
   index: "src/index.ts",
   postgres: "src/storage/postgres/index.ts",
   testing: "src/testing/index.ts",

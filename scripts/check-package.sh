@@ -35,7 +35,7 @@ for source in "$tarball" "git+file://$root"; do
     expect "Hello" "$(threadkeep history "$key")"
     threadkeep inspect "$key" --html page.html > /dev/null
     threadkeep doctor > /dev/null
-    "$node" --input-type=module -e 'await import("threadkeep/testing")'
+    "$node" --input-type=module -e 'await import("threadkeep/testing"); await import("threadkeep/import")'
     echo "ok: ${source%%:*} on Node $("$node" --version)"
   done
 done

@@ -1,6 +1,7 @@
 import type { ResetConfig, SessionConfig } from "../config/config.js";
 import { wallClock } from "../shared/local-time.js";
 import { isGroupChat, type KeyKind, parseSessionKey } from "../store/parse-key.js";
+import type { SessionEntry } from "../store/session-entry.js";
 
 /** When a session starts afresh. With neither limit, it never does by itself. */
 export interface ResetPolicy {
@@ -34,6 +35,16 @@ export function resetPolicyFor(
   key: string,
   channel?: string,
 ): ResetPolicy {
+  return resetPolicyOfRow(config, key, channel, undefined);
+}
+
+/** A session that was imported comes from where nothing emptied it overnight, so only a daily reset that was asked for applies. */
+export function resetPolicyOfRow(
+  config: Pick<SessionConfig, "reset" | "resetByType" | "resetByChannel">,
+  key: string,
+  channel: string | undefined,
+  row: SessionEntry | undefined,
+): ResetPolicy {
   const parsed = parseSessionKey(key);
   const isThread = parsed.thread !== undefined || parsed.topic !== undefined;
   const type = isThread ? "thread" : isGroupChat(parsed.kind) ? "group" : "direct";
@@ -46,7 +57,7 @@ export function resetPolicyFor(
   if (mode === "off") return {};
   if (mode === "idle") return { idleMinutes: idleMinutes ?? DEFAULT_IDLE_MINUTES };
   // A host that names its own conversations would not expect them to be emptied every night.
-  const isDaily = mode === "daily" || atHour !== undefined || ROUTED.includes(parsed.kind);
+  const isDaily = mode === "daily" || atHour !== undefined || (ROUTED.includes(parsed.kind) && row?.imported !== true);
   return { daily: isDaily ? { atHour: atHour ?? DEFAULT_HOUR, timeZone } : undefined, idleMinutes };
 }
 

@@ -1,9 +1,11 @@
 import { sumOf } from "../../shared/numbers.js";
 import { findSession } from "../shared/find-session.js";
 import type { Io } from "../shared/io.js";
+import { findNewerOpenClaw } from "../shared/newer-openclaw.js";
 import { type StoreOptions, UsageError } from "../shared/options.js";
-import { counted, formatBytes, formatCount, print, printJson, table } from "../shared/output.js";
+import { counted, formatBytes, formatCount, print, printJson, table, warn } from "../shared/output.js";
 import { modelOf, windowOf } from "../shared/row-model.js";
+import { loadSettings } from "../shared/settings.js";
 import { type Store, withStore, withStores } from "../shared/stores.js";
 import { formatUsage, type ListedSession, newestFirst, sessionsOf, sessionTable } from "./rows.js";
 
@@ -20,8 +22,12 @@ const RECENT = 5;
 
 export async function showStatus(io: Io, key: string | undefined, options: StoreOptions): Promise<void> {
   if (key !== undefined && options.allAgents) throw new UsageError("Give a key or --all-agents, not both.");
-  if (key !== undefined) return withStore(io, options, (store) => showSession(io, store, key, options));
-  const stores = await withStores(io, options, (opened) => Promise.all(opened.map(statusOf)));
+  const settings = await loadSettings(io, options.config);
+  const newer = await findNewerOpenClaw(io, options, settings);
+  if (newer) warn(io, newer.advice);
+  if (key !== undefined)
+    return withStore(io, { ...options, settings }, (store) => showSession(io, store, key, options));
+  const stores = await withStores(io, { ...options, settings }, (opened) => Promise.all(opened.map(statusOf)));
   if (options.json) return printJson(io, options.allAgents ? { allAgents: true, stores } : stores[0]);
   print(io, stores.map(describe).join("\n\n") || "No agent has a store.");
 }

@@ -7,7 +7,7 @@ import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
-import { type Expiry, findExpiry, PAUSE_MS, resetPolicyFor, type SessionClocks } from "../../routing/reset-policy.js";
+import { type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow, type SessionClocks } from "../../routing/reset-policy.js";
 import { keptByExpiry } from "../../store/carry-over.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { pendingOf } from "../../store/pending.js";
@@ -31,7 +31,8 @@ export function expiryIn(runtime: Runtime, conversation: Conversation, channel?:
   const { key, row } = conversation;
   if (!row || owesAnswer(conversation)) return undefined;
   const now = runtime.now();
-  const expiry = findExpiry(resetPolicyFor(runtime.config.session, key, channel), clocksOf(conversation, now), now);
+  const policy = resetPolicyOfRow(runtime.config.session, key, channel, row);
+  const expiry = findExpiry(policy, clocksOf(conversation, now), now);
   return expiry && parseSessionKey(key).kind !== "cron" ? expiry : undefined;
 }
 
