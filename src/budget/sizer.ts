@@ -11,6 +11,7 @@ import {
   isThinking,
   isToolCall,
   type ModelMessage,
+  textOf,
   wasInterrupted,
 } from "../transcript/message.js";
 import { countableText } from "../transcript/server-blocks.js";
@@ -20,6 +21,9 @@ import { estimateOf } from "./media/estimate.js";
 /** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
 const WRAPPER_TOKENS = { user: 6, assistant: 6, toolResult: 12 };
 const CALL_WRAPPER_TOKENS = 20;
+
+const SAMPLES = 64;
+const SAMPLE_LENGTH = 512;
 
 /** The part of a request that is not conversation. */
 export interface Frame {
@@ -54,10 +58,18 @@ export const bytesOf: (message: ModelMessage) => number = memoByIdentity((messag
   Buffer.byteLength(JSON.stringify(message.content)),
 );
 
+export function textLengthOf({ content }: ModelMessage): number {
+  if (typeof content === "string") return content.length;
+  let length = 0;
+  for (const block of content) if (isText(block)) length += block.text.length;
+  return length;
+}
+
 /** Counts the parts of requests with one counter, each part once. Its figures are not calibrated, and leave out media. */
 export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
+  private readonly sampled: (message: ModelMessage) => number;
   private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({
     maxSize: 256,
     sizeCalculation: () => 1,
@@ -72,6 +84,19 @@ export class Sizer {
       const sent = blocksOf(message).filter((block) => !(dropsCalls && isToolCall(block)));
       return WRAPPER_TOKENS[message.role] + sumOf(sent, (block) => this.block(block));
     });
+    this.sampled = memoByIdentity((message: ModelMessage) => {
+      const text = textOf(message);
+      const starts = Array.from({ length: SAMPLES }, (_, at) => Math.floor((at * text.length) / SAMPLES));
+      const tokens = sumOf(starts, (start) => this.text(text.slice(start, start + SAMPLE_LENGTH).toWellFormed()));
+      return Math.ceil((tokens * text.length) / (SAMPLES * SAMPLE_LENGTH));
+    });
+  }
+
+  /** A message whose text is far beyond `window` will be cut before it is sent, so samples of it are enough. */
+  messageWithin(message: ModelMessage, window: number): number {
+    const most = Math.max(2 * window, 2 * SAMPLES * SAMPLE_LENGTH);
+    const estimate = textLengthOf(message) > most ? this.sampled(message) : 0;
+    return estimate > most ? estimate : this.message(message);
   }
 
   frame({ system = "", tools = [] }: Frame): FrameSize {

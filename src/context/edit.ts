@@ -145,7 +145,7 @@ function shortenTextBlocks(blocks: Block[], shorten: (text: string) => string): 
   return blocks.flatMap((block, index) => (index === first ? { type: "text", text } : isText(block) ? [] : block));
 }
 
-function mapStrings<T>(value: T, change: (text: string) => string): T {
+export function mapStrings<T>(value: T, change: (text: string) => string): T {
   if (typeof value === "string") return change(value) as T;
   if (Array.isArray(value)) return value.map((inner) => mapStrings(inner, change)) as T;
   if (!isObject(value)) return value;

@@ -39,6 +39,8 @@ export interface Measure {
 export interface MeasureOptions {
   model: string;
   sizer: Sizer;
+  /** The model's. Unset, even what could never be sent is counted exactly. */
+  window?: number;
   /** Tells which thinking is sent. Unset, all of it is. */
   outgoing?: Pick<Outgoing, "messageOf" | "staleBefore">;
   /** The system prompt and tools. Unset, they are taken to be those of the last request. */
@@ -66,8 +68,9 @@ class LazilyCalibrated {
 /** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
 export function measure(view: View, options: MeasureOptions): Measure {
   const { items, summary, carried } = view;
-  const { model, sizer, outgoing = AS_IT_IS } = options;
-  const countOf = (item: Item): number => sizer.message(outgoing.messageOf(item)) + item.unanswered * STAND_IN_TOKENS;
+  const { model, sizer, window = Infinity, outgoing = AS_IT_IS } = options;
+  const countOf = (item: Item): number =>
+    sizer.messageWithin(outgoing.messageOf(item), window) + item.unanswered * STAND_IN_TOKENS;
   const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
   const changed = options.frame?.hash === lastRequest?.frameHash ? undefined : options.frame?.counts();
   const frame = changed ? changed.system + changed.tools : (lastRequest?.frame ?? carried.measure?.frame ?? 0);

@@ -5,8 +5,17 @@ const CACHE_BYTES = 28 * 1024 * 1024;
 const NEWCOMER_BYTES = 4 * 1024 * 1024;
 /** Few enough that those which do not come back are gone before V8 takes them for lasting. */
 const MOST_NEWCOMERS = 8;
+/** A conversation above this would push most others out, so the large ones have room of their own. */
+const LARGE_BYTES = CACHE_BYTES / 4;
+const ALL_LARGE_BYTES = 128 * 1024 * 1024;
 /** Charged for every entry, which also bounds their number. */
 const ENTRY_BYTES = 8192;
+
+interface Bounds {
+  max?: number;
+  maxSize: number;
+  sizeCalculation(conversation: Conversation): number;
+}
 
 function weightOf(kept: Conversation | SmallState): number {
   const log = kept instanceof Conversation ? kept.log : undefined;
@@ -18,36 +27,49 @@ function weightOf(kept: Conversation | SmallState): number {
  * come back. More sessions than fit would otherwise push each other out unused, and memory would grow with that garbage.
  */
 export class IdleCache {
-  private readonly settled = new LRUCache<string, Conversation | SmallState>({
+  /** What is left of those whose transcripts had to go. */
+  private readonly states = new LRUCache<string, SmallState>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: weightOf,
+    sizeCalculation: (state) => Math.min(weightOf(state), LARGE_BYTES),
   });
-  private readonly newcomers = new LRUCache<string, Conversation>({
-    max: MOST_NEWCOMERS,
-    maxSize: NEWCOMER_BYTES,
-    sizeCalculation: weightOf,
-    dispose: (conversation, key, reason) => {
-      if (reason !== "evict") return;
-      // Garbage that V8 has yet to find can still point to the conversation.
-      conversation.log = undefined;
-      this.settled.set(key, conversation.smallState);
-    },
+  private readonly newcomers = this.shelf({ max: MOST_NEWCOMERS, maxSize: NEWCOMER_BYTES, sizeCalculation: weightOf });
+  private readonly settled = this.shelf({ maxSize: CACHE_BYTES, sizeCalculation: weightOf });
+  /** The latest two stay whatever their size. They were in memory a moment ago, and are the dearest to read again. */
+  private readonly large = this.shelf({
+    maxSize: ALL_LARGE_BYTES,
+    sizeCalculation: (conversation) => Math.min(weightOf(conversation), ALL_LARGE_BYTES / 2),
   });
+  private readonly all = [this.newcomers, this.settled, this.large, this.states];
 
   take(key: string): Conversation | SmallState | undefined {
-    const cache = this.newcomers.has(key) ? this.newcomers : this.settled;
-    const kept = cache.peek(key);
-    cache.delete(key);
+    const cache = this.all.find((one) => one.has(key));
+    const kept = cache?.peek(key);
+    cache?.delete(key);
     return kept;
   }
 
   keep(conversation: Conversation, hasComeBack: boolean): void {
-    const isNewcomer = !hasComeBack && weightOf(conversation) <= NEWCOMER_BYTES;
-    (isNewcomer ? this.newcomers : this.settled).set(conversation.key, conversation);
+    const weight = weightOf(conversation);
+    const isNewcomer = !hasComeBack && weight <= NEWCOMER_BYTES;
+    (isNewcomer ? this.newcomers : weight > LARGE_BYTES ? this.large : this.settled).set(
+      conversation.key,
+      conversation,
+    );
   }
 
   clear(): void {
-    this.newcomers.clear();
-    this.settled.clear();
+    for (const cache of this.all) cache.clear();
+  }
+
+  private shelf(bounds: Bounds): LRUCache<string, Conversation> {
+    return new LRUCache<string, Conversation>({
+      ...bounds,
+      dispose: (conversation, key, reason) => {
+        if (reason !== "evict") return;
+        // Garbage that V8 has yet to find can still point to the conversation.
+        conversation.log = undefined;
+        this.states.set(key, conversation.smallState);
+      },
+    });
   }
 }

@@ -1,6 +1,7 @@
 import { isProvisional } from "../context/carried.js";
 import type { SilenceOptions } from "../context/silence.js";
 import { silenceAfter, silentUnder } from "../context/silence-mode.js";
+import type { Slimmer } from "../context/slim.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Message } from "../transcript/message.js";
 import { blocksOf, isFinalAnswer, isPaused, isSystemEvent, textOf } from "../transcript/message.js";
@@ -103,8 +104,8 @@ export function byAge({ oldest: a }: TimelineNode, { oldest: b }: TimelineNode):
   return b.depth - a.depth || a.position - b.position;
 }
 
-/** Reads the entries of these nodes, in their order, with one pass over each transcript. */
-export async function entriesOf(nodes: readonly TimelineNode[]): Promise<Entry[]> {
+/** Reads the entries of these nodes, in their order, with one pass over each transcript. A `slimmer` needs a branch. */
+export async function entriesOf(nodes: readonly TimelineNode[], slimmer?: Slimmer): Promise<Entry[]> {
   const found = new Map<string, Entry>();
   const newestFirst = nodes.toSorted(byAge).reverse();
   for (const reader of new Set(newestFirst.map(({ oldest }) => oldest.reader))) {
@@ -113,7 +114,7 @@ export async function entriesOf(nodes: readonly TimelineNode[]): Promise<Entry[]
     for await (const batch of reader.backward(lines[0]?.next)) {
       for (const { text, position } of batch) {
         const entry = wanted.delete(position) && asEntry(parseRecord(text), position);
-        if (entry) found.set(entry.id, entry);
+        if (entry) found.set(entry.id, slimmer?.visit(entry, reader.name) ?? entry);
       }
       if (wanted.size === 0) break;
     }

@@ -1,4 +1,5 @@
 import { forkedEntry } from "../context/fork.js";
+import type { Slimmer } from "../context/slim.js";
 import { pacer } from "../shared/pacer.js";
 import { Serial } from "../shared/serial.js";
 import type { LogLine, Storage } from "../storage/storage.js";
@@ -134,9 +135,9 @@ export class Timeline {
   }
 
   /** The entries of these nodes, as this key has them or would have. */
-  async entriesOf(nodes: readonly TimelineNode[]): Promise<Entry[]> {
+  async entriesOf(nodes: readonly TimelineNode[], slimmer?: Slimmer): Promise<Entry[]> {
     const takesOver = this.owner.row?.forkedByHost === true;
-    return (await entriesOf(nodes)).map((entry) =>
+    return (await entriesOf(nodes, slimmer)).map((entry) =>
       (this.node(entry.id)?.oldest.depth ?? 0) >= this.inheritedFrom ? forkedEntry(entry, takesOver) : entry,
     );
   }

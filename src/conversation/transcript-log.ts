@@ -16,6 +16,9 @@ import { linesWithMasks } from "../transcript/mask.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import type { Environment } from "./environment.js";
+import { LiveBranch } from "./live-branch.js";
+import { ResumePoint } from "./resume-point.js";
+import { readGrowth } from "./transcript-growth.js";
 import { TranscriptReader } from "./transcript-reader.js";
 
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
@@ -25,16 +28,13 @@ export class TranscriptLog {
 
   private constructor(
     private readonly env: Environment,
+    private readonly key: string,
     public reader: TranscriptReader,
     private readonly reopen: () => Promise<TranscriptReader>,
     /** As of the last read or write. `undefined` while the file does not exist. */
     public info: LogInfo | undefined,
-    /** From the last compaction's first kept entry to the leaf. Each append makes a new array. */
-    public branch: readonly Entry[],
-    /** The parent of the next entry. */
-    public tip: string | null,
-    /** Roughly the length of the branch's lines. */
-    public chars: number,
+    private live: LiveBranch,
+    private point: ResumePoint,
   ) {}
 
   /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
@@ -46,8 +46,28 @@ export class TranscriptLog {
         onDamage({ key, transcript: storage.locate(name), problem });
       });
     const reader = await open();
-    const { branch, tip, chars } = await readLive(reader);
-    return new TranscriptLog(env, reader, open, info, branch, tip, chars);
+    const point = new ResumePoint(env, key, name);
+    return new TranscriptLog(env, key, reader, open, info, await readLive(reader, point, info), point);
+  }
+
+  /** Reads only the lines that were added to give `info`. False if the change is more than that, and needs a `load`. */
+  async readAdded(info: LogInfo | undefined): Promise<boolean> {
+    const { reader, live, point, name } = this;
+    if (!info || !this.info || reader.upgraded || (reader.wasBlank && !this.hasAppended)) return false;
+    const added = info.bytes - this.info.bytes;
+    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added))) return false;
+    this.info = info;
+    return true;
+  }
+
+  /** From the last compaction's first kept entry to the leaf. Entries whose content is out of view are slim. */
+  get branch(): readonly Entry[] {
+    return this.live.entries;
+  }
+
+  /** The parent of the next entry. */
+  get tip(): string | null {
+    return this.live.tip;
   }
 
   get name(): string {
@@ -63,7 +83,7 @@ export class TranscriptLog {
   /** Roughly the memory that it holds, in bytes. */
   get weight(): number {
     const source = this.reader.upgraded ? (this.info?.bytes ?? 0) : 0;
-    return 3 * (source + this.chars);
+    return 3 * (source + this.live.chars);
   }
 
   /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
@@ -80,7 +100,7 @@ export class TranscriptLog {
 
   private async appendAtTip(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
     const { storage, now } = this.env;
-    if (this.reader.upgraded) await this.catchUp();
+    if (this.reader.upgraded || this.point.needsReading) await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
     const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
@@ -88,20 +108,19 @@ export class TranscriptLog {
       parentId = id;
       return entry;
     });
+    const goesOn = entries.every(({ appendMode }) => appendMode === "side") || entries[0]?.parentId === this.tip;
     const retracted = entries.filter(retractionOf).flatMap((entry) => retractionOf(entry)?.ids ?? []);
     const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
     this.hasAppended = true;
-    for (const entry of entries) if (entry.appendMode !== "side") this.tip = entry.id;
-    this.branch = this.branch.concat(entries.filter((entry) => entry.appendMode !== "side"));
-    this.chars += sumOf(lines, ({ length }) => length);
-    const compaction = entries.findLast((entry) => entry.type === "compaction");
-    if (compaction) {
-      this.branch = this.branch.slice(this.branch.findIndex(({ id }) => id === compaction.firstKeptEntryId));
-      this.chars = JSON.stringify(this.branch).length;
-    }
+    this.live.extend(
+      entries,
+      sumOf(lines, ({ length }) => length),
+    );
+    // A branch that starts elsewhere is not the one in memory, so its point has to go stale.
+    if (goesOn) await this.point.keepUp(this.live, this.info, lock);
     return entries;
   }
 
@@ -123,9 +142,10 @@ export class TranscriptLog {
   /** People and OpenClaw do not take our lock. Our next entry has to follow what they wrote, or it would cut that off. */
   private async catchUp(): Promise<void> {
     const info = await this.env.storage.statLog(this.name);
-    if (info?.version === this.info?.version) return;
+    if (info?.version === this.info?.version && !this.point.needsReading) return;
     const reader = await this.reopen();
-    Object.assign(this, await readLive(reader), { reader, info, hasAppended: false });
+    const point = new ResumePoint(this.env, this.key, this.name);
+    Object.assign(this, { live: await readLive(reader, point, info), point, reader, info, hasAppended: false });
   }
 
   private async makeWritable(lock: Lock): Promise<void> {
@@ -146,10 +166,12 @@ export class TranscriptLog {
   }
 }
 
-async function readLive(reader: TranscriptReader): Promise<Pick<TranscriptLog, "branch" | "tip" | "chars">> {
-  const { entries, lastStored, chars } = await reader.branch();
+async function readLive(reader: TranscriptReader, point: ResumePoint, info: LogInfo | undefined): Promise<LiveBranch> {
+  const resumed = await point.load(info);
+  if (resumed) return resumed;
+  const { entries, lastStored, chars } = await reader.branch({ slim: true });
   // Chaining through an entry of unknown type keeps it on the branch for the programs that do know it.
   const isLink =
     lastStored && isUnknownType(lastStored) && lastStored.appendMode !== "side" && lastStored.parentId !== undefined;
-  return { branch: entries, chars, tip: (isLink ? lastStored : entries.at(-1))?.id ?? null };
+  return new LiveBranch(reader.name, entries, (isLink ? lastStored : entries.at(-1))?.id ?? null, chars);
 }

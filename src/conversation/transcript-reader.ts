@@ -1,3 +1,4 @@
+import { Slimmer } from "../context/slim.js";
 import { ThreadkeepError } from "../shared/error.js";
 import type { JsonObject } from "../shared/json.js";
 import { firstFew } from "../shared/text.js";
@@ -5,6 +6,7 @@ import type { LogLine, Storage } from "../storage/storage.js";
 import { allTextsOf, textsOf } from "../storage/texts-of.js";
 import { BranchWalk, type WalkOptions } from "../transcript/branch-walk.js";
 import { type Entry, type Header, ORDINARY_TYPES, TRANSCRIPT_VERSION } from "../transcript/entry.js";
+import { omissionOf } from "../transcript/omission.js";
 import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
 import { causeOfUnreadable, isTornHeader } from "../transcript/unreadable.js";
 import { upgradeVersion1 } from "../transcript/upgrade.js";
@@ -17,6 +19,11 @@ export interface Branch {
   lastStored: Entry | undefined;
   /** The last compaction names a first kept entry that is not on the branch. */
   lacksKeptEntry: boolean;
+}
+
+export interface BranchOptions extends WalkOptions {
+  /** Leaves out the heavy content that is out of view, so that the reading is bounded in memory. */
+  slim?: boolean;
 }
 
 interface Scan {
@@ -72,9 +79,9 @@ export class TranscriptReader {
   }
 
   /** By default the active branch, back to the last compaction's first kept entry. */
-  async branch(options?: WalkOptions): Promise<Branch> {
-    let scan = await this.scan(new BranchWalk(options), KEPT_RANGE_CHARS);
-    if (scan.walk.isIncomplete) scan = await this.scan(new BranchWalk(options), Infinity);
+  async branch(options: BranchOptions = {}): Promise<Branch> {
+    let scan = await this.scan(options, KEPT_RANGE_CHARS);
+    if (scan.walk.isIncomplete) scan = await this.scan(options, Infinity);
     const { walk, damaged, lastStored, chars } = scan;
     if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
     if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
@@ -85,7 +92,9 @@ export class TranscriptReader {
     return { entries, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
   }
 
-  private async scan(walk: BranchWalk, allowance: number): Promise<Scan> {
+  private async scan(options: BranchOptions, allowance: number): Promise<Scan> {
+    const walk = new BranchWalk(options);
+    const slimmer = options.slim ? new Slimmer() : undefined;
     const damaged: number[] = [];
     let lastStored: Entry | undefined;
     let before: number | undefined;
@@ -107,9 +116,17 @@ export class TranscriptReader {
             if (isNew) damaged.push(position);
             walk.visitDamaged(text);
           }
-          if (walk.lastTaken === entry) chars += text.length;
+          let { length } = text;
+          if (entry && walk.lastTaken === entry) {
+            const slim = slimmer?.visit(entry, this.name) ?? entry;
+            if (slim !== entry) {
+              walk.replaceLast(slim);
+              length -= omissionOf(slim)?.chars ?? 0;
+            }
+            chars += length;
+          }
           if (walk.done) break scan;
-          if (walk.heldInKeptRange > held) keptChars += text.length;
+          if (walk.heldInKeptRange > held) keptChars += length;
           if (keptChars > allowance) walk.stopHolding();
         }
       }

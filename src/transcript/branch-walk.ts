@@ -60,6 +60,11 @@ export class BranchWalk {
     return this.taken.at(-1);
   }
 
+  /** Holds this in place of the entry that was last taken. */
+  replaceLast(entry: Entry): void {
+    this.taken[this.taken.length - 1] = entry;
+  }
+
   /** The branch, oldest first. */
   get branch(): Entry[] {
     return this.taken.toReversed();

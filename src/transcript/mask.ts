@@ -9,10 +9,14 @@ const MASK = "threadkeep.mask";
 
 /** The lines for these entries, with masks before each retraction. `earlier` is what the file has before them. */
 export function linesWithMasks(entries: readonly Entry[], earlier: readonly Entry[] = []): string[] {
-  if (!entries.some(retractionOf)) return entries.map((entry) => JSON.stringify(entry));
+  return withMasks(entries, earlier).map((entry) => JSON.stringify(entry));
+}
+
+export function withMasks(entries: readonly Entry[], earlier: readonly Entry[] = []): readonly Entry[] {
+  if (!entries.some(retractionOf)) return entries;
   let parents: Map<string, string | null> | undefined;
   return entries.flatMap((entry) => {
-    const masks = (retractionOf(entry)?.ids ?? []).flatMap((id) => {
+    const masks = (retractionOf(entry)?.ids ?? []).flatMap((id): Entry | [] => {
       parents ??= parentsOf([...earlier, ...entries]);
       const parentId = parents.get(id);
       if (parentId === undefined) return [];
@@ -28,7 +32,7 @@ export function linesWithMasks(entries: readonly Entry[], earlier: readonly Entr
         data: { id: newEntryId() },
       };
     });
-    return [...masks, entry].map((record) => JSON.stringify(record));
+    return [...masks, entry];
   });
 }
 

@@ -16,7 +16,7 @@ import { appendixOf } from "./appendix.js";
 import { cachedPrefixOf } from "./cached-summary.js";
 import { type Committed, commit, keepPrepared } from "./commit.js";
 import { flushMemory } from "./memory-flush.js";
-import { newSpanOf, originalsOf } from "./originals.js";
+import { needsFiles, newSpanOf, originalsOf, surveyOfOriginals } from "./originals.js";
 import { extract, type NoteTaking, summarise } from "./summarise.js";
 
 export interface CompactionOrder {
@@ -49,11 +49,11 @@ async function compactNow(task: Task, order: CompactionOrder): Promise<Compactio
   const mayAsk = order.trigger === "manual" || conversation.compaction.mayAsk(task.runtime.now(), urgent);
   // Notes that were written without the focus may have left out what it asks for.
   const prepared = order.instructions ? undefined : preparedIn(survey.view);
-  const plan = mayAsk || urgent || prepared ? order.plan(survey) : undefined;
-  const canGoOn = plan && (mayAsk || urgent || prepared?.cut === plan.removed.length);
-  const compaction = canGoOn
-    ? new Compaction(task, conversation, order, plan, { urgent, mayAsk, prepared })
-    : undefined;
+  const sketch = mayAsk || urgent || prepared ? order.plan(survey) : undefined;
+  const canGoOn = sketch && (mayAsk || urgent || prepared?.cut === sketch.removed.length);
+  const whole = canGoOn ? await surveyOfOriginals(task, survey) : undefined;
+  const plan = whole === survey ? sketch : whole && order.plan(whole);
+  const compaction = plan && new Compaction(task, conversation, order, plan, { urgent, mayAsk, prepared });
   const result = await (order.ahead ? compaction?.prepare() : compaction?.run());
   return result || { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
 }
@@ -130,7 +130,9 @@ class Compaction {
     const { events, logger, config } = task.runtime;
     for (const hook of events.hooks) {
       try {
-        const span = plan.survey.view.carried.provisional ? await originalsOf(conversation, plan) : newSpanOf(plan);
+        const span = plan.survey.view.carried.provisional
+          ? await originalsOf(conversation, plan, needsFiles(task.runtime))
+          : newSpanOf(plan);
         const event = {
           ...copyJson(span),
           key: conversation.key,
@@ -182,7 +184,7 @@ class Compaction {
         if (isRedo && span.messages.length > 0)
           stopgap = { ...(await summarise(span, { ...taking, cached })), provisional: true };
         const notes = await (isRedo
-          ? summarise(await originalsOf(conversation, plan), taking)
+          ? summarise(await originalsOf(conversation, plan, needsFiles(task.runtime)), taking)
           : summarise(span, { ...taking, cached }));
         conversation.compaction.succeeded();
         return notes;

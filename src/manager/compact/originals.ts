@@ -3,10 +3,32 @@ import { toSummarise } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { withoutReasoning } from "../../compaction/reasoning.js";
 import type { Span } from "../../compaction/stages.js";
+import type { Survey } from "../../context/survey.js";
 import { buildView, type Item, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { originalBranch } from "../../conversation/original-branch.js";
 import { Timeline } from "../../conversation/timeline.js";
+import { withOriginals } from "../../conversation/transcript-originals.js";
+import { hasCode } from "../../shared/error.js";
+import type { Runtime } from "../core/runtime.js";
+import { surveyOf, type Task } from "../core/task.js";
+
+/** The built-in summariser reads no files, but a host's hook or plugin may. */
+export function needsFiles({ events, config }: Runtime): boolean {
+  return events.hooks.size > 0 || Boolean(config.compaction.provider);
+}
+
+/** The survey with what is out of view read back, for a summary. `undefined` if the session has ended meanwhile. */
+export async function surveyOfOriginals(task: Task, survey: Survey): Promise<Survey | undefined> {
+  const { runtime } = task;
+  try {
+    const branch = await withOriginals(runtime.storage, survey.view.branch, needsFiles(runtime));
+    return branch === survey.view.branch ? survey : surveyOf(task, { view: buildView(branch) });
+  } catch (error) {
+    if (hasCode(error, "LOG_CHANGED")) return undefined;
+    throw error;
+  }
+}
 
 /** What a summariser is given of these items of a view, after the notes that came before them. */
 export function spanOf(view: View, items: readonly Item[], notes: string): Span {
@@ -24,8 +46,12 @@ export function newSpanOf({ survey, removed }: CompactionPlan): Span {
 }
 
 /** The last summary that can be built on, and the stored messages from there to the plan's cut. */
-export async function originalsOf(conversation: Conversation, { survey, removed }: CompactionPlan): Promise<Span> {
-  const entries = await originalBranch(await Timeline.of(conversation));
+export async function originalsOf(
+  conversation: Conversation,
+  { survey, removed }: CompactionPlan,
+  withFiles: boolean,
+): Promise<Span> {
+  const entries = await originalBranch(await Timeline.of(conversation), undefined, withFiles);
   const firstLive = entries.findIndex(({ id }) => id === survey.view.branch[0]?.id);
   if (firstLive < 0) throw new Error("The conversation changed while it was being summarised.");
   const view = buildView(entries);
