@@ -60,7 +60,7 @@ export class ResumePoint {
     const found = await this.orStale(() => this.read(info));
     if (!found) return undefined;
     const { live, bytes, reading } = found;
-    if (bytes !== info.bytes && !(await readGrowth(this.env.storage, this.log, live, info.bytes - bytes)))
+    if (bytes !== info.bytes && !(await readGrowth(this.env.storage, this.log, live, info.bytes - bytes, true)))
       return undefined;
     this.state = "sealed";
     this.reading = reading;

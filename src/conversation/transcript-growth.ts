@@ -9,8 +9,15 @@ import type { LiveBranch } from "./live-branch.js";
 /**
  * Extends a branch by the last `bytes` of its log, if those are whole lines that simply go on from its tip. An edit
  * further up shifts that boundary. Otherwise it changes nothing and gives false: only a full reading can tell.
+ * `isSealed`: a resume point vouches for the lines before them.
  */
-export async function readGrowth(storage: Storage, name: string, live: LiveBranch, bytes: number): Promise<boolean> {
+export async function readGrowth(
+  storage: Storage,
+  name: string,
+  live: LiveBranch,
+  bytes: number,
+  isSealed: boolean,
+): Promise<boolean> {
   if (bytes <= 0) return false;
   const slimmer = new Slimmer();
   const added: Entry[] = [];
@@ -33,7 +40,7 @@ export async function readGrowth(storage: Storage, name: string, live: LiveBranc
       omitted += omissionOf(slim)?.chars ?? 0;
     }
     if (left > 0) continue;
-    if (!agrees(live.entries, batch.slice(used))) return false;
+    if (!isSealed && !agrees(live.entries, batch.slice(used))) return false;
     break;
   }
   if (left !== 0 || added.at(-1)?.parentId !== live.tip) return false;

@@ -55,7 +55,7 @@ export class TranscriptLog {
     const { reader, live, point, name } = this;
     if (!info || !this.info || reader.upgraded || (reader.wasBlank && !this.hasAppended)) return false;
     const added = info.bytes - this.info.bytes;
-    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added))) return false;
+    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added, false))) return false;
     this.info = info;
     return true;
   }

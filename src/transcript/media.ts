@@ -68,8 +68,7 @@ const read: (block: Block) => Media | false = memoByIdentity((block: Block) => {
   const layers = layersOf(block as JsonObject, DEEPEST);
   // Anthropic's document of several blocks is text, with any images nested in it.
   if (layers.some(({ type }) => type === "content")) return false;
-  const first = (names: readonly string[]): string | undefined =>
-    layers.flatMap((layer) => names.map((name) => layer[name])).find(isFilled);
+  const first = (names: readonly string[]): string | undefined => firstIn(layers, names);
   const named = KINDS.get(block.type) ?? "document";
   const text = named === "document" ? plainTextIn(layers) : undefined;
   const content: Pick<Media, "data" | "url" | "mimeType" | "text"> =
@@ -94,8 +93,20 @@ const read: (block: Block) => Media | false = memoByIdentity((block: Block) => {
 
 const isFilled = (value: unknown): value is string => typeof value === "string" && value !== "";
 
+function firstIn(layers: readonly JsonObject[], names: readonly string[]): string | undefined {
+  for (const layer of layers) {
+    for (const name of names) {
+      const value = layer[name];
+      if (isFilled(value)) return value;
+    }
+  }
+  return undefined;
+}
+
 function layersOf(outer: JsonObject, depth: number): JsonObject[] {
-  const inner = depth > 0 ? INNER_FIELDS.map((name) => outer[name]).filter(isObject) : [];
+  // Most blocks are flat, and a resume asks this of every screenshot.
+  if (depth === 0 || !Object.values(outer).some(isObject)) return [outer];
+  const inner = INNER_FIELDS.map((name) => outer[name]).filter(isObject);
   return [outer, ...inner.flatMap((layer) => layersOf(layer, depth - 1))];
 }
 
