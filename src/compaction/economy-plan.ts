@@ -1,11 +1,13 @@
 import { allowance, type Terms, timesSent } from "../context/pruning/economy-account.js";
 import { recentFrom } from "../context/pruning/prunable.js";
 import { isInScope } from "../context/pruning/tool-scope.js";
+import { LEAST_TEXT } from "../context/slim.js";
 import { essentialsOf, type Survey } from "../context/survey.js";
 import type { Item } from "../context/view.js";
 import { sumOf } from "../shared/numbers.js";
 import { isFinalAnswer } from "../transcript/message.js";
-import { asRead } from "./as-read.js";
+import { omissionOf } from "../transcript/omission.js";
+import { asRead, lengthAsRead } from "./as-read.js";
 import { safeCuts } from "./cut.js";
 import { type CompactionPlan, planCompactionAt } from "./plan.js";
 
@@ -17,6 +19,7 @@ export interface CompactionTerms extends Terms {
 }
 
 /** What a summariser writes, and the whole summary with its ledger and quotation, in the model's tokens. */
+const CHARS_PER_TOKEN = 4;
 const NOTES_TOKENS = 2000;
 const SUMMARY_TOKENS = 6000;
 /** A summary loses detail, so it has to take at least this share off the request. */
@@ -39,7 +42,12 @@ export function planEarlyCompaction(survey: Survey, terms: CompactionTerms): Com
 
   // The summariser reads the originals of what was cleared.
   const read = asRead(view);
-  const storedSize = (item: Item): number => sizer.message(read(item)) * calibration.whole;
+  const lengthOf = lengthAsRead(view);
+  // A long one may not be in memory, and would be slow to count.
+  const isLong = (item: Item): boolean =>
+    item.message !== item.stored && (lengthOf(item) > LEAST_TEXT || Boolean(omissionOf(item.entry)?.textChars));
+  const storedSize = (item: Item): number =>
+    (isLong(item) ? lengthOf(item) / CHARS_PER_TOKEN : sizer.message(read(item))) * calibration.whole;
   const originals = sumOf(old, storedSize);
   const fromUsers = sumOf(old, (item) => (item.stored.role === "user" ? storedSize(item) : 0));
   const answers = sumOf(old, (item) => (isFinalAnswer(item.stored) ? storedSize(item) : 0));

@@ -5,6 +5,7 @@ import { pinsCarriedPast } from "../context/pins.js";
 import { essentialsOf, pinTokens, type Survey } from "../context/survey.js";
 import type { Item } from "../context/view.js";
 import { clamp, sumOf } from "../shared/numbers.js";
+import { omissionOf } from "../transcript/omission.js";
 import { findCut, safeCuts } from "./cut.js";
 
 /** How much to keep: the usual recent tail, only what the model has yet to answer, or nothing. */
@@ -56,7 +57,7 @@ export function planCompaction(
       cut = Math.max(
         cut,
         findCut(
-          view.items.map(({ stored }) => bytesOf(stored) + ENTRY_BYTES),
+          view.items.map(({ stored, entry }) => bytesOf(stored) + (omissionOf(entry)?.chars ?? 0) + ENTRY_BYTES),
           safe,
           keepBytes,
           keepBytes,

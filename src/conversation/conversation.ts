@@ -183,7 +183,8 @@ export class Conversation {
 
   private async logOf(row: SessionEntry): Promise<TranscriptLog> {
     const { name, info } = await findLog(this.env.storage, row, this.key);
-    if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
+    if (this.log?.name === name && (this.log.info?.version === info?.version || (await this.log.readAdded(info))))
+      return this.log;
     return TranscriptLog.load(this.env, this.key, name, info);
   }
 }

@@ -4,11 +4,11 @@ import type { Lock } from "../storage/storage.js";
 import { idsToInherit } from "../store/handled-ids.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
-import { copyName } from "../transcript/log-name.js";
-import { linesWithMasks } from "../transcript/mask.js";
+import { copyName, resumePointName } from "../transcript/log-name.js";
 import { isAnswerEntry } from "../transcript/usage.js";
 import type { Conversation } from "./conversation.js";
 import { storedUsage } from "./stored-usage.js";
+import { linesOfCopy } from "./transcript-originals.js";
 
 export interface NewSession {
   /** What its transcript begins with, and the log that holds their past. Without one, they have none. */
@@ -52,7 +52,8 @@ export async function switchSession(
       bill: from || copiedAnswers > 0 ? { earlier, copiedAnswers } : undefined,
     },
   };
-  await storage.writeLog(name, [JSON.stringify(header), ...linesWithMasks(copied?.entries ?? [])], { lock });
+  await storage.writeLog(name, linesOfCopy(storage, JSON.stringify(header), copied?.entries ?? []), { lock });
+  if (conversation.log?.info) await storage.deleteLog(resumePointName(conversation.log.name), { lock });
   await storage.updateRow(
     conversation.key,
     (row) => ({

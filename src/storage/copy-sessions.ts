@@ -5,6 +5,7 @@ import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { logNamesFor } from "../store/log-names.js";
 import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
+import { isResumePointName } from "../transcript/log-name.js";
 import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
 import { holding } from "./holding.js";
 import type { Lock, LockOptions, Storage } from "./storage.js";
@@ -100,7 +101,7 @@ async function copyOtherLogs(job: Job): Promise<CopyReport[]> {
   const { from, to, limits } = job;
   const logs = await from.listLogs();
   const [current, usedThere] = [await keysByTranscript(from), await keysByTranscript(to)];
-  const others = logs.filter(({ name }) => !current.has(name));
+  const others = logs.filter(({ name }) => !current.has(name) && !isResumePointName(name));
   const perKey = oneAtATime();
   return severalAtOnce(others, AT_ONCE, ({ name }) =>
     orSkip(job, { log: name }, async (outcome) => {

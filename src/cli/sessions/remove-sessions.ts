@@ -4,7 +4,7 @@ import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
 import { referredToAmong } from "../../store/maintenance/log-class.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { writerOf } from "../shared/transcripts.js";
 
 /**
@@ -33,7 +33,10 @@ export async function removeSessions(
   for (const name of referredToAmong([...keyByLog.keys()], others)) keyByLog.delete(name);
   await Promise.all(
     [...keyByLog].map(([name, key]) =>
-      storage.renameLog(name, archiveName(name, "deleted", Date.now())).catch((error) => failures.set(key, error)),
+      storage
+        .deleteLog(resumePointName(name))
+        .then(() => storage.renameLog(name, archiveName(name, "deleted", Date.now())))
+        .catch((error) => failures.set(key, error)),
     ),
   );
   return failures;

@@ -92,6 +92,7 @@ export function surveyOf({ runtime, model, frame, refusal }: Task, of: Pick<Conv
     const measured = measure(outgoing.sentView(), {
       model: model.id,
       sizer,
+      window: model.contextWindow,
       outgoing,
       frame,
       refusal: refusal?.text,

@@ -43,6 +43,7 @@ export async function copyAt(
   const { entries } = await reader.branch({
     leaf,
     keeps,
+    slim: true,
     stopsAt: (boundary) => hasRetraction || !isProvisional(boundary),
   });
   return leaf === undefined || entries.at(-1)?.id === leaf ? { key, entries, from: name } : undefined;

@@ -3,6 +3,7 @@ import { missingPins } from "../../context/fork.js";
 import { allPins, identityOf, type Pin } from "../../context/pins.js";
 import { isUnfinished } from "../../context/progress.js";
 import { isSince, recentEntries } from "../../context/recent.js";
+import { Slimmer } from "../../context/slim.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
@@ -104,7 +105,7 @@ async function unsummarised(task: Task, conversation: Conversation, time: number
   const timeline = await Timeline.of(conversation);
   for (let count = FIRST_READ_ENTRIES; ; count *= 2) {
     await timeline.readUntil(() => timeline.hasOriginal(timeline.path[count]?.id));
-    const entries = await entriesOf(timeline.path.slice(0, count).reverse());
+    const entries = await entriesOf(timeline.path.slice(0, count).reverse(), new Slimmer());
     const view = buildView(entries);
     const { tokens, budget } = surveyOf(task, { view: buildView(recentEntries(view, time, 0)) });
     if (tokens > budget.threshold) return undefined;

@@ -2,7 +2,7 @@ import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import type { Lock } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { isReferredTo } from "./is-referred-to.js";
@@ -16,6 +16,7 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
   await handOverNotes(runtime, key, await storage.getRow(key));
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
   const log = row && (await transcriptOf(storage, row, key));
+  if (log) await storage.deleteLog(resumePointName(log.name), { lock });
   if (log && !(await isReferredTo(storage, log.name)))
     await storage.renameLog(log.name, archiveName(log.name, "deleted", now()), { lock });
   return row;

@@ -8,7 +8,7 @@ import { planMaintenance } from "../../store/maintenance/plan.js";
 import type { FileRemoval, Inventory, Policy, RowRemoval } from "../../store/maintenance/plan-types.js";
 import type { Outcome } from "../../store/maintenance/report.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
 
@@ -105,6 +105,7 @@ export class Sweep {
         if (name === undefined || handled.has(name) || isHeld(name)) return;
         handled.add(name);
         const archive = archiveName(name, "deleted", now());
+        if (applies) await storage.deleteLog(resumePointName(name));
         if (applies) await storage.renameLog(name, archive);
         outcome.archived.push({ name, archive });
       });
@@ -127,6 +128,7 @@ export class Sweep {
     const { storage } = this.runtime;
     const info = await storage.statLog(name);
     if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
+    if (name.endsWith(".jsonl")) await storage.deleteLog(resumePointName(name));
     await storage.deleteLog(name);
     return true;
   }
