@@ -4,7 +4,7 @@ import { isReferredTo } from "../../manager/maintenance/is-referred-to.js";
 import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { writerOf } from "../shared/transcripts.js";
 
 /**
@@ -32,7 +32,10 @@ export async function removeSessions(
   for (const name of keyByLog.keys()) if (await isReferredTo(storage, name)) keyByLog.delete(name);
   await Promise.all(
     [...keyByLog].map(([name, key]) =>
-      storage.renameLog(name, archiveName(name, "deleted", Date.now())).catch((error) => failures.set(key, error)),
+      storage
+        .deleteLog(resumePointName(name))
+        .then(() => storage.renameLog(name, archiveName(name, "deleted", Date.now())))
+        .catch((error) => failures.set(key, error)),
     ),
   );
   return failures;

@@ -2,7 +2,7 @@ import type { Lock, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { keptByReset } from "../../store/carry-over.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName, logNamesOf } from "../../transcript/log-name.js";
+import { archiveName, logNamesOf, resumePointName } from "../../transcript/log-name.js";
 import type { Incoming, Transcript } from "./types.js";
 
 interface Destination {
@@ -51,7 +51,8 @@ export async function storeConversation(to: Destination, incoming: Incoming): Pr
 
   await storage.updateRow(key, (current) => merged(key, current, present, row), { lock, durable: true });
   // Its archive holds all of it.
-  if (present && present.sessionId !== row.sessionId) await storage.deleteLog(logOf(present), { lock });
+  if (present && present.sessionId !== row.sessionId)
+    for (const name of [resumePointName(logOf(present)), logOf(present)]) await storage.deleteLog(name, { lock });
   return true;
 }
 

@@ -8,7 +8,7 @@ import { type FileReason, type RowReason, rowBytes } from "../../store/maintenan
 import { emptyOutcome, type Outcome } from "../../store/maintenance/report.js";
 import type { ClassedRow } from "../../store/maintenance/row-class.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName } from "../../transcript/log-name.js";
+import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
@@ -83,6 +83,7 @@ export class Removals {
     const remove = async (): Promise<boolean> => {
       const info = await storage.statLog(name);
       if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
+      await this.dropResumePoint(name);
       if (this.applies) await storage.deleteLog(name);
       return true;
     };
@@ -105,12 +106,22 @@ export class Removals {
       this.tried.add(name);
       const archive = archiveName(name, "deleted", now());
       try {
+        await this.dropResumePoint(name);
         if (this.applies) await storage.renameLog(name, archive);
         this.outcome.archived.push({ name, archive });
       } catch (error) {
         this.fail(name, error);
       }
     }
+  }
+
+  private async dropResumePoint(name: string): Promise<void> {
+    const { storage } = this.runtime;
+    const point = name.endsWith(".jsonl") && (await storage.statLog(resumePointName(name)));
+    if (!point || this.tried.has(point.name)) return;
+    if (this.applies) await storage.deleteLog(point.name);
+    this.tried.add(point.name);
+    this.outcome.bytes.freed += point.bytes;
   }
 
   private get pretended(): ReadonlySet<string> | undefined {
