@@ -11,7 +11,7 @@ const CONVERSATION = [
   ...["chatType", "channel", "groupId", "groupChannel", "subject", "space", "origin", "sendPolicy"],
   ...["deliveryContext", "lastChannel", "lastTo", "lastAccountId", "lastThreadId", "route"],
   ...["provider", "room", "lastProvider"],
-  ...["parentSessionKey", "spawnedBy", "spawnDepth", "hostId", "plainIdAccount", "forkedByHost"],
+  ...["parentSessionKey", "spawnedBy", "spawnDepth", "owner", "hostId", "plainIdAccount", "forkedByHost"],
 ];
 const ALWAYS_KEPT: ReadonlySet<string> = new Set([...PREFERENCES, ...CONVERSATION]);
 /** What Threadkeep and OpenClaw record about one session. No other session may have it, whoever wrote it. */

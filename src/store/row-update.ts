@@ -13,6 +13,7 @@ const time = z.number().optional();
 const patchSchema = z.object({
   sessionStartedAt: time,
   lastInteractionAt: time,
+  owner: z.string().min(1).optional(),
   sendPolicy: z.enum(["allow", "deny"]).optional(),
   chatType: z.enum(["direct", "group", "channel", "room"]).optional(),
 });

@@ -59,7 +59,7 @@ export interface SessionEntry {
   parentSessionKey?: string;
   /** The host's exact id, where the key has capitals that OpenClaw would lowercase. */
   hostId?: string;
-  /** Whose chat this is, for a target `{ owner, chat }`. */
+  /** Whose chat this is: the `owner` of its target, a linked name, or a peer such as `telegram:42`. */
   owner?: string;
   [field: string]: unknown;
 }

@@ -1,6 +1,7 @@
-import { isObject, parseJson } from "../shared/json.js";
+import { originOf } from "./log-origin.js";
 import { referencesOf } from "./maintenance/log-class.js";
 import { protectionOf } from "./maintenance/row-class.js";
+import { ownerOf } from "./owner.js";
 import { parseSessionKey } from "./parse-key.js";
 import type { SessionEntry } from "./session-entry.js";
 
@@ -16,6 +17,10 @@ export const TAG = {
   parent: (key: string): string => `parent:${key}`,
   /** Logs that were written for a key, archived ones too. */
   key: (key: string): string => `key:${key}`,
+  /** Transcripts of a session whose headers name no key, as OpenClaw's. */
+  session: (id: string): string => `session:${id}`,
+  /** Transcripts that began as a copy of a log: its forks and successors. */
+  copyOf: (name: string): string => `copy:${name}`,
   /** Rows that refer to a log. */
   log: (name: string): string => `log:${name.toLowerCase()}`,
   /** Rows that may have something for a turn to do. */
@@ -31,7 +36,7 @@ const tagged = (tag: (value: string) => string, ...values: unknown[]): string[] 
 export function rowTags(key: string, row: SessionEntry): string[] {
   const parsed = parseSessionKey(key);
   const tags = [
-    ...tagged(TAG.owner, row.owner ?? parsed.owner),
+    ...tagged(TAG.owner, ownerOf(key, row)),
     ...tagged(TAG.parent, row.parentSessionKey, row.spawnedBy, parsed.spawnedBy, parsed.parentKey),
     ...tagged(TAG.log, ...referencesOf(row)),
   ];
@@ -42,9 +47,10 @@ export function rowTags(key: string, row: SessionEntry): string[] {
 
 /** The tags by which a log is found. They follow from its first line alone, so a new name leaves them as they are. */
 export function logTags(firstLine: string): string[] {
-  const header = parseJson(firstLine);
-  const key = isObject(header) && isObject(header.threadkeep) ? header.threadkeep.key : undefined;
-  if (typeof key !== "string") return [];
-  const { owner, spawnedBy, parentKey } = parseSessionKey(key);
-  return [TAG.key(key), ...tagged(TAG.owner, owner), ...tagged(TAG.parent, spawnedBy, parentKey)];
+  const { key, owner, parent, sessionId, copyOf } = originOf(firstLine);
+  const copies = tagged(TAG.copyOf, copyOf);
+  if (key === undefined) return [...tagged(TAG.session, sessionId), ...copies];
+  const { spawnedBy, parentKey } = parseSessionKey(key);
+  const parents = new Set(tagged(TAG.parent, parent, spawnedBy, parentKey));
+  return [TAG.key(key), ...tagged(TAG.owner, owner), ...parents, ...copies];
 }

@@ -16,6 +16,9 @@ export interface Header {
   threadkeep?: {
     key: string;
     account?: string;
+    /** Whose it is, and the key that it was forked or spawned from, where its own key does not show them. */
+    owner?: string;
+    parent?: string;
     previousSessionId?: string;
     previousLog?: string;
     handledIds?: string[];
