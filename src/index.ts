@@ -39,6 +39,9 @@ export type {
 } from "./manager/core/turn-types.js";
 export type { EndOutcome } from "./manager/lifecycle/end-session.js";
 export type { CleanupOptions } from "./manager/maintenance/cleanup-options.js";
+export type { EraseOptions, EraseReport } from "./manager/owners/erase.js";
+export type { ListOptions } from "./manager/owners/list.js";
+export type { Subject } from "./manager/owners/subject.js";
 export { createSessionManager, type SessionManager } from "./manager/session-manager.js";
 export * from "./recall/index.js";
 export * from "./routing/index.js";

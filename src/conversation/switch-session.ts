@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { ownerFields } from "../routing/route-fields.js";
 import type { Lock } from "../storage/storage.js";
 import { idsToInherit } from "../store/handled-ids.js";
+import { sessionIdsIn } from "../store/row-references.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import { copyName } from "../transcript/log-name.js";
 import { linesWithMasks } from "../transcript/mask.js";
 import { isAnswerEntry } from "../transcript/usage.js";
 import type { Conversation } from "./conversation.js";
+import { firstFields, headerOf } from "./identity.js";
 import { storedUsage } from "./stored-usage.js";
 
 export interface NewSession {
@@ -37,7 +38,12 @@ export async function switchSession(
   const sessionId = randomUUID();
   const from = copied?.from;
   const name = from ? copyName(sessionId, now) : `${sessionId}.jsonl`;
-  const plain = conversation.headerFor({ sessionId });
+  // A row that is there already may be from before rows had owners, and its route then tells more than its key.
+  const fieldsAfter = (row: SessionEntry | undefined): Partial<SessionEntry> => ({
+    ...firstFields(conversation, row),
+    ...keep(row),
+  });
+  const plain = headerOf(conversation, sessionId, { ...conversation.row, ...fieldsAfter(conversation.row) });
   // The sum is carried forward, since a clean-up may remove the transcript that it comes from.
   const earlier = from ? await storedUsage(conversation) : [];
   const copiedAnswers = copied?.entries.filter(isAnswerEntry).length ?? 0;
@@ -48,6 +54,7 @@ export async function switchSession(
       ...plain.threadkeep,
       previousSessionId: conversation.row?.sessionId,
       previousLog,
+      logs: unkeyedLogsOf(conversation),
       handledIds: idsToInherit(conversation.log?.reader.header, handled),
       bill: from || copiedAnswers > 0 ? { earlier, copiedAnswers } : undefined,
     },
@@ -57,8 +64,7 @@ export async function switchSession(
     conversation.key,
     (row) => ({
       sessionStartedAt: now,
-      ...ownerFields(conversation.key),
-      ...keep(row),
+      ...fieldsAfter(row),
       sessionId,
       sessionFile: from && name,
       updatedAt: now,
@@ -68,4 +74,11 @@ export async function switchSession(
   if (!conversation.row) conversation.hasNewRow = true;
   if (!isSuccessor) conversation.compaction.discard();
   await conversation.reload();
+}
+
+/** A new session forgets the earlier ones that the row knows of, and OpenClaw's transcripts do not name their key. */
+function unkeyedLogsOf({ row, log }: Conversation): string[] | undefined {
+  if (!row || (log?.reader.header?.threadkeep && row.usageFamilySessionIds === undefined)) return undefined;
+  const earlier = sessionIdsIn(row).filter((id) => id !== row.sessionId);
+  return earlier.length > 0 ? earlier.map((id) => `${id}.jsonl`) : undefined;
 }

@@ -3,8 +3,6 @@ import type { CompactionProvider } from "../compaction/provider.js";
 import type { Target } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
-import { copyJson } from "../shared/json.js";
-import { numberOrZero } from "../shared/numbers.js";
 import type { CronRun } from "../store/cron-runs.js";
 import type { CleanupReport } from "../store/maintenance/report.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -19,12 +17,15 @@ import { readRuns } from "./lifecycle/cron.js";
 import { type EndOutcome, endSession } from "./lifecycle/end-session.js";
 import type { CleanupOptions } from "./maintenance/cleanup-options.js";
 import { Maintenance } from "./maintenance/maintenance.js";
+import { type EraseOptions, type EraseReport, erase } from "./owners/erase.js";
+import { exportJson } from "./owners/export.js";
+import { type ListOptions, listSessions } from "./owners/list.js";
+import { checkSubject, type Subject } from "./owners/subject.js";
 import { openSession } from "./session/session-methods.js";
 import { abortTurn } from "./turn/abort.js";
 import { receive } from "./turn/receive.js";
 import type { Turn } from "./turn/turn.js";
 import { startTurn } from "./turn/turn.js";
-import { waitingKeys } from "./turn/waiting.js";
 
 export interface SessionManager {
   /**
@@ -45,12 +46,19 @@ export interface SessionManager {
   abort(target: Target, options?: Abortable): Promise<boolean>;
   /** A session outside any turn. Nothing is created until its first write. */
   open(target: Target): Session;
-  /** Every row with its key, the most recently updated first. `waiting` keeps those with work that nobody is doing. */
-  list(options?: Abortable & { waiting?: boolean }): Promise<Array<SessionEntry & { key: string }>>;
+  /** Rows with their keys, the most recently updated first, filtered and paged by the storage. */
+  list(options?: ListOptions): Promise<Array<SessionEntry & { key: string }>>;
   /** Starts a new session for the target and archives its transcript. It waits for the turns that are queued. */
   reset(target: Target, options?: Abortable): Promise<EndOutcome>;
-  /** Removes the target's row and archives its transcript. It waits likewise. */
+  /** Removes the target's row and archives its transcripts. It waits likewise. */
   delete(target: Target, options?: Abortable): Promise<EndOutcome>;
+  /**
+   * Removes for good all that came from a conversation, or from all of one owner's: archives, threads, forks, sub-agents
+   * and notes too. It stops their turns, and can be repeated after a failure.
+   */
+  erase(subject: Subject, options?: EraseOptions): Promise<EraseReport>;
+  /** What `erase` would remove, as pieces of text that join into one JSON document. */
+  export(subject: Subject, options?: Abortable): AsyncIterable<string>;
   /** Runs maintenance now, and reports what went and why. */
   cleanup(options?: CleanupOptions): Promise<CleanupReport>;
   /** A cron job's past runs, oldest first. */
@@ -127,16 +135,15 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
       read(given, async () => readRuns(runtime, runtime.addressOf({ cron: jobId }).parsed.id ?? "")),
 
     async list(given = {}) {
-      const { signal, waiting } = checkArguments("list", given);
-      const rows = await read({ signal }, async () => {
-        const all = await runtime.storage.listRows();
-        const keys = waiting === undefined ? undefined : await waitingKeys(runtime, all, signal);
-        return keys ? all.filter(([key]) => keys.has(key) === waiting) : all;
-      });
-      return rows
-        .map(([key, row]) => ({ ...copyJson(row), key }))
-        .sort((a, b) => numberOrZero(b.updatedAt) - numberOrZero(a.updatedAt));
+      const checked = checkArguments("list", given);
+      return read({ signal: checked.signal }, () => listSessions(runtime, checked));
     },
+
+    async erase(subject, given = {}) {
+      const [checked, how] = [checkSubject(runtime, subject), checkArguments("erase", given)];
+      return read({ signal: how.signal }, () => erase(runtime, checked, how));
+    },
+    export: (subject, given) => exportJson(runtime, checkSubject(runtime, subject), signalOf(given)),
 
     on: (name, listener) => runtime.events.on(name, listener),
 

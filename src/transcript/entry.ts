@@ -21,6 +21,8 @@ export interface Header {
     parent?: string;
     previousSessionId?: string;
     previousLog?: string;
+    /** Older transcripts of the key, which OpenClaw wrote and only its row led to. */
+    logs?: string[];
     handledIds?: string[];
     /** What the answers in the session's earlier transcripts cost, and how many answers here are copies. */
     bill?: { earlier: unknown[]; copiedAnswers: number };

@@ -9,10 +9,11 @@ const flag = z.boolean().optional();
 const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
 
 const messageId = z.string().min(1).max(1024).optional();
+const pageSize = (): z.ZodType => z.union([z.number().int().positive(), z.literal(Infinity)]).optional();
 const page = lazy(() =>
   z.strictObject({
     signal,
-    limit: z.union([z.number().int().positive(), z.literal(Infinity)]).optional(),
+    limit: pageSize(),
     before: z.string().optional(),
   }),
 );
@@ -38,7 +39,16 @@ const SCHEMAS = {
     }),
   ),
   receive: lazy(() => z.strictObject({ signal, messageId, answer: flag })),
-  list: lazy(() => z.strictObject({ signal, waiting: flag })),
+  list: lazy(() =>
+    z.strictObject({
+      signal,
+      owner: z.unknown().optional(),
+      waiting: flag,
+      limit: pageSize(),
+      after: z.object({ key: z.string() }).optional(),
+    }),
+  ),
+  erase: lazy(() => z.strictObject({ signal, dryRun: flag })),
   pin: lazy(() => z.strictObject({ signal, name: z.string().min(1).max(200).optional() })),
   branch: lazy(() => z.strictObject({ signal, summary: z.union([z.string(), z.boolean()]).optional() })),
   fork: lazy(() => z.strictObject({ signal, checkpoint: z.string().optional() })),

@@ -97,9 +97,9 @@ export function activityOf({ address, message }: Arrival, now: number): Partial<
 /** An arrival as an inbox holds it. */
 export type Queued = Omit<Arrival, "address">;
 
-export function queuedLine({ id, target, message, answer }: Arrival): string {
+export function queuedLine({ id, target, message, answer }: Arrival, key: string): string {
   // An id may be a bigint, and means the same as text.
-  return JSON.stringify({ id, target, message, answer }, (_, value) =>
+  return JSON.stringify({ threadkeep: { key }, id, target, message, answer }, (_, value) =>
     typeof value === "bigint" ? String(value) : value,
   );
 }

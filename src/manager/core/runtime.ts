@@ -17,6 +17,7 @@ import { fileStorage } from "../../storage/files/file-storage.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type Commands, commandsFor } from "./commands.js";
+import { Endings } from "./endings.js";
 import { Events } from "./events.js";
 import type { MemoryFlush } from "./memory-flush-types.js";
 import { Models } from "./models.js";
@@ -39,6 +40,7 @@ export interface Runtime {
   conversations: Conversations;
   /** Maintenance, which has its say after a turn and after any work that made a row. */
   afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
+  endings: Endings;
   events: Events;
   logger: Logger;
   /** Says once that a setting is not being followed: to the logger, or without one as a warning of the process. */
@@ -62,8 +64,10 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   const events = new Events(logger);
   const now = options.now ?? (() => Date.now());
   const folder = workspace && resolve(workspace);
+  const linked = new Set(Object.keys(identityLinks ?? {}).map((name) => name.toLowerCase()));
   const env: Environment = {
     storage,
+    isLinked: (name) => linked.has(name),
     now,
     logger,
     writeLock: config.session.writeLock,
@@ -92,6 +96,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     memoryFlush: options.memoryFlush,
     providers: new Map(),
     commands: commandsFor(commands, resetTriggers),
+    endings: new Endings(),
     events,
     logger,
     reportSetting,

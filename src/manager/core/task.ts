@@ -13,6 +13,7 @@ import type { Handle, Use } from "../../conversation/handle.js";
 import { withRecallHints } from "../../recall/hints.js";
 import type { Address } from "../../routing/target.js";
 import { type EntryBase, entryFrom } from "../../transcript/entry.js";
+import { noteDescent } from "./descent.js";
 import type { Runtime } from "./runtime.js";
 
 /** What a turn adds to its steps. */
@@ -64,6 +65,7 @@ export function taskOn(runtime: Runtime, handle: Handle, signal: AbortSignal | u
 /** Does one task on a conversation, outside any turn. */
 export function runTask<T>(runtime: Runtime, address: Address, use: Use, work: (task: Task) => Promise<T>): Promise<T> {
   return runtime.conversations.use(address, use, async (handle) => {
+    if (address.parent) await noteDescent(runtime, handle, address.parent);
     const result = await work(taskOn(runtime, handle, use.signal));
     if (handle.conversation.hasNewRow) await releaseAndMaintain(runtime, handle);
     return result;

@@ -9,6 +9,7 @@ import { ThreadkeepError } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
 import { inheritedModel } from "../../store/carry-over.js";
 import { checkpointsOf, type TranscriptPlace } from "../../store/checkpoint.js";
+import { ownerOf } from "../../store/owner.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import { entryFrom } from "../../transcript/entry.js";
@@ -16,8 +17,10 @@ import { isHostData } from "../../transcript/host-entry.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { chained } from "../../transcript/successor.js";
 import { retractionDrafts } from "../compact/retraction.js";
+import { inheritedOwner } from "../core/descent.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
+import { hasLeftTrace } from "./traces.js";
 
 /** A branch that a new session can begin with. */
 export interface Copied {
@@ -123,12 +126,15 @@ export function forkInto(
         `${handle.key} has a conversation already. Fork into a new target.`,
       );
     }
+    // The parent may have been erased since it was read.
+    if (!(await hasLeftTrace(runtime.storage, from))) return;
     const parent = await runtime.storage.getRow(key);
     return switchSession(conversation, lock, {
       copied: { entries: chained([...forkEntries(entries, takesOver, runtime.now()), ...own]), from },
       keep: (row) => ({
         ...row,
         ...inheritedModel(parent, row),
+        ...(!(takesOver && ownerOf(handle.key, row)) && inheritedOwner(runtime, handle.key, key, parent)),
         parentSessionKey: key,
         forkedFromParent: true,
         ...(takesOver && { forkedByHost: true }),

@@ -10,7 +10,7 @@ import { archiveName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { runTask, taskOn } from "../core/task.js";
-import { removeSession } from "../maintenance/remove-session.js";
+import { archive, leftoversOf, removeSession } from "../maintenance/remove-session.js";
 import { takeFromInbox } from "./inbox.js";
 import { keptByManualReset } from "./parent.js";
 import { resetSession } from "./reset.js";
@@ -40,7 +40,8 @@ export async function endSession(
       atEnd.push(() => end({ mode: "shared", signal: undefined }));
       return "deferred";
     }
-    return holder || row ? end({ mode: "exclusive", signal }) : "absent";
+    const hasWork = holder || row || (how === "delete" && (await leftoversOf(runtime, key)).length > 0);
+    return hasWork ? end({ mode: "exclusive", signal }) : "absent";
   });
 }
 
@@ -71,7 +72,11 @@ async function endNow(
   const kept = how === "reset" && (await keptByManualReset(task, address));
   return handle.write(async (conversation, lock) => {
     const row = await storage.getRow(key);
-    if (!row) return "absent";
+    if (!row) {
+      const left = kept ? [] : await leftoversOf(runtime, key);
+      await archive(runtime, left, lock);
+      return left.length > 0 ? "done" : "absent";
+    }
     if (kept) {
       await resetSession(runtime, conversation, lock, "manual", kept);
       return "done";

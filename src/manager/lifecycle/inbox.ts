@@ -32,7 +32,7 @@ export async function addToInbox(
   const { storage, now } = runtime;
   const conversation = await handle.current(signal);
   const { id, message, answer } = arrival;
-  const line = queuedLine({ ...arrival, message: { ...message, timestamp: message.timestamp ?? now() } });
+  const line = queuedLine({ ...arrival, message: { ...message, timestamp: message.timestamp ?? now() } }, handle.key);
   const item: InboxItem = {
     id,
     messageId: message.idempotencyKey,

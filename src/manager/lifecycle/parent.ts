@@ -9,6 +9,7 @@ import { liveBranch } from "../../transcript/branch-walk.js";
 import { entryFrom } from "../../transcript/entry.js";
 import { isHostData } from "../../transcript/host-entry.js";
 import { chained } from "../../transcript/successor.js";
+import { noteDescent } from "../core/descent.js";
 import { storedKeyOf } from "../core/stored-key.js";
 import { surveyOf, type Task } from "../core/task.js";
 import { type Copied, copyCurrent, forkInto } from "./copying.js";
@@ -20,6 +21,7 @@ const MOST_FORKED_TOKENS = 100_000;
 /** A child that has a context of its own, or that a copy would leave no room to work, gets the pins alone. */
 export async function startFromParent(task: Task, parent: Address): Promise<void> {
   const { runtime, handle, signal } = task;
+  await noteDescent(runtime, handle, parent);
   const copied = await copyParent(task, parent);
   if (!copied) return;
   const view = buildView(liveBranch(copied.entries));
