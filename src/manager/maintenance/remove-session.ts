@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import type { LogOrigin } from "../../store/log-origin.js";
@@ -8,7 +9,7 @@ import { inboxLogName, pendingOf } from "../../store/pending.js";
 import { sessionIdsIn, transcriptNamesIn } from "../../store/row-references.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
-import { archiveName, LIVE_LOG } from "../../transcript/log-name.js";
+import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { logsFound, originOfLog } from "../lifecycle/traces.js";
@@ -23,7 +24,7 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
   const found = await storage.getRow(key);
   if (!found) return undefined;
   await handOverNotes(runtime, key, found);
-  const logs = await withPredecessors(storage, key, transcriptNamesIn(key, found));
+  const logs = await withPredecessors(storage, key, found);
   await leaveRecord(runtime, key, found, logs, lock);
   runtime.endings.note("deleted", key);
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
@@ -45,15 +46,21 @@ export async function leftoversOf({ storage, now }: Runtime, key: string): Promi
 }
 
 export async function archive({ storage, now }: Runtime, names: readonly string[], lock: Lock): Promise<void> {
+  for (const name of names) await storage.deleteLog(resumePointName(name), { lock });
   for (const name of names.toReversed())
     if (!(await isReferredTo(storage, name)))
       await storage.renameLog(name, archiveName(name, "deleted", now()), { lock });
 }
 
-/** Those of these transcripts that exist, and the key's own that they were copied from. */
-async function withPredecessors(storage: Storage, key: string, names: string[]): Promise<Map<string, LogOrigin>> {
+/** The transcripts that a row names, and the key's own that they were copied from. */
+async function withPredecessors(storage: Storage, key: string, row: SessionEntry): Promise<Map<string, LogOrigin>> {
   const logs = new Map<string, LogOrigin>();
-  for (const name of names) if (await storage.statLog(name)) logs.set(name, await originOfLog(storage, name));
+  const current = await transcriptOf(storage, row, key);
+  for (const name of transcriptNamesIn(key, row)) {
+    if (!(await storage.statLog(name))) continue;
+    const origin = await originOfLog(storage, name);
+    if (name === current?.name || (origin.key ?? key).toLowerCase() === key.toLowerCase()) logs.set(name, origin);
+  }
   for (const { copyOf, previousSessionId } of logs.values()) {
     if (!copyOf || logs.has(copyOf) || !LIVE_LOG.test(copyOf) || !(await storage.statLog(copyOf))) continue;
     const origin = await originOfLog(storage, copyOf);
@@ -74,7 +81,7 @@ async function leaveRecord(
   lock: Lock,
 ): Promise<void> {
   const owner = ownerOf(key, row, conversations.env.isLinked);
-  const isShown = [...logs.values()].every((origin) => origin.key === key && origin.owner === owner);
+  const isShown = [...logs.values()].every((origin) => origin.key && (origin.key !== key || origin.owner === owner));
   if (isShown && row.usageFamilySessionIds === undefined) return;
   const names = [
     ...logs.keys(),

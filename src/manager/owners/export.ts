@@ -1,5 +1,6 @@
 import { parseJson } from "../../shared/json.js";
 import { textsOf } from "../../storage/texts-of.js";
+import { isResumePointName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { Family } from "./family.js";
 import { notesOf } from "./notes.js";
@@ -33,7 +34,9 @@ export async function* exportJson(
   for await (const member of family.of(subject)) {
     const { key, owner, isWhole } = member;
     const row = isWhole ? await storage.getRow(key) : undefined;
-    const names = (await logsOf(storage, member, row, family.keys)).filter((name) => !written.has(name));
+    const names = (await logsOf(storage, member, row, family.keys)).filter(
+      (name) => !written.has(name) && !isResumePointName(name),
+    );
     const notes = isWhole ? notesOf(runtime, key, row) : undefined;
     let note = await notes?.next();
     if (!row && names.length === 0 && !note?.value) continue;
