@@ -1,7 +1,7 @@
-import { accountBehind, DEFAULT_ACCOUNT } from "../routing/account.js";
-import { chatFields, spellingIn } from "../routing/named-ids.js";
 import { APART, escapeName } from "./key-segment.js";
+import { chatFields, spellingIn } from "./named-ids.js";
 import { isGroupChat, type ParsedKey, parseSessionKey } from "./parse-key.js";
+import { accountBehind, DEFAULT_ACCOUNT } from "./row-account.js";
 import type { SessionEntry } from "./session-entry.js";
 
 // An owner is a host's user id, a linked person's name, or a peer: `telegram:42`, `telegram/work:42` on the account

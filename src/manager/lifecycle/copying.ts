@@ -7,6 +7,7 @@ import { Timeline } from "../../conversation/timeline.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Lock } from "../../storage/storage.js";
+import { hasLeftTrace } from "../../storage/traces.js";
 import { inheritedModel } from "../../store/carry-over.js";
 import { checkpointsOf, type TranscriptPlace } from "../../store/checkpoint.js";
 import { ownerOf } from "../../store/owner.js";
@@ -20,7 +21,6 @@ import { retractionDrafts } from "../compact/retraction.js";
 import { inheritedOwner } from "../core/descent.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
-import { hasLeftTrace } from "./traces.js";
 
 /** A branch that a new session can begin with. */
 export interface Copied {

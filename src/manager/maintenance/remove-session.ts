@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import type { Lock, Storage } from "../../storage/storage.js";
+import { logsFound, originOfLog } from "../../storage/traces.js";
 import type { LogOrigin } from "../../store/log-origin.js";
 import { describeLog } from "../../store/maintenance/log-class.js";
 import { ownerOf, parentOf } from "../../store/owner.js";
@@ -12,7 +13,6 @@ import { TAG } from "../../store/tags.js";
 import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
-import { logsFound, originOfLog } from "../lifecycle/traces.js";
 import { isReferredTo } from "./is-referred-to.js";
 
 /**

@@ -1,5 +1,6 @@
 import { accountBehind } from "../../routing/account.js";
 import { routeFields } from "../../routing/route-fields.js";
+import { logsFound, originOfLog, rowsFound } from "../../storage/traces.js";
 import { escapeId } from "../../store/key-segment.js";
 import type { LogOrigin } from "../../store/log-origin.js";
 import { inheritsOwner, ownerOf, textOrNone } from "../../store/owner.js";
@@ -8,7 +9,6 @@ import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import type { Runtime } from "../core/runtime.js";
 import { storedKeyOf } from "../core/stored-key.js";
-import { logsFound, originOfLog, rowsFound } from "../lifecycle/traces.js";
 import { keysWithNotes } from "./notes.js";
 import { liveNameOf, logsOf, type Member } from "./own-logs.js";
 import type { CheckedSubject } from "./subject.js";

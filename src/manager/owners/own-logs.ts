@@ -1,4 +1,5 @@
 import type { Storage } from "../../storage/storage.js";
+import { logsFound, originOfLog, rowsFound } from "../../storage/traces.js";
 import { runLogName } from "../../store/cron-runs.js";
 import type { LogOrigin } from "../../store/log-origin.js";
 import { keepersOf } from "../../store/maintenance/log-class.js";
@@ -8,7 +9,6 @@ import { namesIn, sessionIdsIn } from "../../store/row-references.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";
-import { logsFound, originOfLog, rowsFound } from "../lifecycle/traces.js";
 
 /** A key with something of the subject's. */
 export interface Member {

@@ -1,9 +1,9 @@
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { hasLeftTrace } from "../../storage/traces.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
-import { hasLeftTrace } from "../lifecycle/traces.js";
 
 /** Which chat a `Session` has met, so that its late writes cannot bring that chat back. */
 export class Attachment {

@@ -1,7 +1,7 @@
-import type { LogInfo, LogQuery, RowQuery, Storage } from "../../storage/storage.js";
-import { textsOf } from "../../storage/texts-of.js";
-import { type LogOrigin, originOf } from "../../store/log-origin.js";
-import type { SessionEntry } from "../../store/session-entry.js";
+import { type LogOrigin, originOf } from "../store/log-origin.js";
+import type { SessionEntry } from "../store/session-entry.js";
+import type { LogInfo, LogQuery, RowQuery, Storage } from "./storage.js";
+import { textsOf } from "./texts-of.js";
 
 const PAGE = 200;
 

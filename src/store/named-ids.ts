@@ -1,5 +1,5 @@
 import { isObject } from "../shared/json.js";
-import type { SessionEntry } from "../store/session-entry.js";
+import type { SessionEntry } from "./session-entry.js";
 
 const fieldOf = (value: unknown, name: string): unknown => (isObject(value) ? value[name] : undefined);
 
