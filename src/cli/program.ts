@@ -4,6 +4,7 @@ import { messageOf, ThreadkeepError } from "../shared/error.js";
 import { registerCompact, registerExport, registerHistory } from "./conversation/command.js";
 import { registerCopy } from "./copy/command.js";
 import { registerDoctor } from "./doctor/command.js";
+import { registerErase } from "./erase/command.js";
 import { registerInspect } from "./inspect/command.js";
 import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
 import { EXIT, type Io, PIPE_CLOSED } from "./shared/io.js";
@@ -21,6 +22,7 @@ const COMMANDS = [
   registerSimulate,
   registerCompact,
   registerCopy,
+  registerErase,
   registerAgents,
   registerDoctor,
 ];

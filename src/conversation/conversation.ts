@@ -3,18 +3,17 @@ import PQueue from "p-queue";
 import type { ModelSpec } from "../budget/model.js";
 import type { Frame } from "../budget/sizer.js";
 import { buildView, type View } from "../context/view.js";
-import { accountBehind } from "../routing/account.js";
-import { ownerFields } from "../routing/route-fields.js";
 import { hasCode } from "../shared/error.js";
 import { numberOrZero } from "../shared/numbers.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock, RowWriteOptions } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { type Draft, type Entry, type Header, newHeader } from "../transcript/entry.js";
+import type { Draft, Entry, Header } from "../transcript/entry.js";
 import { checkSessionId, isSafeSessionId } from "../transcript/log-name.js";
 import { CompactionState } from "./compaction-state.js";
 import type { Environment } from "./environment.js";
 import { findLog } from "./find-log.js";
+import { firstFields, headerOf } from "./identity.js";
 import { KeyLock } from "./key-lock.js";
 import { TranscriptLog } from "./transcript-log.js";
 import type { Waiter } from "./waiter.js";
@@ -44,6 +43,8 @@ export class Conversation {
   holder: Waiter | undefined;
   /** The key was given a row, which maintenance has yet to hear of. */
   hasNewRow = false;
+  /** What its first row takes from a parent that its key does not name. */
+  descent: Partial<SessionEntry> | undefined;
   readonly turns = new PQueue({ concurrency: 1 });
   /** Keeps messages that are received at the same time in the order of their calls. */
   readonly arrivals = new Serial();
@@ -91,6 +92,15 @@ export class Conversation {
   /** The next read or write reloads first. */
   distrustCache(): void {
     this.inDoubt = true;
+  }
+
+  /** Drops all that is held of what was said. */
+  forget(): void {
+    this.row = this.log = this.lastFrame = this.descent = undefined;
+    this.compaction.discard();
+    this.compaction.finished.clear();
+    this.compaction.notices.length = 0;
+    this.distrustCache();
   }
 
   /** Whether `refresh` would have nothing to do or to wait for. */
@@ -144,7 +154,7 @@ export class Conversation {
       sessionId: randomUUID(),
       updatedAt: now(),
       sessionStartedAt: now(),
-      ...ownerFields(key),
+      ...firstFields(this),
     };
     return (await storage.updateRow(key, (row) => stamped(row ?? fresh), { ...options, durable: true })) ?? fresh;
   }
@@ -169,8 +179,7 @@ export class Conversation {
   }
 
   headerFor({ sessionId }: Pick<SessionEntry, "sessionId">): Header {
-    const { cwd, now } = this.env;
-    return newHeader(sessionId, new Date(now()).toISOString(), cwd(), this.key, accountBehind(this.key, this.row));
+    return headerOf(this, sessionId, this.row);
   }
 
   /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */

@@ -1,4 +1,5 @@
 import type { Storage } from "../storage/storage.js";
+import type { IsLinked } from "../store/owner.js";
 
 /** `console` and most logging libraries fit. */
 export interface Logger {
@@ -9,6 +10,7 @@ export interface Logger {
 /** All that this folder knows of the manager that it serves. */
 export interface Environment {
   storage: Storage;
+  isLinked: IsLinked;
   now(): number;
   logger: Logger;
   writeLock: { acquireTimeoutMs: number; staleMs: number; maxHoldMs: number };

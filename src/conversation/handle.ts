@@ -32,6 +32,8 @@ export class Handle implements LeaseHolder {
   readonly lease: Lease | undefined;
   /** For a turn: hears of the entries that `append` stores. */
   onAppend: ((entries: Entry[]) => void) | undefined;
+  /** For shared work: may refuse a write, once the lock is held. */
+  beforeWrite: ((conversation: Conversation) => Promise<void>) | undefined;
   private kept: Conversation | undefined;
   private keepers = 0;
   private running = 0;
@@ -132,6 +134,7 @@ export class Handle implements LeaseHolder {
     const { lock, release } = await conversation.keyLock.hold(signal);
     try {
       return await conversation.write(lock, async () => {
+        await this.beforeWrite?.(conversation);
         const result = await work(conversation, lock);
         await conversation.touchRow();
         return result;

@@ -1,38 +1,10 @@
-import { isObject } from "../shared/json.js";
 import { APART, escapeRouteId, HEARTBEAT } from "../store/key-segment.js";
+import { chatFields, spellingIn, threadFields } from "../store/named-ids.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { accountNamedBy, accountOf } from "./account.js";
 import type { Address, Spelling } from "./target.js";
 
 type GetRow = (key: string) => Promise<SessionEntry | undefined>;
-
-const fieldOf = (value: unknown, name: string): unknown => (isObject(value) ? value[name] : undefined);
-
-/** The row's own spelling of `id`. An address may wrap the id, as `slack:channel:C1` and `telegram:-1:topic:5` do. */
-function spellingIn(fields: unknown[], id: string): string | undefined {
-  const folded = id.toLowerCase();
-  const width = id.split(":").length;
-  for (const field of fields) {
-    if (typeof field !== "string" && typeof field !== "number") continue;
-    const parts = String(field).split(":");
-    // From the end, where the id is: the peer `USER` is not named by the prefix of `user:USER`.
-    for (let start = Math.min(parts.length - width, 3); start >= 0; start--) {
-      const spelling = parts.slice(start, start + width).join(":");
-      if (spelling.toLowerCase() === folded) return spelling;
-    }
-  }
-  return undefined;
-}
-
-/** `groupId` is no evidence: it may be lowercased like the key. */
-function chatFields({ origin, deliveryContext, lastTo, route }: SessionEntry): unknown[] {
-  const native = [origin?.nativeDirectUserId, origin?.nativeChannelId];
-  return [...native, origin?.from, origin?.to, deliveryContext?.to, lastTo, fieldOf(fieldOf(route, "target"), "to")];
-}
-
-function threadFields({ origin, deliveryContext, lastThreadId, route }: SessionEntry): unknown[] {
-  return [origin?.threadId, deliveryContext?.threadId, lastThreadId, fieldOf(fieldOf(route, "thread"), "id")];
-}
 
 /** A row that names no spelling of the id passes, unless the key leaves the id in doubt. */
 function fits(fields: unknown[], id: string, needsProof: boolean | undefined): boolean {

@@ -115,6 +115,9 @@ export interface Storage {
   /** Waits for the key's lock. It is not re-entrant. A dead holder's lock is taken as soon as that is known. */
   lock(key: string, options: LockOptions): Promise<Lock>;
 
+  /** Clears what deleted rows and logs have left in a journal or in temporary files. `erase` ends with it. */
+  purge?(): Promise<void>;
+
   /** Flushes and frees what it holds. A storage that is used again afterwards reopens. */
   close(): Promise<void>;
 }

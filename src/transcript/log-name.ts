@@ -42,6 +42,13 @@ export function archiveName(log: string, reason: "reset" | "deleted" | "bak", no
   return `${log}.${reason}.${new Date(now).toISOString().replaceAll(":", "-")}`;
 }
 
+const RESUME_POINT = ".resume";
+
+/** The log that spares a resume the reading of what is out of view. It is derived, and goes with its transcript. */
+export const resumePointName = (log: string): string => log + RESUME_POINT;
+
+export const isResumePointName = (name: string): boolean => name.endsWith(`.jsonl${RESUME_POINT}`);
+
 /** The name of a transcript that begins as a copy: a fork or a successor. */
 export function copyName(sessionId: string, now: number): string {
   return `${new Date(now).toISOString().replace(/[:.]/g, "-")}_${sessionId}.jsonl`;

@@ -114,7 +114,7 @@ describe("an abort", () => {
   });
 
   it("ends the wait for a storage that does not answer", async () => {
-    const sessions = manager({ storage: { ...memoryStorage(), getRow: never, listRows: never } });
+    const sessions = manager({ storage: { ...memoryStorage(), getRow: never, findRows: never } });
     const target = { channel: "slack", peer: "U1" };
     await expectAbort((signal) => sessions.turn(target, "hi", say("no"), { signal }));
     await expectAbort((signal) => sessions.open(target).status({ signal }));

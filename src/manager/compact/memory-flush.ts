@@ -24,10 +24,10 @@ export async function flushMemory(task: Task): Promise<void> {
 /** Flushes the last view of a session that has expired. Only `settle` and `close` wait for it. */
 export function flushExpired({ runtime, handle, model }: Task, view: View): void {
   if (!view.summary && !view.items.some(({ entry }) => entry.type === "message")) return;
-  const { key, row, lastFrame } = handle.conversation;
+  const { key, row, log, lastFrame } = handle.conversation;
   runtime.conversations.runAside(key, (own, signal) =>
     // The message that ended the session goes first.
-    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, row, view, lastFrame }, { signal })),
+    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, row, log, view, lastFrame }, { signal })),
   );
 }
 
@@ -39,8 +39,8 @@ export async function flushAgain(task: Task, ids: readonly string[]): Promise<vo
     await timeline.readUntil(() => ids.every((id) => timeline.node(id)));
     const nodes = ids.flatMap((id) => (timeline.retracted.has(id) ? [] : (timeline.node(id) ?? [])));
     const view = buildView(await timeline.entriesOf(nodes.filter(({ role }) => role)));
-    const { key, row, lastFrame } = conversation;
-    return view.items.length > 0 ? { key, row, view, lastFrame } : undefined;
+    const { key, row, log, lastFrame } = conversation;
+    return view.items.length > 0 ? { key, row, log, view, lastFrame } : undefined;
   });
 }
 
@@ -66,7 +66,7 @@ function isExpected({ config, memoryFlush, workspace }: Runtime): boolean {
 /** `find` gives what to take notes from, or nothing if that has been done. */
 async function flush(
   task: Task,
-  find: () => Promise<Pick<Conversation, "key" | "row" | "view" | "lastFrame"> | undefined>,
+  find: () => Promise<Pick<Conversation, "key" | "row" | "log" | "view" | "lastFrame"> | undefined>,
 ): Promise<void> {
   const { runtime, handle, signal } = task;
   const reason = reasonToSkip(runtime);

@@ -10,6 +10,7 @@ import { flushView } from "../../compaction/memory-view.js";
 import { messagesOf, type View, viewFor } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { ownerOf } from "../../store/owner.js";
 import type { Llm } from "../../transcript/llm.js";
 import { defused } from "../../transcript/marks.js";
 import { type AssistantMessage, wasInterrupted } from "../../transcript/message.js";
@@ -33,11 +34,12 @@ export class MemoryJob {
   private readonly model: ModelSpec;
   private readonly file: string;
   private readonly path: string | undefined;
+  private readonly from: Parameters<typeof saveNotes>[3];
   private hasWritten = false;
 
   constructor(
     private readonly task: Task,
-    private readonly conversation: Pick<Conversation, "key" | "row" | "view" | "lastFrame">,
+    private readonly conversation: Pick<Conversation, "key" | "row" | "log" | "view" | "lastFrame">,
     private readonly signal: AbortSignal,
   ) {
     const { config, models, workspace, addressOf, now } = task.runtime;
@@ -50,6 +52,7 @@ export class MemoryJob {
       now(),
       config.session.reset?.timeZone,
     );
+    this.from = { log: conversation.log?.name, owner: ownerOf(key, conversation.row) };
     this.path = workspace && join(workspace, this.file);
   }
 
@@ -134,6 +137,7 @@ export class MemoryJob {
     if (compaction) sources.push(compaction.id);
     // Hosts put the notes into later prompts.
     const safe = defused(redactCredentials(text), "summary");
-    if (await saveNotes(this.task, workspace, { file: this.file, text: safe, sources })) this.hasWritten = true;
+    if (await saveNotes(this.task, workspace, { file: this.file, text: safe, sources }, this.from))
+      this.hasWritten = true;
   }
 }

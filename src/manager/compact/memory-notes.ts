@@ -1,23 +1,28 @@
 import { hashOf } from "../../shared/hash.js";
 import { appendSourcedNotes, removeSourcedNotes } from "../../storage/files/note-sources.js";
+import { recordOwner } from "../../storage/files/owned-notes.js";
+import { hasLeftTrace } from "../../storage/traces.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import type { Task } from "../core/task.js";
 import { underLock } from "../maintenance/under-lock.js";
 
 /** Notes have a lock of their own, so that a flush never waits for a turn. No session has such a key. */
-const lockOf = (key: string): string => `notes:${hashOf(key)}`;
+export const notesLockOf = (key: string): string => `notes:${hashOf(key)}`;
 
-/** Appends notes that were made from the entries `sources`. It writes nothing if one of them has been retracted since. */
+/** Appends notes that were made from the entries `sources`. It writes nothing if one of them has been retracted or erased since. */
 export function saveNotes(
   { runtime, handle, signal }: Task,
   workspace: string,
   notes: { file: string; text: string; sources: string[] },
+  from: { log: string | undefined; owner: string | undefined },
 ): Promise<boolean> {
-  return underLock(runtime, lockOf(handle.key), signal, async () => {
+  return underLock(runtime, notesLockOf(handle.key), signal, async () => {
     const { view } = await handle.current(signal);
     const records = view.branch.flatMap((entry) => retractionOf(entry) ?? []);
     const gone = new Set(records.flatMap(({ ids, summaries }) => [...ids, ...summaries]));
     if (notes.sources.some((id) => gone.has(id))) return false;
+    if (from.log !== undefined && !(await hasLeftTrace(runtime.storage, from.log))) return false;
+    if (from.owner !== undefined) await recordOwner(workspace, from.owner, handle.key);
     await appendSourcedNotes(workspace, handle.key, notes);
     return true;
   });
@@ -31,7 +36,7 @@ export async function withdrawNotes(
 ): Promise<string[][]> {
   const { workspace, config } = runtime;
   if (!workspace || config.compaction.memoryFlush.workspaceAccess !== "rw") return [];
-  const removed = await underLock(runtime, lockOf(key), signal, () => removeSourcedNotes(workspace, key, gone));
+  const removed = await underLock(runtime, notesLockOf(key), signal, () => removeSourcedNotes(workspace, key, gone));
   // A host may have appended several times in one flush.
   const distinct = new Map(removed.map((sources) => [sources.join(), sources]));
   return [...distinct.values()].map((sources) => sources.filter((id) => !gone.has(id)));

@@ -40,6 +40,7 @@ import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lif
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
+import { Attachment } from "./attachment.js";
 import { branchFrom } from "./branching.js";
 import { messagesPage } from "./messages.js";
 import { removePin, setPin } from "./pinning.js";
@@ -58,6 +59,7 @@ export function openSession(runtime: Runtime, target: Target): SessionMethods {
 /** Checks the arguments of each of a session's methods, and hands the work on. */
 export class SessionMethods implements Session {
   private readonly stepper: Stepper;
+  private readonly attachment: Attachment;
   private readonly meter = new ReplyMeter();
 
   constructor(
@@ -67,6 +69,7 @@ export class SessionMethods implements Session {
     private readonly runTask: RunTask,
     readonly signal: AbortSignal | undefined = undefined,
   ) {
+    this.attachment = new Attachment(runtime, signal !== undefined);
     this.stepper = new Stepper(runtime, (task, entries) => this.meter.stored(task, entries));
   }
 
@@ -194,19 +197,17 @@ export class SessionMethods implements Session {
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
     const apply = rowChanger(change, this.runtime.now);
-    return this.shared(signalOf(options), async ({ handle, signal }) => {
-      const row = await handle.conversation.updateRow(apply, { signal });
+    return this.onRow(signalOf(options), async (task) => {
+      const row = await this.attachment.updateRow(task, apply);
       // A turn that is running takes its next step with the model that the row now chooses.
-      handle.conversation.distrustCache();
+      task.handle.conversation.distrustCache();
       return copyJson(row);
     });
   }
 
   async notify(text: string, options?: Abortable): Promise<void> {
     const notice = { id: newEntryId(), text: checkText(text, "text of a notice"), at: this.runtime.now() };
-    await this.shared(signalOf(options), ({ handle, signal }) =>
-      handle.conversation.updateRow((row) => withNotice(row, notice), { signal }),
-    );
+    await this.onRow(signalOf(options), (task) => this.attachment.updateRow(task, (row) => withNotice(row, notice)));
   }
 
   async branch(entryId: string | null, options: Abortable & { summary?: string | boolean } = {}): Promise<void> {
@@ -216,7 +217,7 @@ export class SessionMethods implements Session {
   }
 
   async checkpoints(options?: Abortable): Promise<Checkpoint[]> {
-    return this.shared(signalOf(options), async ({ handle }) =>
+    return this.onRow(signalOf(options), async ({ handle }) =>
       copyJson(checkpointsOf(await this.runtime.storage.getRow(handle.key))),
     );
   }
@@ -246,6 +247,16 @@ export class SessionMethods implements Session {
   }
 
   private shared<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
+    return this.runTask({ mode: "shared", signal }, async (task) => {
+      task.handle.beforeWrite = this.attachment.check;
+      const result = await work(task);
+      await this.attachment.follow(task.handle.conversation);
+      return result;
+    });
+  }
+
+  /** For work that does not read the transcript. */
+  private onRow<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
     return this.runTask({ mode: "shared", signal }, work);
   }
 
@@ -253,7 +264,10 @@ export class SessionMethods implements Session {
   private exclusive<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {
     return this.runTask({ mode: "exclusive", signal }, async (task) => {
       // The answer of a turn that died can be found only on the branch that it was stored on.
-      if (!task.turn) await closeUnfinishedTurn(task);
+      if (!task.turn) {
+        await this.attachment.check(await task.handle.current(task.signal));
+        await closeUnfinishedTurn(task);
+      }
       return work(task);
     });
   }

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
 import { withScanningQueries } from "../scanning.js";
 import type { Storage } from "../storage.js";
+import { removeAbandoned } from "./abandoned.js";
 import type { FileSystem } from "./file-system.js";
 import { Folder } from "./folder.js";
 import { Locks } from "./locks.js";
@@ -33,6 +34,10 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
     listRows: async () => rows.list(),
     updateRow: (key, change, options) => rows.update(key, change, options),
     lock: async (key, options) => locks.acquire(keyLockName(key), `the session ${JSON.stringify(key)}`, options),
+    async purge() {
+      await rows.fold();
+      await removeAbandoned(folder);
+    },
     // Key locks stay with their holders, who may belong to another manager on this storage.
     close: () => rows.close(),
   });

@@ -11,7 +11,7 @@ const flushSchema = z.object({
   lines: z.array(z.string()),
 });
 
-const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
+export const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
 
 /** An editor may change the ends of lines, which is no edit of the words. */
 const fingerprintOf = (line: Buffer): string => hashOf(line.toString().trimEnd(), 12);
@@ -34,14 +34,14 @@ export async function appendSourcedNotes(
 export async function removeSourcedNotes(
   workspace: string,
   key: string,
-  gone: ReadonlySet<string>,
+  gone: ReadonlySet<string> | "all",
 ): Promise<string[][]> {
   const removed: string[][] = [];
   await changeLines(workspace, recordsOf(key), async (records) => {
     const kept: Buffer[] = [];
     for (const record of records) {
       const flush = flushSchema.safeParse(parseJson(record.toString())).data;
-      if (flush?.sources.some((id) => gone.has(id))) {
+      if (flush && (gone === "all" || flush.sources.some((id) => gone.has(id)))) {
         await changeLines(workspace, flush.file, async (lines) => without(lines, flush.lines));
         removed.push(flush.sources);
       } else kept.push(record);
@@ -49,6 +49,25 @@ export async function removeSourcedNotes(
     return kept;
   });
   return removed;
+}
+
+/** The lines that a key's flushes wrote and that are unchanged, flush by flush. */
+export async function* sourcedNotes(workspace: string, key: string): AsyncGenerator<{ file: string; text: string }> {
+  const read = async (file: string): Promise<Buffer[]> => {
+    let all: Buffer[] = [];
+    await changeLines(workspace, file, async (lines) => {
+      all = lines;
+      return lines;
+    });
+    return all;
+  };
+  for (const record of await read(recordsOf(key))) {
+    const flush = flushSchema.safeParse(parseJson(record.toString())).data;
+    if (!flush) continue;
+    const lines = await read(flush.file);
+    const others = new Set(without(lines, flush.lines));
+    yield { file: flush.file, text: Buffer.concat(lines.filter((line) => !others.has(line))).toString() };
+  }
 }
 
 /** Each written line goes once, since the same words elsewhere are someone else's. An intact block is the surest match. */

@@ -84,7 +84,7 @@ export class RowStore {
     clearTimeout(this.#foldTimer);
     this.#foldTimer = undefined;
     try {
-      if (this.#owesFold) await this.#fold();
+      if (this.#owesFold) await this.fold();
     } finally {
       this.#locks.tidy();
       if (this.#running.size === 0) this.#view.reset();
@@ -169,13 +169,13 @@ export class RowStore {
     this.#foldTimer ??= setTimeout(
       () => {
         this.#foldTimer = undefined;
-        this.#fold().catch(() => this.#foldLater(delayMs * 2));
+        this.fold().catch(() => this.#foldLater(delayMs * 2));
       },
       Math.min(delayMs, MAX_FOLD_DELAY_MS),
     ).unref();
   }
 
-  async #fold(): Promise<void> {
+  async fold(): Promise<void> {
     // The lock would bring back a folder that has been removed.
     if (!this.#folder.stat(JOURNAL)) {
       if (this.#view.journal) this.#view.reset();

@@ -78,7 +78,7 @@ export async function moveNotes(workspace: string, from: string, to: string): Pr
 }
 
 /** Each level is checked before the next is made, so that not even a folder appears outside the workspace. */
-async function folderInside(workspace: string, relative: string): Promise<string> {
+export async function folderInside(workspace: string, relative: string): Promise<string> {
   const root = await realFolder(workspace);
   let folder = root;
   for (const name of relative.split("/")) {
