@@ -4,6 +4,7 @@ import { messageOf, ThreadkeepError } from "../shared/error.js";
 import { registerCompact, registerExport, registerHistory } from "./conversation/command.js";
 import { registerCopy } from "./copy/command.js";
 import { registerDoctor } from "./doctor/command.js";
+import { registerErase } from "./erase/command.js";
 import { registerImport } from "./import/command.js";
 import { registerInspect } from "./inspect/command.js";
 import { registerAgents, registerSessions, registerStatus } from "./sessions/command.js";
@@ -23,6 +24,7 @@ const COMMANDS = [
   registerCompact,
   registerCopy,
   registerImport,
+  registerErase,
   registerAgents,
   registerDoctor,
 ];

@@ -16,8 +16,13 @@ export interface Header {
   threadkeep?: {
     key: string;
     account?: string;
+    /** Whose it is, and the key that it was forked or spawned from, where its own key does not show them. */
+    owner?: string;
+    parent?: string;
     previousSessionId?: string;
     previousLog?: string;
+    /** Older transcripts of the key, which OpenClaw wrote and only its row led to. */
+    logs?: string[];
     handledIds?: string[];
     /** What the answers in the session's earlier transcripts cost, and how many answers here are copies. */
     bill?: { earlier: unknown[]; copiedAnswers: number };

@@ -1,6 +1,6 @@
 import { parentNameOf } from "../../conversation/ancestry.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
-import { referredToBy } from "../../store/maintenance/log-class.js";
+import { referredToBy } from "../../store/log-class.js";
 import { TRANSCRIPT_VERSION } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
 import { formatBytes } from "../shared/output.js";

@@ -1,6 +1,6 @@
 import type { LogInfo, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
-import { describeLog } from "../../store/maintenance/log-class.js";
+import { describeLog } from "../../store/log-class.js";
 import type { Header } from "../../transcript/entry.js";
 import { isSafeSessionId } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";

@@ -1,9 +1,9 @@
 import type { Lock } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
-import { describeLog, type LogFacts, referredToBy } from "../../store/maintenance/log-class.js";
-import type { ClassedRow } from "../../store/maintenance/row-class.js";
+import { describeLog, type LogFacts, referredToBy } from "../../store/log-class.js";
 import { runKeyOf } from "../../store/parse-key.js";
 import { owesDelivery } from "../../store/pending.js";
+import type { ClassedRow } from "../../store/row-class.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Header } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";

@@ -1,5 +1,5 @@
 import type { Storage } from "../../storage/storage.js";
-import { keepersOf } from "../../store/maintenance/log-class.js";
+import { keepersOf } from "../../store/log-class.js";
 import { TAG } from "../../store/tags.js";
 
 /** Whether any row refers to a log. Rows whose keys are among `ignored` do not count. */

@@ -2,7 +2,7 @@ import { hasCode } from "../../shared/error.js";
 import { lazy } from "../../shared/memo.js";
 import { isLogName } from "../../storage/files/names.js";
 import type { Storage } from "../../storage/storage.js";
-import { keepersOf, type LogFacts } from "../../store/maintenance/log-class.js";
+import { keepersOf, type LogFacts } from "../../store/log-class.js";
 
 const TRAJECTORY_ENDS = [".trajectory.jsonl", ".trajectory-path.json"];
 

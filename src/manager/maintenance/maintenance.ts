@@ -7,7 +7,7 @@ import { hasCode, messageOf } from "../../shared/error.js";
 import { Serial } from "../../shared/serial.js";
 import { deletesText, type Policy, rowBytes } from "../../store/maintenance/policy.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
-import { protectionOf } from "../../store/maintenance/row-class.js";
+import { protectionOf } from "../../store/row-class.js";
 import { TAG } from "../../store/tags.js";
 import { handOverNotes, notesKeyOf } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { clamp } from "../../shared/numbers.js";
-import type { LogFacts } from "../../store/maintenance/log-class.js";
+import type { LogFacts } from "../../store/log-class.js";
 import type { Policy } from "../../store/maintenance/policy.js";
 import type { CleanupReport } from "../../store/maintenance/report.js";
 

@@ -1,11 +1,11 @@
 import { eachLog, eachRow, eachRowOldestFirst } from "../../storage/pages.js";
-import { describeLog, keepersOf, type LogFacts, referencesOf } from "../../store/maintenance/log-class.js";
+import { describeLog, keepersOf, type LogFacts, referencesOf } from "../../store/log-class.js";
 import { NameSet } from "../../store/maintenance/name-set.js";
 import { OldestLogs } from "../../store/maintenance/oldest-logs.js";
 import { deletesText, expiryOf, type Policy, type RowReason, rowBytes } from "../../store/maintenance/policy.js";
 import type { Outcome } from "../../store/maintenance/report.js";
-import { type ClassedRow, classify } from "../../store/maintenance/row-class.js";
 import { capOrder, isStaleProbe, reasonFor } from "../../store/maintenance/row-rules.js";
+import { type ClassedRow, classify } from "../../store/row-class.js";
 import { TAG } from "../../store/tags.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";

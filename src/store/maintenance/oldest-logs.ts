@@ -1,5 +1,5 @@
-import type { LogFacts } from "./log-class.js";
-import { oldestFirst } from "./row-class.js";
+import type { LogFacts } from "../log-class.js";
+import { oldestFirst } from "../row-class.js";
 
 const SMALLEST_BATCH = 1000;
 

@@ -1,6 +1,6 @@
 import type { MaintenanceConfig } from "../../config/config.js";
+import type { LogKind } from "../log-class.js";
 import type { SessionEntry } from "../session-entry.js";
-import type { LogKind } from "./log-class.js";
 
 export type RowReason = "missing" | "dm-scope" | "cron-retention" | "age" | "probe" | "cap" | "disk-budget";
 export type FileReason = "archive-retention" | "unreferenced" | "disk-budget";

@@ -1,6 +1,6 @@
 import { sumOf } from "../../shared/numbers.js";
+import type { Protection } from "../row-class.js";
 import type { FileReason, Policy, RowReason } from "./policy.js";
-import type { Protection } from "./row-class.js";
 
 export interface DiskBudgetReport {
   totalBytesBefore: number;

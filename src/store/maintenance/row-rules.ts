@@ -1,5 +1,5 @@
+import { type ClassedRow, oldestFirst } from "../row-class.js";
 import type { Policy, RowReason } from "./policy.js";
-import { type ClassedRow, oldestFirst } from "./row-class.js";
 
 const PROBE_LIFETIME_MS = 24 * 60 * 60_000;
 const SMALLEST_BATCHED_CAP = 50;

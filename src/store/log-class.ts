@@ -1,7 +1,7 @@
-import { fileNameOf } from "../../shared/text.js";
-import { checkpointsOf, type TranscriptPlace } from "../checkpoint.js";
-import { inboxLogName, pendingOf } from "../pending.js";
-import type { SessionEntry } from "../session-entry.js";
+import { fileNameOf } from "../shared/text.js";
+import { checkpointsOf, type TranscriptPlace } from "./checkpoint.js";
+import { inboxLogName, pendingOf } from "./pending.js";
+import type { SessionEntry } from "./session-entry.js";
 
 export interface LogFacts {
   name: string;

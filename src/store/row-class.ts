@@ -1,7 +1,7 @@
-import { preferencesOf } from "../carry-over.js";
-import { jobKeyOf, type KeyKind, parseSessionKey } from "../parse-key.js";
-import { noticesOf } from "../queued-notices.js";
-import type { SessionEntry } from "../session-entry.js";
+import { preferencesOf } from "./carry-over.js";
+import { jobKeyOf, type KeyKind, parseSessionKey } from "./parse-key.js";
+import { noticesOf } from "./queued-notices.js";
+import type { SessionEntry } from "./session-entry.js";
 
 /** Why age and the cap leave a row alone. `chat` is a host's own id, and `unknown` a key of no known form. */
 export type Protection = "main" | "direct" | "chat" | "group" | "thread" | "unknown";
