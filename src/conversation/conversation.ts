@@ -8,7 +8,7 @@ import { ownerFields } from "../routing/route-fields.js";
 import { hasCode } from "../shared/error.js";
 import { numberOrZero } from "../shared/numbers.js";
 import { Serial } from "../shared/serial.js";
-import type { Lock, RowWriteOptions } from "../storage/storage.js";
+import type { Lock, RowWriteOptions, Snapshot, Storage } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { type Draft, type Entry, type Header, newHeader } from "../transcript/entry.js";
 import { checkSessionId, isSafeSessionId } from "../transcript/log-name.js";
@@ -20,6 +20,8 @@ import { TranscriptLog } from "./transcript-log.js";
 import type { Waiter } from "./waiter.js";
 
 const EMPTY_VIEW = buildView([]);
+/** Ends an append that the storage declined. */
+const ROW_CHANGED = Symbol("row changed");
 
 /** What storage cannot tell of a conversation, kept when the rest has left memory. */
 export type SmallState = Partial<
@@ -29,6 +31,8 @@ export type SmallState = Partial<
 /** What a manager knows of one key: its row, its transcript, and who is waiting to write. */
 export class Conversation {
   row: SessionEntry | undefined;
+  /** The row as it was last read or written, which can be later than `row`. */
+  lastSeenRow: SessionEntry | undefined;
   log: TranscriptLog | undefined;
   /** The model of the latest request in this process. */
   lastModel: ModelSpec | undefined;
@@ -60,10 +64,14 @@ export class Conversation {
     smallState?: SmallState,
   ) {
     Object.assign(this, smallState);
-    const { acquireTimeoutMs, staleMs } = env.writeLock;
+    const { storage, writeLock } = env;
     this.keyLock = new KeyLock(
-      (signal, waits) => env.storage.lock(key, { acquireTimeoutMs: waits ? acquireTimeoutMs : 0, staleMs, signal }),
-      () => this.io.run(() => this.reload()),
+      async (signal, waits) => {
+        const acquireTimeoutMs = waits ? writeLock.acquireTimeoutMs : 0;
+        const options = { acquireTimeoutMs, staleMs: writeLock.staleMs, signal };
+        return storage.lockAndRead?.(key, this.log?.info, options) ?? [await storage.lock(key, options)];
+      },
+      (snapshot) => this.io.run(() => this.reload(snapshot)),
     );
   }
 
@@ -132,12 +140,45 @@ export class Conversation {
     return log.append(drafts, () => this.headerFor(row), lock);
   }
 
+  /**
+   * Changes the row and appends in one write. Gives `undefined`, and does neither, if the storage has no such write or
+   * the row is no longer `from`. Call inside `write`.
+   */
+  async swapRowAndAppend(
+    from: SessionEntry,
+    changed: SessionEntry,
+    drafts: readonly Draft[],
+    lock: Lock,
+  ): Promise<Entry[] | undefined> {
+    const { key, usableLog: log } = this;
+    const { storage, now } = this.env;
+    if (!log || drafts.length === 0 || from.sessionId !== this.row?.sessionId) return undefined;
+    const to = { ...changed, updatedAt: now() };
+    const appendLog: Storage["appendLog"] = async (...append) =>
+      (await storage.swapRowAndAppend?.({ key, from, to }, ...append)) ?? Promise.reject(ROW_CHANGED);
+    try {
+      const entries = await log.append(drafts, () => this.headerFor(from), lock, { appendLog });
+      this.lastSeenRow = to;
+      return entries;
+    } catch (error) {
+      if (error !== ROW_CHANGED) throw error;
+      return undefined;
+    }
+  }
+
+  /** Reads the row alone, for what reaches it without the lock. */
+  async readRow(): Promise<SessionEntry | undefined> {
+    this.lastSeenRow = await this.env.storage.getRow(this.key);
+    return this.lastSeenRow;
+  }
+
   /** Changes the row, starting a session first if the key has none. */
   async updateRow(change: (row: SessionEntry) => SessionEntry, options: RowWriteOptions = {}): Promise<SessionEntry> {
     const { key } = this;
     const { storage, now } = this.env;
     const stamped = (row: SessionEntry): SessionEntry => ({ ...change(row), updatedAt: now() });
     const updated = await storage.updateRow(key, (row) => row && stamped(row), options);
+    this.lastSeenRow = updated;
     if (updated) return updated;
     this.hasNewRow = true;
     const fresh: SessionEntry = {
@@ -156,11 +197,12 @@ export class Conversation {
   ): Promise<SessionEntry | undefined> {
     const { storage, now } = this.env;
     const sessionId = this.row?.sessionId;
-    return storage.updateRow(
+    this.lastSeenRow = await storage.updateRow(
       this.key,
       (row) => (row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row),
       options,
     );
+    return this.lastSeenRow;
   }
 
   /** Keeps a session that is written only from outside turns from looking idle, at one row write a second at most. */
@@ -174,15 +216,16 @@ export class Conversation {
   }
 
   /** Reads the row, and the transcript if it has changed. From outside, call it only inside `write`. */
-  async reload(): Promise<void> {
-    const row = await this.env.storage.getRow(this.key);
-    this.log = row && isSafeSessionId(row.sessionId) ? await this.logOf(row) : undefined;
+  async reload(snapshot?: Snapshot): Promise<void> {
+    const row = snapshot ? snapshot.row : await this.env.storage.getRow(this.key);
+    this.log = row && isSafeSessionId(row.sessionId) ? await this.logOf(row, snapshot) : undefined;
     this.row = row;
+    this.lastSeenRow = row;
     this.inDoubt = false;
   }
 
-  private async logOf(row: SessionEntry): Promise<TranscriptLog> {
-    const { name, info } = await findLog(this.env.storage, row, this.key);
+  private async logOf(row: SessionEntry, snapshot: Snapshot | undefined): Promise<TranscriptLog> {
+    const { name, info } = await findLog(this.env.storage, row, this.key, snapshot?.log);
     if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
     return TranscriptLog.load(this.env, this.key, name, info);
   }

@@ -1,12 +1,12 @@
 import type { Address } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
-import { fairShare } from "../shared/fair-share.js";
 import { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
 import type { HandleSource, Use } from "./handle.js";
 import { Handle } from "./handle.js";
 import { IdleCache } from "./idle-cache.js";
+import { type FoundKey, KeyFinder } from "./key-finder.js";
 import { Waiter } from "./waiter.js";
 
 interface InUse {
@@ -19,8 +19,7 @@ interface InUse {
 export class Conversations implements HandleSource {
   private readonly inUse = new Map<string, InUse>();
   private readonly idle = new IdleCache();
-  /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
-  private readonly lookUps = new Map<string, { given: string | undefined; found: Promise<string> }>();
+  private readonly keys: KeyFinder;
   private readonly whenQuiet: Array<() => void> = [];
   private readonly aside = new Map<AbortController, Promise<unknown>>();
   private busy = 0;
@@ -29,22 +28,38 @@ export class Conversations implements HandleSource {
   constructor(
     readonly env: Environment,
     /** The key whose row and lock an address goes by. */
-    private readonly findKey: (address: Address) => Promise<string>,
-  ) {}
+    findKey: (address: Address) => Promise<string>,
+  ) {
+    this.keys = new KeyFinder(findKey, (key) => (this.inUse.get(key)?.conversation ?? this.idle.peek(key))?.row);
+  }
 
   /** The one way to work on a conversation. Callers for one address are served in the order of their calls. */
   async use<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
     use.signal?.throwIfAborted();
     const done = this.startWork();
-    let key: string;
+    let found: FoundKey;
     try {
-      key = await abortable(this.lookUp(address), use.signal);
+      found = await abortable(this.keys.find(address, use.turn !== undefined), use.signal);
     } catch (error) {
       done();
       throw error;
     }
-    const working = Handle.use(this, key, use, work);
+    const working = found.isGuess ? this.useGuess(address, use, work) : Handle.use(this, found.key, use, work);
     done();
+    return working;
+  }
+
+  /** Takes the address's own key, and moves on to another if its row then shows that to be wrong. */
+  private async useGuess<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+    const { working } = await Handle.use(this, address.key, use, async (handle) => {
+      const { row } = await handle.current(use.signal);
+      const key = await abortable(this.keys.confirm(address, row), use.signal);
+      if (key === handle.key) return { working: await work(handle) };
+      // It is not awaited here, so that the wrong key is free meanwhile. A failure is heard of below.
+      const elsewhere = Handle.use(this, key, use, work);
+      elsewhere.catch(() => {});
+      return { working: elsewhere };
+    });
     return working;
   }
 
@@ -131,21 +146,5 @@ export class Conversations implements HandleSource {
   private endWork(): void {
     this.busy -= 1;
     if (this.busy === 0) for (const resolve of this.whenQuiet.splice(0)) resolve();
-  }
-
-  private lookUp(address: Address): Promise<string> {
-    const { key, given } = address;
-    const earlier = this.lookUps.get(key);
-    if (earlier && earlier.given === given) return earlier.found;
-    // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
-    const find = async (): Promise<string> => {
-      await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
-      return this.findKey(address);
-    };
-    const found: Promise<string> = find().finally(() => {
-      if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
-    });
-    this.lookUps.set(key, { given, found });
-    return found;
   }
 }

@@ -8,10 +8,12 @@ export async function findLog(
   storage: Storage,
   row: Pick<SessionEntry, "sessionId" | "sessionFile">,
   key: string,
+  /** A log that has just been looked at. */
+  known?: LogInfo,
 ): Promise<{ name: string; info?: LogInfo }> {
   const { names, derived } = logNamesFor(key, row);
   for (const name of names) {
-    const info = await storage.statLog(name);
+    const info = name === known?.name ? known : await storage.statLog(name);
     if (info) return { name, info };
   }
   return { name: derived };

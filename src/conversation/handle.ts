@@ -1,5 +1,6 @@
 import { abortable } from "../shared/abort.js";
 import { hasCode } from "../shared/error.js";
+import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
@@ -108,6 +109,21 @@ export class Handle implements LeaseHolder {
       return entries;
     };
     return this.lease ? this.lease.write(work, signal, compose) : this.writeShared(work, signal);
+  }
+
+  /** For a turn: `append` with a change to the row, in one write. Gives false if it could not, and did neither. */
+  async swapRowAndAppend(
+    from: SessionEntry,
+    to: SessionEntry,
+    compose: Compose,
+    signal: AbortSignal | undefined,
+  ): Promise<boolean> {
+    if (!this.source.env.storage.swapRowAndAppend) return false;
+    const work: Write<Entry[] | undefined> = (conversation, lock) =>
+      conversation.swapRowAndAppend(from, to, compose(conversation), lock);
+    const entries = await this.lease?.write(work, signal, compose);
+    if (entries) this.onAppend?.(entries);
+    return entries !== undefined;
   }
 
   write<T>(work: Write<T>, signal: AbortSignal | undefined): Promise<T> {

@@ -1,6 +1,6 @@
 import { acquire } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
-import type { Lock } from "../storage/storage.js";
+import type { Lock, Snapshot } from "../storage/storage.js";
 
 /** One user's share of a key's lock. */
 export interface Hold {
@@ -25,9 +25,9 @@ export class KeyLock {
   private shared: SharedLock | undefined;
 
   constructor(
-    private readonly take: (signal: AbortSignal | undefined, waits: boolean) => Promise<Lock>,
+    private readonly take: (signal: AbortSignal | undefined, waits: boolean) => Promise<[Lock, Snapshot?]>,
     /** Runs after the lock is taken and before anyone uses it. */
-    private readonly onTaken: () => Promise<void>,
+    private readonly onTaken: (snapshot: Snapshot | undefined) => Promise<void>,
   ) {}
 
   get isHeld(): boolean {
@@ -71,8 +71,9 @@ export class KeyLock {
     });
     let lock: Lock | undefined;
     try {
-      lock = await this.take(signal, waits);
-      await this.onTaken();
+      const [taken, snapshot] = await this.take(signal, waits);
+      lock = taken;
+      await this.onTaken(snapshot);
       this.shared = { lock, users: 0 };
       return this.shared;
     } catch (error) {

@@ -30,6 +30,11 @@ export interface AppendOptions extends WriteOptions {
 export interface RowWriteOptions extends WriteOptions {
   /** Resolve only once the change would survive a power cut. */
   durable?: boolean;
+  /**
+   * The row as the writer last saw it. A storage may try the change on that first, to save a read, if it stores the
+   * result only while the row is still the same. Others may ignore it.
+   */
+  lastSeen?: SessionEntry;
   signal?: AbortSignal;
 }
 
@@ -74,6 +79,21 @@ export interface LogLine {
   position: number;
 }
 
+/** What a key had when its lock was taken. */
+export interface Snapshot {
+  row: SessionEntry | undefined;
+  /** The log that the caller knew, if it still exists. */
+  log?: LogInfo;
+  /** If that log has only grown: the start of a backward read, as far as the last line that was known at most. */
+  tail?: LogLine[];
+}
+
+export interface RowSwap {
+  key: string;
+  from: SessionEntry;
+  to: SessionEntry;
+}
+
 /**
  * Rows, logs of lines, and locks. It knows no policy and does not parse the lines. A write that has resolved survives
  * the death of the process. Reading creates and changes nothing. Callers do not change the rows that they are given.
@@ -114,6 +134,19 @@ export interface Storage {
 
   /** Waits for the key's lock. It is not re-entrant. A dead holder's lock is taken as soon as that is known. */
   lock(key: string, options: LockOptions): Promise<Lock>;
+
+  /** Saves round trips: `lock`, and then a look at the key's row and at a log that the caller has read before. */
+  lockAndRead?(key: string, known: LogInfo | undefined, options: LockOptions): Promise<[Lock, Snapshot]>;
+  /**
+   * Saves round trips: replaces a row and appends to a log, atomically and durably. If the row is no longer `from`, it
+   * does neither and gives `undefined`.
+   */
+  swapRowAndAppend?(
+    swap: RowSwap,
+    name: string,
+    lines: readonly string[],
+    options?: AppendOptions,
+  ): Promise<LogInfo | undefined>;
 
   /** Flushes and frees what it holds. A storage that is used again afterwards reopens. */
   close(): Promise<void>;

@@ -97,7 +97,7 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
   return { replies, background };
 }
 
-/** The row is marked first, so that whatever a crash leaves in the transcript is found again. */
+/** The row is marked first, or in the same write, so that whatever a crash leaves in the transcript is found again. */
 async function markAndStore(
   task: Task,
   inbound: Inbound,
@@ -107,29 +107,29 @@ async function markAndStore(
   const { conversation } = handle;
   const { arrival, options } = inbound;
   const activity = arrival && activityOf(arrival, runtime.now());
-  const row = await conversation.updateRow(
-    (current) => {
-      const send = options.send && { route: replyFields(inbound, current).deliveryContext, background };
-      // A system event changes no route, but a turn that goes on with it by key needs one to answer to.
-      const firstRoute = send && !current.deliveryContext && routeFields(inbound.address);
-      return { ...current, ...firstRoute, ...activity, openTurn: { id, send } };
-    },
-    { signal, durable: options.send !== undefined },
-  );
+  const mark = (row: SessionEntry): SessionEntry => {
+    const send = options.send && { route: replyFields(inbound, row).deliveryContext, background };
+    // A system event changes no route, but a turn that goes on with it by key needs one to answer to.
+    const firstRoute = send && !row.deliveryContext && routeFields(inbound.address);
+    return { ...row, ...firstRoute, ...activity, openTurn: { id, send } };
+  };
+  const openingDrafts = (current: Conversation): Draft[] => {
+    const inputs = messageDrafts(runtime, current, message ? [message] : []);
+    const isBuried = !message && !background && progressOf(current.view).isBuried;
+    return [...inputs, ...(isBuried ? [reminderDraft()] : [])].map((draft) => ({
+      ...draft,
+      threadkeep: { startsTurn: true },
+    }));
+  };
+  const seen = conversation.lastSeenRow;
+  const isPlain = message && seen && noticesOf(seen).length === 0;
+  if (isPlain && (await handle.swapRowAndAppend(seen, mark(seen), openingDrafts, signal))) return;
+
+  const row = await conversation.updateRow(mark, { signal, durable: options.send !== undefined });
   if (row.sessionId !== conversation.row?.sessionId) conversation.distrustCache();
 
   const notices = noticesOf(row);
-  await handle.append((current) => {
-    const inputs = messageDrafts(runtime, current, message ? [message] : []);
-    const isBuried = !message && !background && progressOf(current.view).isBuried;
-    return [
-      ...noticeDrafts(current, notices),
-      ...[...inputs, ...(isBuried ? [reminderDraft()] : [])].map((draft) => ({
-        ...draft,
-        threadkeep: { startsTurn: true },
-      })),
-    ];
-  }, signal);
+  await handle.append((current) => [...noticeDrafts(current, notices), ...openingDrafts(current)], signal);
   if (notices.length > 0) await conversation.noteOnRow((current) => withoutNotices(current, notices));
 }
 

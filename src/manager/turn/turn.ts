@@ -162,7 +162,7 @@ export class Turn implements TurnHooks {
   async beforeRequest(task: Task): Promise<void> {
     if (this.ending) return;
     this.watch();
-    const row = await abortable(this.runtime.storage.getRow(this.handle.key), task.signal);
+    const row = await abortable(this.handle.conversation.readRow(), task.signal);
     this.control.obey(row);
     this.adapter.hasStepped = true;
     if (row?.inbox === undefined || this.adapter.holdsInbox) return;
@@ -192,7 +192,7 @@ export class Turn implements TurnHooks {
   }
 
   private async sendEarlier(send: Send): Promise<void> {
-    this.delivery = await sendAll(this.task(), await this.runtime.storage.getRow(this.handle.key), send);
+    this.delivery = await sendAll(this.task(), await this.handle.conversation.readRow(), send);
     const { errors } = this.delivery;
     // Otherwise an answer that its channel will never take would fail every later turn.
     const isAllThereIs = this.admission.outcome !== undefined;
@@ -255,7 +255,7 @@ export class Turn implements TurnHooks {
     const isAnswered =
       !admission.background && last?.entry.id === tally.lastAnswerId && last && isFinalAnswer(last.stored);
     const { user, event, isUnseen }: Partial<Progress> = isAnswered ? {} : progressOf(conversation.view);
-    this.row = await conversation.noteOnRow((row) => {
+    const note = (row: SessionEntry): Partial<SessionEntry> => {
       const counters = survey && tally.rowFields(survey);
       const { openTurn, unanswered } = pendingOf(row);
       // A `begin` that let go of its key may have been taken for dead, and lost its mark.
@@ -270,7 +270,8 @@ export class Turn implements TurnHooks {
         unanswered: stillWaiting ?? (isUnseen ? {} : undefined),
         ...(this.inbound.options.send && withUnsent(row, unsentOf(this.result(row), tally))),
       };
-    });
+    };
+    this.row = await conversation.noteOnRow(note, { lastSeen: conversation.lastSeenRow });
     return survey;
   }
 
@@ -281,7 +282,9 @@ export class Turn implements TurnHooks {
     // A stop that came after the answer was too late for it, but one that comes now ends the wait for the channel.
     const { signal } = this.control;
     await abortable(Promise.resolve(send(this.withNotices(result))), signal.aborted ? undefined : signal);
-    await this.housekeeping(() => this.handle.conversation.noteOnRow((row) => withoutUnsent(row, [id])));
+    await this.housekeeping(() =>
+      this.handle.conversation.noteOnRow((row) => withoutUnsent(row, [id]), { lastSeen: this.row }),
+    );
   }
 
   private result(row: SessionEntry | undefined): TurnResult {

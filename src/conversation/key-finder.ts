@@ -1,0 +1,61 @@
+import { findStoredKey } from "../routing/stored-key.js";
+import type { Address } from "../routing/target.js";
+import { fairShare } from "../shared/fair-share.js";
+import type { SessionEntry } from "../store/session-entry.js";
+
+export interface FoundKey {
+  key: string;
+  /** It goes by a row in memory, and has to be confirmed once the key's lock has brought the stored one. */
+  isGuess: boolean;
+}
+
+interface LookUp {
+  given: string | undefined;
+  mayGuess: boolean;
+  found: Promise<FoundKey>;
+}
+
+/** Finds the key whose row and lock an address goes by. */
+export class KeyFinder {
+  /** Callers for one address share a look-up, so they come out of it in the order in which they went in. */
+  private readonly lookUps = new Map<string, LookUp>();
+
+  constructor(
+    private readonly findInStorage: (address: Address) => Promise<string>,
+    private readonly rowInMemory: (key: string) => SessionEntry | undefined,
+  ) {}
+
+  find(address: Address, mayGuess: boolean): Promise<FoundKey> {
+    const { key, given } = address;
+    const earlier = this.lookUps.get(key);
+    if (earlier && earlier.given === given && (mayGuess || !earlier.mayGuess)) return earlier.found;
+    // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
+    const find = async (): Promise<FoundKey> => {
+      await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
+      const isGuess = mayGuess && (await settlesKey(this.rowInMemory(key), address));
+      return { key: isGuess ? key : await this.findInStorage(address), isGuess };
+    };
+    const found: Promise<FoundKey> = find().finally(() => {
+      if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
+    });
+    this.lookUps.set(key, { given, mayGuess, found });
+    return found;
+  }
+
+  /** The key that a guess should have given. `row` is what the guessed key has now. */
+  async confirm(address: Address, row: SessionEntry | undefined): Promise<string> {
+    return (await settlesKey(row, address)) ? address.key : this.findInStorage(address);
+  }
+}
+
+/** Whether an address goes by its own key if that has this row, whatever other keys have. */
+async function settlesKey(row: SessionEntry | undefined, address: Address): Promise<boolean> {
+  // A job's latest run goes by the job's key.
+  if (!row || address.parsed.run !== undefined) return false;
+  let needsOthers = false;
+  const found = await findStoredKey(address, async (key) => {
+    needsOthers ||= key !== address.key;
+    return needsOthers ? undefined : row;
+  });
+  return found === address.key && !needsOthers;
+}
