@@ -36,19 +36,25 @@ export class Locks {
   ) {}
 
   async acquire(key: string, options: LockOptions): Promise<Lock> {
-    options.signal?.throwIfAborted();
-    return acquire(this.#wait(key, options), options.signal, (lock) => lock.release());
+    return (await this.acquireWith(TAKE, [], key, options))[0];
   }
 
-  async #wait(key: string, { acquireTimeoutMs, staleMs, signal }: LockOptions): Promise<Lock> {
+  /** `take` has the arguments of `threadkeep_take` and then `more`, and gives a row once it has the lock. */
+  async acquireWith<Row>(take: string, more: unknown[], key: string, options: LockOptions): Promise<[Lock, Row]> {
+    options.signal?.throwIfAborted();
+    return acquire(this.#wait<Row>(take, more, key, options), options.signal, ([lock]) => lock.release());
+  }
+
+  async #wait<Row>(take: string, more: unknown[], key: string, options: LockOptions): Promise<[Lock, Row]> {
+    const { acquireTimeoutMs, staleMs, signal } = options;
     const token = randomUUID();
-    const values = [this.agent, hashOf(key), token, this.leaseMs, staleMs];
+    const values = [this.agent, hashOf(key), token, this.leaseMs, staleMs, ...more];
     const startedAt = performance.now();
     let isInLine = false;
     try {
       for (;;) {
-        const granted = await this.database.change((query) => query(TAKE, values), signal);
-        if (granted.length > 0) return this.#hold(token);
+        const [granted] = await this.database.change((query) => query<Row>(take, values), signal);
+        if (granted) return [this.#hold(token), granted];
         isInLine = true;
         const waited = performance.now() - startedAt;
         if (!(waited < acquireTimeoutMs)) {

@@ -4,11 +4,11 @@ import { hashOf } from "../../shared/hash.js";
 import { isObject } from "../../shared/json.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { unstorableRow } from "../rules.js";
-import type { Storage } from "../storage.js";
+import type { RowChange, RowSwap, Storage } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { BEGIN } from "./migrate.js";
-import { tagRow } from "./tagging.js";
+import { rowTagValues, tagRow } from "./tagging.js";
 import { decodeText, encodeText, literal } from "./text.js";
 
 type Rows = Pick<Storage, "getRow" | "listRows" | "updateRow">;
@@ -35,6 +35,22 @@ function serialise(key: string, row: unknown): string {
   }
 }
 
+/** The arguments of `threadkeep_swap_row`. A row that was laid out by hand never matches, until it is next written. */
+export function swapValues(agent: string, { key, from, to }: RowSwap): unknown[] {
+  const entry = serialise(key, to);
+  return [agent, hashOf(key), serialise(key, from), entry, ...rowTagValues(agent, key, parse(key, entry))];
+}
+
+/** The swap that a change makes of a row that may be out of date. Whatever else it does needs the current row. */
+function swapOf(key: string, from: SessionEntry, change: RowChange): RowSwap | undefined {
+  try {
+    const to = change(from);
+    return to && to !== from ? { key, from, to } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Rows are JSON in a text column, since jsonb refuses NUL and reorders fields. Keys of any length are found by hash. */
 export function databaseRows(database: Database, agent: string): Rows {
   return {
@@ -54,8 +70,13 @@ export function databaseRows(database: Database, agent: string): Rows {
       return found.map(({ key, entry }) => [decodeText(key), parse(key, entry)]);
     },
 
-    /** One transaction in two round trips: lock and read, then write and commit. */
+    /** One round trip if the row is as it was last seen. Otherwise a transaction in two: lock and read, then write. */
     async updateRow(key, change, options) {
+      options?.signal?.throwIfAborted();
+      const swap = options?.lastSeen && swapOf(key, options.lastSeen, change);
+      if (swap && (await database.writeOnce(tokenOf(options), "threadkeep_swap_row", swapValues(agent, swap))))
+        return parse(key, serialise(key, swap.to));
+
       const write = `'${randomUUID()}'`;
       const id = `${literal(agent)}, '${hashOf(key)}'`;
       const open = `${BEGIN};
