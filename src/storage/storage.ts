@@ -84,7 +84,7 @@ export interface Snapshot {
   row: SessionEntry | undefined;
   /** The log that the caller knew, if it still exists. */
   log?: LogInfo;
-  /** If that log has only grown: the start of a backward read, as far as the last line that was known at most. */
+  /** If that log has grown: the first batch of a backward read, which need hold only lines that are new. */
   tail?: LogLine[];
 }
 

@@ -95,7 +95,7 @@ it("catches up with more new lines than come with the lock", async () => {
   const [ours, other] = await twoWorkers("chat");
   for (const letter of "abcd") await other.turn("chat", `${letter} `.repeat(15_000));
   const sent = await ours.turn("chat", "back");
-  expect(["re a", "re b", "re c", "re d", "re recent"].map((part) => count(sent, part))).toEqual([1, 1, 1, 1, 2]);
+  expect(["re a ", "re b", "re c", "re d", "re recent"].map((part) => count(sent, part))).toEqual([1, 1, 1, 1, 2]);
 });
 
 it.each(["threadkeep_take", "threadkeep_swap_row_and_append", "threadkeep_swap_row("])(
