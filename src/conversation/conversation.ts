@@ -226,7 +226,9 @@ export class Conversation {
 
   private async logOf(row: SessionEntry, snapshot: Snapshot | undefined): Promise<TranscriptLog> {
     const { name, info } = await findLog(this.env.storage, row, this.key, snapshot?.log);
-    if (this.log?.name === name && this.log.info?.version === info?.version) return this.log;
+    const known = this.log?.name === name ? this.log : undefined;
+    const tail = info === snapshot?.log ? snapshot?.tail : undefined;
+    if (known && (known.info?.version === info?.version || (await known.readAdded(info, tail)))) return known;
     return TranscriptLog.load(this.env, this.key, name, info);
   }
 }
