@@ -41,6 +41,12 @@ export class IdleCache {
   });
   private readonly all = [this.newcomers, this.settled, this.large, this.states];
 
+  /** The conversation, if all of it is kept. It does not count as a use. */
+  peek(key: string): Conversation | undefined {
+    const kept = this.all.find((one) => one.has(key))?.peek(key);
+    return kept instanceof Conversation ? kept : undefined;
+  }
+
   take(key: string): Conversation | SmallState | undefined {
     const cache = this.all.find((one) => one.has(key));
     const kept = cache?.peek(key);

@@ -4,6 +4,7 @@ import type { LogLine, Storage } from "../storage/storage.js";
 import { type Entry, isUnknownType } from "../transcript/entry.js";
 import { omissionOf } from "../transcript/omission.js";
 import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
+import { backwardFrom } from "./fetched-tail.js";
 import type { LiveBranch } from "./live-branch.js";
 
 /**
@@ -17,6 +18,7 @@ export async function readGrowth(
   live: LiveBranch,
   bytes: number,
   isSealed: boolean,
+  tail?: LogLine[],
 ): Promise<boolean> {
   if (bytes <= 0) return false;
   const slimmer = new Slimmer();
@@ -24,7 +26,7 @@ export async function readGrowth(
   let left = bytes;
   let chars = 0;
   let omitted = 0;
-  for await (const batch of storage.readLogBackward(name)) {
+  for await (const batch of backwardFrom(storage, name, tail)) {
     let used = 0;
     for (const { text, position } of batch) {
       if (left <= 0) break;

@@ -1,7 +1,7 @@
 import { buildView, extendView, type View } from "../context/view.js";
 import { hasCode, ThreadkeepError } from "../shared/error.js";
 import { sumOf } from "../shared/numbers.js";
-import type { Lock, LogInfo } from "../storage/storage.js";
+import type { Lock, LogInfo, LogLine, Storage } from "../storage/storage.js";
 import { textsOf } from "../storage/texts-of.js";
 import {
   type Draft,
@@ -20,6 +20,8 @@ import { LiveBranch } from "./live-branch.js";
 import { ResumePoint } from "./resume-point.js";
 import { readGrowth } from "./transcript-growth.js";
 import { TranscriptReader } from "./transcript-reader.js";
+
+type Appender = Pick<Storage, "appendLog">;
 
 /** One transcript, with its live branch in memory. The caller holds the lock for writes, and makes one at a time. */
 export class TranscriptLog {
@@ -51,11 +53,12 @@ export class TranscriptLog {
   }
 
   /** Reads only the lines that were added to give `info`. False if the change is more than that, and needs a `load`. */
-  async readAdded(info: LogInfo | undefined): Promise<boolean> {
+  async readAdded(info: LogInfo | undefined, tail?: LogLine[]): Promise<boolean> {
     const { reader, live, point, name } = this;
     if (!info || !this.info || reader.upgraded || (reader.wasBlank && !this.hasAppended)) return false;
     const added = info.bytes - this.info.bytes;
-    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added, false))) return false;
+    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added, false, tail)))
+      return false;
     this.info = info;
     return true;
   }
@@ -87,10 +90,15 @@ export class TranscriptLog {
   }
 
   /** Chains the drafts to the tip. A side entry hangs from the parent that it names and leaves the branch as it is. */
-  async append(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
+  async append(
+    drafts: readonly Draft[],
+    header: () => Header,
+    lock: Lock,
+    via: Appender = this.env.storage,
+  ): Promise<Entry[]> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.appendAtTip(drafts, header, lock);
+        return await this.appendAtTip(drafts, header, lock, via);
       } catch (error) {
         if (!hasCode(error, "LOG_CHANGED") || attempt === 5) throw error;
         await this.catchUp();
@@ -98,8 +106,13 @@ export class TranscriptLog {
     }
   }
 
-  private async appendAtTip(drafts: readonly Draft[], header: () => Header, lock: Lock): Promise<Entry[]> {
-    const { storage, now } = this.env;
+  private async appendAtTip(
+    drafts: readonly Draft[],
+    header: () => Header,
+    lock: Lock,
+    via: Appender,
+  ): Promise<Entry[]> {
+    const { now } = this.env;
     if (this.reader.upgraded || this.point.needsReading) await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
@@ -113,7 +126,7 @@ export class TranscriptLog {
     const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
-    this.info = await storage.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
+    this.info = await via.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
     this.hasAppended = true;
     this.live.extend(
       entries,

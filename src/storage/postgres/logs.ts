@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { checkLogName } from "../files/names.js";
 import { checkLine, type Logs } from "../rules.js";
-import type { LogInfo } from "../storage.js";
+import type { AppendOptions, LogInfo } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { readLines } from "./log-reader.js";
@@ -15,6 +15,20 @@ const INFO = "SELECT threadkeep_info(logs) AS info FROM threadkeep_logs AS logs 
 function storable(line: string): string {
   checkLine(line);
   return line.trim() === "" ? "" : `${encodeText(line)}\n`;
+}
+
+/** What `threadkeep_append` takes after the agent. */
+export function appendValues(
+  agent: string,
+  name: string,
+  lines: readonly string[],
+  options: AppendOptions | undefined,
+): unknown[] {
+  checkLogName(name);
+  const text = lines.map(storable).join("");
+  // A log that the writer has seen has its first line. If it was empty, the next query tags it.
+  const firstLine = options?.ifUnchanged ? undefined : lines.find((line) => line.trim() !== "");
+  return [name, randomUUID(), text, ...logTagValues(agent, firstLine)];
 }
 
 /** The log half of the storage. Names follow the rules for files, so that any log can be copied to a folder. */
@@ -36,11 +50,7 @@ export function databaseLogs(database: Database, agent: string): Logs {
       readLines(database, { agent, name }, "backward", before),
 
     async appendLog(name, lines, options) {
-      checkLogName(name);
-      const text = lines.map(storable).join("");
-      // A log that the writer has seen has its first line. If it was empty, the next query tags it.
-      const firstLine = options?.ifUnchanged ? undefined : lines.find((line) => line.trim() !== "");
-      const values = [agent, name, randomUUID(), text, ...logTagValues(agent, firstLine)];
+      const values = [agent, ...appendValues(agent, name, lines, options)];
       return { ...(await database.writeOnce<LogInfo>(tokenOf(options), "threadkeep_append", values)), name };
     },
 

@@ -9,6 +9,7 @@ import { databaseLogs } from "./logs.js";
 import type { PostgresPool } from "./pool.js";
 import { databaseQueries } from "./queries.js";
 import { databaseRows } from "./rows.js";
+import { turnCalls } from "./turn-calls.js";
 
 export interface PostgresStorageOptions {
   /** Whose sessions these are. Agents that share a database see nothing of each other. By default, the manager's. */
@@ -51,6 +52,7 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
     ...databaseRows(database, agent),
     ...databaseLogs(database, agent),
     ...databaseQueries(database, agent),
+    ...turnCalls(database, locks, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
     close: () => database.close(),

@@ -1,5 +1,6 @@
 import { LOCK_LOST, REFUSED } from "./failures.js";
 import { INDEXES } from "./index-schema.js";
+import { TURNS } from "./turn-schema.js";
 
 const TABLES = `
 CREATE TABLE threadkeep_version (version integer NOT NULL);
@@ -175,4 +176,4 @@ BEGIN
 END $$;`;
 
 /** Each takes the database from the version of its index to the next. Add to the list; never change a released one. */
-export const MIGRATIONS: readonly string[] = [TABLES + WRITES + LOGS + LOCKS, INDEXES];
+export const MIGRATIONS: readonly string[] = [TABLES + WRITES + LOGS + LOCKS, TURNS + INDEXES];

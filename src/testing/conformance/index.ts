@@ -3,6 +3,7 @@ import { lockChecks } from "./locks.js";
 import { logChecks } from "./logs.js";
 import { rowChecks } from "./rows.js";
 import { sessionChecks } from "./sessions.js";
+import { shortcutChecks } from "./shortcuts.js";
 
 /** A new, empty store, made for one check. */
 export interface StorageFixture {
@@ -19,16 +20,18 @@ export interface ConformanceCheck {
 
 /** The contract of `Storage` as a list of checks, to hand to any test runner. */
 export function storageConformance(create: () => StorageFixture | Promise<StorageFixture>): ConformanceCheck[] {
-  return Object.entries({ ...rowChecks, ...logChecks, ...lockChecks, ...sessionChecks }).map(([name, check]) => ({
-    name,
-    async run() {
-      const fixture = await create();
-      try {
-        const [one, other] = [await fixture.open(), await fixture.open()];
-        await check(one, other).finally(() => Promise.all([one.close(), other.close()]));
-      } finally {
-        await fixture.dispose?.();
-      }
-    },
-  }));
+  return Object.entries({ ...rowChecks, ...logChecks, ...lockChecks, ...shortcutChecks, ...sessionChecks }).map(
+    ([name, check]) => ({
+      name,
+      async run() {
+        const fixture = await create();
+        try {
+          const [one, other] = [await fixture.open(), await fixture.open()];
+          await check(one, other).finally(() => Promise.all([one.close(), other.close()]));
+        } finally {
+          await fixture.dispose?.();
+        }
+      },
+    }),
+  );
 }
