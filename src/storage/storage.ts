@@ -30,6 +30,11 @@ export interface AppendOptions extends WriteOptions {
 export interface RowWriteOptions extends WriteOptions {
   /** Resolve only once the change would survive a power cut. */
   durable?: boolean;
+  /**
+   * The row as the writer last saw it. A storage may try the change on that first, to save a read, if it stores the
+   * result only while the row is still the same. Others may ignore it.
+   */
+  lastSeen?: SessionEntry;
   signal?: AbortSignal;
 }
 
@@ -72,6 +77,21 @@ export interface LogLine {
   text: string;
   /** Grows along the log, and stays the same when more lines are appended. */
   position: number;
+}
+
+/** What a key had when its lock was taken. */
+export interface Snapshot {
+  row: SessionEntry | undefined;
+  /** The log that the caller knew, if it still exists. */
+  log?: LogInfo;
+  /** If that log has grown: the first batch of a backward read, which need hold only lines that are new. */
+  tail?: LogLine[];
+}
+
+export interface RowSwap {
+  key: string;
+  from: SessionEntry;
+  to: SessionEntry;
 }
 
 /**
@@ -117,6 +137,18 @@ export interface Storage {
 
   /** Clears what deleted rows and logs have left in a journal or in temporary files. `erase` ends with it. */
   purge?(): Promise<void>;
+  /** Saves round trips: `lock`, and then a look at the key's row and at a log that the caller has read before. */
+  lockAndRead?(key: string, known: LogInfo | undefined, options: LockOptions): Promise<[Lock, Snapshot]>;
+  /**
+   * Saves round trips: replaces a row and appends to a log, atomically and durably. If the row is no longer `from`, it
+   * does neither and gives `undefined`.
+   */
+  swapRowAndAppend?(
+    swap: RowSwap,
+    name: string,
+    lines: readonly string[],
+    options?: AppendOptions,
+  ): Promise<LogInfo | undefined>;
 
   /** Flushes and frees what it holds. A storage that is used again afterwards reopens. */
   close(): Promise<void>;

@@ -1,6 +1,6 @@
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
-import { isReferredTo } from "../../manager/maintenance/is-referred-to.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";

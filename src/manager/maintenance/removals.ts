@@ -12,7 +12,7 @@ import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
-import { isReferredTo } from "./is-referred-to.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 
 const STEPS_PER_TICK = 20;
 

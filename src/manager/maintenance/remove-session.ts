@@ -13,7 +13,7 @@ import { TAG } from "../../store/tags.js";
 import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
-import { isReferredTo } from "./is-referred-to.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 
 /**
  * Removes a key's row, and archives its transcript and predecessors unless another row refers to them. The caller holds

@@ -4,6 +4,7 @@ import { logChecks } from "./logs.js";
 import { queryChecks } from "./queries.js";
 import { rowChecks } from "./rows.js";
 import { sessionChecks } from "./sessions.js";
+import { shortcutChecks } from "./shortcuts.js";
 
 /** A new, empty store, made for one check. */
 export interface StorageFixture {
@@ -20,7 +21,7 @@ export interface ConformanceCheck {
 
 /** The contract of `Storage` as a list of checks, to hand to any test runner. */
 export function storageConformance(create: () => StorageFixture | Promise<StorageFixture>): ConformanceCheck[] {
-  const checks = { ...rowChecks, ...logChecks, ...queryChecks, ...lockChecks, ...sessionChecks };
+  const checks = { ...rowChecks, ...logChecks, ...queryChecks, ...lockChecks, ...shortcutChecks, ...sessionChecks };
   return Object.entries(checks).map(([name, check]) => ({
     name,
     async run() {
