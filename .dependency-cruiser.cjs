@@ -31,6 +31,11 @@ module.exports = {
       from: { path: anyOf(LAYERS[0]) },
       to: { path: "^src/manager/" },
     },
+    {
+      name: "databases-share-only-sql",
+      from: { path: "^src/storage/(postgres|sqlite|sql)/" },
+      to: { path: "^src/storage/(postgres|sqlite)/", pathNot: "^src/storage/$1/" },
+    },
     // The rule for folders does not see a cycle between a folder and one inside it. These two stand for that.
     {
       name: "subfolder-imports-its-parent",

@@ -5,6 +5,7 @@ const adapters = ["ai-sdk", "anthropic", "langchain", "openai", "openai-agents"]
 const entry = {
   index: "src/index.ts",
   postgres: "src/storage/postgres/index.ts",
+  sqlite: "src/storage/sqlite/index.ts",
   testing: "src/testing/index.ts",
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };

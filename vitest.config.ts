@@ -8,7 +8,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^threadkeep$/, replacement: source("index.ts") },
-      { find: /^threadkeep\/postgres$/, replacement: source("storage/postgres/index.ts") },
+      { find: /^threadkeep\/(postgres|sqlite)$/, replacement: source("storage/$1/index.ts") },
       { find: /^threadkeep\/testing$/, replacement: source("testing/index.ts") },
       { find: /^threadkeep\/(.+)$/, replacement: source("adapters/$1/index.ts") },
     ],

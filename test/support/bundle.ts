@@ -21,6 +21,7 @@ export async function bundle(name: string) {
     esbuildOptions(options) {
       options.alias = {
         threadkeep: here("../../src/index.ts"),
+        "threadkeep/sqlite": here("../../src/storage/sqlite/index.ts"),
         "threadkeep/testing": here("../../src/testing/index.ts"),
       };
     },

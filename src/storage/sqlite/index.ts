@@ -1,0 +1,2 @@
+export type { SqliteDatabase } from "./sql.js";
+export { type SqliteStorageOptions, sqliteStorage } from "./sqlite-storage.js";

@@ -1,0 +1,36 @@
+import type { RowWriteOptions } from "../storage.js";
+import { Database } from "./database.js";
+import { fence } from "./locks.js";
+import { owedPurge, Purger } from "./purge.js";
+import type { Sql, SqliteDatabase } from "./sql.js";
+
+/** Joins the three things that every write needs: a transaction, its lock and a purge. */
+export class Store {
+  readonly database: Database;
+  readonly #purger: Purger;
+
+  constructor(db: SqliteDatabase, retryMs: number) {
+    this.database = new Database(db, retryMs);
+    this.#purger = new Purger(this.database);
+  }
+
+  /** A durable write under its lock. What it deleted is purged before it resolves. */
+  async change<T>(options: RowWriteOptions | undefined, work: (sql: Sql) => T): Promise<T> {
+    const { result, owed, hasDeleted } = await this.database.write(
+      (sql) => {
+        fence(sql, options);
+        const before = owedPurge(sql);
+        const result = work(sql);
+        const owed = owedPurge(sql);
+        return { result, owed, hasDeleted: owed !== before };
+      },
+      { signal: options?.signal },
+    );
+    if (owed === undefined) return result;
+    await this.#purger.purge(owed).catch((error: unknown) => {
+      // This write is stored, and has not failed because somebody else's purge is still owed.
+      if (hasDeleted) throw error;
+    });
+    return result;
+  }
+}
