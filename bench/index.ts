@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { cpus, loadavg, totalmem, type } from "node:os";
 import { join } from "node:path";
-import { Command, InvalidArgumentError } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { PARTS, printScale, type ScaleOptions, STORAGES } from "./scale/index.js";
 import type { SoakOptions } from "./soak/index.js";
 import { buildStage, node24, root } from "./stage.js";
 import { CASES } from "./table/cases.js";
@@ -75,6 +76,20 @@ program
   .action((filters: string[]) => {
     printMachine();
     runNode("paths", ["--import", "tsx", join(root, "bench/paths/index.ts"), ...filters]);
+  });
+
+program
+  .command("scale")
+  .description("compare a large store with a small one, and a chat of screenshots with one of text, in a 256 MB heap")
+  .addArgument(new Argument("[parts...]", "what to compare (default: both)").choices(PARTS))
+  .addOption(new Option("--storages <names...>", "where").choices(STORAGES).default(STORAGES))
+  .option("--few <count>", "rows in the small store", atLeast(1), 1000)
+  .option("--many <count>", "rows in the large store", atLeast(1), 1_000_000)
+  .option("--screenshots <count>", "screenshots of 1 MB", atLeast(1), 1000)
+  .option("--samples <count>", "timings for each median", atLeast(1), 21)
+  .action(async (parts: string[], options: ScaleOptions) => {
+    printMachine();
+    await printScale(parts.length > 0 ? parts : PARTS, options, nodeFlags);
   });
 
 await program.parseAsync();

@@ -36,6 +36,10 @@ for source in "$tarball" "git+file://$root"; do
     threadkeep inspect "$key" --html page.html > /dev/null
     threadkeep doctor > /dev/null
     "$node" --input-type=module -e 'await import("threadkeep/testing")'
+    "$node" --input-type=module -e 'await import("threadkeep/sqlite")'
     echo "ok: ${source%%:*} on Node $("$node" --version)"
   done
+  awk '/^```js$/ { inside = 1; next } inside && /^```$/ { exit } inside' "$root/docs/sqlite.md" > sqlite.js
+  "${nodes[1]}" sqlite.js > /dev/null
+  expect "2 messages" "$("${nodes[1]}" sqlite.js)"
 done

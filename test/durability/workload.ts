@@ -1,4 +1,4 @@
-import { createSessionManager, type FileSystem, fileStorage, type Llm, textOf } from "threadkeep";
+import { createSessionManager, type FileSystem, fileStorage, type Llm, type Storage, textOf } from "threadkeep";
 import { textAnswer } from "threadkeep/testing";
 
 export const OPERATIONS = [
@@ -31,8 +31,7 @@ const summariser: Llm = async ({ messages }) =>
   textAnswer(`Seen: ${[...new Set(labelsIn(messages.map(textOf).join()))].join(" ")}`);
 
 /** Two managers on one storage, of which the second compacts into successors. */
-export function openFolder(dir: string, fs?: FileSystem) {
-  const storage = fileStorage({ dir, fs });
+export function openStorage(storage: Storage) {
   const [sessions, rotating] = [false, true].map((truncateAfterCompaction) =>
     createSessionManager({
       commands: {},
@@ -48,6 +47,7 @@ export function openFolder(dir: string, fs?: FileSystem) {
   );
   return { storage, sessions, rotating, close: () => rotating.close().finally(() => sessions.close()) };
 }
+export const openFolder = (dir: string, fs?: FileSystem) => openStorage(fileStorage({ dir, fs }));
 export type OpenFolder = ReturnType<typeof openFolder>;
 
 export async function perform(folder: OpenFolder, step: Omit<Report, "done">, report: (report: Report) => void) {

@@ -1,4 +1,4 @@
-// THREADKEEP_MODEL_RUNS sets the number of runs in memory, of which PostgreSQL gets a share.
+// THREADKEEP_MODEL_RUNS sets the number of runs in memory, of which each database gets a share.
 // THREADKEEP_MODEL_SEED gives other scenarios, or repeats those of a failure. Locks poll by the clock, so a narrow
 // race may need a few tries.
 import fc from "fast-check";
@@ -6,6 +6,7 @@ import { memoryStorage } from "threadkeep";
 import { postgresStorage } from "threadkeep/postgres";
 import { expect, test } from "vitest";
 import { emptyDatabases } from "../support/postgres.js";
+import { emptySqlite, hasSqlite } from "../support/sqlite.js";
 import { OPERATIONS } from "./operations.js";
 import { RARE } from "./rare.js";
 import { describe, play, settings, waves } from "./scenario.js";
@@ -84,6 +85,14 @@ test("overlapping operations keep the invariants on PostgreSQL", { timeout: TIME
     return () => postgresStorage(pool);
   };
   const happened = await explore(emptyStore, Math.ceil(RUNS / 12), 10_000);
+  expect(
+    ANYWHERE.filter((what) => !happened.includes(what)),
+    "never exercised",
+  ).toEqual([]);
+});
+
+test.runIf(hasSqlite)("overlapping operations keep the invariants on SQLite", { timeout: TIMEOUT_MS }, async () => {
+  const happened = await explore(async () => emptySqlite().open, Math.ceil(RUNS / 12), 10_000);
   expect(
     ANYWHERE.filter((what) => !happened.includes(what)),
     "never exercised",

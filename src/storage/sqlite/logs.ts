@@ -40,7 +40,13 @@ export function sqliteLogs(store: Store, agent: string): Logs & Pick<Storage, "f
     },
 
     listLogs: async () => (await database.read((sql) => findLogs(sql, agent, {}))) ?? [],
-    findLogs: async (query) => (await readTagged(database, tagged, (sql) => findLogs(sql, agent, query))) ?? [],
+
+    async findLogs(query) {
+      // An erasure that is repeated may find nothing left to delete, and so write nothing.
+      await store.catchUp();
+      return (await readTagged(database, tagged, (sql) => findLogs(sql, agent, query))) ?? [];
+    },
+
     readLog: (name) => readLines(database, { agent, name }, "forward", -1),
     readLogBackward: (name, before = Number.MAX_SAFE_INTEGER) =>
       readLines(database, { agent, name }, "backward", before),

@@ -50,7 +50,7 @@ export function sqliteRows(store: Store, agent: string): Rows {
     },
 
     async findRows({ tags, limit = Infinity, after }) {
-      const place = after ? [numberOrZero(after.updatedAt), digest(agent, after.key)] : [];
+      const place = after ? [numberOrZero(after.updatedAt) || 0, digest(agent, after.key)] : [];
       const found = await readTagged(database, tagged, (sql) => {
         const { where, values } = having(sql, agent, tags);
         const text = `SELECT ${KEYED_ROW} FROM threadkeep_row_tags AS tags CROSS JOIN threadkeep_rows AS rows USING (key_hash)

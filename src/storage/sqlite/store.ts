@@ -33,4 +33,10 @@ export class Store {
     });
     return result;
   }
+
+  /** Finishes a purge that a killed process began. A connection that cannot write leaves it to another. */
+  async catchUp(): Promise<void> {
+    const owed = await this.database.read(owedPurge);
+    if (owed !== undefined) await this.#purger.purge(owed).catch(() => {});
+  }
 }
