@@ -5,7 +5,7 @@ import { timed } from "../statistics.js";
 import { charactersIn } from "../workload.js";
 import { managersOn, mediansOf, type Place, type Sampler, say } from "./place.js";
 
-const CHAT: Target = { channel: "telegram", chatType: "direct", id: "42" };
+const CHAT: Target = { channel: "telegram", peer: "42" };
 const SCREENSHOT_CHARACTERS = 1_000_000;
 /** Enough for the clean-up of images to reach the last one. */
 const LATER_TURNS = 8;

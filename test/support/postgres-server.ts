@@ -10,6 +10,21 @@ import pg from "pg";
 
 const run = promisify(execFile);
 
+export async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), "close");
+  return port;
+}
+
+/** PostgreSQL refuses to run as root. */
+export async function serverUser(): Promise<{ uid: number; gid: number } | undefined> {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = async (flag: string) => Number((await run("id", [flag, "nobody"])).stdout);
+  return { uid: await id("-u"), gid: await id("-g") };
+}
+
 /** A real server on loopback, in a temporary folder. `bin` is the folder of `initdb` and `pg_ctl`. */
 export function postgresServer(bin: string) {
   const password = randomUUID();
