@@ -87,7 +87,9 @@ export async function printScale(
     },
   };
   // The stage's own handler exits at once, which would leave the server running.
-  process.removeAllListeners("SIGINT").on("SIGINT", () => server.remove().finally(() => process.exit(130)));
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.removeAllListeners(signal).on(signal, () => server.remove().finally(() => process.exit(130)));
+  }
   try {
     if (storages.includes("postgres")) await server.create();
     if (parts.includes("rows")) await compareRows(bench);
