@@ -83,7 +83,7 @@ export async function fill(place: Place, count: number, kind: "chats" | "old hoo
   await say(sessions, target, "Hello");
   const [newest] = await sessions.list({ limit: 1 });
   await sessions.close();
-  if (!newest) throw new Error("The first chat was not stored.");
+  if (!newest || newest.openTurn) throw new Error("The turn whose row is to be copied did not finish.");
   const { key: template, ...fields } = newest;
   const latest = Date.now() - (kind === "chats" ? 1 : 100) * DAY_MS;
 
