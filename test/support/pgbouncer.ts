@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { chownSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { freePort, hasServer, serverUser } from "./postgres.js";
+import { hasServer } from "./postgres.js";
+import { freePort, serverUser } from "./postgres-server.js";
 import { tempDir } from "./temp-dir.js";
 
 const PROGRAM = process.env.THREADKEEP_PGBOUNCER;
