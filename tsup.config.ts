@@ -6,6 +6,7 @@ const entry = {
   import: "src/import/index.ts",
   index: "src/index.ts",
   postgres: "src/storage/postgres/index.ts",
+  sqlite: "src/storage/sqlite/index.ts",
   testing: "src/testing/index.ts",
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };

@@ -1,6 +1,6 @@
-import type { Storage } from "./storage.js";
 import { keepersOf } from "../store/log-class.js";
 import { TAG } from "../store/tags.js";
+import type { Storage } from "./storage.js";
 
 /** Whether any row refers to a log. Rows whose keys are among `ignored` do not count. */
 export async function isReferredTo(storage: Storage, name: string, ignored?: ReadonlySet<string>): Promise<boolean> {

@@ -1,8 +1,8 @@
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
-import { isReferredTo } from "../../storage/is-referred-to.js";
 import { oneAtATime } from "../../shared/concurrency.js";
 import { holding } from "../../storage/holding.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
 import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { writerOf } from "../shared/transcripts.js";

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { messageOf } from "../../shared/error.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock } from "../../storage/storage.js";
 import type { LogFacts } from "../../store/log-class.js";
 import { type FileReason, type RowReason, rowBytes } from "../../store/maintenance/policy.js";
@@ -12,7 +13,6 @@ import { archiveName, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
-import { isReferredTo } from "../../storage/is-referred-to.js";
 
 const STEPS_PER_TICK = 20;
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
+import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { logsFound, originOfLog } from "../../storage/traces.js";
 import { describeLog } from "../../store/log-class.js";
@@ -13,7 +14,6 @@ import { TAG } from "../../store/tags.js";
 import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
-import { isReferredTo } from "../../storage/is-referred-to.js";
 
 /**
  * Removes a key's row, and archives its transcript and predecessors unless another row refers to them. The caller holds

@@ -1,9 +1,15 @@
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hasLeftTrace } from "../../storage/traces.js";
+import { describeLog } from "../../store/log-class.js";
+import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import { TAG } from "../../store/tags.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
+
+/** For this long after a chat has ended, only a message starts it again. */
+const LATE_MS = 600_000;
 
 /** Which chat a `Session` has met, so that its late writes cannot bring that chat back. */
 export class Attachment {
@@ -52,10 +58,19 @@ export class Attachment {
       await this.check(await handle.current(signal));
       return this.updateRow(task, change);
     }
-    if (!row && (this.met || this.hasBeen("deleted", key))) throw hasEnded(key);
+    if (!row && (this.met || this.hasBeen("deleted", key) || (await this.hasJustEnded(key)))) throw hasEnded(key);
     row ??= await handle.conversation.updateRow(change, { signal });
     this.met = { ...this.met, sessionId: row.sessionId };
     return row;
+  }
+
+  /** Work that began before a deletion, such as making a title, may open its session only afterwards. */
+  private async hasJustEnded(key: string): Promise<boolean> {
+    const { endings, storage, now } = this.runtime;
+    if (endings.isRecent(key, LATE_MS)) return true;
+    // A web chat's next request may reach another process.
+    const logs = parseSessionKey(key).kind === "chat" ? await storage.findLogs({ tag: TAG.key(key) }) : [];
+    return logs.some((log) => log.name.includes(".deleted.") && describeLog(log, now()).age < LATE_MS);
   }
 
   private refuseIfErased(key: string): void {
@@ -70,6 +85,6 @@ export class Attachment {
 function hasEnded(key: string): ThreadkeepError {
   return new ThreadkeepError(
     "SESSION_LOST",
-    `${key} was deleted or erased after this session was opened, so nothing was stored. To start a new chat, open it again.`,
+    `${key} has been deleted or erased, so nothing was stored. To start a new chat, send it a message.`,
   );
 }
