@@ -104,7 +104,7 @@ export class Conversation {
 
   /** Drops all that is held of what was said. */
   forget(): void {
-    this.row = this.log = this.lastFrame = this.descent = undefined;
+    this.row = this.lastSeenRow = this.log = this.lastFrame = this.descent = undefined;
     this.compaction.discard();
     this.compaction.finished.clear();
     this.compaction.notices.length = 0;

@@ -204,6 +204,8 @@ describe.each(stores())("on %s", (_, pair) => {
     expect(await there.delete("c")).toBe("done");
     expect((await storage.listLogs()).map(({ name }) => name.includes(".deleted."))).toEqual([true, true, true]);
     await expect(early.update({ label: "late" })).rejects.toMatchObject(coded("SESSION_LOST"));
+    for (const sessions of [there, manager({ storage })])
+      await expect(sessions.open("c").update({ label: "late" })).rejects.toMatchObject(coded("SESSION_LOST"));
     expect(await there.delete("c")).toBe("absent");
     expect(await here.open("new").update({ label: "x" })).toMatchObject({ label: "x" });
   });
