@@ -36,3 +36,6 @@ export function originOf(firstLine: string): LogOrigin {
     logs: [own.previousLog, own.logs].flat().filter((name) => typeof name === "string"),
   };
 }
+
+/** In the name of the one-line archive which says whose a deleted chat was. */
+export const DELETION_RECORD = ".record.jsonl";

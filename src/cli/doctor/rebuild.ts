@@ -4,6 +4,7 @@ import { isObject } from "../../shared/json.js";
 import { applyPatch, isRow, type RowPatch } from "../../storage/files/row-patch.js";
 import type { Rows } from "../../storage/files/store-format.js";
 import { keptByReset } from "../../store/carry-over.js";
+import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { writerOf } from "../shared/transcripts.js";
 import { Lineage, type Trace } from "./lineage.js";
@@ -19,9 +20,18 @@ export interface Rebuilt {
 export function rowFor(key: string, { id = "", log, header, startedAt, activeAt }: Trace): SessionEntry {
   const sessionFile = log.name === `${id}.jsonl` ? undefined : log.name;
   const times = { updatedAt: activeAt, sessionStartedAt: startedAt, lastInteractionAt: activeAt };
+  const { account, owner, parent } = header?.threadkeep ?? {};
+  const known = {
+    ...accountFields(key, account),
+    ...(typeof owner === "string" && { owner }),
+    ...(typeof parent === "string" && {
+      parentSessionKey: parent,
+      forkedByHost: parseSessionKey(key).kind !== "subagent" || undefined,
+    }),
+  };
   return {
-    ...ownerFields(key),
-    ...accountFields(key, header?.threadkeep?.account),
+    ...known,
+    ...ownerFields(key, known),
     sessionId: id,
     sessionFile,
     ...times,

@@ -6,6 +6,8 @@ import type { KeyOptions, Target } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
 import type { Storage } from "../../storage/storage.js";
+import { accountBehind } from "../../store/row-account.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import { newHeader } from "../../transcript/entry.js";
 import type { Message } from "../../transcript/message.js";
 import { parseRecord } from "../../transcript/parse-line.js";
@@ -42,22 +44,30 @@ export async function importMessages(
     const [sessionStartedAt, updatedAt] = [converted[0]?.timestamp, converted.at(-1)?.timestamp];
     if (sessionStartedAt === undefined || updatedAt === undefined)
       return void job.skip(key, "left-out", "There are no messages.");
-    const transcript = transcriptOf(key, converted, sessionStartedAt);
+    const routed = routeFields(address);
+    const fields = { ...routed, ...ownerFields(key, routed) };
+    const transcript = transcriptOf(key, fields, converted, sessionStartedAt);
     const times = { sessionStartedAt, updatedAt, lastInteractionAt: updatedAt };
-    const row = { ...routeFields(address), ...ownerFields(key), sessionId: transcript.sessionId, ...times };
+    const row = { ...fields, sessionId: transcript.sessionId, ...times };
     return { key, row, transcript, isUndated: messages.every((message) => timeIn(message) === undefined) };
   });
   return job.report;
 }
 
 /** An entry's id stands for all that was said up to it. Times are no part of that, since a run may have made them up. */
-function transcriptOf(key: string, messages: readonly Message[], startedAt: number): Transcript {
+function transcriptOf(
+  key: string,
+  row: Partial<SessionEntry>,
+  messages: readonly Message[],
+  startedAt: number,
+): Transcript {
   const sessionId = stableId(key);
   return {
     sessionId,
     identityOf: (line) => parseRecord(line)?.id,
     *lines(): Generator<string> {
-      yield JSON.stringify(newHeader(sessionId, new Date(startedAt).toISOString(), "", key));
+      const header = newHeader(sessionId, new Date(startedAt).toISOString(), "", key, accountBehind(key, row));
+      yield JSON.stringify({ ...header, threadkeep: { ...header.threadkeep, owner: row.owner } });
       let parentId: string | null = null;
       for (const message of messages) {
         const id = stableId(JSON.stringify([parentId, message.role, "content" in message && message.content]));

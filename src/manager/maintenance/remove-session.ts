@@ -6,6 +6,7 @@ import type { Lock, Storage } from "../../storage/storage.js";
 import { logsFound, originOfLog } from "../../storage/traces.js";
 import { describeLog } from "../../store/log-class.js";
 import type { LogOrigin } from "../../store/log-origin.js";
+import { DELETION_RECORD } from "../../store/log-origin.js";
 import { ownerOf, parentOf } from "../../store/owner.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
 import { sessionIdsIn, transcriptNamesIn } from "../../store/row-references.js";
@@ -36,7 +37,7 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
 export async function leftoversOf({ storage, now }: Runtime, key: string): Promise<string[]> {
   const names: string[] = [];
   for await (const name of logsFound(storage, { tag: TAG.key(key) }))
-    names.push(...(name.includes(RECORD) ? (await originOfLog(storage, name)).logs : [name]));
+    names.push(...(name.includes(DELETION_RECORD) ? (await originOfLog(storage, name)).logs : [name]));
   const isTranscript = (name: string): boolean =>
     LIVE_LOG.test(name) && describeLog({ name, bytes: 0, modifiedAt: now() }, now()).kind === "transcript";
   const left: string[] = [];
@@ -70,8 +71,6 @@ async function withPredecessors(storage: Storage, key: string, row: SessionEntry
   return logs;
 }
 
-const RECORD = ".record.jsonl";
-
 /** Where only the row shows whose its logs are, an archive of one line says so from now on. It expires with them. */
 async function leaveRecord(
   { storage, now, conversations }: Runtime,
@@ -89,5 +88,7 @@ async function leaveRecord(
     ...pendingOf(row).inbox.map(inboxLogName),
   ];
   const record = { threadkeep: { key, owner, parent: parentOf(row), logs: [...new Set(names)] } };
-  await storage.writeLog(archiveName(randomUUID() + RECORD, "deleted", now()), [JSON.stringify(record)], { lock });
+  await storage.writeLog(archiveName(randomUUID() + DELETION_RECORD, "deleted", now()), [JSON.stringify(record)], {
+    lock,
+  });
 }

@@ -40,7 +40,7 @@ export async function erase(
       withTurnsStopped(runtime, handle, signal, work),
     );
   // A turn is stopped before its children are looked for, or it could start more of them.
-  const stop = (key: string): Promise<void> => withKey(key, async () => runtime.endings.note("erased", key));
+  const stop = (key: string): Promise<void> => withKey(key, async () => {});
   const family = new Family(runtime, signal, dryRun ? undefined : stop);
   const keys: string[] = [];
   const logs = new Set<string>();
@@ -87,7 +87,9 @@ async function withTurnsStopped<T>(
     const { openTurn } = pendingOf(await storage.getRow(key));
     if (openTurn && !openTurn.stop)
       await storage.updateRow(key, (row) =>
-        row && pendingOf(row).openTurn?.id === openTurn.id ? { ...row, openTurn: { ...openTurn, stop: true } } : row,
+        row && pendingOf(row).openTurn?.id === openTurn.id
+          ? { ...row, openTurn: { ...openTurn, stop: true, erasing: true } }
+          : row,
       );
   };
   /** Waits, and meanwhile stops each turn that comes to the front. */
@@ -101,6 +103,7 @@ async function withTurnsStopped<T>(
     return waiting.finally(() => clearInterval(timer));
   };
 
+  runtime.endings.note("erased", key);
   await abortable(stopTurn(), signal);
   void conversation.holder?.turn?.abort();
   const leave = await stopping(acquire(conversation.queueUp(0), signal, (leaveQueue) => leaveQueue()));

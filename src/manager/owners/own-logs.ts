@@ -3,6 +3,7 @@ import { logsFound, originOfLog, rowsFound } from "../../storage/traces.js";
 import { runLogName } from "../../store/cron-runs.js";
 import { keepersOf } from "../../store/log-class.js";
 import type { LogOrigin } from "../../store/log-origin.js";
+import { DELETION_RECORD } from "../../store/log-origin.js";
 import { parentOf } from "../../store/owner.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { namesIn, sessionIdsIn } from "../../store/row-references.js";
@@ -33,9 +34,33 @@ export function liveNameOf(name: string): string {
  */
 export async function logsOf(
   storage: Storage,
+  member: Member,
+  row: SessionEntry | undefined,
+  family: ReadonlySet<string>,
+): Promise<string[]> {
+  const { key, owner } = member;
+  const names = await reachedFrom(storage, member, row, family);
+  const [mine, others]: [string[], string[]] = [[], []];
+  for await (const name of owner === undefined ? [] : logsFound(storage, { tag: TAG.key(key) })) {
+    const { owner: stated, statesOwner } = await originOfLog(storage, name);
+    if (statesOwner && stated !== undefined) (stated === owner ? mine : others).push(name);
+  }
+  if (others.length === 0) return names;
+  // The key has changed hands. What both sides lead to is shared, unless a deletion's record says whose it was at the end.
+  const from = async (seeds: string[], its?: SessionEntry): Promise<Set<string>> =>
+    new Set(await reachedFrom(storage, { ...member, isWhole: its !== undefined }, its, family, seeds));
+  const givenAway = await from(others.filter((name) => name.includes(DELETION_RECORD)));
+  const [own, theirs] = [await from(mine, row), await from(others)];
+  return names.filter((name) => !givenAway.has(name) && (own.has(name) || !theirs.has(name)));
+}
+
+/** The logs that a row and the key's tag lead to, or those that `seeds` do. */
+async function reachedFrom(
+  storage: Storage,
   { key, owner, isWhole }: Member,
   row: SessionEntry | undefined,
   family: ReadonlySet<string>,
+  seeds?: readonly string[],
 ): Promise<string[]> {
   const found = new Map<string, LogOrigin>();
   const asked = new Set<string>();
@@ -68,7 +93,8 @@ export async function logsOf(
     for (const sessionId of sessionIdsIn(row)) await bySession(sessionId);
   }
   if (isWhole && kind === "cron" && id !== undefined && parentKey === undefined) await byName(runLogName(id));
-  for await (const name of logsFound(storage, { tag: TAG.key(key) }))
+  for (const name of seeds ?? []) await take(name, () => true);
+  for await (const name of seeds ? [] : logsFound(storage, { tag: TAG.key(key) }))
     await take(name, (origin) =>
       origin.statesOwner ? origin.owner === owner || (isWhole && owner === undefined && !row) : isWhole,
     );

@@ -18,6 +18,8 @@ export class TurnControl implements Stoppable {
   isStopping = false;
   /** Ends the turn, once it has begun. */
   onStop: (() => Promise<unknown>) | undefined;
+  /** Hears that the stop is for an erasure. */
+  onErase: (() => void) | undefined;
   private readonly controller = new AbortController();
   readonly signal: AbortSignal = this.controller.signal;
   private readonly stopFollowing: () => void;
@@ -34,7 +36,9 @@ export class TurnControl implements Stoppable {
   /** Stops the turn if another process has asked for that on its row. */
   obey(row: SessionEntry | undefined): void {
     const openTurn = row?.openTurn;
-    if (isObject(openTurn) && openTurn.stop && openTurn.id === this.id) void this.abort();
+    if (!isObject(openTurn) || !openTurn.stop || openTurn.id !== this.id) return;
+    if (openTurn.erasing) this.onErase?.();
+    void this.abort();
   }
 
   /** Looks for a stop for as long as the turn has its key. One that has let go of it may never end. */

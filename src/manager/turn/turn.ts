@@ -38,11 +38,19 @@ export async function startTurn<T>(
   use: (turn: Turn) => T | Promise<T>,
 ): Promise<T> {
   const control = new TurnControl(inbound.options.signal);
+  const { endings } = runtime;
+  const askedAt = endings.count;
   try {
     return await runtime.conversations.use(
       inbound.address,
       { mode: "exclusive", signal: control.signal, turn: control },
-      (handle) => new Turn(runtime, inbound, handle, control).begin().then(use),
+      async (handle) => {
+        // What was queued before an erasure must not start the chat again.
+        if (endings.since(askedAt, "erased", handle.key)) await control.abort();
+        control.signal.throwIfAborted();
+        control.onErase = () => endings.note("erased", handle.key);
+        return new Turn(runtime, inbound, handle, control).begin().then(use);
+      },
     );
   } catch (error) {
     control.dispose();
