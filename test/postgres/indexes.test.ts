@@ -5,7 +5,7 @@ import type { SessionEntry, Storage } from "threadkeep";
 import { type PostgresPool, postgresStorage } from "threadkeep/postgres";
 import { describe, expect, it, vi } from "vitest";
 import { hashOf } from "../../src/shared/hash.js";
-import { literal } from "../../src/storage/postgres/text.js";
+import { literal } from "../../src/storage/postgres/literal.js";
 import { withScanningQueries } from "../../src/storage/scanning.js";
 import { TAG } from "../../src/store/tags.js";
 import { ONCE, rowWith } from "../../src/testing/conformance/check.js";

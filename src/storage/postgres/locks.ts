@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { acquire } from "../../shared/abort.js";
-import { ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
 import { pause } from "../pause.js";
-import { foreignLock } from "../rules.js";
+import { stillHeld } from "../sql/errors.js";
+import { TokenLocks } from "../sql/token-locks.js";
 import type { Lock, LockOptions, WriteOptions } from "../storage.js";
 import type { Database } from "./database.js";
 
@@ -15,13 +15,11 @@ const BEAT = `
   UPDATE threadkeep_locks SET seen_at = clock_timestamp(), backend = pg_backend_pid()
   WHERE token IN (SELECT token FROM threadkeep_locks WHERE token = ANY ($1::uuid[]) FOR UPDATE SKIP LOCKED)`;
 
-const tokens = new WeakMap<Lock, string>();
+const issued = new TokenLocks();
 
 /** What the database checks a write against. */
 export function tokenOf(options: WriteOptions | undefined): string | null {
-  const token = options?.lock ? tokens.get(options.lock) : null;
-  if (token !== undefined) return token;
-  throw foreignLock();
+  return options?.lock ? issued.tokenOf(options.lock) : null;
 }
 
 /** Locks are rows, so holding one takes no connection. One statement a second shows that all of ours are alive. */
@@ -57,12 +55,7 @@ export class Locks {
         if (granted) return [this.#hold(token), granted];
         isInLine = true;
         const waited = performance.now() - startedAt;
-        if (!(waited < acquireTimeoutMs)) {
-          throw new ThreadkeepError(
-            "SESSION_BUSY",
-            `Another writer still holds the session ${JSON.stringify(key)} after ${acquireTimeoutMs} ms. Try again when it has finished.`,
-          );
-        }
+        if (!(waited < acquireTimeoutMs)) throw stillHeld(key, acquireTimeoutMs);
         await pause(Math.min(acquireTimeoutMs - waited, MAX_POLL_MS, 5 + waited / 8), signal);
       }
     } catch (error) {
@@ -72,17 +65,9 @@ export class Locks {
   }
 
   #hold(token: string): Lock {
-    let released: Promise<void> | undefined;
-    const lock: Lock = {
-      release: () => {
-        released ??= this.#drop(token);
-        return released;
-      },
-    };
-    tokens.set(lock, token);
     this.#held.add(token);
     this.#scheduleBeat();
-    return lock;
+    return issued.issue(token, () => this.#drop(token));
   }
 
   /** If the server cannot be told, the row lapses by itself, and the work done under it has not failed. */

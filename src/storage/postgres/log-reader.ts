@@ -1,8 +1,8 @@
-import { ThreadkeepError } from "../../shared/error.js";
 import { checkLogName } from "../files/names.js";
+import { goneWhileRead } from "../sql/errors.js";
+import { decodeText } from "../sql/text.js";
 import type { LogLine } from "../storage.js";
 import type { Database } from "./database.js";
-import { decodeText } from "./text.js";
 
 const LARGEST_BATCH_BYTES = 1024 * 1024;
 
@@ -48,12 +48,7 @@ export async function* readLines(
       [agent, past, size, id ?? name],
     );
     const last = found.at(-1);
-    if (id && !last) {
-      throw new ThreadkeepError(
-        "STORAGE_FAILED",
-        `${name} was replaced or deleted while it was being read. Read it again.`,
-      );
-    }
+    if (id && !last) throw goneWhileRead(name);
     if (!last?.line) return;
     yield found.map(({ start, line }) => ({ text: decodeText(line ?? ""), position: Number(start) }));
     id = last.id;

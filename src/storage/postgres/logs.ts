@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { checkLogName } from "../files/names.js";
 import { checkLine, type Logs } from "../rules.js";
+import { encodeText } from "../sql/text.js";
 import type { AppendOptions, LogInfo } from "../storage.js";
 import type { Database } from "./database.js";
 import { tokenOf } from "./locks.js";
 import { readLines } from "./log-reader.js";
 import { logTagValues } from "./tagging.js";
-import { encodeText } from "./text.js";
 
 const PART_LENGTH = 1024 * 1024;
 const INFO = "SELECT threadkeep_info(logs) AS info FROM threadkeep_logs AS logs WHERE agent = $1";

@@ -1,4 +1,4 @@
-import { ThreadkeepError } from "../../shared/error.js";
+import { newerTables } from "../sql/errors.js";
 import type { Query } from "./connections.js";
 import { MIGRATIONS } from "./schema.js";
 
@@ -19,10 +19,7 @@ async function stepsTaken(query: Query): Promise<number> {
     `SELECT version::text, ${steps}::text AS steps FROM threadkeep_version`,
   );
   if (Number(row?.version) <= VERSION) return Number(row?.steps);
-  throw new ThreadkeepError(
-    "STORAGE_FAILED",
-    `The tables in PostgreSQL have version ${row?.version}, and this release knows up to ${VERSION}. Upgrade threadkeep.`,
-  );
+  throw newerTables("PostgreSQL", Number(row?.version), VERSION);
 }
 
 /** Brings the tables up to date, and tells whether they exist. Workers that start at once take turns. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
+import { agentSchema } from "../sql/agent.js";
 import type { Storage } from "../storage.js";
 import { Connections } from "./connections.js";
 import { Database } from "./database.js";
@@ -21,10 +22,7 @@ export interface PostgresStorageOptions {
 }
 
 const optionsSchema = z.strictObject({
-  agent: z
-    .string()
-    .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, "Use 1 to 200 printable characters")
-    .default("main"),
+  agent: agentSchema,
   leaseMs: z.number().min(100).max(86_400_000).default(30_000),
   retryMs: z.number().min(0).max(600_000).default(30_000),
 });

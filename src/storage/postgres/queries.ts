@@ -2,11 +2,11 @@ import { hashOf } from "../../shared/hash.js";
 import { numberOrZero } from "../../shared/numbers.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { logTags, rowTags } from "../../store/tags.js";
+import { parseRow } from "../sql/row-json.js";
+import { decodeText } from "../sql/text.js";
 import type { LogInfo, Storage } from "../storage.js";
 import type { Database } from "./database.js";
 import { type IndexKind, IndexReader, type Item } from "./index-reader.js";
-import { parse } from "./rows.js";
-import { decodeText } from "./text.js";
 
 type Queries = Pick<Storage, "findRows" | "countRows" | "findLogs">;
 
@@ -24,7 +24,7 @@ const sqlLimit = (limit: number | undefined): number | null => (Number.isSafeInt
 
 function rowOf({ head, body }: Item): [key: string, row: SessionEntry] {
   const key = decodeText(head);
-  return [key, parse(key, body)];
+  return [key, parseRow(key, body)];
 }
 
 const ROWS: IndexKind = {

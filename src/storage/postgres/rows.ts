@@ -1,44 +1,21 @@
 import { randomUUID } from "node:crypto";
-import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
-import { isObject } from "../../shared/json.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { unstorableRow } from "../rules.js";
+import { parseRow, serialiseRow } from "../sql/row-json.js";
+import { decodeText, encodeText } from "../sql/text.js";
 import type { RowChange, RowSwap, Storage } from "../storage.js";
 import type { Database } from "./database.js";
+import { literal } from "./literal.js";
 import { tokenOf } from "./locks.js";
 import { BEGIN } from "./migrate.js";
 import { rowTagValues, tagRow } from "./tagging.js";
-import { decodeText, encodeText, literal } from "./text.js";
 
 type Rows = Pick<Storage, "getRow" | "listRows" | "updateRow">;
 
-function checked(row: unknown): SessionEntry {
-  if (isObject(row) && typeof row.sessionId === "string") return row as SessionEntry;
-  throw new Error("it must be an object with a sessionId");
-}
-
-export function parse(key: string, entry: string): SessionEntry {
-  try {
-    return checked(JSON.parse(entry));
-  } catch (cause) {
-    const message = `The row ${JSON.stringify(key)} in threadkeep_rows cannot be read: ${messageOf(cause)}. Repair or delete it.`;
-    throw new ThreadkeepError("STORE_CORRUPT", message, { cause });
-  }
-}
-
-function serialise(key: string, row: unknown): string {
-  try {
-    return JSON.stringify(checked(row));
-  } catch (cause) {
-    throw unstorableRow(key, cause);
-  }
-}
-
 /** The arguments of `threadkeep_swap_row`. A row that was laid out by hand never matches, until it is next written. */
 export function swapValues(agent: string, { key, from, to }: RowSwap): unknown[] {
-  const entry = serialise(key, to);
-  return [agent, hashOf(key), serialise(key, from), entry, ...rowTagValues(agent, key, parse(key, entry))];
+  const entry = serialiseRow(key, to);
+  return [agent, hashOf(key), serialiseRow(key, from), entry, ...rowTagValues(agent, key, parseRow(key, entry))];
 }
 
 /** The swap that a change makes of a row that may be out of date. Whatever else it does needs the current row. */
@@ -59,7 +36,7 @@ export function databaseRows(database: Database, agent: string): Rows {
         "SELECT entry FROM threadkeep_rows WHERE agent = $1 AND key_hash = $2",
         [agent, hashOf(key)],
       );
-      return found && parse(key, found.entry);
+      return found && parseRow(key, found.entry);
     },
 
     async listRows() {
@@ -67,7 +44,7 @@ export function databaseRows(database: Database, agent: string): Rows {
         "SELECT key, entry FROM threadkeep_rows WHERE agent = $1 ORDER BY ordinal",
         [agent],
       );
-      return found.map(({ key, entry }) => [decodeText(key), parse(key, entry)]);
+      return found.map(({ key, entry }) => [decodeText(key), parseRow(key, entry)]);
     },
 
     /** One round trip if the row is as it was last seen. Otherwise a transaction in two: lock and read, then write. */
@@ -75,7 +52,7 @@ export function databaseRows(database: Database, agent: string): Rows {
       options?.signal?.throwIfAborted();
       const swap = options?.lastSeen && swapOf(key, options.lastSeen, change);
       if (swap && (await database.writeOnce(tokenOf(options), "threadkeep_swap_row", swapValues(agent, swap))))
-        return parse(key, serialise(key, swap.to));
+        return parseRow(key, serialiseRow(key, swap.to));
 
       const write = `'${randomUUID()}'`;
       const id = `${literal(agent)}, '${hashOf(key)}'`;
@@ -87,7 +64,7 @@ export function databaseRows(database: Database, agent: string): Rows {
       const store = (entry: string | undefined): string =>
         entry === undefined
           ? `DELETE FROM threadkeep_rows WHERE (agent, key_hash) = (${id})`
-          : `${tagRow(agent, key, parse(key, entry))};
+          : `${tagRow(agent, key, parseRow(key, entry))};
              INSERT INTO threadkeep_rows (agent, key_hash, key, entry) VALUES (${id}, ${literal(encodeText(key))}, ${literal(entry)})
              ON CONFLICT (agent, key_hash) DO UPDATE SET entry = excluded.entry`;
 
@@ -98,11 +75,11 @@ export function databaseRows(database: Database, agent: string): Rows {
         if (found?.receipt) return query("COMMIT");
         options?.signal?.throwIfAborted();
         const before = found?.entry ?? undefined;
-        const row = change(before === undefined ? undefined : parse(key, before));
-        after = row === undefined ? undefined : serialise(key, row);
+        const row = change(before === undefined ? undefined : parseRow(key, before));
+        after = row === undefined ? undefined : serialiseRow(key, row);
         return query(after === before ? "COMMIT" : `${store(after)}; SELECT threadkeep_finish(${write}, NULL); COMMIT`);
       }, options?.signal);
-      return after === undefined ? undefined : parse(key, after);
+      return after === undefined ? undefined : parseRow(key, after);
     },
   };
 }

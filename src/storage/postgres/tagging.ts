@@ -1,7 +1,7 @@
 import { hashOf } from "../../shared/hash.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { logTags, rowTags, TAGS_VERSION } from "../../store/tags.js";
-import { literal } from "./text.js";
+import { literal } from "./literal.js";
 
 /** Tags as a `uuid[]`. Hashed, they have one length and name nobody. */
 export function tagArray(agent: string, tags: readonly string[]): string {

@@ -1,9 +1,10 @@
+import { parseRow } from "../sql/row-json.js";
+import { decodeText } from "../sql/text.js";
 import type { LogInfo, Snapshot, Storage } from "../storage.js";
 import type { Database } from "./database.js";
 import { type Locks, tokenOf } from "./locks.js";
 import { appendValues } from "./logs.js";
-import { parse, swapValues } from "./rows.js";
-import { decodeText } from "./text.js";
+import { swapValues } from "./rows.js";
 
 const TAKE_AND_READ = "SELECT * FROM threadkeep_take_and_read($1, $2, $3, $4, $5, $6, $7)";
 
@@ -16,7 +17,7 @@ interface Found {
 function snapshotOf(key: string, { entry, info, tail }: Found): Snapshot {
   const lines: Array<[start: number, line: string]> | undefined = tail ? JSON.parse(tail) : undefined;
   return {
-    row: entry === null ? undefined : parse(key, entry),
+    row: entry === null ? undefined : parseRow(key, entry),
     log: info ? JSON.parse(info) : undefined,
     tail: lines?.map(([position, line]) => ({ text: decodeText(line), position })),
   };

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { acquire } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { pause, pollDelay } from "../pause.js";
-import { foreignLock } from "../rules.js";
 import { stillHeld } from "../sql/errors.js";
+import { TokenLocks } from "../sql/token-locks.js";
 import type { Lock, LockOptions, WriteOptions } from "../storage.js";
 import type { Database } from "./database.js";
 import { hasEnded, signature } from "./liveness.js";
@@ -22,14 +22,11 @@ interface Ticket {
   renewed_at: number | null;
 }
 
-const tokens = new WeakMap<Lock, string>();
+const issued = new TokenLocks();
 
 /** Renews a write's lock inside its transaction, or stops the write. */
 export function fence(sql: Sql, options: WriteOptions | undefined): void {
-  if (!options?.lock) return;
-  const token = tokens.get(options.lock);
-  if (token === undefined) throw foreignLock();
-  if (renew(sql, token)) return;
+  if (!options?.lock || renew(sql, issued.tokenOf(options.lock))) return;
   throw new ThreadkeepError(
     "SESSION_LOST",
     "The lock on this session was released or taken over, so nothing was written. Take it again and retry.",
@@ -105,15 +102,7 @@ export class Locks {
       await this.#drop(token);
       throw error;
     }
-    let released: Promise<void> | undefined;
-    const lock: Lock = {
-      release: () => {
-        released ??= this.#drop(token);
-        return released;
-      },
-    };
-    tokens.set(lock, token);
-    return lock;
+    return issued.issue(token, () => this.#drop(token));
   }
 
   /** The work done under a lock has not failed because the lock cannot be removed yet. */
