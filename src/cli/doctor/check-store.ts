@@ -1,6 +1,7 @@
 import { accountMissingFrom, UNKNOWN_ACCOUNT } from "../../routing/account.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
 import { firstFew } from "../../shared/text.js";
+import { damagedName } from "../../storage/files/damaged-copies.js";
 import { type Folder, versionOf } from "../../storage/files/folder.js";
 import { Locks } from "../../storage/files/locks.js";
 import { JOURNAL, STORE, STORE_LOCK } from "../../storage/files/names.js";
@@ -119,8 +120,7 @@ async function replaceStore(folder: Folder, rows: Rows, check: () => void): Prom
   const time = new Date().toISOString().replaceAll(":", "-");
   const originals: string[] = [];
   for (const name of [STORE, JOURNAL])
-    if (folder.stat(name))
-      originals.push(await keepOriginal(folder.path(name), folder.path(`${name}.damaged.${time}`)));
+    if (folder.stat(name)) originals.push(await keepOriginal(folder.path(name), folder.path(damagedName(name, time))));
   await folder.syncNames();
   await folder.replace(STORE, formatStore(rows), check);
   await folder.syncNames();

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
 import type { Storage } from "../storage.js";
-import { removeAbandoned } from "./abandoned.js";
 import type { FileSystem } from "./file-system.js";
 import { Folder } from "./folder.js";
 import { Locks } from "./locks.js";
@@ -10,6 +9,7 @@ import { folderLogs } from "./logs.js";
 import { memoryFileSystem } from "./memory-file-system.js";
 import { keyLockName, STORE } from "./names.js";
 import { nodeFileSystem } from "./node-file-system.js";
+import { purge } from "./purge.js";
 import { RowStore } from "./row-store.js";
 
 export interface FileStorageOptions {
@@ -39,10 +39,7 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
     countRows: async (query) => rows.indexed().count(query),
     updateRow: (key, change, options) => rows.update(key, change, options),
     lock: async (key, options) => locks.acquire(keyLockName(key), `the session ${JSON.stringify(key)}`, options),
-    async purge() {
-      await rows.fold();
-      await removeAbandoned(folder);
-    },
+    purge: () => purge(folder, locks, rows, logs),
     // Key locks stay with their holders, who may belong to another manager on this storage.
     close: () => rows.close(),
   };

@@ -8,6 +8,7 @@ import { Database } from "./database.js";
 import { Locks } from "./locks.js";
 import { databaseLogs } from "./logs.js";
 import type { PostgresPool } from "./pool.js";
+import { removeAbandoned } from "./purge.js";
 import { databaseQueries } from "./queries.js";
 import { databaseRows } from "./rows.js";
 import { turnCalls } from "./turn-calls.js";
@@ -53,6 +54,7 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
     ...turnCalls(database, locks, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    purge: () => removeAbandoned(database, agent, leaseMs),
     close: () => database.close(),
   };
   return storage;

@@ -37,6 +37,7 @@ export function sqliteStorage(db: SqliteDatabase, options: SqliteStorageOptions 
     ...sqliteLogs(store, agent),
     locate: (log = "") => `sqlite:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    purge: () => store.purge(),
     close: async () => store.database.forget(),
   };
   return storage;

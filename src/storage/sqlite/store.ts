@@ -1,7 +1,7 @@
 import type { RowWriteOptions } from "../storage.js";
 import { Database } from "./database.js";
 import { fence } from "./locks.js";
-import { owedPurge, Purger } from "./purge.js";
+import { owedPurge, owePurge, Purger } from "./purge.js";
 import type { Sql, SqliteDatabase } from "./sql.js";
 
 /** Joins the three things that every write needs: a transaction, its lock and a purge. */
@@ -32,6 +32,12 @@ export class Store {
       if (hasDeleted) throw error;
     });
     return result;
+  }
+
+  /** A killed writer can leave a draft, or frames in the WAL, without any deletion that would clear them. */
+  async purge(): Promise<void> {
+    const hasTables = await this.database.read(() => true);
+    if (hasTables) await this.change(undefined, owePurge);
   }
 
   /** Finishes a purge that a killed process began. A connection that cannot write leaves it to another. */
