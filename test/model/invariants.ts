@@ -79,12 +79,29 @@ const INVARIANTS: Invariants = {
       if (copies > copiesAllowed(ledger, written)) yield `The ${kind} ${label} is stored ${copies} times in ${key}`;
       // What is retracted from an inbox never gets to a transcript.
       if (copies > 0 || !acknowledged || (written.isReceived && ledger.mayBeRetracted(written))) continue;
+      if (ledger.mayBeErased(key, written.began)) continue;
       if (kind === "message" || kind === "pin") yield `${label} is in no transcript of ${key}`;
       else if (ledger.movesAfter(written, "end").length === 0) {
         const row = JSON.stringify(views.find((view) => view.key === key)?.row ?? {});
         if (!originalsIn(row).includes(label)) yield `The ${kind} ${label} is not on the row of ${key}`;
       }
     }
+  },
+
+  *"what was erased is stored nowhere"({ ledger, transcripts, views }) {
+    const stored = [
+      ...transcripts.map(({ name, key, entries, originals }) => ({
+        name,
+        key,
+        labels: [...mentionsIn(JSON.stringify(entries)), ...originals.map(({ label }) => label)],
+      })),
+      ...views.map(({ key, row }) => ({ name: "the row", key, labels: mentionsIn(JSON.stringify(row ?? {})) })),
+    ];
+    for (const erasure of ledger.moves.filter(({ how, acknowledged }) => how === "erase" && acknowledged))
+      for (const { name, key, labels } of stored.filter(({ key }) => key === erasure.key))
+        for (const written of ledger.named(labels))
+          if (written.key === key && [written, ...(written.deliveries ?? [])].every((it) => isBefore(it, erasure)))
+            yield `${written.label} is still in ${name} of ${key}`;
   },
 
   *"messages keep their order"({ ledger, transcripts, views }) {
@@ -164,7 +181,13 @@ const INVARIANTS: Invariants = {
       ...transcripts.map(({ name, key, entries }) => ({ where: name, key, since: 0, text: JSON.stringify(entries) })),
     ];
     for (const { where, key, since, text } of sightings) {
-      const seen = mentionsIn(text).flatMap((label) => ledger.written.get(label) ?? []);
+      // An erasure takes away the transcripts that would show which session a message was in.
+      const isExcused = (it: Written) =>
+        (key ? [key] : views.map((view) => view.key)).some(
+          (seer) =>
+            [seer, it.key].some((one) => ledger.mayBeErased(one, it.began)) && mayBeSeen(ledger, it, seer, since),
+        );
+      const seen = ledger.named(mentionsIn(text)).filter((it) => !isExcused(it));
       // A page also shows the inbox, whose messages may be bound for the next session.
       const isQueued = (it: Written) => where === "a page" && it.isReceived;
       const strangers = sessions

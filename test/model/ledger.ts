@@ -34,7 +34,7 @@ export interface Written extends Span {
 /** What may take things out of a context. An `end` is a reset or a removal, and a `rewind` a branch, a restore or a replacement. */
 export interface Move extends Span {
   kind: "end" | "rewind" | "unpin" | "fork" | "stop" | "retract";
-  how?: "reset" | "delete" | "replace" | "abort" | "messageId";
+  how?: "reset" | "delete" | "erase" | "replace" | "abort" | "messageId";
   /** What is retracted or replaced. */
   label?: string;
   key: string;
@@ -118,6 +118,11 @@ export class Ledger {
     return this.moves.filter(
       (move) => move.key === written.key && kinds.includes(move.kind) && !isBefore(move, written),
     );
+  }
+
+  /** Whether an erasure of a key may have come after a time. */
+  mayBeErased(key: string, time: number): boolean {
+    return this.moves.some((it) => it.how === "erase" && it.key === key && it.ended > time);
   }
 
   /** Whether a retraction may have taken it from its own key. */

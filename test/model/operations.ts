@@ -135,6 +135,18 @@ export const OPERATIONS = {
     run: (call) => turn(call, (_, session) => end(call, "reset").then(() => step(call, session))),
   },
   delete: { weight: 1, run: (call) => end(call, "delete") },
+  erase: {
+    weight: 1,
+    // It takes no signal, since one that is stopped leaves a conversation half there until it is repeated.
+    async run({ ledger, sessions, target, key }) {
+      const erasure = ledger.move("end", key, { how: "erase" });
+      // The child goes too, if it is a fork of this one at the time.
+      const ofChild = ledger.move("end", keyOf(TARGETS.child), { how: "erase" });
+      const { keys } = await ledger.track(erasure, sessions.erase(target));
+      ofChild.ended = ledger.now();
+      return keys.length > 0;
+    },
+  },
   cleanup: {
     weight: 1,
     // It takes no signal, since a pass that is stopped does not say what it removed.

@@ -37,10 +37,21 @@ const THEMES: Array<Array<Step["name"]>> = [
     "restore",
     "fork",
     "reset",
+    "pin",
+    "unpin",
     "search",
     "page",
   ],
-  [...(Object.keys(GATEWAY) as Array<Step["name"]>), "heartbeat", "edit", "retract", "branch", "reset", "restart"],
+  [
+    ...(Object.keys(GATEWAY) as Array<Step["name"]>),
+    "heartbeat",
+    "edit",
+    "retract",
+    "branch",
+    "reset",
+    "erase",
+    "restart",
+  ],
 ];
 
 const stepOf = (names: Array<Step["name"]>): fc.Arbitrary<Step> =>
@@ -120,6 +131,14 @@ async function perform(world: World, { name, on, manager, abortAfter, size, choi
       world.hasAborted = true;
       return world.count("stopped turn");
     }
+    const keys = name === "fork" ? [key, keyOf(TARGETS.child)] : [key];
+    if (/^(TURN_ABORTED|SESSION_LOST)/.test(coded) && keys.some((it) => ledger.mayBeErased(it, began))) {
+      world.hasAborted = true;
+      return world.count("call cut off by an erasure");
+    }
+    // A chat that has just ended takes no more changes to its row.
+    const hasEnded = ledger.moves.some((it) => it.key === key && (it.how === "erase" || it.how === "delete"));
+    if (coded.startsWith("SESSION_LOST") && (name === "update" || name === "notify") && hasEnded) return;
     if (coded.startsWith("SESSION_LOST") && mayLapse && (name === "abandon" || manager === IMPATIENT))
       return world.count("lost turn");
     if (mayFail?.test(coded) || (coded.startsWith("MANAGER_CLOSED") && world.closed.has(sessions))) return;
