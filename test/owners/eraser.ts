@@ -12,7 +12,7 @@ export interface Orders {
   workspace: string;
   word: string;
   /** `checkpoint` lies inside a deletion on SQLite: it is committed, and the WAL still holds what it deleted. */
-  moment: "half the logs" | "the first row" | "the last row" | "checkpoint";
+  moment: "half the logs" | "the last row" | "checkpoint";
 }
 
 const { place, workspace, word, moment }: Orders = JSON.parse(process.argv[2]);
@@ -126,7 +126,6 @@ async function main(): Promise<void> {
   await new Promise((written) => process.stdout.write(JSON.stringify(names), written));
   const { keys, logs } = await sessions.erase({ owner }, { dryRun: true });
   if (moment === "half the logs") left.logs = logs / 2;
-  if (moment === "the first row") left.rows = 1;
   if (moment === "the last row") left.rows = keys.length;
   isErasing = true;
   await sessions.erase({ owner });

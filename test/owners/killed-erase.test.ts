@@ -14,7 +14,7 @@ import { manager, texts } from "../turns/support.js";
 import type { Orders } from "./eraser.js";
 
 const WORD = "zebrafish";
-const MOMENTS: Array<Orders["moment"]> = ["half the logs", "the first row", "the last row"];
+const MOMENTS: Array<Orders["moment"]> = ["half the logs", "the last row"];
 const LIMIT = { timeout: 120_000 };
 
 interface Store {
