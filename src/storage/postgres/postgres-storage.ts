@@ -1,12 +1,14 @@
 import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
+import { agentSchema } from "../sql/agent.js";
 import type { Storage } from "../storage.js";
 import { Connections } from "./connections.js";
 import { Database } from "./database.js";
 import { Locks } from "./locks.js";
 import { databaseLogs } from "./logs.js";
 import type { PostgresPool } from "./pool.js";
+import { removeAbandoned } from "./purge.js";
 import { databaseQueries } from "./queries.js";
 import { databaseRows } from "./rows.js";
 import { turnCalls } from "./turn-calls.js";
@@ -21,10 +23,7 @@ export interface PostgresStorageOptions {
 }
 
 const optionsSchema = z.strictObject({
-  agent: z
-    .string()
-    .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, "Use 1 to 200 printable characters")
-    .default("main"),
+  agent: agentSchema,
   leaseMs: z.number().min(100).max(86_400_000).default(30_000),
   retryMs: z.number().min(0).max(600_000).default(30_000),
 });
@@ -55,6 +54,7 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
     ...turnCalls(database, locks, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    purge: () => removeAbandoned(database, agent, leaseMs),
     close: () => database.close(),
   };
   return storage;
