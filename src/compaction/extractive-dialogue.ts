@@ -4,6 +4,9 @@ import { sizeOf } from "./extractive-fit.js";
 import { ANSWER, ASSISTANT, type NotesBySection, USER } from "./extractive-format.js";
 import { clip, excerpt, proseShare, sentencesOf } from "./extractive-text.js";
 
+/** Notes may hold no mark, so a speaker is named in other brackets. */
+const SPEAKER = /\[From ([^\]]{0,80})\]/g;
+
 const OPENING_SENTENCES = 4;
 /** So that one pasted contract does not fill the section with its "must"s. */
 const MAX_STANDING_PER_MESSAGE = 12;
@@ -54,7 +57,7 @@ export function dialogueNotes(
     const said = excerpt(sentencesOf(exchange.answer), room, outcomeWeight);
     const answer = exchange.interrupted ? `${said} [interrupted]`.trim() : said;
     const text = request ? USER + request + (answer && ANSWER + answer) : answer && ASSISTANT + answer;
-    if (text) notes[isLast ? "latest" : "exchanges"].push(date + text);
+    if (text) notes[isLast ? "latest" : "exchanges"].push(date + text.replace(SPEAKER, "(from $1)"));
   }
   return notes;
 }

@@ -56,7 +56,11 @@ export const SHOWING: Invariants = {
   *"a group's messages say who spoke"({ ledger }) {
     for (const { where, text } of ledger.sightings.filter((it) => it.where !== "a page"))
       for (const { label, speaker, deliveries } of ledger.named(originalsIn(text)))
-        if (speaker && (deliveries?.length ?? 1) === 1 && !text.includes(`[From ${speaker}] ${COMMON_WORD} <${label}>`))
+        if (
+          speaker &&
+          (deliveries?.length ?? 1) === 1 &&
+          ![`[From ${speaker}]`, `(from ${speaker})`].some((name) => text.includes(`${name} ${COMMON_WORD} <${label}>`))
+        )
           yield `${label} reached ${where} without ${speaker}'s name`;
   },
 };

@@ -240,6 +240,16 @@ describe.runIf(hasServer)("on a real server", () => {
     expect(await Promise.all(counts)).toEqual([11, 11, 11]);
   });
 
+  it("changes a row by the whole of its primary key", async () => {
+    const pool = poolOn(await server.database(), { max: 1 });
+    await fill(pool, 1000);
+    const sent: string[] = [];
+    await postgresStorage(watched(pool, (text) => void sent.push(text))).updateRow("k", () => rowWith());
+    const read = sent.flatMap((text) => text.match(/SELECT entry FROM threadkeep_rows WHERE .*(?=\) AS entry)/) ?? []);
+    const { rows } = await pool.query(`EXPLAIN (FORMAT JSON) ${read[0]}`);
+    expect(rows[0]["QUERY PLAN"][0].Plan["Index Cond"]).toMatch(/agent = .* AND .*key_hash = /);
+  });
+
   it("reads about as many pages for a query among many chats as among few", { timeout: 600_000 }, async () => {
     async function pagesRead(count: number) {
       const pool = poolOn(await server.database(), { max: 1 });

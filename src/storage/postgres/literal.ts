@@ -1,4 +1,8 @@
-/** A value for a batch of statements, which takes no parameters. Base64 needs no escaping under any server setting. */
+/**
+ * A value for a batch of statements, which takes no parameters. Base64 needs no escaping under any server setting.
+ * `convert_from` gives the collation "C", with which no index of ours could be used.
+ */
 export function literal(text: string | null): string {
-  return text === null ? "NULL" : `convert_from(decode('${Buffer.from(text).toString("base64")}', 'base64'), 'UTF8')`;
+  if (text === null) return "NULL";
+  return `(convert_from(decode('${Buffer.from(text).toString("base64")}', 'base64'), 'UTF8') COLLATE "default")`;
 }
