@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
-import { memoByIdentity } from "../shared/memo.js";
 import { headOf, tailOf } from "../shared/text.js";
-import type { Draft, Entry } from "../transcript/entry.js";
-import { mediaOf } from "../transcript/media.js";
+import type { CustomEntry, Draft, Entry } from "../transcript/entry.js";
+import { isImage } from "../transcript/media.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage, textOf } from "../transcript/message.js";
 import { type LeaveOut, PARTS, withoutPart } from "./leave-out.js";
 import { replaceMediaReferences } from "./media-references.js";
@@ -89,22 +88,36 @@ export function editDraft(edit: Edit): Draft {
   return { type: "custom", customType: EDIT_TYPE, data: edit };
 }
 
-export const editOf: (entry: Entry) => Edit | null = memoByIdentity((entry: Entry) =>
-  entry.type === "custom" && entry.customType === EDIT_TYPE ? (editSchema.safeParse(entry.data).data ?? null) : null,
-);
+const edits = new WeakMap<Entry, Edit | null>();
 
-const applierOf = memoByIdentity((change: Change) =>
-  memoByIdentity(
-    (message: ModelMessage): ModelMessage =>
-      change.op === "leaveOut"
-        ? withoutPart(message, change)
-        : { ...message, content: changedBlocks(blocksOf(message), change) },
-  ),
-);
+export function editOf(entry: Entry): Edit | null {
+  if (entry.type !== "custom" || entry.customType !== EDIT_TYPE) return null;
+  let edit = edits.get(entry);
+  if (edit === undefined) {
+    edit = editSchema.safeParse(entry.data).data ?? null;
+    edits.set(entry, edit);
+  }
+  return edit;
+}
 
-/** The changed message: the same object each time, so that it is counted once. */
+/** Spares the check for an exact copy of an entry in which `editOf` has found an edit. */
+export function trustEdit(entry: CustomEntry): void {
+  edits.set(entry, entry.data as Edit);
+}
+
+/** Changes form a chain from the stored message, so the latest one made to each message is enough to remember. */
+const latestChanges = new WeakMap<ModelMessage, { change: Change; changed: ModelMessage }>();
+
+/** The changed message: the same object at each replay, so that it is counted once. */
 export function applyChange(message: ModelMessage, change: Change): ModelMessage {
-  return applierOf(change)(message);
+  const latest = latestChanges.get(message);
+  if (latest?.change === change) return latest.changed;
+  const changed =
+    change.op === "leaveOut"
+      ? withoutPart(message, change)
+      : { ...message, content: changedBlocks(blocksOf(message), change) };
+  latestChanges.set(message, { change, changed });
+  return changed;
 }
 
 function changedBlocks(blocks: Block[], change: Exclude<Change, LeaveOut>): Block[] {
@@ -124,7 +137,7 @@ function changedBlocks(blocks: Block[], change: Exclude<Change, LeaveOut>): Bloc
     }
     case "cleanImages":
       return blocks.map((block) => {
-        if (mediaOf(block)?.kind === "image") return { type: "text", text: change.image };
+        if (isImage(block)) return { type: "text", text: change.image };
         return isText(block) ? { ...block, text: replaceMediaReferences(block.text, change.reference) } : block;
       });
     case "unmarkApproval":

@@ -29,7 +29,8 @@ export interface MediaCostOptions {
 /** The cost of each message's media: as this model reported it, or else as estimated. Oldest first. */
 export function mediaCostsOf(view: View, options: MediaCostOptions): MediaCost[] {
   const { withMedia, summary, compaction, carried } = view;
-  if (withMedia.length === 0 && !carried.attachments) return [];
+  const carriers = withMedia.filter(({ message }) => mediaCount(message) > 0);
+  if (carriers.length === 0 && !carried.attachments) return [];
   const { model, assumed } = options;
   const prices = pricesIn(view, options);
   const costOf = (id: string, message: ModelMessage, item?: Item): MediaCost => {
@@ -42,7 +43,7 @@ export function mediaCostsOf(view: View, options: MediaCostOptions): MediaCost[]
     const tokens = price ? Math.ceil(estimate * price.rate) : estimate && (assumed?.get(id) ?? estimate);
     return { id, item, tokens, isReported: price !== undefined };
   };
-  const costs = withMedia.map((item) => costOf(item.entry.id, options.messageOf(item), item));
+  const costs = carriers.map((item) => costOf(item.entry.id, options.messageOf(item), item));
   if (summary && compaction && carried.attachments) costs.unshift(costOf(compaction.id, summary));
   return costs.filter(({ tokens }) => tokens > 0);
 }
@@ -62,8 +63,8 @@ function pricesIn({ items, compaction, carried }: View, { model, calibration }: 
     prices.set(compaction.id, { estimate: carried.measure.media, rate: 1 });
   items.forEach((item, at) => {
     const request = item.entry.threadkeep?.request;
-    const report = request?.media && isSound(request.media) && reportOf(item, at, model);
-    if (!report || !request.media || !pricesMedia(items, report)) return;
+    const report = request?.media && reportOf(item, at, model);
+    if (!report || !request.media || !isSound(request.media) || !pricesMedia(items, report)) return;
     const { known, counted, estimates } = request.media;
     const { added, whole, overhead } = calibration();
     const text = counted < request.counted ? counted * added : counted * whole + overhead;

@@ -15,6 +15,8 @@ export const LEAST_FILE = 2048;
 export const LEAST_TEXT = 32 * 1024;
 /** Enough of a file's start to tell its kind, and of a text to cut it where the original would be cut. */
 const MARGIN = 256;
+/** The same for the bare base64 of an image block, of which a conversation may hold thousands. */
+const IMAGE_MARGIN = 48;
 
 /** Takes out of entries what recorded edits have taken out of every model's view. A view of them shows the same. */
 export class Slimmer {
@@ -65,8 +67,9 @@ export class Slimmer {
       return mapStrings(block, (value) => {
         const file = value.length > LEAST_FILE && files.find(({ text, data }) => value.endsWith(text ?? data ?? "\0"));
         if (!file || (this.keepsText && file.text !== undefined)) return value;
+        const margin = block.type === "image" && value === file.data ? IMAGE_MARGIN : MARGIN;
         // The hash keeps two files apart that begin alike.
-        return replace(value, value.slice(0, MARGIN) + hashOf(value), file.text !== undefined);
+        return replace(value, value.slice(0, margin) + hashOf(value), file.text !== undefined);
       });
     };
     const slimmed = withContent(entry, typeof content === "string" ? cut(content) : content.map(slimBlock));

@@ -4,6 +4,7 @@ import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
 import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
+import { isImage } from "../transcript/media.js";
 import { isFinalAnswer, isReasoning, type ModelMessage, TOOL_STARTED } from "../transcript/message.js";
 import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
 import { retractionOf } from "../transcript/own-entries.js";
@@ -214,7 +215,8 @@ export function extendView(view: View, branch: readonly Entry[]): View {
 
 const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;
 
-const hasMedia = ({ stored }: Item): boolean => mediaCount(stored) > 0;
+const hasMedia = ({ stored }: Item): boolean =>
+  typeof stored.content !== "string" && (stored.content.some(isImage) || mediaCount(stored) > 0);
 
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {

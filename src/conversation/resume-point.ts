@@ -5,12 +5,12 @@ import { isObject, parseJson } from "../shared/json.js";
 import type { Lock, LogInfo } from "../storage/storage.js";
 import type { Entry } from "../transcript/entry.js";
 import { resumePointName } from "../transcript/log-name.js";
-import { type Omission, omissionOf, withOmission } from "../transcript/omission.js";
 import type { Environment } from "./environment.js";
 import { LiveBranch } from "./live-branch.js";
+import { type PackedEntry, pack, unpack } from "./packed-entry.js";
 import { readGrowth } from "./transcript-growth.js";
 
-const FORMAT = 1;
+const FORMAT = 2;
 /** With less than this out of view, the transcript itself is read about as quickly. */
 const LEAST_OMITTED = 1024 * 1024;
 const LEAST_WASTE = 128 * 1024;
@@ -26,8 +26,6 @@ interface Head {
   tip: string | null;
   reading: string;
 }
-
-type Stored = [entry: Entry, omission?: Omission];
 
 /**
  * A transcript's slim branch as of some line, kept in a log of its own so that a resume need not read what is out of
@@ -125,8 +123,7 @@ export class ResumePoint {
     yield hashed(JSON.stringify(head));
     let line = "";
     for (const [index, entry] of entries.entries()) {
-      const omission = omissionOf(entry);
-      line += `,${JSON.stringify((omission ? [entry, omission] : [entry]) satisfies Stored)}`;
+      line += `,${JSON.stringify(pack(entry, entries[index - 1]))}`;
       if (line.length < LINE_CHARS && index < entries.length - 1) continue;
       yield hashed(`[${line.slice(1)}]`);
       line = "";
@@ -153,8 +150,7 @@ export class ResumePoint {
     let chars = 0;
     for (const line of lines) {
       chars += line.length;
-      for (const [entry, omission] of JSON.parse(line) as Stored[])
-        entries.push(omission ? withOmission(entry, omission) : entry);
+      for (const packed of JSON.parse(line) as PackedEntry[]) entries.push(unpack(packed, entries.at(-1), this.log));
     }
     this.seals = closing.length;
     return { live: new LiveBranch(this.log, entries, tip, chars), bytes, reading };

@@ -64,6 +64,15 @@ export function mediaOf(block: Block): Media | undefined {
   return KINDS.has(block.type) ? read(block) || undefined : undefined;
 }
 
+/** As `mediaOf` would say, but the usual shape needs no reading, and a resume asks this of every screenshot. */
+export function isImage(block: Block): boolean {
+  const { type, mimeType, data } = block as JsonObject;
+  const isUsual = type === "image" && typeof mimeType === "string" && typeof data === "string";
+  if (isUsual && mimeType.startsWith("image/") && !data.startsWith("data:") && Object.keys(block).length === 3)
+    return true;
+  return mediaOf(block)?.kind === "image";
+}
+
 const read: (block: Block) => Media | false = memoByIdentity((block: Block) => {
   const layers = layersOf(block as JsonObject, DEEPEST);
   // Anthropic's document of several blocks is text, with any images nested in it.
@@ -104,7 +113,7 @@ function firstIn(layers: readonly JsonObject[], names: readonly string[]): strin
 }
 
 function layersOf(outer: JsonObject, depth: number): JsonObject[] {
-  // Most blocks are flat, and a resume asks this of every screenshot.
+  // Most blocks are flat.
   if (depth === 0 || !Object.values(outer).some(isObject)) return [outer];
   const inner = INNER_FIELDS.map((name) => outer[name]).filter(isObject);
   return [outer, ...inner.flatMap((layer) => layersOf(layer, depth - 1))];

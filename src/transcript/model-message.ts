@@ -19,9 +19,8 @@ export function summaryMessage(
 
 /** The message that an entry holds for the model, or `null` for none. It accepts whatever a file may hold. */
 export function modelMessageOf(entry: Entry): ModelMessage | null {
-  return entry.type === "message"
-    ? (shownFor(entry.message as unknown as JsonObject) as ModelMessage | null)
-    : madeFrom(entry);
+  if (entry.type === "message") return shownFor(entry.message as unknown as JsonObject) as ModelMessage | null;
+  return entry.type === "custom" ? null : madeFrom(entry);
 }
 
 /** That message as the model is shown it, where the only marks are those that Threadkeep made. */

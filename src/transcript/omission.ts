@@ -18,6 +18,11 @@ export const omissionOf = (entry: Entry): Omission | undefined => (entry as Mark
 export const withOmission = (entry: Entry, omission: Omission | undefined): Entry =>
   ({ ...entry, [OMISSION]: omission }) as Marked;
 
+/** For an entry that nothing else holds yet. */
+export function markOmission(entry: Entry, omission: Omission): void {
+  (entry as Marked)[OMISSION] = omission;
+}
+
 /** As it is stored, so it may be anything. */
 export function contentOf(entry: Entry): unknown {
   if (entry.type === "message") return (entry.message as { content?: unknown }).content;
