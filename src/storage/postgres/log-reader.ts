@@ -5,13 +5,15 @@ import type { Database } from "./database.js";
 import { decodeText } from "./text.js";
 
 const LARGEST_BATCH_BYTES = 1024 * 1024;
+const NEXT_START = "(SELECT min(start) FROM threadkeep_lines WHERE log = logs.id AND start > $2)";
 
 /** Each takes the lines that start within $3 bytes of the first one past the position $2. */
 const DIRECTIONS = {
   // Most forward reads want only the header.
   forward: {
     firstBatchBytes: 4096,
-    range: "start > $2 AND start < (SELECT min(start) FROM threadkeep_lines WHERE log = logs.id AND start > $2) + $3",
+    // Only the last line in range can be longer than the range. It waits for the next batch, which may never be wanted.
+    range: `start > $2 AND start < ${NEXT_START} + $3 AND (octet_length(line) <= $3 OR start = ${NEXT_START})`,
     order: "ASC",
   },
   backward: {
