@@ -68,3 +68,12 @@ test("a malformed edit stays without effect in a resume point", async () => {
   expect(readFileSync(`${file}.resume`, "utf8")).toContain("Gone.");
   expect(textIn(await onFiles(dir).session.context()).includes("Keep me.")).toBe(true);
 });
+
+test("a retraction after a resume masks the message under its own parent", async () => {
+  const dir = tempDir();
+  const file = await showPhotos(dir, 10);
+  const entries = (): Entry[] => linesOf(file).map((line) => JSON.parse(line));
+  const { id, parentId } = entries().filter((entry) => entry.type === "message" && entry.message.role === "user")[2];
+  await onFiles(dir).session.retract(id);
+  expect(entries().flatMap((entry) => (entry.id === id ? entry.parentId : []))).toEqual([parentId, parentId]);
+});
