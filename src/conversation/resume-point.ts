@@ -88,7 +88,7 @@ export class ResumePoint {
       if (!isDue) {
         if (this.state !== "sealed") return;
         this.seals += 1;
-        await storage.appendLog(this.name, [sealOf(info.version, this.reading)], { lock });
+        await storage.appendLog(this.name, [sealOf(info.version, this.reading)], { lock, disposable: true });
         return;
       }
       this.released = live.released;

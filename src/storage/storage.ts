@@ -25,6 +25,8 @@ export interface AppendOptions extends WriteOptions {
    * the lock, a storage fails with `LOG_CHANGED`, and adds nothing, if the log differs by now. Others may ignore it.
    */
   ifUnchanged?: Pick<LogInfo, "version"> | null;
+  /** The lines are derived data that a power cut may take, so the write need not wait for the disk. */
+  disposable?: boolean;
 }
 
 export interface RowWriteOptions extends WriteOptions {

@@ -1,4 +1,4 @@
-import type { RowWriteOptions } from "../storage.js";
+import type { AppendOptions, RowWriteOptions } from "../storage.js";
 import { Database } from "./database.js";
 import { fence } from "./locks.js";
 import { owedPurge, owePurge, Purger } from "./purge.js";
@@ -15,7 +15,7 @@ export class Store {
   }
 
   /** A durable write under its lock. What it deleted is purged before it resolves. */
-  async change<T>(options: RowWriteOptions | undefined, work: (sql: Sql) => T): Promise<T> {
+  async change<T>(options: (RowWriteOptions & AppendOptions) | undefined, work: (sql: Sql) => T): Promise<T> {
     const { result, owed, hasDeleted } = await this.database.write(
       (sql) => {
         fence(sql, options);
@@ -24,7 +24,7 @@ export class Store {
         const owed = owedPurge(sql);
         return { result, owed, hasDeleted: owed !== before };
       },
-      { signal: options?.signal },
+      { signal: options?.signal, isFleeting: options?.disposable },
     );
     if (owed === undefined) return result;
     await this.#purger.purge(owed).catch((error: unknown) => {
