@@ -13,6 +13,7 @@ import {
   type Report,
   wasReworked,
 } from "./reports.js";
+import { hasServerWork } from "./server-work.js";
 import type { Item, View } from "./view.js";
 
 /** The size of a view as a request to one model. */
@@ -206,5 +207,7 @@ function wholeRequest(view: View, reports: readonly Report[]): Observation | und
   );
   const request = last?.item.entry.threadkeep?.request;
   if (!last || !request || (compaction && branch.indexOf(compaction) > last.item.follows)) return undefined;
-  return followsServerCompaction(items, last) ? undefined : { counted: request.counted, reported: last.prompt };
+  return hasServerWork(view) && followsServerCompaction(items, last)
+    ? undefined
+    : { counted: request.counted, reported: last.prompt };
 }

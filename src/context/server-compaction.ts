@@ -61,6 +61,7 @@ export function viewAfter(view: View, { holder, from }: Cut): View {
   return {
     ...view,
     summary: undefined,
+    memo: {},
     items: kept.map((item) =>
       item === holder ? { ...item, message: withoutUsage(item.message as AssistantMessage) } : item,
     ),

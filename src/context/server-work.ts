@@ -35,11 +35,15 @@ const isSpecial = ({ message }: Item): boolean => isPaused(message) || hasServer
 const workUnder = memoByIdentity((view: View) => memoByIdentity((rules: HygieneRules) => findWork(view, rules)));
 
 export function serverWorkIn(view: View, rules: HygieneRules): ServerWork {
-  const { items, memo } = view;
+  return hasServerWork(view) ? workUnder(view)(rules) : NONE;
+}
+
+/** It looks only at the items that are new since it was last asked. */
+export function hasServerWork({ items, memo }: View): boolean {
   let plain = plainItems.get(memo) ?? 0;
   while (plain < items.length && !isSpecial(items[plain] as Item)) plain += 1;
   plainItems.set(memo, plain);
-  return plain >= items.length ? NONE : workUnder(view)(rules);
+  return plain < items.length;
 }
 
 function findWork(view: View, rules: HygieneRules): ServerWork {

@@ -55,7 +55,8 @@ export class ResumePoint {
   /** The branch as it is now, unless the point is missing, stale or damaged. */
   async load(info: LogInfo | undefined): Promise<LiveBranch | undefined> {
     if (!info || info.bytes < LEAST_OMITTED) return undefined;
-    const found = await this.orStale(() => this.read(info));
+    // Most transcripts have none, and asking is cheaper than failing to open it.
+    const found = await this.orStale(async () => (await this.env.storage.statLog(this.name)) && this.read(info));
     if (!found) return undefined;
     const { live, bytes, reading } = found;
     if (bytes !== info.bytes && !(await readGrowth(this.env.storage, this.log, live, info.bytes - bytes, true)))
