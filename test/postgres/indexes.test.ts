@@ -178,6 +178,8 @@ it("leaves a row's tags alone when only its time changes, and needs no tagging a
   const sent: string[] = [];
   const storage = postgresStorage(watched(pool, (text) => sent.push(text)));
   await storage.appendLog("a.jsonl", [header("k")]);
+  // The first write starts a sweep, whose statements are not what is counted here.
+  await storage.close();
   await storage.writeLog("b.jsonl", [header("k")]);
   await storage.renameLog("b.jsonl", "c.jsonl");
   await storage.updateRow("k", () => rowWith({ owner: "x", updatedAt: 1 }));
