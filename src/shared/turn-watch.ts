@@ -10,16 +10,25 @@ export interface TurnWatch {
   holdsInbox: boolean;
 }
 
-/** By the turn's session. */
-export const turnWatches = new WeakMap<object, TurnWatch>();
+const WATCH = Symbol("turn watch");
 
-/** Called before a turn ends, for frameworks that do not tell an adapter how a run has ended. */
-export const workListeners = new Set<(session: object, outcome: WorkOutcome) => Promise<void>>();
+export function setWatch(session: object, watch: TurnWatch): void {
+  Object.defineProperty(session, WATCH, { value: watch });
+}
+
+/** Only a turn's session has one. */
+export const watchOf = (session: object): TurnWatch | undefined => Reflect.get(session, WATCH);
 
 export function holdInbox(session: object, holds: boolean): void {
-  const watch = turnWatches.get(session);
+  const watch = watchOf(session);
   if (watch) watch.holdsInbox = holds;
 }
+
+/**
+ * Called before a turn ends, for frameworks that do not tell an adapter how a run has ended. These are functions
+ * without state. They cannot ride on the session, since a hook may end a run before the adapter has been given that.
+ */
+export const workListeners = new Set<(session: object, outcome: WorkOutcome) => Promise<void>>();
 
 export async function tellListeners(session: object, outcome: WorkOutcome): Promise<void> {
   for (const listener of workListeners) await listener(session, outcome);

@@ -4,7 +4,7 @@ import { type AgentMiddleware, createMiddleware } from "langchain";
 import * as z from "zod";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
-import { turnWatches, workListeners } from "../../shared/turn-watch.js";
+import { watchOf, workListeners } from "../../shared/turn-watch.js";
 import { validate } from "../../shared/validate.js";
 import { callModel } from "./model-call.js";
 import { graphStep, runOf, runsBySession } from "./run.js";
@@ -79,7 +79,7 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
       // A hook before our first one has jumped to the end.
       const isBlocked = !runsBySession.has(session) && session.signal !== undefined;
       const run = runOf(session, runtime);
-      if (isBlocked && turnWatches.get(session)?.hasInput) await showInput(session, run, []);
+      if (isBlocked && watchOf(session)?.hasInput) await showInput(session, run, []);
       await finishRun(session, run, messages, run.read("jumpTo") === "end");
     },
   });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
 import { type Session, ThreadkeepError, textOf, type UserMessage } from "../../index.js";
-import { turnWatches } from "../../shared/turn-watch.js";
+import { watchOf } from "../../shared/turn-watch.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { entriesBack } from "../shared/entries-back.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
@@ -38,7 +38,7 @@ export async function showInput(
   const own = texts.at(-1);
   if (own === undefined) return undefined;
   const last = state.findLast(({ type }) => type !== "system");
-  const isCopy = HumanMessage.isInstance(last) && (turnWatches.get(session)?.hasInput || textIn(last) === own);
+  const isCopy = HumanMessage.isInstance(last) && (watchOf(session)?.hasInput || textIn(last) === own);
   const copy = isCopy ? last : undefined;
   if (graphStep() > (run.startStep ?? Infinity) && stored.slice(0, copy && -1).some(({ wasReceived }) => wasReceived)) {
     throw new ThreadkeepError(

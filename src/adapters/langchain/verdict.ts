@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { Session } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import { turnWatches, type WorkOutcome } from "../../shared/turn-watch.js";
+import { watchOf, type WorkOutcome } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED, isFinalAnswer } from "../../transcript/message.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { messagesOfRun, type Run, runsBySession } from "./run.js";
@@ -67,7 +67,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
     (await session.messages({ limit: 1 }))[0]?.message.role === "toolResult"
   )
     await session.append({ role: "assistant", content: last.text, stopReason: "stop" });
-  if (!turnWatches.has(session)) await pass(session, run);
+  if (!watchOf(session)) await pass(session, run);
   run.ending = last;
   run.input = undefined;
   // Hooks that come after this one may still object.
@@ -81,7 +81,7 @@ export async function afterWork(given: object, outcome: WorkOutcome): Promise<vo
   runsBySession.delete(session);
   if (session.signal?.aborted || run?.hasFailed) return;
   if ("error" in outcome && isVerdict(outcome.error)) {
-    const watch = turnWatches.get(session);
+    const watch = watchOf(session);
     if (run?.judging) await block(session, run, true);
     // A hook before our first one has thrown.
     else if (!run && watch?.hasInput && !watch.hasStepped)

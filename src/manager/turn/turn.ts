@@ -8,7 +8,7 @@ import type { Lease } from "../../conversation/lease.js";
 import { abortable, eitherSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { MAX_UNSENT_ANSWERS } from "../../shared/limits.js";
-import { type TurnWatch, tellListeners, turnWatches } from "../../shared/turn-watch.js";
+import { setWatch, type TurnWatch, tellListeners } from "../../shared/turn-watch.js";
 import type { CronRun } from "../../store/cron-runs.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -94,7 +94,7 @@ export class Turn implements TurnHooks {
       control.signal,
     );
     this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false };
-    turnWatches.set(this.session, this.adapter);
+    setWatch(this.session, this.adapter);
   }
 
   async begin(): Promise<Turn> {
