@@ -19,7 +19,7 @@ export function filterBetween(from: HandingOver, to: HandingOver): InputFilter |
   return handoff && Reflect.get(handoff, "inputFilter");
 }
 
-/** A runner's filter shows only in its effect: the next agent's input lacks some of what the last one got or said. */
+/** A filter that cannot be read shows in its effect: the next agent's input lacks some of what the last one got or said. */
 export function wasFiltered(
   before: readonly AgentInputItem[],
   said: readonly AgentInputItem[],

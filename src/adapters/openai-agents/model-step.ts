@@ -25,11 +25,15 @@ export async function step<Output extends ModelOutput>(
   const llm: Llm = async (prepared) => {
     requireNamed(prepared, nameOf(model));
     const context = toItems(prepared.messages);
-    const input = link.inputFor(context);
+    const { input, instructions } = await link.applyRunnerFilter({
+      input: link.inputFor(context),
+      instructions: prepared.system,
+    });
+    const filtered = instructions === prepared.system ? prepared : { ...prepared, system: instructions };
     const called = await callModel({
       model,
-      request: withContext(request, prepared, input),
-      prepared,
+      request: withContext(request, filtered, input),
+      prepared: filtered,
       isFiltered: input !== context,
       send: (sent) => call(sent, prepared),
     });
@@ -37,7 +41,7 @@ export async function step<Output extends ModelOutput>(
     ({ response, following } = called);
     link.lastOutput = response.output;
     await link.markApprovals(answer);
-    // The runner's own guardrails cannot be seen from here, so every final answer waits for the end of its run.
+    // Output guardrails judge an answer only after this call has returned.
     return isFinalAnswer(answer) ? { ...answer, provisional: true } : answer;
   };
   const { systemInstructions: system, signal } = request;

@@ -3,7 +3,10 @@ import type { Agent, AgentInputItem, RunState } from "@openai/agents";
 import { ThreadkeepError, type ToolCallBlock, toolCallsOf } from "../../index.js";
 import { toMessages } from "./to-messages.js";
 
-export type PausedState = Pick<RunState<unknown, Agent>, "getInterruptions" | "currentAgent" | "toJSON" | "history">;
+export type PausedState = Pick<
+  RunState<unknown, Agent>,
+  "getInterruptions" | "currentAgent" | "toJSON" | "history" | "_context"
+>;
 
 /** Whether these are the calls that the run paused on. If not, it would run tools that have run, or that have lapsed. */
 export function isPausedOn(state: PausedState, pending: readonly ToolCallBlock[]): boolean {

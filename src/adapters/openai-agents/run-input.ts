@@ -1,7 +1,7 @@
 import { withdrawnBy } from "../../context/progress.js";
 import type { Session, UserMessage } from "../../index.js";
 import { isFinalAnswer } from "../../transcript/message.js";
-import { retractionOf, stopCauseOf } from "../../transcript/own-entries.js";
+import { retractionOf } from "../../transcript/own-entries.js";
 import { entriesBack } from "../shared/entries-back.js";
 
 export interface InputMessage {
@@ -16,7 +16,6 @@ export async function inputOf(session: Session): Promise<InputMessage[]> {
   const withdrawn = new Set<string | undefined>();
   for await (const entry of entriesBack(session)) {
     for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
-    if (stopCauseOf(entry) && input.length > 0) break;
     withdrawn.add(withdrawnBy(entry));
     if (entry.type !== "message" || withdrawn.has(entry.id)) continue;
     const { id, message } = entry;

@@ -23,6 +23,7 @@ import {
 import { holdInbox } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approval.js";
+import { judgeOverheard } from "./guardrails.js";
 import {
   earlierLeftBy,
   filterBetween,
@@ -31,6 +32,7 @@ import {
   itemsBefore,
   wasFiltered,
 } from "./handoffs.js";
+import { hasInputGuardrails, onRunSetup, type RunSetup } from "./run-setup.js";
 import { isResult, isUser, toMessages } from "./to-messages.js";
 
 /** To be spread into the options of `run`. */
@@ -48,7 +50,7 @@ interface RunStart {
   /** How many of the run's user messages are stored. Unset if all that it starts with are. */
   userCount: number | undefined;
   /** Where a resumed run had got to. */
-  paused: { agent: HandingOver; history: AgentInputItem[]; isFiltered: boolean } | undefined;
+  paused: { agent: HandingOver; history: AgentInputItem[]; isFiltered: boolean; context: RunContext } | undefined;
 }
 
 type RunningAgent = CallModelInputFilterArgs["agent"];
@@ -84,7 +86,8 @@ export class RunLink {
   private lastInput: readonly AgentInputItem[] = [];
   lastOutput: readonly AgentInputItem[] = [];
   private readonly pausedAgent: HandingOver | undefined;
-  private isGuarded: boolean;
+  private readonly pausedContext: RunContext | undefined;
+  setup: RunSetup | undefined;
   /** The context before the run's own items. */
   private earlierTurns: AgentInputItem[] | undefined;
   /** Once a handoff has been filtered, what is left of that. */
@@ -116,13 +119,15 @@ export class RunLink {
     this.pausedAgent = paused?.agent;
     this.lastInput = paused?.history ?? [];
     this.filtered = paused?.isFiltered ? [] : undefined;
-    // The agent that began the run, whose guardrails count, is no longer known.
-    this.isGuarded = paused !== undefined;
+    this.pausedContext = paused?.context;
     this.openCalls = idsOf(openCalls);
     this.userCount = userCount;
     // The runner sees only its input and what it added itself: the context is put in at each model call.
     const added = new MemorySession({ sessionId: session.key, initialItems: earlier });
     const callModelInputFilter = (args: CallModelInputFilterArgs): Promise<ModelInputData> => this.filter(args);
+    onRunSetup(callModelInputFilter, (setup) => {
+      this.setup = setup;
+    });
     this.options = {
       signal: session.signal,
       callModelInputFilter: Object.assign(callModelInputFilter, { preserveInputIdentity: true }),
@@ -162,8 +167,10 @@ export class RunLink {
     const from = this.agent ?? this.pausedAgent;
     if (from && from !== agent) await this.handOver(from, agent, input);
     // No guardrail would see a message that a step took in, and an agent behind a filter would not get it.
-    this.isGuarded ||= agent.inputGuardrails.length > 0 || this.filtered !== undefined;
-    holdInbox(this.session, this.isGuarded);
+    const isGuarded = hasInputGuardrails(this.setup) || agent.inputGuardrails.length > 0;
+    holdInbox(this.session, isGuarded || this.filtered !== undefined);
+    if (this.pausedContext && this.setup && !this.wasUsed)
+      await judgeOverheard(this.session, this.setup, this.pausedContext);
     this.lastInput = input;
     const users = input.filter(isUser);
     this.userCount ??= users.length;
@@ -186,7 +193,7 @@ export class RunLink {
   }
 
   private async handOver(from: HandingOver, to: HandingOver, input: AgentInputItem[]): Promise<void> {
-    const filter = filterBetween(from, to);
+    const filter = filterBetween(from, to) ?? this.setup?.config.handoffInputFilter;
     if (!filter && !wasFiltered(this.lastInput, this.lastOutput, input)) return;
     const earlier = { inputHistory: this.filtered ?? this.earlierTurns ?? [], runContext: this.context };
     this.filtered = earlierLeftBy(filter, earlier, this.lastInput, input);
@@ -207,6 +214,14 @@ export class RunLink {
     }
     if (!this.pausedAgent) this.earlierTurns ??= itemsBefore(context, this.lastInput);
     return context;
+  }
+
+  /** Applies the runner's own filter, whose place the turn's has taken. */
+  async applyRunnerFilter(data: ModelInputData): Promise<ModelInputData> {
+    const filter = this.setup?.config.callModelInputFilter;
+    if (!filter || !this.agent) return data;
+    const context = (this.context ?? this.pausedContext)?.context;
+    return filter({ modelData: structuredClone(data), agent: this.agent, context });
   }
 
   /** Saves a result while the other tools of its round are still running. */

@@ -43,6 +43,7 @@ export async function runTurn<Run extends RunRecord>(
     paused: paused && {
       agent: paused.currentAgent,
       history: paused.history,
+      context: paused._context,
       isFiltered: await isPausedBehindFilter(session),
     },
     openCalls: paused ? pending : [],
@@ -89,7 +90,8 @@ async function finishRun<Run extends RunRecord>(
   if (last?.type === "message" && last.role === "assistant" && link.lastOutput.at(-1)?.type === "function_call")
     await link.session.append(toMessages([last]));
   // A cancelled stream skips the guardrails, yet its turn ends well and would send the text.
-  if (result.cancelled && link.unjudged && link.agent?.outputGuardrails.length) await retractLastAnswer(link.session);
+  const isGuarded = link.agent?.outputGuardrails.length || link.setup?.config.outputGuardrails?.length;
+  if (result.cancelled && link.unjudged && isGuarded) await retractLastAnswer(link.session);
   else await link.passAnswer();
   return result;
 }
