@@ -8,6 +8,8 @@ export interface TurnWatch {
   hasStepped: boolean;
   /** Messages that arrive stay out of the turn's steps, since no guardrail would see them. */
   holdsInbox: boolean;
+  /** Opens the request again that this retracted answer had settled. */
+  reopen(answerId: string): Promise<unknown>;
 }
 
 const WATCH = Symbol("turn watch");

@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
 import { type Session, ThreadkeepError, textOf, type UserMessage } from "../../index.js";
 import { watchOf } from "../../shared/turn-watch.js";
-import { retractionOf } from "../../transcript/own-entries.js";
-import { entriesBack } from "../shared/entries-back.js";
+import { unseenMessages } from "../shared/unseen-messages.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { graphStep, type Input, type Run } from "./run.js";
 
@@ -11,21 +10,6 @@ import { graphStep, type Input, type Run } from "./run.js";
 const BETWEEN = "\n\u2029\n";
 
 const textIn = (message: BaseMessage): string => textOf(fromLangchainMessage(message));
-
-/** The user messages since the model last spoke, oldest first. */
-export async function unseenMessages(session: Session): Promise<Input["stored"]> {
-  const unseen: Input["stored"] = [];
-  const retracted = new Set<string>();
-  for await (const entry of entriesBack(session)) {
-    for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
-    if (entry.type !== "message") continue;
-    const { id, message } = entry;
-    if (message.role === "assistant") break;
-    if (message.role === "user" && !retracted.has(id))
-      unseen.push({ id, message, wasReceived: entry.threadkeep?.received === true });
-  }
-  return unseen.reverse();
-}
 
 /** Gives the message that the graph needs so that its hooks judge all that the model is about to get. */
 export async function showInput(

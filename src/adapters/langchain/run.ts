@@ -1,12 +1,13 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton as runs } from "@langchain/core/singletons";
-import type { Session, UserMessage } from "../../index.js";
+import type { Session } from "../../index.js";
 import type { JsonObject } from "../../shared/json.js";
+import type { UnseenMessage } from "../shared/unseen-messages.js";
 
 /** The messages that no model has seen, and their copy in the graph, which the hooks judge. */
 export interface Input {
-  stored: Array<{ id: string; message: UserMessage; wasReceived: boolean }>;
+  stored: UnseenMessage[];
   /** The ids of the user messages that the graph had before that copy. */
   older: Set<string | undefined>;
 }
@@ -14,7 +15,7 @@ export interface Input {
 /** What is known of the agent's run on a session. */
 export interface Run {
   /** Reads a channel of the graph's state as it is now, even once the run is over. */
-  read(channel: string): unknown;
+  read(channel: string | string[]): unknown;
   /** What the hooks have yet to pass. */
   judging: "input" | "answer" | "results" | undefined;
   input?: Input;
@@ -32,6 +33,14 @@ export interface Run {
   ending?: BaseMessage;
   /** A provisional answer is still without the record of its passing. */
   owesPass?: boolean;
+}
+
+/** What the hooks had before them when a run stopped. */
+export interface Judged {
+  judging: Run["judging"];
+  input?: { stored: Array<{ id: string }> };
+  /** The answer is only in the graph. */
+  isWithdrawn?: boolean;
 }
 
 export const runsBySession = new WeakMap<object, Run>();

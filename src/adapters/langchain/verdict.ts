@@ -1,13 +1,15 @@
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import type { Session } from "../../index.js";
+import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject } from "../../shared/json.js";
-import { watchOf, type WorkOutcome } from "../../shared/turn-watch.js";
+import { type WorkOutcome, watchOf } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED, isFinalAnswer } from "../../transcript/message.js";
+import { unseenMessages } from "../shared/unseen-messages.js";
 import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
-import { messagesOfRun, type Run, runsBySession } from "./run.js";
+import { type Judged, messagesOfRun, type Run, runsBySession } from "./run.js";
 import { endRun, recentAnswers, retractLatest } from "./run-end.js";
-import { keepInput, unseenMessages } from "./run-input.js";
-import { isObjection, LIMIT, stopOf } from "./run-stop.js";
+import { keepInput } from "./run-input.js";
+import { judgedAtPause, notePause } from "./run-pause.js";
+import { LIMIT, type Stop, stopBy, stopOf } from "./run-stop.js";
 
 /** Stores what the hooks have made of the input, or of the last round of tools. */
 export async function keepJudged(session: Session, run: Run, state: BaseMessage[]): Promise<void> {
@@ -35,16 +37,18 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
 }
 
 /** Retracts what the hooks were judging when they ended the run. */
-async function block(session: Session, run: Pick<Run, "judging" | "input">, settle: boolean): Promise<void> {
+async function block(session: Session, run: Judged, settle: boolean): Promise<void> {
   for (const { id } of run.input?.stored ?? []) await session.retract(id);
   if (run.judging === "input") return;
-  const answers = await recentAnswers(session);
-  const answer = answers.at(-1);
-  if (!answer?.isCurrent) return;
-  await retractLatest(session, answers);
+  if (!run.isWithdrawn) {
+    const answers = await recentAnswers(session);
+    const answer = answers.at(-1);
+    if (!answer?.isCurrent) return;
+    await retractLatest(session, answers);
+    if (isFinalAnswer(answer.message)) return;
+  }
   // Only a final answer settles a request. Left open, it would be tried again, and tools that have run with it.
-  if (settle && !isFinalAnswer(answer.message))
-    await session.append({ role: "assistant", content: [], stopReason: "stop" });
+  if (settle) await session.append({ role: "assistant", content: [], stopReason: "stop" });
 }
 
 export async function pass(session: Session, run: Run): Promise<void> {
@@ -80,17 +84,30 @@ export async function afterWork(given: object, outcome: WorkOutcome): Promise<vo
   const run = runsBySession.get(session);
   runsBySession.delete(session);
   if (session.signal?.aborted || run?.hasFailed) return;
-  if ("error" in outcome && isVerdict(outcome.error)) {
-    const watch = watchOf(session);
-    if (run?.judging) await block(session, run, true);
-    // A hook before our first one has thrown.
-    else if (!run && watch?.hasInput && !watch.hasStepped)
-      for (const { id } of (await unseenMessages(session)).slice(-1)) await session.retract(id);
+  // LangGraph marks an error that came out of a node.
+  const error = "error" in outcome && isObject(outcome.error) && "pregelTaskId" in outcome.error && outcome.error;
+  const stop = stopBy(error);
+  if (stop !== "cut") {
+    const judged = run ?? (await judgedWithoutUs(session));
+    // The failing turn withdraws a final answer itself, and leaves its question waiting.
+    if (stop === "failed" && (await recentAnswers(session)).at(-1)?.message.provisional && judged?.judging === "answer")
+      return;
+    if (judged && isBlockedBy(stop, judged))
+      await block(session, judged, stop === "refused" || judged.judging === "results");
   } else if (run && ("value" in outcome || run.ending)) await settle(session, run);
 }
 
-/** LangGraph marks an error that came out of a node. */
-const isVerdict = (error: unknown): boolean => isObject(error) && "pregelTaskId" in error && isObjection(error);
+/** Input that a hook failed to judge waits, and the next run shows it to the hooks again. Nothing else is shown twice. */
+const isBlockedBy = (stop: Stop, { judging }: Judged): boolean =>
+  judging !== undefined && (stop === "refused" || (stop === "failed" && judging !== "input"));
+
+/** What was before a hook that threw ahead of our first one: the turn's own message, or what a run had paused on. */
+async function judgedWithoutUs(session: Session): Promise<Judged | undefined> {
+  const watch = watchOf(session);
+  if (!watch || watch.hasStepped) return undefined;
+  if (!watch.hasInput) return judgedAtPause(session);
+  return { judging: "input", input: { stored: (await unseenMessages(session)).slice(-1) } };
+}
 
 /** Catches up with what the hooks did after the last of ours. */
 async function settle(session: Session, run: Run): Promise<void> {
@@ -102,9 +119,14 @@ async function settle(session: Session, run: Run): Promise<void> {
   if (hasMoved) await finishRun(session, run, state, jumped);
   else if (run.judging && !run.ending) {
     const stop = await stopOf(run);
-    if (stop === "paused") return;
+    if (stop === "paused") return notePause(session, run);
     // A final answer that no hook has passed cannot stay, whatever stopped the run.
-    if (stop === "refused" || (isFinal && run.judging === "answer")) await block(session, run, true);
+    if (isBlockedBy(stop, run) || (isFinal && run.judging === "answer")) await block(session, run, true);
+  } else if (run.owesPass && (await stopOf(run)) === "paused") {
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      "An afterAgent hook paused on the answer after it was stored, so it is withdrawn. List threadkeepMiddleware() first.",
+    );
   }
   await pass(session, run);
 }

@@ -1,5 +1,5 @@
 import type { Progress } from "../../context/progress.js";
-import { progressOf } from "../../context/progress.js";
+import { progressOf, withdrawalDraft } from "../../context/progress.js";
 import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { Survey } from "../../context/survey.js";
 import { warn } from "../../conversation/environment.js";
@@ -93,7 +93,8 @@ export class Turn implements TurnHooks {
       (use, work) => this.runTask(use, work),
       control.signal,
     );
-    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false };
+    const reopen = (id: string): Promise<unknown> => handle.append(() => [withdrawalDraft(id)], control.signal);
+    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false, reopen };
     setWatch(this.session, this.adapter);
   }
 
