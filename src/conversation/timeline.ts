@@ -2,11 +2,12 @@ import { forkedEntry } from "../context/fork.js";
 import type { Slimmer } from "../context/slim.js";
 import { pacer } from "../shared/pacer.js";
 import { Serial } from "../shared/serial.js";
+import { fileNameOf } from "../shared/text.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { BranchWalk } from "../transcript/branch-walk.js";
 import type { Entry } from "../transcript/entry.js";
-import { LIVE_LOG } from "../transcript/log-name.js";
+import { LIVE_LOG, liveNameOf } from "../transcript/log-name.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import { isOwnParent, parentNameOf } from "./ancestry.js";
@@ -43,6 +44,8 @@ export class Timeline {
   private readonly reads = new Serial();
   private reading: Reading | undefined;
   private finished: Reading | undefined;
+  /** The oldest of the key's own transcripts that has been read to its start. */
+  private firstOwn: TranscriptReader | undefined;
   private includesInherited = false;
   /** The depth of the first transcript that is another key's. */
   private inheritedFrom = Infinity;
@@ -134,6 +137,30 @@ export class Timeline {
     });
   }
 
+  /**
+   * The session that a reset ended just before this one, unless that was before `since`. It knows what has been
+   * retracted from then on.
+   */
+  async earlierSession(since: number = -Infinity): Promise<Timeline | undefined> {
+    const { storage, owner } = this;
+    await this.readUntil(() => false);
+    const header = this.firstOwn?.header;
+    const archive = header?.threadkeep?.previousLog;
+    if (typeof archive !== "string" || Date.parse(header?.timestamp ?? "") < since) return undefined;
+    // It keeps its name if the reset was cut short, or a cron run still uses it.
+    for (const name of [archive, liveNameOf(archive)].map(fileNameOf)) {
+      if (this.opened.has(name) || !LIVE_LOG.test(liveNameOf(name)) || !(await storage.statLog(name))) continue;
+      const reader = await TranscriptReader.open(storage, name, () => {});
+      if ((reader.header?.threadkeep?.key ?? owner.key).toLowerCase() !== owner.key.toLowerCase()) return undefined;
+      const earlier = new Timeline(storage, owner);
+      earlier.reading = { reader, depth: 0, before: undefined, walk: earlier.newWalk(undefined) };
+      for (const opened of this.opened) earlier.opened.add(opened);
+      for (const id of this.retracted.keys()) earlier.retracted.set(id, true);
+      return earlier;
+    }
+    return undefined;
+  }
+
   /** The entries of these nodes, as this key has them or would have. */
   async entriesOf(nodes: readonly TimelineNode[], slimmer?: Slimmer): Promise<Entry[]> {
     const takesOver = this.owner.row?.forkedByHost === true;
@@ -216,6 +243,7 @@ export class Timeline {
   private async earlierThan(finished: Reading): Promise<Reading | undefined> {
     const { reader: later, depth } = finished;
     this.finished = finished;
+    if (depth < this.inheritedFrom) this.firstOwn = later;
     const {
       storage,
       owner: { key, row },

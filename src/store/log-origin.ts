@@ -13,6 +13,8 @@ export interface LogOrigin {
   parent?: string;
   sessionId?: string;
   previousSessionId?: string;
+  /** It was imported from another program, which may still have it. */
+  isImported?: boolean;
   /** The transcript that it began as a copy of. */
   copyOf?: string;
   /** The key's other logs that it names. */
@@ -31,6 +33,7 @@ export function originOf(firstLine: string): LogOrigin {
     statesOwner: owner !== undefined || hasAccount,
     parent,
     sessionId: header.type === "session" ? textOrNone(header.id) : undefined,
+    isImported: own.imported === true,
     previousSessionId: textOrNone(own.previousSessionId),
     copyOf: typeof header.parentSession === "string" ? fileNameOf(header.parentSession) : undefined,
     logs: [own.previousLog, own.logs].flat().filter((name) => typeof name === "string"),

@@ -1,4 +1,5 @@
 import { ThreadkeepError } from "../shared/error.js";
+import { hashOf } from "../shared/hash.js";
 import { fileNameOf } from "../shared/text.js";
 
 const SESSION_ID = /^[a-z0-9][a-z0-9._-]{0,127}$/i;
@@ -42,12 +43,24 @@ export function archiveName(log: string, reason: "reset" | "deleted" | "bak", no
   return `${log}.${reason}.${new Date(now).toISOString().replaceAll(":", "-")}`;
 }
 
+/** The name that an archive or a derived log had, or belongs to. */
+export function liveNameOf(name: string): string {
+  const end = name.indexOf(".jsonl.");
+  return end < 0 ? name : name.slice(0, end + ".jsonl".length);
+}
+
 const RESUME_POINT = ".resume";
 
 /** The log that spares a resume the reading of what is out of view. It is derived, and goes with its transcript. */
 export const resumePointName = (log: string): string => log + RESUME_POINT;
 
 export const isResumePointName = (name: string): boolean => name.endsWith(`.jsonl${RESUME_POINT}`);
+
+/** Ends the name of a log that only says that something has gone. */
+export const MARK = ".jsonl.mark";
+
+/** Keeps an import from bringing back an erased session. Other programs' ids are random, so it tells of no one. */
+export const erasedImportName = (sessionId: string): string => `erased-${hashOf(sessionId)}${MARK}`;
 
 /** The name of a transcript that begins as a copy: a fork or a successor. */
 export function copyName(sessionId: string, now: number): string {

@@ -5,6 +5,7 @@ import { importPi } from "threadkeep/import";
 import { expect, it } from "vitest";
 import { cli, snapshot } from "../cli/support.js";
 import { tempDir } from "../support/temp-dir.js";
+import { manager } from "../turns/support.js";
 import { contentsOf, contextsOf, copyOf, failingAt, gist, sentBefore } from "./support.js";
 
 const [app = ""] = Object.keys(contextsOf("pi"));
@@ -21,6 +22,18 @@ it("sends the model what pi would, for each owner apart", async () => {
   }
   expect(snapshot(dir)).toEqual(before);
   await expect(importPi(dir, storage, { owner: undefined })).rejects.toMatchObject({ code: "INVALID_TARGET" });
+});
+
+it("does not bring back a chat that was erased, even after a reset", async () => {
+  const [dir, storage] = [copyOf("pi"), memoryStorage()];
+  await importPi(dir, storage);
+  const sessions = manager({ storage });
+  await sessions.reset(app);
+  await sessions.erase(app);
+  expect(await importPi(dir, storage)).toMatchObject({ imported: 0, unchanged: 1, skipped: [{ reason: "left-out" }] });
+  expect(await storage.getRow(sessionKeyFor(app))).toBeUndefined();
+  for (const { name } of await storage.findLogs({ prefix: "erased-" })) await storage.deleteLog(name);
+  expect(await importPi(dir, storage)).toEqual({ imported: 1, unchanged: 1, skipped: [] });
 });
 
 it("finishes after an end at any write", async () => {

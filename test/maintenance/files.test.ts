@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { HOUR } from "../support/lifecycle.js";
+import { ENDING_MARK } from "../support/marks.js";
 import { DAY, maintained } from "./support.js";
 
 const checkpointIn = (sessionId: string) => ({
@@ -104,5 +105,5 @@ test("delete archives a transcript, unless a checkpoint refers to it or the row'
   await seed("agent:main:chat:c", 0, 0, { sessionId: "../c", sessionFile: "c.jsonl" });
   for (const chat of ["a", "b", "c"]) expect(await sessions.delete(chat)).toBe("done");
   expect(await keys()).toEqual([]);
-  expect(await logs()).toEqual(["a.jsonl", "b.jsonl.deleted", "c.jsonl"]);
+  expect(await logs()).toEqual(["a.jsonl", "b.jsonl.deleted", "c.jsonl", ...Array(3).fill(ENDING_MARK)]);
 });

@@ -1,6 +1,7 @@
 import { memoryStorage } from "threadkeep";
 import { expect, test, vi } from "vitest";
 import { HOUR } from "../support/lifecycle.js";
+import { ENDING_MARK } from "../support/marks.js";
 import { DAY, maintained } from "./support.js";
 
 test("pruneAfter removes old synthetic rows, archives their text and keeps every other kind", async () => {
@@ -216,7 +217,7 @@ test("a shared transcript goes with its last row, also when deletions run togeth
   const list = vi.spyOn(storage, "listRows");
   await Promise.all(["a", "also-a", "b", "c"].map((id) => sessions.delete(id)));
   expect(list).not.toHaveBeenCalled();
-  expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl", "c.jsonl.deleted"]);
+  expect(await logs()).toEqual(["a.jsonl.deleted", "b.jsonl", "c.jsonl.deleted", ...Array(4).fill(ENDING_MARK)]);
 });
 
 test("a cron job with notices or settings does not age out, and is the last to go for the cap", async () => {

@@ -4,6 +4,7 @@ import { fileStorage, memoryStorage, type SessionManager } from "threadkeep";
 import { importMessages } from "threadkeep/import";
 import { expect, test } from "vitest";
 import { cli } from "../cli/support.js";
+import { ENDING_MARK } from "../support/marks.js";
 import { tempDir } from "../support/temp-dir.js";
 import { manager, say } from "../turns/support.js";
 
@@ -79,6 +80,9 @@ test.each(["this", "another"])("turns that were queued before %s manager erased 
   await isRunning;
   await (which === "this" ? sessions : manager({ storage })).erase("c");
   expect(await Promise.all(turns)).toEqual(Array(4).fill("TURN_ABORTED"));
-  expect([await storage.listRows(), await storage.listLogs()]).toEqual([[], []]);
+  expect([await storage.listRows(), await storage.listLogs()]).toEqual([
+    [],
+    [expect.objectContaining({ name: ENDING_MARK })],
+  ]);
   expect((await sessions.turn("c", "Anew", say("Ok"))).kind).toBe("reply");
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { fileStorage, type SessionManager, type SessionManagerOptions, type Storage, type Target } from "threadkeep";
 import { describe, expect, test } from "vitest";
+import { ENDING_MARK } from "../support/marks.js";
 import { tempDir } from "../support/temp-dir.js";
 import { busy, pause, stores } from "../turns/stores.js";
 import { coded, manager, say, texts, user } from "../turns/support.js";
@@ -113,7 +114,8 @@ describe.each(stores())("on %s", (_, pair) => {
       expect((await everything(storage)) + textUnder(workspace)).not.toContain(WORD);
       expect(await texts(there.open(stranger))).toEqual(["hello", "re hello"]);
       await there.erase(stranger);
-      expect([await storage.listRows(), await storage.listLogs(), textUnder(workspace)]).toEqual([[], [], ""]);
+      expect([await storage.listRows(), textUnder(workspace)]).toEqual([[], ""]);
+      for (const { name } of await storage.listLogs()) expect(name).toEqual(ENDING_MARK);
     }
   }, 240_000);
 
@@ -202,7 +204,9 @@ describe.each(stores())("on %s", (_, pair) => {
     hooks.before = (method) => method === "renameLog" && Promise.reject(new Error("dead"));
     await expect(here.delete("c")).rejects.toThrow("dead");
     expect(await there.delete("c")).toBe("done");
-    expect((await storage.listLogs()).map(({ name }) => name.includes(".deleted."))).toEqual([true, true, true]);
+    const names = (await storage.listLogs()).map(({ name }) => name);
+    expect(names.filter((name) => !name.includes(".deleted."))).toEqual([ENDING_MARK]);
+    expect(names).toHaveLength(4);
     await expect(early.update({ label: "late" })).rejects.toMatchObject(coded("SESSION_LOST"));
     for (const sessions of [there, manager({ storage })])
       await expect(sessions.open("c").update({ label: "late" })).rejects.toMatchObject(coded("SESSION_LOST"));
@@ -242,7 +246,9 @@ test.each(["nothing", "reset", "delete"] as const)("OpenClaw's files go after %s
   const sessions = manager({ dir, config: { session: { maintenance: { mode: "warn" } } } });
   if (first !== "nothing") await sessions[first]({ channel: "slack", peer: "U1" });
   await sessions.erase({ owner: "slack:U1" });
-  expect(readdirSync(dir).filter((name) => name.includes(".jsonl"))).toEqual(["s10.jsonl"]);
+  expect(readdirSync(dir).filter((name) => name.includes(".jsonl") && !name.startsWith("ended-"))).toEqual([
+    "s10.jsonl",
+  ]);
 });
 
 test("erasing each key that release 001c796 stored leaves no log that names a key", async () => {

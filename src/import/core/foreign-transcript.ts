@@ -64,7 +64,7 @@ export function transcriptOf(key: string, sessionId: string, { header, lastAt }:
   return {
     sessionId,
     async *lines(): AsyncGenerator<string> {
-      yield JSON.stringify({ ...own, threadkeep: { key } });
+      yield JSON.stringify({ ...own, threadkeep: { key, imported: true } });
       for await (const text of source()) {
         const record = parseRecord(text);
         if (record && asEntry(record, 0)) yield JSON.stringify(keptFromTheModel(record));

@@ -8,7 +8,7 @@ import { aFunction, validate } from "../../shared/validate.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
 import { AGENT_ID } from "../../store/key-segment.js";
-import { Conflict, storeConversation } from "./store-conversation.js";
+import { Conflict, Erased, storeConversation } from "./store-conversation.js";
 import type { ImportOptions, ImportReport, Incoming, Skipped } from "./types.js";
 
 /** Enough to overlap the waits for the disk or the server. Each holds an entry in memory, which may be a large one. */
@@ -21,6 +21,12 @@ const REASONS: Partial<Record<ErrorCode, Skipped["reason"]>> = {
   INVALID_TARGET: "invalid",
   TRANSCRIPT_VERSION: "invalid",
 };
+
+function reasonFor(error: unknown): Skipped["reason"] | undefined {
+  if (error instanceof Conflict) return "conflict";
+  if (error instanceof Erased) return "left-out";
+  return error instanceof ThreadkeepError ? REASONS[error.code] : undefined;
+}
 
 const optionsSchema = z.object({
   agent: z.string().regex(AGENT_ID, "expected up to 64 letters, digits, dashes and underscores").optional(),
@@ -105,7 +111,7 @@ export class Job {
       return await work();
     } catch (error) {
       this.signal.throwIfAborted();
-      const reason = error instanceof Conflict ? "conflict" : error instanceof ThreadkeepError && REASONS[error.code];
+      const reason = reasonFor(error);
       if (!reason) throw error;
       this.skip(subject, reason, (error as Error).message);
       return undefined;

@@ -2,7 +2,7 @@ import type { Lock, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { keptByReset } from "../../store/carry-over.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName, logNamesOf, resumePointName } from "../../transcript/log-name.js";
+import { archiveName, erasedImportName, logNamesOf, resumePointName } from "../../transcript/log-name.js";
 import type { Incoming, Transcript } from "./types.js";
 
 interface Destination {
@@ -18,6 +18,13 @@ export class Conflict extends Error {
   }
 }
 
+/** The destination had the conversation, and erased it. */
+export class Erased extends Error {
+  constructor(mark: string) {
+    super(`It was erased in the destination. To import it all the same, delete ${mark}.`);
+  }
+}
+
 /** How a stored log stands to the source. One that is `behind` has only the source's first entries, or is missing. */
 type Standing = "behind" | "same" | "ahead" | "different";
 
@@ -29,6 +36,8 @@ export async function storeConversation(to: Destination, incoming: Incoming): Pr
   const { key, row, transcript, earlier = [], isUndated } = incoming;
   const name = logOf(row);
   const present = await storage.getRow(key);
+  const mark = erasedImportName(row.sessionId);
+  if (present?.sessionId !== row.sessionId && (await storage.statLog(mark))) throw new Erased(storage.locate(mark));
   if (present && present.sessionId !== row.sessionId) {
     // The key may follow the source into a new session only if nothing was added here to the old one.
     const ended = earlier.find(({ sessionId }) => sessionId === present.sessionId);
@@ -40,7 +49,7 @@ export async function storeConversation(to: Destination, incoming: Incoming): Pr
   let wrote = false;
   for (const ended of earlier) {
     const archive = archiveName(logOf(ended), "reset", ended.endedAt);
-    if (await storage.statLog(archive)) continue;
+    if ((await storage.statLog(archive)) || (await storage.statLog(erasedImportName(ended.sessionId)))) continue;
     await storage.writeLog(archive, linesOf(to, ended), { lock });
     wrote = true;
   }

@@ -7,6 +7,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
+import type { Entry } from "../../transcript/entry.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
@@ -35,13 +36,20 @@ export function flushExpired({ runtime, handle, model }: Task, view: View): void
 export async function flushAgain(task: Task, ids: readonly string[]): Promise<void> {
   await flush(task, async () => {
     const conversation = await task.handle.current(task.signal);
-    const timeline = await Timeline.of(conversation);
-    await timeline.readUntil(() => ids.every((id) => timeline.node(id)));
-    const nodes = ids.flatMap((id) => (timeline.retracted.has(id) ? [] : (timeline.node(id) ?? [])));
-    const view = buildView(await timeline.entriesOf(nodes.filter(({ role }) => role)));
+    const view = buildView(await messagesAmong(await Timeline.of(conversation), ids));
     const { key, row, log, lastFrame } = conversation;
     return view.items.length > 0 ? { key, row, log, view, lastFrame } : undefined;
   });
+}
+
+/** Those of these entries that are messages and not retracted, in this session and in the ended ones before it. */
+async function messagesAmong(timeline: Timeline, ids: readonly string[]): Promise<Entry[]> {
+  await timeline.readUntil(() => ids.every((id) => timeline.node(id)));
+  const nodes = ids.flatMap((id) => (timeline.retracted.has(id) ? [] : (timeline.node(id) ?? [])));
+  const own = await timeline.entriesOf(nodes.filter(({ role }) => role));
+  const missing = ids.filter((id) => !timeline.node(id));
+  const earlier = missing.length > 0 && (await timeline.earlierSession());
+  return earlier ? [...(await messagesAmong(earlier, missing)), ...own] : own;
 }
 
 /** Asked after each turn. A skip is left for the compaction to report, or every turn until then would repeat it. */

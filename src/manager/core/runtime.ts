@@ -98,7 +98,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     memoryFlush: options.memoryFlush,
     providers: new Map(),
     commands: commandsFor(commands, resetTriggers),
-    endings: new Endings(now),
+    endings: new Endings(),
     events,
     logger,
     reportSetting,

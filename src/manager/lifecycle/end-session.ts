@@ -7,6 +7,7 @@ import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import type { InboxItem } from "../../store/pending.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
 import { archiveName } from "../../transcript/log-name.js";
+import { markEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { runTask, taskOn } from "../core/task.js";
@@ -85,6 +86,7 @@ async function endNow(
     if (parseSessionKey(key).kind === "cron")
       await storage.updateRow(runKeyOf(key, row.sessionId), () => undefined, { lock });
     conversation.compaction.discard();
+    await markEnding(runtime, key, "deleted", lock);
     const removed = await removeSession(runtime, key, lock);
     const items = pendingOf(removed).inbox;
     const later = items.filter((item) => !inbox.some(({ id }) => id === item.id));

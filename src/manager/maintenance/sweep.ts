@@ -7,6 +7,7 @@ import type { Outcome } from "../../store/maintenance/report.js";
 import { capOrder, isStaleProbe, reasonFor } from "../../store/maintenance/row-rules.js";
 import { type ClassedRow, classify } from "../../store/row-class.js";
 import { TAG } from "../../store/tags.js";
+import { removeOldMarks } from "../core/ending-marks.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { logsKeptBy } from "./kept-logs.js";
@@ -36,6 +37,7 @@ export class Sweep {
       await this.trim(await this.pruneRows());
       if (this.policy.readsEveryRow || deletesText(this.policy)) await this.pruneLogs();
       await this.makeRoom();
+      if (!this.options.dryRun) await removeOldMarks(this.runtime);
     } catch (error) {
       // Even after an abort, the rows that have gone get their archives.
       await this.removals.archive().catch(() => {});

@@ -3,9 +3,12 @@ import { Handle } from "../../conversation/handle.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { abortable, acquire } from "../../shared/abort.js";
 import { holding } from "../../storage/holding.js";
-import type { Lock } from "../../storage/storage.js";
+import type { Lock, Storage } from "../../storage/storage.js";
+import { originOfLog } from "../../storage/traces.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
+import { erasedImportName } from "../../transcript/log-name.js";
 import { notesLockOf } from "../compact/memory-notes.js";
+import { markEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Abortable } from "../core/session.js";
 import { underLock } from "../maintenance/under-lock.js";
@@ -52,12 +55,13 @@ export async function erase(
     if (row || names.length > 0) keys.push(key);
     for (const name of names.reverse()) {
       signal?.throwIfAborted();
-      if (!dryRun) await storage.deleteLog(name, { lock });
+      if (!dryRun) await eraseLog(storage, name, lock);
       logs.add(name);
     }
     if (dryRun || !isWhole) return;
     await eraseNotes(runtime, member, row);
     runtime.endings.note("erased", key);
+    if (row) await markEnding(runtime, key, "erased", lock);
     const last = await takeRow(storage, key, () => true, { lock, durable: true });
     // A message can be received without the lock.
     for (const item of pendingOf(last).inbox) await storage.deleteLog(inboxLogName(item), { lock });
@@ -70,6 +74,12 @@ export async function erase(
   }
   if (!dryRun) await storage.purge?.();
   return { keys, logs: logs.size };
+}
+
+async function eraseLog(storage: Storage, name: string, lock: Lock | undefined): Promise<void> {
+  const { isImported, sessionId } = await originOfLog(storage, name);
+  if (isImported && sessionId) await storage.writeLog(erasedImportName(sessionId), ["{}"], { lock });
+  await storage.deleteLog(name, { lock });
 }
 
 /** Takes a key as a turn would, but stops the turns before it and does not load the transcript. */

@@ -7,10 +7,11 @@ import { inheritsOwner, ownerOf, textOrNone } from "../../store/owner.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
+import { liveNameOf } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { storedKeyOf } from "../core/stored-key.js";
 import { keysWithNotes } from "./notes.js";
-import { liveNameOf, logsOf, type Member } from "./own-logs.js";
+import { logsOf, type Member } from "./own-logs.js";
 import type { CheckedSubject } from "./subject.js";
 
 /** Finds the conversations that came from a subject. Each follows its children, which are found only through it. */

@@ -9,7 +9,7 @@ import { parseSessionKey } from "../../store/parse-key.js";
 import { namesIn, sessionIdsIn } from "../../store/row-references.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
-import { isSafeSessionId } from "../../transcript/log-name.js";
+import { isSafeSessionId, liveNameOf } from "../../transcript/log-name.js";
 
 /** A key with something of the subject's. */
 export interface Member {
@@ -21,12 +21,6 @@ export interface Member {
 
 /** What follows a session's id in the names of its transcript, topics, checkpoints and trajectories. */
 const AFTER_ID = /^(?:\.jsonl|\.trajectory|\.checkpoint\.|-topic-)/;
-
-/** The name that an archive or a derived log had, or belongs to. */
-export function liveNameOf(name: string): string {
-  const end = name.indexOf(".jsonl.");
-  return end < 0 ? name : name.slice(0, end + ".jsonl".length);
-}
 
 /**
  * A key's logs, by their first lines alone. Each comes after the one that led to it, so whoever deletes them from the

@@ -1,28 +1,25 @@
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hasLeftTrace } from "../../storage/traces.js";
-import { describeLog } from "../../store/log-class.js";
-import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { TAG } from "../../store/tags.js";
+import { recentEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
-
-/** For this long after a chat has ended, only a message starts it again. */
-const LATE_MS = 600_000;
 
 /** Which chat a `Session` has met, so that its late writes cannot bring that chat back. */
 export class Attachment {
   private met: { sessionId?: string; log?: string } | undefined;
   private isErased = false;
   private readonly openedAt: number;
+  private readonly endingsBefore: number;
 
   /** A turn's session has a chat from the start. */
   constructor(
     private readonly runtime: Runtime,
     isOfTurn: boolean,
   ) {
-    this.openedAt = runtime.endings.count;
+    this.openedAt = runtime.now();
+    this.endingsBefore = runtime.endings.count;
     if (isOfTurn) this.met = {};
   }
 
@@ -39,6 +36,9 @@ export class Attachment {
   /** Call it under the key's lock, before a write. */
   readonly check = async (conversation: Conversation): Promise<void> => {
     await this.follow(conversation);
+    // A session that has met no chat may have been opened on one that another process has erased since.
+    const ending = this.met ? undefined : await recentEnding(this.runtime, conversation.key);
+    this.isErased ||= ending?.how === "erased" && ending.at > this.openedAt;
     this.refuseIfErased(conversation.key);
   };
 
@@ -58,19 +58,12 @@ export class Attachment {
       await this.check(await handle.current(signal));
       return this.updateRow(task, change);
     }
-    if (!row && (this.met || this.hasBeen("deleted", key) || (await this.hasJustEnded(key)))) throw hasEnded(key);
+    // Work that began before a deletion, such as making a title, may open its session only afterwards.
+    if (!row && (this.met || this.hasBeen("deleted", key) || (await recentEnding(this.runtime, key))))
+      throw hasEnded(key);
     row ??= await handle.conversation.updateRow(change, { signal });
     this.met = { ...this.met, sessionId: row.sessionId };
     return row;
-  }
-
-  /** Work that began before a deletion, such as making a title, may open its session only afterwards. */
-  private async hasJustEnded(key: string): Promise<boolean> {
-    const { endings, storage, now } = this.runtime;
-    if (endings.isRecent(key, LATE_MS)) return true;
-    // A web chat's next request may reach another process.
-    const logs = parseSessionKey(key).kind === "chat" ? await storage.findLogs({ tag: TAG.key(key) }) : [];
-    return logs.some((log) => log.name.includes(".deleted.") && describeLog(log, now()).age < LATE_MS);
   }
 
   private refuseIfErased(key: string): void {
@@ -78,7 +71,7 @@ export class Attachment {
   }
 
   private hasBeen(how: "deleted" | "erased", key: string): boolean {
-    return this.runtime.endings.since(this.openedAt, how, key);
+    return this.runtime.endings.since(this.endingsBefore, how, key);
   }
 }
 

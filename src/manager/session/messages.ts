@@ -124,10 +124,10 @@ export async function storedAnswerTo(
   conversation: Conversation,
   messageId: string,
 ): Promise<AssistantMessage | undefined> {
-  const log = conversation.log?.reader.header?.threadkeep?.previousLog;
-  const isInSession = progressOf(conversation.view).ids.has(messageId);
-  if (!isInSession && typeof log !== "string") return undefined;
-  const timeline = await Timeline.of(conversation, isInSession || !log ? undefined : { log });
+  const current = await Timeline.of(conversation);
+  const isInSession = progressOf(conversation.view).ids.has(messageId) || (await current.find(messageId));
+  const timeline = isInSession ? current : await current.earlierSession();
+  if (!timeline) return undefined;
   const asked = timeline.indexOf((await timeline.find(messageId))?.id) ?? 0;
   let isEvent = false;
   for (const node of timeline.path.slice(0, asked).reverse()) {

@@ -2,7 +2,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Handle } from "../../conversation/handle.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { allPartsOf } from "../../conversation/timeline-answer.js";
-import type { TimelineNode } from "../../conversation/timeline-node.js";
+import { entriesOf, type TimelineNode } from "../../conversation/timeline-node.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
 import type { Lock } from "../../storage/storage.js";
@@ -18,6 +18,7 @@ import { withdrawNotes } from "../compact/memory-notes.js";
 import { redoStopgap, retractionDrafts } from "../compact/retraction.js";
 import type { Task } from "../core/task.js";
 import { taskOn } from "../core/task.js";
+import { type Earlier, findEarlier } from "./retract-earlier.js";
 
 /** Takes a message out of all that is derived from the transcript. `messageId` is what `id` would be stored as. */
 export async function retract(task: Task, id: string, messageId: string): Promise<void> {
@@ -26,7 +27,7 @@ export async function retract(task: Task, id: string, messageId: string): Promis
   if (!own) throw noSuchMessage(handle.key, id);
 
   // Threads, sub-agents and forks began with copies, under the same entry ids, or with a summary of them.
-  const family = new Map([[handle.key, own]]);
+  const family = new Map<string, Retracted>([[handle.key, own]]);
   const on = <T>(key: string, work: (task: Task) => Promise<T>): Promise<T> =>
     key === handle.key
       ? work(task)
@@ -37,8 +38,9 @@ export async function retract(task: Task, id: string, messageId: string): Promis
     const rows = own.ids.length > 0 ? await runtime.storage.findRows({ tags: [TAG.parent(parent)] }) : [];
     for (const [key, row] of rows) {
       if (row.parentSessionKey !== parent || family.has(key)) continue;
-      // One that has been reset since has no copy, but its notes and its own forks may.
-      family.set(key, row.forkedFromParent ? await on(key, (child) => retractInherited(child, own)) : NOTHING);
+      // One that has been reset since may have a copy in an archive. Any may have notes, and forks of its own.
+      const mayHaveCopy = row.forkedFromParent || (row.sessionStartedAt ?? 0) >= own.at;
+      family.set(key, mayHaveCopy ? await on(key, (child) => retractInherited(child, own)) : NOTHING);
     }
   }
 
@@ -61,10 +63,13 @@ interface Retracted {
   hasStopgap: boolean;
 }
 
+/** `at` is when the message was stored. */
+type Dated = Retracted & { at: number };
+
 const NOTHING: Retracted = { ids: [], repeating: [], hasStopgap: false };
 
 /** Gives `undefined` if this conversation has no such message. */
-function retractHere(task: Task, id: string, messageId: string): Promise<Retracted | undefined> {
+function retractHere(task: Task, id: string, messageId: string): Promise<Dated | undefined> {
   const {
     runtime: { storage },
     handle,
@@ -74,11 +79,14 @@ function retractHere(task: Task, id: string, messageId: string): Promise<Retract
     const { inbox } = pendingOf(await storage.getRow(handle.key));
     const queued = inbox.filter((item) => item.id === id || item.messageId === messageId);
     const timeline = await Timeline.of(conversation);
-    const node = await timeline.find(id, messageId);
+    const here = await timeline.find(id, messageId);
+    const earlier = here || queued.length > 0 ? undefined : await findEarlier(timeline, [{ id, messageId }]);
+    const node = here ?? earlier?.nodes[0];
     if (!node?.role && queued.length === 0) return undefined;
 
-    const ids = node?.role ? await idsFor(timeline, node, node.id !== id) : [];
-    const retracted = await record(task, timeline, ids, lock);
+    const ids = node?.role ? await idsFor(earlier?.session ?? timeline, node, node.id !== id) : [];
+    const [entry] = await entriesOf(node ? [node] : []);
+    const retracted = await record(task, timeline, ids, lock, earlier);
     await conversation.noteOnRow(
       (row) => ({
         ...withoutInboxItems(row, queued),
@@ -91,12 +99,12 @@ function retractHere(task: Task, id: string, messageId: string): Promise<Retract
       { durable: true },
     );
     for (const item of queued) await storage.deleteLog(inboxLogName(item), { lock });
-    return retracted;
+    return { ...retracted, at: Date.parse(entry?.timestamp ?? "") || 0 };
   }, signal);
 }
 
 /** Retracts in a fork those of an ancestor's entries that it has a copy or a summary of. */
-function retractInherited(task: Task, { ids: given, repeating }: Retracted): Promise<Retracted> {
+function retractInherited(task: Task, { ids: given, repeating, at }: Dated): Promise<Retracted> {
   return task.handle.write(async (conversation, lock) => {
     const timeline = await Timeline.of(conversation);
     const ids = new Set<string>();
@@ -113,12 +121,23 @@ function retractInherited(task: Task, { ids: given, repeating }: Retracted): Pro
     for (const { id } of stale) timeline.tainted.add(id);
     for (const id of given)
       if (hasLeftOne || (stale.length > 0 && !timeline.node(id)) || timeline.indexOf(id) !== undefined) ids.add(id);
-    return ids.size > 0 ? record(task, timeline, [...ids], lock) : NOTHING;
+    const names = given.map((id) => ({ id }));
+    const earlier = ids.size > 0 ? undefined : await findEarlier(timeline, names, at);
+    if (earlier)
+      for (const node of earlier.nodes) for (const id of await idsFor(earlier.session, node, false)) ids.add(id);
+    return ids.size > 0 ? record(task, timeline, [...ids], lock, earlier) : NOTHING;
   }, task.signal);
 }
 
-async function record(task: Task, timeline: Timeline, ids: string[], lock: Lock): Promise<Retracted> {
+async function record(
+  task: Task,
+  timeline: Timeline,
+  ids: string[],
+  lock: Lock,
+  earlier?: Earlier,
+): Promise<Retracted> {
   const { conversation } = task.handle;
+  for (const id of earlier?.repeating ?? []) timeline.tainted.add(id);
   const drafts = await retractionDrafts(task, timeline, ids);
   conversation.compaction.discard();
   const written = await conversation.append(drafts, lock);
