@@ -16,6 +16,7 @@ import type { Arrival, Queued } from "../core/arrival.js";
 import { activityOf, isHandled, queuedLine, readArrivals, sourceOf } from "../core/arrival.js";
 import type { QueuedCommand } from "../core/commands.js";
 import { messageDrafts } from "../core/drafts.js";
+import { wasHandled } from "../core/redelivery.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { chooseSession } from "./choose-session.js";
@@ -133,9 +134,10 @@ export async function takeFromInbox(
       storage,
       items.filter((item) => left.has(item.id) && isNew(item)),
     );
-    const arrivals = queued
-      .filter(({ message }) => isHandled(conversation, message.idempotencyKey) === undefined)
-      .map((one) => routed(runtime, one));
+    const arrivals: Arrival[] = [];
+    for (const one of queued)
+      if ((await wasHandled(conversation, one.message.idempotencyKey)) === undefined)
+        arrivals.push(routed(runtime, one));
     const entries = await storeReceived(task, arrivals, lock);
     await leaveInbox(conversation, lock, items);
     return entries;

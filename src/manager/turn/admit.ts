@@ -14,9 +14,10 @@ import { isSystemEvent, textOf } from "../../transcript/message.js";
 import { noticeDraft, reminderDraft } from "../../transcript/own-entries.js";
 import { guardTranscriptSize } from "../compact/byte-guard.js";
 import type { Arrival } from "../core/arrival.js";
-import { activityOf, isHandled, placeArrival, sourceOf } from "../core/arrival.js";
+import { activityOf, placeArrival, sourceOf } from "../core/arrival.js";
 import { commandIn } from "../core/commands.js";
 import { messageDrafts } from "../core/drafts.js";
+import { wasHandled } from "../core/redelivery.js";
 import type { Task } from "../core/task.js";
 import type { TurnOptions, TurnResult } from "../core/turn-types.js";
 import { chooseSession } from "../lifecycle/choose-session.js";
@@ -63,7 +64,7 @@ export async function admit(task: Task, inbound: Inbound, turnId: string): Promi
   let message = arrival?.message;
   if (arrival) {
     const id = arrival.message.idempotencyKey;
-    const handled = (await isNewEdit(conversation, arrival, options)) ? undefined : isHandled(conversation, id);
+    const handled = (await isNewEdit(conversation, arrival, options)) ? undefined : await wasHandled(conversation, id);
     if (handled && id !== undefined) {
       const answer = await storedAnswerTo(conversation, id);
       return done("duplicate", answer ? judgeReply(textOf(answer), silenceFor(arrival.message)).text : "");
