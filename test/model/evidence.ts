@@ -40,6 +40,7 @@ const isQuotation = (entry: Entry): boolean =>
 async function transcriptsIn(storage: Storage): Promise<Transcript[]> {
   const transcripts: Transcript[] = [];
   for (const { name } of await storage.listLogs()) {
+    if (name.endsWith(".jsonl.mark")) continue;
     const lines: string[] = [];
     for await (const batch of storage.readLog(name)) lines.push(...batch.map(({ text }) => text));
     if (name.includes(".inbox.")) {
