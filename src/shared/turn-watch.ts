@@ -10,6 +10,8 @@ export interface TurnWatch {
   holdsInbox: boolean;
   /** Opens the request again that this retracted answer had settled. */
   reopen(answerId: string): Promise<unknown>;
+  /** Puts a copy of a stored user message into the inbox, from where it goes behind the turn's answer. */
+  defer(message: object, needsAnswer: boolean): Promise<unknown>;
 }
 
 const WATCH = Symbol("turn watch");

@@ -8,7 +8,7 @@ import { watchOf, workListeners } from "../../shared/turn-watch.js";
 import { validate } from "../../shared/validate.js";
 import { callModel } from "./model-call.js";
 import { graphStep, runOf, runsBySession } from "./run.js";
-import { showInput } from "./run-input.js";
+import { showInput, showUnjudged } from "./run-input.js";
 import { callTool } from "./tool-call.js";
 import { afterWork, finishRun, pass } from "./verdict.js";
 
@@ -48,11 +48,11 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
       if (earlier) await pass(session, earlier);
       runsBySession.delete(session);
       const run = runOf(session, runtime);
-      // A thread's steps are counted across its runs. Any other run starts at 1, unless a hook came first.
-      run.startStep = runtime.configurable?.__pregel_checkpointer ? graphStep() : 1;
-      const shown = await showInput(session, run, messages);
-      // As a plain object, it stays out of the stream of messages.
-      return shown && { messages: [{ role: "user", ...shown } as unknown as BaseMessage] };
+      // Every hook writes this channel, and no checkpoint keeps it.
+      run.isAfterHook = "jumpTo" in (run.read(["jumpTo"]) as object);
+      run.startStep = graphStep() - Number(run.isAfterHook);
+      const shown = await showUnjudged(session, run, messages);
+      return shown && { messages: shown as BaseMessage[] };
     },
     wrapModelCall(request, handler) {
       const session = sessionIn(request.runtime);

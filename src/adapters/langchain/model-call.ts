@@ -12,7 +12,8 @@ import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
 import { graphStep, runOf, runsBySession } from "./run.js";
 import { outsideRun, stopStepWith, watchingModel, wayBackIntoRun } from "./run-callbacks.js";
-import { resumedInput } from "./run-input.js";
+import { deferArrivals, resumedInput } from "./run-input.js";
+import { adoptRound } from "./run-round.js";
 import { pausedAnswer, storeOtherResults } from "./stored-round.js";
 import { toLangchainMessage } from "./to-langchain-message.js";
 import { keepJudged } from "./verdict.js";
@@ -30,8 +31,11 @@ export async function callModel<Request extends ModelRequest>(
   const { signal } = request.runtime;
   const isResumed = !runsBySession.has(session);
   const run = runOf(session, request.runtime);
-  if (isResumed) run.input = await resumedInput(session, request.state.messages);
-  const { input, judging } = run;
+  if (isResumed) {
+    run.input = await resumedInput(session, request.state.messages);
+    await adoptRound(session, run);
+  }
+  const { input, roundId, judging } = run;
   // Hooks that come before a model call may be guardrails, and would not see a message that a step took in.
   if (input || !underWay.has(session)) {
     holdInbox(session, true);
@@ -39,6 +43,8 @@ export async function callModel<Request extends ModelRequest>(
   } else holdInbox(session, run.hookSteps !== 0);
   run.hasFailed = true;
   await storeOtherResults(session, request.state.messages);
+  const isFirstSincePause = run.startStep === undefined && !underWay.has(session);
+  if (isFirstSincePause && !(await pausedAnswer(session))) await deferArrivals(session, run);
   await keepJudged(session, run, input ? request.messages : request.state.messages);
   if (session.signal && !underWay.has(session)) {
     underWay.add(session);
@@ -74,7 +80,8 @@ export async function callModel<Request extends ModelRequest>(
     const watch = { onStart, onText: () => prepared.markDelivered?.(), silence: prepared.silence };
     response = await watchingModel(watch, async () => handler(changed)).catch((error: unknown) => {
       // A middleware inside this one has refused the request.
-      if (!wasCalled && MiddlewareError.isInstance(error)) Object.assign(run, { input, judging, hasFailed: false });
+      if (!wasCalled && MiddlewareError.isInstance(error))
+        Object.assign(run, { input, roundId, judging, hasFailed: false });
       throw error;
     });
     const message = messagesOf(response)[0] as AIMessage;

@@ -19,8 +19,12 @@ export interface Run {
   /** What the hooks have yet to pass. */
   judging: "input" | "answer" | "results" | undefined;
   input?: Input;
+  /** The stored answer whose results an earlier run left unjudged. */
+  roundId?: string;
   /** The graph's step that took the input. */
   startStep?: number;
+  /** Another `beforeAgent` hook ran before ours. */
+  isAfterHook?: boolean;
   /** How many other hooks ran before the model. */
   hookSteps?: number;
   /** The graph's settings at our last hook. */
@@ -39,6 +43,7 @@ export interface Run {
 export interface Judged {
   judging: Run["judging"];
   input?: { stored: Array<{ id: string }> };
+  roundId?: string;
   /** The answer is only in the graph. */
   isWithdrawn?: boolean;
 }

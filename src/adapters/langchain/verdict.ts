@@ -8,14 +8,15 @@ import { fromAnswer, fromLangchainMessage } from "./from-langchain-message.js";
 import { type Judged, messagesOfRun, type Run, runsBySession } from "./run.js";
 import { endRun, recentAnswers, retractLatest } from "./run-end.js";
 import { keepInput } from "./run-input.js";
-import { judgedAtPause, notePause } from "./run-pause.js";
+import { judgedAtPause, notePause, noteUnchecked } from "./run-pause.js";
+import { unseenRound } from "./run-round.js";
 import { LIMIT, type Stop, stopBy, stopOf } from "./run-stop.js";
 
-/** Stores what the hooks have made of the input, or of the last round of tools. */
+/** Stores what the hooks have made of the input, and of the last round of tools. */
 export async function keepJudged(session: Session, run: Run, state: BaseMessage[]): Promise<void> {
   if (run.input) await keepInput(session, run.input, state);
-  else if (run.judging === "results") await keepRound(session, run, state);
-  run.input = run.judging = undefined;
+  if (run.judging === "results") await keepRound(session, run, state);
+  run.input = run.roundId = run.judging = undefined;
 }
 
 async function keepRound(session: Session, { texts }: Run, state: BaseMessage[]): Promise<void> {
@@ -25,11 +26,10 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
   const results = state.slice(at + 1).filter(ToolMessage.isInstance);
   const isSame = (id: string | undefined, text: string): boolean => (texts.get(id) ?? text) === text;
   if (isSame(answer.id, answer.text) && results.every(({ tool_call_id, text }) => isSame(tool_call_id, text))) return;
-  const answers = await recentAnswers(session);
-  const stored = answers.at(-1);
-  if (!stored || isFinalAnswer(stored.message)) return;
+  const stored = await unseenRound(session);
+  if (!stored) return;
   const isKept = isSame(answer.id, answer.text);
-  await retractLatest(session, isKept ? [stored] : answers);
+  await (isKept ? session.retract(stored.id) : retractLatest(session, await recentAnswers(session)));
   const again = isKept ? stored.message : fromAnswer(answer);
   // Results that came in one write with their call would be taken for late ones of the retracted answer.
   await session.append({ ...again, usage: undefined });
@@ -40,7 +40,8 @@ async function keepRound(session: Session, { texts }: Run, state: BaseMessage[])
 async function block(session: Session, run: Judged, settle: boolean): Promise<void> {
   for (const { id } of run.input?.stored ?? []) await session.retract(id);
   if (run.judging === "input") return;
-  if (!run.isWithdrawn) {
+  if (run.roundId) await session.retract(run.roundId);
+  else if (!run.isWithdrawn) {
     const answers = await recentAnswers(session);
     const answer = answers.at(-1);
     if (!answer?.isCurrent) return;
@@ -60,7 +61,7 @@ export async function pass(session: Session, run: Run): Promise<void> {
 export async function finishRun(session: Session, run: Run, state: BaseMessage[], jumped: boolean): Promise<void> {
   const last = state.at(-1);
   const refusal = AIMessage.isInstance(last) && !last.tool_calls?.length && !run.texts.has(last.id) ? last : undefined;
-  const isBlocked = run.judging === "input" || (jumped && (refusal !== undefined || run.judging === "results"));
+  const isBlocked = run.input !== undefined || (jumped && (refusal !== undefined || run.judging === "results"));
   if (run.judging && isBlocked && !LIMIT.test(refusal?.text ?? "")) await block(session, run, !refusal);
   else await keepJudged(session, run, state);
   run.owesPass = (await endRun(session, run, state)) || run.owesPass;
@@ -73,7 +74,7 @@ export async function finishRun(session: Session, run: Run, state: BaseMessage[]
     await session.append({ role: "assistant", content: last.text, stopReason: "stop" });
   if (!watchOf(session)) await pass(session, run);
   run.ending = last;
-  run.input = undefined;
+  run.input = run.roundId = undefined;
   // Hooks that come after this one may still object.
   run.judging = refusal || !AIMessage.isInstance(last) ? undefined : "answer";
 }
@@ -92,14 +93,14 @@ export async function afterWork(given: object, outcome: WorkOutcome): Promise<vo
     // The failing turn withdraws a final answer itself, and leaves its question waiting.
     if (stop === "failed" && (await recentAnswers(session)).at(-1)?.message.provisional && judged?.judging === "answer")
       return;
-    if (judged && isBlockedBy(stop, judged))
-      await block(session, judged, stop === "refused" || judged.judging === "results");
+    if (judged && isBlockedBy(stop, judged)) await block(session, judged, stop === "refused");
+    else if (judged && !run && watchOf(session)?.hasInput) await noteUnchecked(session, judged);
   } else if (run && ("value" in outcome || run.ending)) await settle(session, run);
 }
 
-/** Input that a hook failed to judge waits, and the next run shows it to the hooks again. Nothing else is shown twice. */
+/** Input and results that a hook failed to judge wait, and the next run shows them again. An answer is asked for anew. */
 const isBlockedBy = (stop: Stop, { judging }: Judged): boolean =>
-  judging !== undefined && (stop === "refused" || (stop === "failed" && judging !== "input"));
+  judging !== undefined && (stop === "refused" || (stop === "failed" && judging === "answer"));
 
 /** What was before a hook that threw ahead of our first one: the turn's own message, or what a run had paused on. */
 async function judgedWithoutUs(session: Session): Promise<Judged | undefined> {

@@ -30,6 +30,8 @@ export interface Arrival {
   answer: boolean;
   /** The channel's id for it, as the host gave it. */
   messageId?: string;
+  /** It takes the place of a stored message, and so is no duplicate of that. */
+  isCopy?: boolean;
 }
 
 export function sourceOf({ parsed }: Address, given?: TurnOptions["source"]): NonNullable<TurnOptions["source"]> {
@@ -97,9 +99,9 @@ export function activityOf({ address, message }: Arrival, now: number): Partial<
 /** An arrival as an inbox holds it. */
 export type Queued = Omit<Arrival, "address">;
 
-export function queuedLine({ id, target, message, answer }: Arrival, key: string): string {
+export function queuedLine({ id, target, message, answer, isCopy }: Arrival, key: string): string {
   // An id may be a bigint, and means the same as text.
-  return JSON.stringify({ threadkeep: { key }, id, target, message, answer }, (_, value) =>
+  return JSON.stringify({ threadkeep: { key }, id, target, message, answer, isCopy }, (_, value) =>
     typeof value === "bigint" ? String(value) : value,
   );
 }

@@ -54,8 +54,8 @@ export interface OpenTurn {
   /** No model call is needed: the message is a duplicate or a command, or nothing waits. Go straight to `end`. */
   handled: boolean;
   /** Makes the turn durable, unlocks, and rethrows any write that failed. Calling it again gives the same outcome.
-   * Say if the work `failed`, which a cron job's record then shows. */
-  end(outcome?: { failed?: boolean }): Promise<TurnResult>;
+   * Say if the work `failed`, which a cron job's record then shows, or give its `error`, which an adapter can read too. */
+  end(outcome?: { failed?: boolean; error?: unknown }): Promise<TurnResult>;
 }
 
 /** Text or a user message. `null` goes on with whatever is waiting. */

@@ -35,7 +35,7 @@ export async function addToInbox(
   const line = queuedLine({ ...arrival, message: { ...message, timestamp: message.timestamp ?? now() } }, handle.key);
   const item: InboxItem = {
     id,
-    messageId: message.idempotencyKey,
+    messageId: arrival.isCopy ? undefined : message.idempotencyKey,
     bytes: line.length,
     answer,
     command,
@@ -134,7 +134,7 @@ export async function takeFromInbox(
       items.filter((item) => left.has(item.id) && isNew(item)),
     );
     const arrivals = queued
-      .filter(({ message }) => isHandled(conversation, message.idempotencyKey) === undefined)
+      .filter(({ message, isCopy }) => isCopy || isHandled(conversation, message.idempotencyKey) === undefined)
       .map((one) => routed(runtime, one));
     const entries = await storeReceived(task, arrivals, lock);
     await leaveInbox(conversation, lock, items);

@@ -12,14 +12,15 @@ import { setWatch, type TurnWatch, tellListeners } from "../../shared/turn-watch
 import type { CronRun } from "../../store/cron-runs.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { isFinalAnswer } from "../../transcript/message.js";
+import { newEntryId } from "../../transcript/entry.js";
+import { isFinalAnswer, type UserMessage } from "../../transcript/message.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
 import type { Task, TurnHooks } from "../core/task.js";
 import { releaseAndMaintain, runTask, surveyOf, taskOn } from "../core/task.js";
 import type { OpenTurn, TurnResult } from "../core/turn-types.js";
 import { cronJobOf, finishRun } from "../lifecycle/cron.js";
-import { itemsFor, takeFromInbox, waitingChatOf } from "../lifecycle/inbox.js";
+import { addToInbox, itemsFor, takeFromInbox, waitingChatOf } from "../lifecycle/inbox.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
 import { SessionMethods } from "../session/session-methods.js";
 import type { Admission, Inbound } from "./admit.js";
@@ -94,7 +95,11 @@ export class Turn implements TurnHooks {
       control.signal,
     );
     const reopen = (id: string): Promise<unknown> => handle.append(() => [withdrawalDraft(id)], control.signal);
-    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false, reopen };
+    const defer = (message: UserMessage, answer: boolean): Promise<unknown> => {
+      const arrival = { id: newEntryId(), target: handle.key, address: inbound.address, message, answer, isCopy: true };
+      return addToInbox(this.task(), arrival, undefined);
+    };
+    this.adapter = { hasInput: inbound.arrival !== undefined, hasStepped: false, holdsInbox: false, reopen, defer };
     setWatch(this.session, this.adapter);
   }
 
@@ -152,15 +157,15 @@ export class Turn implements TurnHooks {
       session: this.session,
       handled: this.admission.outcome !== undefined,
       end: (outcome) => {
-        ended ??= this.endDetached(!outcome?.failed);
+        ended ??= this.endDetached(!outcome?.failed && outcome?.error === undefined, outcome?.error);
         return ended;
       },
     };
   }
 
-  private async endDetached(succeeded: boolean): Promise<TurnResult> {
+  private async endDetached(succeeded: boolean, error: unknown): Promise<TurnResult> {
     try {
-      if (!this.ending) await tellListeners(this.session, { value: undefined });
+      if (!this.ending) await tellListeners(this.session, error === undefined ? { value: undefined } : { error });
     } catch (error) {
       await this.end(false).catch(() => {});
       throw error;
