@@ -36,7 +36,7 @@ export async function addToInbox(
   const line = queuedLine({ ...arrival, message: { ...message, timestamp: message.timestamp ?? now() } }, handle.key);
   const item: InboxItem = {
     id,
-    messageId: message.idempotencyKey,
+    messageId: arrival.isCopy ? undefined : message.idempotencyKey,
     bytes: line.length,
     answer,
     command,
@@ -136,7 +136,7 @@ export async function takeFromInbox(
     );
     const arrivals: Arrival[] = [];
     for (const one of queued)
-      if ((await wasHandled(conversation, one.message.idempotencyKey)) === undefined)
+      if (one.isCopy || (await wasHandled(conversation, one.message.idempotencyKey)) === undefined)
         arrivals.push(routed(runtime, one));
     const entries = await storeReceived(task, arrivals, lock);
     await leaveInbox(conversation, lock, items);
