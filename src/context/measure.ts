@@ -86,7 +86,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const calibration = (): Calibration => {
     learned ??= calibrate(
       prior,
-      growthOf(view, reports, countOf, outgoing),
+      growthOf(view, reports, countOf, outgoing, sizer),
       options.refusal ?? wholeRequest(view, reports),
     );
     return learned;
@@ -168,32 +168,47 @@ function replayedTokens(message: AssistantMessage): number | undefined {
   return tokens > 0 && tokens * MOST_CHARS_PER_TOKEN >= bytesOf(message) - 200 ? tokens : undefined;
 }
 
+const isAsStored = (item: Item): boolean =>
+  item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0 && !compactsOnServer(item);
+
+/** By the later item of a round that was sent whole. Every request would otherwise study the same rounds again. */
+const studied = new WeakMap<Item, { from: Item; sizer: Sizer; growth: Observation | undefined }>();
+
 /** What was added between each two reports, by both counts. */
 function growthOf(
   { items, edits }: View,
   reports: readonly Report[],
   countOf: (item: Item) => number,
   outgoing: Pick<Outgoing, "messageOf">,
+  sizer: Sizer,
 ): Observation[] {
-  const isAsStored = (item: Item): boolean =>
-    item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0 && !compactsOnServer(item);
-  const growth: Observation[] = [];
-  reports.forEach((later, index) => {
-    const earlier = reports[index - 1];
-    const answer = earlier && replayedTokens(earlier.message);
-    if (!earlier || answer === undefined || wasReworked(earlier) || wasReworked(later) || compactsOnServer(later.item))
-      return;
-    const [before, after] = [earlier.item.entry.threadkeep?.request, later.item.entry.threadkeep?.request];
+  const study = (earlier: Report, later: Report, isSentWhole: boolean): Observation | undefined => {
+    const answer = replayedTokens(earlier.message);
+    if (answer === undefined || wasReworked(earlier) || wasReworked(later) || compactsOnServer(later.item))
+      return undefined;
+    const before = earlier.item.entry.threadkeep?.request;
+    const after = later.item.entry.threadkeep?.request;
     const round = items.slice(earlier.at, later.at);
     const wasEdited = edits.some((edit) => edit > earlier.item.follows && edit <= later.item.follows);
-    if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return;
+    if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return undefined;
     // With both requests on record, a resumed conversation need not count its results again.
     // But the later count may include thinking that is no longer sent, which would pass for growth.
-    const isSentWhole = outgoing.messageOf(earlier.item) === earlier.message;
     const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf);
-    growth.push({ counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer });
+    return { counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer };
+  };
+  const all: Observation[] = [];
+  reports.forEach((later, index) => {
+    const earlier = index > 0 && reports[index - 1];
+    if (!earlier) return;
+    const isSentWhole = outgoing.messageOf(earlier.item) === earlier.message;
+    const known = studied.get(later.item);
+    const isKnown = isSentWhole && known?.from === earlier.item && known.sizer === sizer;
+    const growth = isKnown ? known.growth : study(earlier, later, isSentWhole);
+    const isOnRecord = earlier.item.entry.threadkeep?.request && later.item.entry.threadkeep?.request;
+    if (!isKnown && isSentWhole && isOnRecord) studied.set(later.item, { from: earlier.item, sizer, growth });
+    if (growth) all.push(growth);
   });
-  return growth;
+  return all;
 }
 
 /** The last request of text alone, by both counts, unless a compaction has taken it into account already. */

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import PQueue from "p-queue";
 import type { ModelSpec } from "../budget/model.js";
 import type { Frame } from "../budget/sizer.js";
 import { buildView, type View } from "../context/view.js";
+import { acquire } from "../shared/abort.js";
 import { hasCode } from "../shared/error.js";
+import { Line } from "../shared/line.js";
 import { numberOrZero } from "../shared/numbers.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock, RowWriteOptions, Snapshot, Storage } from "../storage/storage.js";
@@ -49,7 +50,7 @@ export class Conversation {
   hasNewRow = false;
   /** What its first row takes from a parent that its key does not name. */
   descent: Partial<SessionEntry> | undefined;
-  readonly turns = new PQueue({ concurrency: 1 });
+  readonly turns = new Line();
   /** Keeps messages that are received at the same time in the order of their calls. */
   readonly arrivals = new Serial();
   readonly compaction = new CompactionState();
@@ -92,9 +93,11 @@ export class Conversation {
     return this.usableLog?.view ?? EMPTY_VIEW;
   }
 
-  /** Waits to be at the head of the turns, and gives the function with which to leave. */
-  queueUp(priority: number): Promise<() => void> {
-    return new Promise((arrive) => void this.turns.add(() => new Promise<void>(arrive), { priority }));
+  /** Takes the head of the turns, which the caller then has to leave. Gives a promise if that means a wait. */
+  queueUp(signal: AbortSignal | undefined, isUrgent = false): Promise<void> | undefined {
+    signal?.throwIfAborted();
+    const wait = this.turns.enter(isUrgent);
+    return wait && acquire(wait, signal, () => this.turns.leave());
   }
 
   /** The next read or write reloads first. */
@@ -124,17 +127,19 @@ export class Conversation {
   }
 
   /** Runs `work` when no other write or reload is under way. */
-  write<T>(lock: Lock, work: () => Promise<T>): Promise<T> {
-    return this.io.run(async () => {
-      try {
-        if (this.inDoubt) await this.reload();
-        return await work();
-      } catch (error) {
-        this.inDoubt = true;
-        if (hasCode(error, "SESSION_LOST")) this.keyLock.forget(lock);
-        throw error;
-      }
-    });
+  async write<T>(lock: Lock, work: () => Promise<T>): Promise<T> {
+    const wait = this.io.enter();
+    if (wait) await wait;
+    try {
+      if (this.inDoubt) await this.reload();
+      return await work();
+    } catch (error) {
+      this.inDoubt = true;
+      if (hasCode(error, "SESSION_LOST")) this.keyLock.forget(lock);
+      throw error;
+    } finally {
+      this.io.leave();
+    }
   }
 
   /** Call inside `write`. It starts the session if this is its first entry. */

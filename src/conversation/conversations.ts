@@ -76,7 +76,7 @@ export class Conversations implements HandleSource {
     const conversation = this.inUse.get(key)?.conversation;
     return (
       conversation !== undefined &&
-      (conversation.turns.size + conversation.turns.pending > 0 ||
+      (conversation.turns.length > 0 ||
         conversation.compaction.isRunning ||
         conversation.compaction.background !== undefined)
     );

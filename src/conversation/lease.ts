@@ -1,4 +1,4 @@
-import { abortable, acquire } from "../shared/abort.js";
+import { abortable } from "../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { fairShare, isWithinSlice } from "../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
@@ -67,7 +67,7 @@ export class Lease {
 
   /** Waits for the key's earlier turns, and then for its lock. */
   async begin(signal: AbortSignal | undefined, waits: boolean): Promise<void> {
-    this.noteWrite((await this.takeKey(signal, 0, waits)).conversation);
+    this.noteWrite((await this.takeKey(signal, false, waits)).conversation);
   }
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
@@ -84,22 +84,21 @@ export class Lease {
 
   /** `aside` gives what to keep on a side branch if the turn turns out to be lost. */
   write<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose = () => []): Promise<T> {
-    const noteFailure = (error: unknown): never => {
-      const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
-      if (!wasRefused && !signal?.aborted) this.failure ??= error;
-      throw error;
-    };
-    return this.enqueue(() => this.retrying(() => this.attempt(work, signal, aside)).catch(noteFailure));
+    return this.enqueue(
+      () => this.attempt(work, signal, aside),
+      (error) => {
+        const wasRefused = hasCode(error, "LIMIT_EXCEEDED") || hasCode(error, "INVALID_ARGUMENT");
+        if (!wasRefused && !signal?.aborted) this.failure ??= error;
+      },
+    );
   }
 
   /** For what must be done as a turn ends, even if the conversation has moved on without it. */
   writeRegardless<T>(work: Write<T>): Promise<T> {
-    return this.enqueue(() =>
-      this.retrying(async () => {
-        const { conversation, lock } = await this.withKey(undefined);
-        return conversation.write(lock, () => work(conversation, lock));
-      }),
-    );
+    return this.enqueue(async () => {
+      const { conversation, lock } = await this.withKey(undefined);
+      return conversation.write(lock, () => work(conversation, lock));
+    });
   }
 
   /** The session that the turn was writing to when it was lost. */
@@ -128,25 +127,29 @@ export class Lease {
   }
 
   /** A step that nobody waited for can outlive its turn. It then holds the key only for each operation. */
-  private enqueue<T>(operation: () => Promise<T>): Promise<T> {
-    return this.operations.run(async () => {
+  private async enqueue<T>(operation: () => Promise<T>, onFailure?: (error: unknown) => void): Promise<T> {
+    const wait = this.operations.enter();
+    if (wait) await wait;
+    try {
       const pause = fairShare("underWay");
       if (pause) await pause;
-      try {
-        return await operation();
-      } finally {
-        if (this.isOver) await this.releaseKey();
-      }
-    });
+      return await operation();
+    } catch (error) {
+      return await this.retry(operation, error).catch((failure) => {
+        onFailure?.(failure);
+        throw failure;
+      });
+    } finally {
+      if (this.isOver) await this.releaseKey().finally(() => this.operations.leave());
+      else this.operations.leave();
+    }
   }
 
   /** If the storage has taken the lock away, takes it again and tries once more. */
-  private retrying<T>(write: () => Promise<T>): Promise<T> {
-    return write().catch(async (error) => {
-      if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
-      await this.releaseKey();
-      return write();
-    });
+  private async retry<T>(operation: () => Promise<T>, error: unknown): Promise<T> {
+    if (this.isLost || !hasCode(error, "SESSION_LOST")) throw error;
+    await this.releaseKey();
+    return operation();
   }
 
   private async attempt<T>(work: Write<T>, signal: AbortSignal | undefined, aside: Compose): Promise<T> {
@@ -200,23 +203,25 @@ export class Lease {
   private async withKey(signal: AbortSignal | undefined): Promise<HeldKey> {
     signal?.throwIfAborted();
     if (this.held) return this.held;
-    const held = await this.takeKey(signal, 1);
+    const held = await this.takeKey(signal, true);
     this.isLost ||= this.lastWrite !== undefined && hasMovedOn(held.conversation, this.lastWrite);
     return held;
   }
 
-  private async takeKey(signal: AbortSignal | undefined, priority: number, waits = true): Promise<HeldKey> {
+  private async takeKey(signal: AbortSignal | undefined, isUrgent: boolean, waits = true): Promise<HeldKey> {
     const conversation = this.holder.keep();
-    let leaveQueue = (): void => {};
+    let isAtHead = false;
     const leave = (): void => {
       if (conversation.holder === this.waiter) conversation.holder = undefined;
-      leaveQueue();
+      if (isAtHead) conversation.turns.leave();
       this.holder.letGo();
     };
     try {
       if (waits) this.refuseEndlessWait(conversation);
-      else if (conversation.turns.size + conversation.turns.pending > 0) throw keyIsBusy();
-      leaveQueue = await this.queueFor(conversation, signal, priority);
+      else if (conversation.turns.length > 0) throw keyIsBusy();
+      const wait = conversation.queueUp(signal, isUrgent);
+      if (wait) await this.waitAt(conversation, wait);
+      isAtHead = true;
       conversation.holder = this.waiter;
       await fairShare("underWay");
       const { lock, wasHeld, release } = await conversation.keyLock.hold(signal, waits);
@@ -242,7 +247,7 @@ export class Lease {
           "running turn was given, or start the new turn after that one has ended.",
       );
     }
-    if (turns.size >= MAX_QUEUED_TURNS) {
+    if (turns.length > MAX_QUEUED_TURNS) {
       throw new ThreadkeepError(
         "LIMIT_EXCEEDED",
         `${MAX_QUEUED_TURNS} turns are waiting on ${key} already. Try again later.`,
@@ -250,14 +255,10 @@ export class Lease {
     }
   }
 
-  private async queueFor(
-    conversation: Conversation,
-    signal: AbortSignal | undefined,
-    priority: number,
-  ): Promise<() => void> {
+  private async waitAt(conversation: Conversation, wait: Promise<void>): Promise<void> {
     this.waiter.queuedAt = conversation;
     try {
-      return await acquire(conversation.queueUp(priority), signal, (leaveQueue) => leaveQueue());
+      await wait;
     } finally {
       this.waiter.queuedAt = undefined;
     }

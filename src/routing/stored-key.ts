@@ -77,6 +77,8 @@ export async function findStoredKey(address: Address, getRow: GetRow): Promise<s
   let candidates = identity ? [...spellings, own] : [own, ...spellings];
   if (given !== undefined && given !== key) candidates = [{ key: given }, ...candidates];
   const canBeDisplaced = route !== undefined || hostId !== undefined || isParentless;
+  // With one spelling that nobody else can have, the rows have nothing to decide.
+  if (candidates.length === 1 && !canBeDisplaced) return key;
   const taken = new Set<string>();
   for (let apart = ""; candidates.length > 0; apart += APART) {
     for (const candidate of candidates) {

@@ -1,29 +1,24 @@
-/** Runs tasks one at a time, in order. A turn passes through dozens of these, which is too many for a `PQueue`. */
-export class Serial {
-  private last: Promise<void> | undefined;
+import { Line } from "./line.js";
+
+/** Runs tasks one at a time, in order. */
+export class Serial extends Line {
+  private whenIdle: Array<() => void> | undefined;
 
   get isIdle(): boolean {
-    return this.last === undefined;
+    return this.length === 0;
   }
 
-  /** When idle, it starts the task at once. */
-  async run<T>(task: () => Promise<T>): Promise<T> {
-    const before = this.last;
-    let finish = (): void => {};
-    const own = new Promise<void>((resolve) => {
-      finish = resolve;
-    });
-    this.last = own;
-    try {
-      if (before) await before;
-      return await task();
-    } finally {
-      if (this.last === own) this.last = undefined;
-      finish();
-    }
+  override leave(): void {
+    super.leave();
+    if (this.whenIdle && this.isIdle) for (const resolve of this.whenIdle.splice(0)) resolve();
   }
 
   async onIdle(): Promise<void> {
-    while (this.last) await this.last;
+    while (!this.isIdle) {
+      await new Promise<void>((resolve) => {
+        this.whenIdle ??= [];
+        this.whenIdle.push(resolve);
+      });
+    }
   }
 }

@@ -1,21 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod";
 import { ThreadkeepError } from "../shared/error.js";
+import { aName, aNumber, anObject, enforce, fields, oneOf } from "../shared/field-rules.js";
 import { copyJson } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
-import { validate } from "../shared/validate.js";
 import { checkSessionId } from "../transcript/log-name.js";
 import { withTimes } from "./carry-over.js";
 import type { SessionEntry } from "./session-entry.js";
 
-const anyObject = z.object({});
-const time = z.number().optional();
-const patchSchema = z.object({
-  sessionStartedAt: time,
-  lastInteractionAt: time,
-  owner: z.string().min(1).optional(),
-  sendPolicy: z.enum(["allow", "deny"]).optional(),
-  chatType: z.enum(["direct", "group", "channel", "room"]).optional(),
+const patchRule = fields({}, {
+  sessionStartedAt: aNumber,
+  lastInteractionAt: aNumber,
+  owner: aName,
+  sendPolicy: oneOf("allow", "deny"),
+  chatType: oneOf("direct", "group", "channel", "room"),
 });
 
 type Patch = Partial<SessionEntry>;
@@ -46,15 +43,16 @@ function copyPatch(patch: Patch): Patch {
       "The function given to update runs under a lock, so it cannot be async.",
     );
   }
-  validate(anyObject, patch, "INVALID_ARGUMENT", "row update");
+  enforce(anObject, patch, "INVALID_ARGUMENT", "row update");
   const copy = storableCopy(patch, "INVALID_ARGUMENT", "row update") as Patch;
   const cleared = Object.keys(patch).filter((field) => !Object.hasOwn(copy, field));
+  if (cleared.length === 0) return copy;
   return { ...copy, ...Object.fromEntries(cleared.map((field) => [field, undefined])) };
 }
 
 function patchRow(row: SessionEntry, patch: Patch): SessionEntry {
   const changed = Object.fromEntries(Object.entries(patch).filter(([field, value]) => value !== row[field]));
-  validate(patchSchema, changed, "INVALID_ARGUMENT", "row update");
+  enforce(patchRule, changed, "INVALID_ARGUMENT", "row update");
   if ("sessionId" in changed) checkSessionId(changed.sessionId);
   if ("sessionId" in changed || "sessionFile" in changed) {
     throw new ThreadkeepError(

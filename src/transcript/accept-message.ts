@@ -1,6 +1,6 @@
+import { enforce } from "../shared/field-rules.js";
 import { isObject } from "../shared/json.js";
 import { storableCopy } from "../shared/storable.js";
-import { validate } from "../shared/validate.js";
 import { refuseForeignShape } from "./foreign-shapes.js";
 import {
   type AssistantMessage,
@@ -12,7 +12,7 @@ import {
   type ToolResultMessage,
   type Usage,
 } from "./message.js";
-import { messageSchemas } from "./message-schemas.js";
+import { anyBlock, completeCall, fieldsOfBlock, wholeMessage } from "./message-rules.js";
 import { removeCacheMarks, toStoredBlock } from "./stored-block.js";
 import { completeCost } from "./usage.js";
 
@@ -26,19 +26,18 @@ export type MessageInput =
 export function checkMessage(input: unknown): MessageInput {
   const message = storableCopy(input, "INVALID_MESSAGE", "message") as MessageInput;
   refuseForeignShape(message);
-  const { message: whole, anyBlock, completeCall, fieldsOfBlock } = messageSchemas();
-  validate(whole, message, "INVALID_MESSAGE", "message");
+  enforce(wholeMessage, message, "INVALID_MESSAGE", "message");
   // An answer that was cut off may hold half a call. It is stored as it came, and never sent.
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
   removeCacheMarks(message);
   blocks.forEach((given, index) => {
     if (!isObject(given) || typeof given.type !== "string")
-      validate(anyBlock, given, "INVALID_MESSAGE", `block at content.${index}`);
+      enforce(anyBlock, given, "INVALID_MESSAGE", `block at content.${index}`);
     const block = toStoredBlock(given);
     blocks[index] = block;
-    const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
-    if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
+    const rule = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
+    if (rule) enforce(rule, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });
   return message;
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { aName, arrayOf, aString, enforce, expecting, fields, oneOf, type Rule } from "../../shared/field-rules.js";
 import { lazy } from "../../shared/memo.js";
 import { aFunction, validate } from "../../shared/validate.js";
 import { modelSchema } from "./options.js";
@@ -8,7 +9,8 @@ const signal = z.instanceof(AbortSignal).optional();
 const flag = z.boolean().optional();
 const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
 
-const messageId = z.string().min(1).max(1024).optional();
+const LONGEST_ID = 1024;
+const messageId = z.string().min(1).max(LONGEST_ID).optional();
 const pageSize = (): z.ZodType => z.union([z.number().int().positive(), z.literal(Infinity)]).optional();
 const page = lazy(() =>
   z.strictObject({
@@ -18,26 +20,30 @@ const page = lazy(() =>
   }),
 );
 
+const aSignal = expecting("an AbortSignal", (value) => value instanceof AbortSignal);
+const anId = expecting(
+  `a string of 1 to ${LONGEST_ID} characters`,
+  (value) => typeof value === "string" && value !== "" && value.length <= LONGEST_ID,
+);
+const ownModel = lazy(() => z.object({ model: modelSchema }));
+const aModel: Rule = (model) =>
+  typeof model === "string" ? aName(model) : void validate(ownModel(), { model }, "INVALID_ARGUMENT", "options for step");
+const optionsOf = (optional: Record<string, Rule>): Rule => fields({}, { signal: aSignal, ...optional }, true);
+
+/** Of the calls that every turn makes. */
+const RULES = {
+  "this call": optionsOf({}),
+  step: optionsOf({ system: aString, tools: arrayOf(fields({ name: aName }, { description: aString })), model: aModel }),
+  turn: optionsOf({
+    source: oneOf("user", "heartbeat", "cron", "exec"),
+    resumeSessionId: aString,
+    messageId: anId,
+    replace: anId,
+    send: expecting("a function", (value) => typeof value === "function"),
+  }),
+};
+
 const SCHEMAS = {
-  "this call": lazy(() => z.strictObject({ signal })),
-  step: lazy(() =>
-    z.strictObject({
-      signal,
-      system: z.string().optional(),
-      tools: z.array(z.object({ name: z.string().min(1), description: z.string().optional() })).optional(),
-      model: z.union([z.string().min(1), modelSchema]).optional(),
-    }),
-  ),
-  turn: lazy(() =>
-    z.strictObject({
-      signal,
-      source: z.enum(["user", "heartbeat", "cron", "exec"]).optional(),
-      resumeSessionId: z.string().optional(),
-      messageId,
-      replace: messageId,
-      send: aFunction.optional(),
-    }),
-  ),
   receive: lazy(() => z.strictObject({ signal, messageId, answer: flag })),
   list: lazy(() =>
     z.strictObject({
@@ -62,9 +68,15 @@ const SCHEMAS = {
   messages: page,
 };
 
+type Method = keyof typeof RULES | keyof typeof SCHEMAS;
+
+const hasRule = (method: Method): method is keyof typeof RULES => method in RULES;
+
 /** Refuses options that are of the wrong type or misspelt. Gives a copy, since the host may reuse its object. */
-export function checkArguments<T extends object>(method: keyof typeof SCHEMAS, options: T): T {
-  validate<unknown>(SCHEMAS[method](), options, "INVALID_ARGUMENT", `options for ${method}`);
+export function checkArguments<T extends object>(method: Method, options: T): T {
+  const subject = `options for ${method}`;
+  if (hasRule(method)) enforce(RULES[method], options, "INVALID_ARGUMENT", subject);
+  else validate<unknown>(SCHEMAS[method](), options, "INVALID_ARGUMENT", subject);
   return { ...options };
 }
 

@@ -1,7 +1,7 @@
 import { refuseInsideCallback } from "../../conversation/callback-guard.js";
 import { Handle } from "../../conversation/handle.js";
 import { takeRow } from "../../conversation/take-row.js";
-import { abortable, acquire } from "../../shared/abort.js";
+import { abortable } from "../../shared/abort.js";
 import { holding } from "../../storage/holding.js";
 import type { Lock } from "../../storage/storage.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
@@ -106,11 +106,11 @@ async function withTurnsStopped<T>(
   runtime.endings.note("erased", key);
   await abortable(stopTurn(), signal);
   void conversation.holder?.turn?.abort();
-  const leave = await stopping(acquire(conversation.queueUp(0), signal, (leaveQueue) => leaveQueue()));
+  await stopping(Promise.resolve(conversation.queueUp(signal)));
   try {
     return await holding(await stopping(storage.lock(key, { acquireTimeoutMs, staleMs, signal })), work);
   } finally {
     conversation.forget();
-    leave();
+    conversation.turns.leave();
   }
 }

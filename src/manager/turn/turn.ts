@@ -73,6 +73,7 @@ export class Turn implements TurnHooks {
   private delivery: Delivery | undefined;
   /** The row as the turn last saw it. */
   private row: SessionEntry | undefined;
+  private ownTask: Task | undefined;
   private ending: Promise<TurnResult> | undefined;
 
   constructor(
@@ -184,7 +185,8 @@ export class Turn implements TurnHooks {
 
   /** For the turn's own work. The host's calls have a signal of their own too, and count as steps of the turn. */
   private task(): Task {
-    return this.taskWith(this.control.signal, undefined);
+    this.ownTask ??= this.taskWith(this.control.signal, undefined);
+    return this.ownTask;
   }
 
   private taskWith(signal: AbortSignal | undefined, turn: TurnHooks | undefined): Task {

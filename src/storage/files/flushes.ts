@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import PQueue from "p-queue";
+import { Line } from "../../shared/line.js";
 import { WAITERS_PER_TICK } from "../pause.js";
 
 /** Each has a file open. Twice Node's thread pool keeps that busy, and few finish in one turn of the event loop. */
@@ -12,7 +12,7 @@ interface Group {
 
 /** Flushes, a few at a time. Callers share one that has not begun yet, since it will cover all that they wrote. */
 export class Flushes {
-  readonly #queue = new PQueue({ concurrency: MAX_RUNNING });
+  readonly #line = new Line(MAX_RUNNING);
   readonly #waiting = new Map<string, Group>();
 
   run(path: string, flush: (path: string) => Promise<void>): Promise<void> {
@@ -22,7 +22,7 @@ export class Flushes {
       return joined.done;
     }
     let hasBegun = false;
-    const done = this.#queue.add(() => {
+    const done = this.#line.run(() => {
       hasBegun = true;
       this.#waiting.delete(path);
       return flush(path);

@@ -27,14 +27,15 @@ const own = (fields: JsonObject, name: string): unknown => (Object.hasOwn(fields
 const same = (a: unknown, b: unknown): boolean =>
   a === b || (typeof a === "object" && typeof b === "object" && JSON.stringify(a) === JSON.stringify(b));
 
+function put(fields: JsonObject, name: string, value: unknown): void {
+  // Assigning `__proto__` would set the prototype.
+  if (name === "__proto__") Object.defineProperty(fields, name, { value, enumerable: true });
+  else fields[name] = value;
+}
+
 function pick(fields: Fields, keep: (name: string) => boolean): Fields {
   const picked: JsonObject = {};
-  for (const name of Object.keys(fields)) {
-    if (name !== "sessionId" && !keep(name)) continue;
-    // Assigning `__proto__` would set the prototype.
-    if (name === "__proto__") Object.defineProperty(picked, name, { value: fields[name], enumerable: true });
-    else picked[name] = fields[name];
-  }
+  for (const name of Object.keys(fields)) if (name === "sessionId" || keep(name)) put(picked, name, fields[name]);
   return picked as Fields;
 }
 
@@ -42,15 +43,27 @@ function pick(fields: Fields, keep: (name: string) => boolean): Fields {
 export function diffRows(key: string, before: Fields | undefined, after: Fields | undefined): RowPatch | undefined {
   if (before === after) return undefined;
   if (!before || !after) return { key, was: before ?? null, now: after ?? null };
-  const changed = (name: string): boolean => !same(own(before, name), own(after, name));
-  const patch = { key, was: pick(before, changed), now: pick(after, changed) };
-  const names = Object.keys(patch.was).length + Object.keys(patch.now).length;
-  return names > 2 || changed("sessionId") ? patch : undefined;
+  const was: Fields = { sessionId: before.sessionId };
+  const now: Fields = { sessionId: after.sessionId };
+  let isChanged = false;
+  for (const name in after) {
+    const old = own(before, name);
+    if (old === after[name] || same(old, after[name]) || !Object.hasOwn(after, name)) continue;
+    isChanged = true;
+    put(now, name, after[name]);
+    if (old !== undefined) put(was, name, old);
+  }
+  for (const name in before) {
+    if (Object.hasOwn(after, name) || !Object.hasOwn(before, name)) continue;
+    isChanged = true;
+    put(was, name, before[name]);
+  }
+  return isChanged ? { key, was, now } : undefined;
 }
 
 function overlay(row: Fields, was: Fields, now: Fields): Fields {
-  const kept = (name: string): boolean => Object.hasOwn(now, name) || !Object.hasOwn(was, name);
-  return { ...(Object.keys(was).every(kept) ? row : pick(row, kept)), ...now };
+  const removed = Object.keys(was).filter((name) => !Object.hasOwn(now, name));
+  return { ...(removed.length === 0 ? row : pick(row, (name) => !removed.includes(name))), ...now };
 }
 
 /** The row after a patch, or `undefined` for none. A patch never lands on another session or on a deleted row. */
