@@ -102,11 +102,11 @@ export class Outgoing {
   dropsThinkingOfLoop(): boolean {
     const { view, rules } = this;
     const start = view.items.findLastIndex(({ message }) => isFinalAnswer(message)) + 1;
-    const rounds = view.items
-      .slice(start)
-      .filter(({ message }) => message.role === "assistant" && completeCallsOf(message).length > 0);
-    if (rounds.some((item) => hasReasoning(item.stored) && !hasReasoning(this.messageOf(item)))) return true;
-    const [first] = rounds;
+    const loop = view.items.slice(start);
+    const isRound = ({ message }: Item): boolean => message.role === "assistant" && completeCallsOf(message).length > 0;
+    if (loop.some((item) => hasReasoning(item.stored) && isRound(item) && !hasReasoning(this.messageOf(item))))
+      return true;
+    const first = loop.find(isRound);
     if (!rules.loopBeginsWithThinking || first?.message.role !== "assistant") return false;
     // The loop's beginning is in the summary, or was another model's.
     const beginningIsGone = view.summary !== undefined && first === view.items[0];

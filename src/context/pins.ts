@@ -1,4 +1,5 @@
-import { isObject } from "../shared/json.js";
+import { isObject, type JsonObject } from "../shared/json.js";
+import { memoByIdentity } from "../shared/memo.js";
 import type { Draft, Entry } from "../transcript/entry.js";
 import { PIN_TYPE } from "../transcript/marks.js";
 
@@ -15,9 +16,9 @@ export function pinText({ name, text }: Pin): string {
 }
 
 /** A pin replaces an earlier one with the same name or, having none, the same text. */
-export function identityOf({ name, text }: Pin): string {
-  return name === undefined ? `text:${text}` : `name:${name}`;
-}
+export const identityOf: (pin: Pin) => string = memoByIdentity(({ name, text }: Pin) =>
+  name === undefined ? `text:${text}` : `name:${name}`,
+);
 
 /** It is a message, so that other readers of the format show it to the model too. */
 export function pinDraft(pin: Pin): Draft {
@@ -28,13 +29,21 @@ export function unpinDraft(pin: Pin): Draft {
   return { type: "custom", customType: UNPIN_TYPE, data: pin };
 }
 
-/** The pin that an entry sets or removes. */
-export function pinChangeOf(entry: Entry): { pin: Pin; removes: boolean } | undefined {
+interface PinChange {
+  pin: Pin;
+  removes: boolean;
+}
+
+/** The pin that an entry sets or removes: the same object each time, so that it is counted once. */
+export function pinChangeOf(entry: Entry): PinChange | undefined {
   const removes = entry.type === "custom" && entry.customType === UNPIN_TYPE;
   const data = removes ? entry.data : entry.type === "custom_message" && entry.customType === PIN_TYPE && entry.details;
-  if (!isObject(data) || typeof data.text !== "string") return undefined;
-  return { pin: { ...(typeof data.name === "string" && { name: data.name }), text: data.text }, removes };
+  return isObject(data) && typeof data.text === "string" ? { pin: pinIn(data), removes } : undefined;
 }
+
+const pinIn = memoByIdentity(
+  ({ name, text }: JsonObject): Pin => ({ ...(typeof name === "string" && { name }), text: text as string }),
+);
 
 export interface PinsInForce {
   /** Those that the summary carries, in its order. */
@@ -57,12 +66,12 @@ export function pinsInForce(carried: readonly Pin[], branch: readonly Entry[]): 
     if (current.delete(identityOf(change.pin))) edits.push(index);
     if (!change.removes) current.set(identityOf(change.pin), { pin: change.pin, entry });
   });
-  const all = [...current.values()];
-  return {
-    carried: all.flatMap(({ pin, entry }) => (entry ? [] : pin)),
-    set: new Map(all.flatMap(({ pin, entry }) => (entry ? [[entry, pin]] : []))),
-    edits,
-  };
+  const pins: PinsInForce = { carried: [], set: new Map(), edits };
+  for (const { pin, entry } of current.values()) {
+    if (entry) pins.set.set(entry, pin);
+    else pins.carried.push(pin);
+  }
+  return pins;
 }
 
 export function allPins({ carried, set }: PinsInForce): Pin[] {

@@ -1,6 +1,7 @@
 import type { Budget } from "../budget/budget.js";
 import type { ModelSpec } from "../budget/model.js";
 import type { Sizer } from "../budget/sizer.js";
+import { memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
 import { wasInterrupted } from "../transcript/message.js";
 import type { Measure } from "./measure.js";
@@ -57,6 +58,8 @@ export function benefitOfDoubt(survey: Survey): Map<string, number> | undefined 
   return tokensOf(guessed) > room * FULL ? sharedAmong(guessed, room / 2) : undefined;
 }
 
+const pinCounterOf = memoByIdentity((sizer: Sizer) => memoByIdentity((pin: Pin) => sizer.text(pinText(pin)) + 2));
+
 export function pinTokens({ sizer, calibration }: Survey, pins: readonly Pin[]): number {
-  return Math.ceil(sumOf(pins, (pin) => sizer.text(pinText(pin)) + 2) * calibration.whole);
+  return Math.ceil(sumOf(pins, pinCounterOf(sizer)) * calibration.whole);
 }

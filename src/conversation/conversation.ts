@@ -152,7 +152,7 @@ export class Conversation {
     const { usableLog: log, row } = this;
     // The row was deleted by hand in the instant since it was made.
     if (!log || !row) return this.append(drafts, lock);
-    return log.append(drafts, () => this.headerFor(row), lock);
+    return await log.append(drafts, () => this.headerFor(row), lock);
   }
 
   /**

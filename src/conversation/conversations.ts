@@ -1,6 +1,7 @@
 import type { Address } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
+import type { SessionEntry } from "../store/session-entry.js";
 import { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
 import type { HandleSource, Use } from "./handle.js";
@@ -30,7 +31,10 @@ export class Conversations implements HandleSource {
     /** The key whose row and lock an address goes by. */
     findKey: (address: Address) => Promise<string>,
   ) {
-    this.keys = new KeyFinder(findKey, (key) => (this.inUse.get(key)?.conversation ?? this.idle.peek(key))?.row);
+    this.keys = new KeyFinder(
+      findKey,
+      (key) => (this.inUse.get(key)?.conversation ?? this.idle.peek(key))?.lastSeenRow,
+    );
   }
 
   /** The one way to work on a conversation. Callers for one address are served in the order of their calls. */
@@ -44,16 +48,23 @@ export class Conversations implements HandleSource {
       done();
       throw error;
     }
-    const working = found.isGuess ? this.useGuess(address, use, work) : Handle.use(this, found.key, use, work);
+    const working = found.guessedFrom
+      ? this.useGuess(address, found.guessedFrom, use, work)
+      : Handle.use(this, found.key, use, work);
     done();
     return working;
   }
 
   /** Takes the address's own key, and moves on to another if its row then shows that to be wrong. */
-  private async useGuess<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+  private async useGuess<T>(
+    address: Address,
+    guessedFrom: SessionEntry,
+    use: Use,
+    work: (handle: Handle) => Promise<T>,
+  ): Promise<T> {
     const { working } = await Handle.use(this, address.key, use, async (handle) => {
       const { row } = await handle.current(use.signal);
-      const key = await abortable(this.keys.confirm(address, row), use.signal);
+      const key = row === guessedFrom ? handle.key : await abortable(this.keys.confirm(address, row), use.signal);
       if (key === handle.key) return { working: await work(handle) };
       // It is not awaited here, so that the wrong key is free meanwhile. A failure is heard of below.
       const elsewhere = Handle.use(this, key, use, work);

@@ -97,11 +97,8 @@ export class Handle implements LeaseHolder {
   }
 
   /** The conversation, up to date. */
-  async current(signal: AbortSignal | undefined): Promise<Conversation> {
-    if (this.lease) return this.lease.current(signal);
-    const { conversation } = this;
-    await abortable(conversation.refresh(), signal);
-    return conversation;
+  current(signal: AbortSignal | undefined): Promise<Conversation> {
+    return this.lease ? this.lease.current(signal) : this.refreshed(signal);
   }
 
   append(compose: Compose, signal: AbortSignal | undefined): Promise<Entry[]> {
@@ -143,6 +140,12 @@ export class Handle implements LeaseHolder {
     if (this.keepers > 0) return;
     this.kept = undefined;
     this.source.letGo(this.key);
+  }
+
+  private async refreshed(signal: AbortSignal | undefined): Promise<Conversation> {
+    const { conversation } = this;
+    await abortable(conversation.refresh(), signal);
+    return conversation;
   }
 
   private async writeShared<T>(work: Write<T>, signal: AbortSignal | undefined): Promise<T> {

@@ -5,8 +5,8 @@ import type { SessionEntry } from "../store/session-entry.js";
 
 export interface FoundKey {
   key: string;
-  /** It goes by a row in memory, and has to be confirmed once the key's lock has brought the stored one. */
-  isGuess: boolean;
+  /** Set if it goes by this row in memory, and has to be confirmed once the key's lock has brought the stored one. */
+  guessedFrom?: SessionEntry;
 }
 
 interface LookUp {
@@ -32,12 +32,16 @@ export class KeyFinder {
     // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
     const find = async (): Promise<FoundKey> => {
       await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
-      const isGuess = mayGuess && (await settlesKey(this.rowInMemory(key), address));
-      return { key: isGuess ? key : await this.findInStorage(address), isGuess };
+      try {
+        const row = mayGuess ? this.rowInMemory(key) : undefined;
+        return row && (await settlesKey(row, address))
+          ? { key, guessedFrom: row }
+          : { key: await this.findInStorage(address) };
+      } finally {
+        if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
+      }
     };
-    const found: Promise<FoundKey> = find().finally(() => {
-      if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
-    });
+    const found: Promise<FoundKey> = find();
     this.lookUps.set(key, { given, mayGuess, found });
     return found;
   }

@@ -7,9 +7,17 @@ import { memoByIdentity } from "./memo.js";
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work.then();
   return new Promise((resolve, reject) => {
-    const stop = onAbort([signal], reject);
-    work.then(resolve, reject);
-    work.then(stop, stop);
+    const stop = whenAborted(signal, reject);
+    work.then(
+      (value) => {
+        stop();
+        resolve(value);
+      },
+      (error) => {
+        stop();
+        reject(error);
+      },
+    );
   });
 }
 
@@ -26,19 +34,24 @@ const listenersOn = memoByIdentity((signal: AbortSignal) => {
   return listeners;
 });
 
-/** Calls `listener` when one of the signals aborts, or now if one has. Gives a function that stops listening. */
+/** Calls `listener` when the signal aborts, or now if it has. Gives a function that stops listening. */
+export function whenAborted(signal: AbortSignal | undefined, listener: (reason: unknown) => void): () => void {
+  if (signal?.aborted) listener(signal.reason);
+  if (!signal || signal.aborted) return () => {};
+  const listeners = listenersOn(signal);
+  const notify = (): void => listener(signal.reason);
+  listeners.add(notify);
+  return () => listeners.delete(notify);
+}
+
+/** The same for whichever of several signals aborts. */
 export function onAbort(
   signals: ReadonlyArray<AbortSignal | undefined>,
   listener: (reason: unknown) => void,
 ): () => void {
-  const notify = (): void => {
-    const aborted = signals.find((signal) => signal?.aborted);
-    if (aborted) listener(aborted.reason);
-  };
-  for (const signal of signals) if (signal) listenersOn(signal).add(notify);
-  notify();
+  const stops = signals.map((signal) => whenAborted(signal, listener));
   return () => {
-    for (const signal of signals) if (signal) listenersOn(signal).delete(notify);
+    for (const stop of stops) stop();
   };
 }
 
@@ -91,6 +104,6 @@ export function isAbortOrTimeout(error: unknown): boolean {
 /** A signal that aborts with a short-lived other. What listens to it and never stops does not pile up on that one. */
 export function followerOf(signal: AbortSignal | undefined): AbortSignal {
   const controller = new AbortController();
-  onAbort([signal], (reason) => controller.abort(reason));
+  whenAborted(signal, (reason) => controller.abort(reason));
   return controller.signal;
 }

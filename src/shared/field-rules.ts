@@ -11,7 +11,10 @@ export function expecting(expected: string, test: (value: unknown) => boolean): 
 }
 
 export const aString: Rule = expecting("a string", (value) => typeof value === "string");
-export const aName: Rule = expecting("a string that is not empty", (value) => typeof value === "string" && value !== "");
+export const aName: Rule = expecting(
+  "a string that is not empty",
+  (value) => typeof value === "string" && value !== "",
+);
 export const aNumber: Rule = expecting("a number", Number.isFinite);
 export const aFlag: Rule = expecting("true or false", (value) => typeof value === "boolean");
 export const anObject: Rule = expecting("an object", isObject);

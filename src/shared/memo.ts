@@ -32,12 +32,17 @@ export function lazy<T>(make: () => T): () => T {
   };
 }
 
+function isSameList(a: unknown[], b: unknown[]): boolean {
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
+}
+
 /** Remembers the latest result, for a function that one turn calls many times with the same plain values. */
 export function memoLatest<Given extends unknown[], V>(compute: (...given: Given) => V): (...given: Given) => V {
   let latest: { given: Given; result: V } | undefined;
   return (...given) => {
     const known = latest;
-    if (known?.given.every((value, at) => value === given[at])) return known.result;
+    if (known && isSameList(known.given, given)) return known.result;
     latest = { given, result: compute(...given) };
     return latest.result;
   };

@@ -7,13 +7,16 @@ import { checkSessionId } from "../transcript/log-name.js";
 import { withTimes } from "./carry-over.js";
 import type { SessionEntry } from "./session-entry.js";
 
-const patchRule = fields({}, {
-  sessionStartedAt: aNumber,
-  lastInteractionAt: aNumber,
-  owner: aName,
-  sendPolicy: oneOf("allow", "deny"),
-  chatType: oneOf("direct", "group", "channel", "room"),
-});
+const patchRule = fields(
+  {},
+  {
+    sessionStartedAt: aNumber,
+    lastInteractionAt: aNumber,
+    owner: aName,
+    sendPolicy: oneOf("allow", "deny"),
+    chatType: oneOf("direct", "group", "channel", "room"),
+  },
+);
 
 type Patch = Partial<SessionEntry>;
 

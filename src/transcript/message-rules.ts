@@ -1,4 +1,14 @@
-import { aFlag, aName, aNumber, anObject, aString, expecting, fields, oneOf, type Rule } from "../shared/field-rules.js";
+import {
+  aFlag,
+  aName,
+  aNumber,
+  anObject,
+  aString,
+  expecting,
+  fields,
+  oneOf,
+  type Rule,
+} from "../shared/field-rules.js";
 import { isObject } from "../shared/json.js";
 
 // What a host's message must be.
@@ -11,7 +21,10 @@ export const fieldsOfBlock: ReadonlyMap<string, Rule> = new Map([
   ["thinking", fields({ thinking: aString })],
 ]);
 
-const content = expecting("a string or an array of blocks", (value) => typeof value === "string" || Array.isArray(value));
+const content = expecting(
+  "a string or an array of blocks",
+  (value) => typeof value === "string" || Array.isArray(value),
+);
 const count = expecting("a number that is not negative", (value) => typeof value === "number" && value >= 0);
 const timestamp = aNumber;
 

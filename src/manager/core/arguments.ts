@@ -27,13 +27,19 @@ const anId = expecting(
 );
 const ownModel = lazy(() => z.object({ model: modelSchema }));
 const aModel: Rule = (model) =>
-  typeof model === "string" ? aName(model) : void validate(ownModel(), { model }, "INVALID_ARGUMENT", "options for step");
+  typeof model === "string"
+    ? aName(model)
+    : void validate(ownModel(), { model }, "INVALID_ARGUMENT", "options for step");
 const optionsOf = (optional: Record<string, Rule>): Rule => fields({}, { signal: aSignal, ...optional }, true);
 
 /** Of the calls that every turn makes. */
 const RULES = {
   "this call": optionsOf({}),
-  step: optionsOf({ system: aString, tools: arrayOf(fields({ name: aName }, { description: aString })), model: aModel }),
+  step: optionsOf({
+    system: aString,
+    tools: arrayOf(fields({ name: aName }, { description: aString })),
+    model: aModel,
+  }),
   turn: optionsOf({
     source: oneOf("user", "heartbeat", "cron", "exec"),
     resumeSessionId: aString,

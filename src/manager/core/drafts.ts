@@ -1,9 +1,11 @@
 import { type ModelSpec, splitModelId } from "../../budget/model.js";
-import type { View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
+import { memoByIdentity } from "../../shared/memo.js";
 import { completeMessage, type MessageInput } from "../../transcript/accept-message.js";
-import type { Draft, MessageEntry } from "../../transcript/entry.js";
+import type { Draft, Entry, MessageEntry } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { completeCallsOf } from "../../transcript/pairs.js";
 import type { Runtime } from "./runtime.js";
 
 /** Entries for checked messages, with their bookkeeping filled in. */
@@ -15,7 +17,7 @@ export function messageDrafts(
 ): Array<Draft<MessageEntry>> {
   const namesInBatch = new Map<string, string>();
   const toolNameOf = (id: string): string => {
-    const name = namesInBatch.get(id) ?? storedToolName(conversation.view, id);
+    const name = namesInBatch.get(id) ?? storedToolName(conversation, id);
     if (name === undefined)
       runtime.logger.warn?.(`No tool call in ${conversation.key} has the id ${JSON.stringify(id)}.`);
     return name ?? "unknown";
@@ -27,6 +29,17 @@ export function messageDrafts(
   });
 }
 
-function storedToolName({ pairs }: View, id: string): string | undefined {
-  return pairs.findLast(({ call }) => call.id === id)?.call.name;
+const toolNamesIn = memoByIdentity((entry: Entry): ReadonlyMap<string, string> => {
+  const message = modelMessageOf(entry);
+  return new Map(message?.role === "assistant" ? completeCallsOf(message).map(({ id, name }) => [id, name]) : []);
+});
+
+const isResult = (entry: Entry): boolean => entry.type === "message" && entry.message?.role === "toolResult";
+
+/** A result mostly follows its call, and then needs no view, which would pair the whole round again for each one. */
+function storedToolName(conversation: Conversation, id: string): string | undefined {
+  const latest = conversation.usableLog?.branch.findLast((entry) => !isResult(entry));
+  return (
+    (latest && toolNamesIn(latest).get(id)) ?? conversation.view.pairs.findLast(({ call }) => call.id === id)?.call.name
+  );
 }

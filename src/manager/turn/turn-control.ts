@@ -1,5 +1,5 @@
 import type { Stoppable } from "../../conversation/waiter.js";
-import { onAbort } from "../../shared/abort.js";
+import { whenAborted } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
 import type { Storage } from "../../storage/storage.js";
@@ -26,7 +26,7 @@ export class TurnControl implements Stoppable {
   private poll: ReturnType<typeof setInterval> | undefined;
 
   constructor(given: AbortSignal | undefined) {
-    this.stopFollowing = onAbort([given], (reason) => void this.stop("signal", reason));
+    this.stopFollowing = whenAborted(given, (reason) => void this.stop("signal", reason));
   }
 
   abort(): Promise<void> {

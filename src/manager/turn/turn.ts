@@ -73,6 +73,7 @@ export class Turn implements TurnHooks {
   private delivery: Delivery | undefined;
   /** The row as the turn last saw it. */
   private row: SessionEntry | undefined;
+  private hostTask: Task | undefined;
   private ownTask: Task | undefined;
   private ending: Promise<TurnResult> | undefined;
 
@@ -198,7 +199,10 @@ export class Turn implements TurnHooks {
     if (stoppedBy && !isStopping) throw signal.reason;
     // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
     if (this.ending) return runTask(this.runtime, this.inbound.address, use, work);
-    return this.handle.run(() => work(this.taskWith(isStopping ? undefined : eitherSignal(signal, use.signal), this)));
+    this.hostTask ??= this.taskWith(signal, this);
+    const both = isStopping ? undefined : eitherSignal(signal, use.signal);
+    const task = both === signal ? this.hostTask : this.taskWith(both, this);
+    return this.handle.run(() => work(task));
   }
 
   private async sendEarlier(send: Send): Promise<void> {
@@ -242,10 +246,18 @@ export class Turn implements TurnHooks {
     // While nothing else depends on it, the row is written as the disk works.
     if (wasStopped || this.inbound.options.send || this.handle.conversation.row?.unanswered) await synced;
     if (wasStopped) throw control.signal.reason;
-    const noted = this.housekeeping(() => this.noteOnRow(succeeded));
-    await synced?.finally(() => noted);
-    const survey = await noted;
-    return { result: this.result(this.row ?? this.handle.conversation.row), survey };
+    const { conversation } = this.handle;
+    const result = (): TurnResult => this.result(this.row ?? conversation.row);
+    const noted = this.housekeeping(() => this.noteOnRow(succeeded)).then((survey) => ({
+      survey,
+      branch: conversation.log?.branch,
+      result: result(),
+    }));
+    await Promise.allSettled([synced, noted]);
+    await synced;
+    const early = await noted;
+    // The answer may have been retracted while the disk worked.
+    return conversation.log?.branch === early.branch ? early : { ...early, result: result() };
   }
 
   /** Gives the conversation's size, if the turn got an answer. */

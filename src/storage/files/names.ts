@@ -34,8 +34,10 @@ export function isLogName(name: string): boolean {
   return /\.jsonl(\.|$)|\.trajectory-path\.json(\.|$)/i.test(name) && isSafe(name);
 }
 
+const isSafeAgain = memoLatest(isSafe);
+
 export function checkLogName(name: string): void {
-  if (typeof name === "string" && isSafe(name)) return;
+  if (typeof name === "string" && isSafeAgain(name)) return;
   throw new ThreadkeepError(
     "UNSAFE_ID",
     `${JSON.stringify(headOf(String(name), 300))} cannot name a transcript. Use a plain file name of at most ` +
