@@ -9,7 +9,6 @@ import { Spares } from "./spares.js";
 
 /** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
 const CLAIM_STALE_MS = 1000;
-const CLAIM_CHECK_MS = 1;
 
 export interface HeldLock extends Lock {
   readonly options: LockOptions;
@@ -42,7 +41,6 @@ export class Locks {
   readonly #lines = new Map<string, Line>();
   readonly #held = new Map<string, LockFile>();
   readonly #spares: Spares;
-  #unclaimed: { name: string; at: number } | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
 
   constructor(folder: Folder) {
@@ -98,21 +96,12 @@ export class Locks {
 
   /** Without a claim of our own, we give way to anyone else's. */
   #take(name: string, staleMs: number, claim?: LockFile): LockFile | undefined {
-    if (!claim && !this.#isUnclaimed(name)) return undefined;
+    if (!claim && !LockFile.clear(this.#folder, `${name}.next`, CLAIM_STALE_MS)) return undefined;
     const file = LockFile.take(this.#folder, name, staleMs, this.#spares);
     if (!file) return undefined;
     this.#held.set(name, file);
     this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
     return file;
-  }
-
-  /** Looking once a millisecond is enough: to a waiter that is the same as having come that much later. */
-  #isUnclaimed(name: string): boolean {
-    const now = performance.now();
-    if (this.#unclaimed?.name === name && now - this.#unclaimed.at < CLAIM_CHECK_MS) return true;
-    if (!LockFile.clear(this.#folder, `${name}.next`, CLAIM_STALE_MS)) return false;
-    this.#unclaimed = { name, at: now };
-    return true;
   }
 
   async #wait(name: string, subject: string, { acquireTimeoutMs, staleMs, signal }: LockOptions): Promise<LockFile> {
