@@ -58,7 +58,10 @@ export function benefitOfDoubt(survey: Survey): Map<string, number> | undefined 
   return tokensOf(guessed) > room * FULL ? sharedAmong(guessed, room / 2) : undefined;
 }
 
-const pinCounterOf = memoByIdentity((sizer: Sizer) => memoByIdentity((pin: Pin) => sizer.text(pinText(pin)) + 2));
+/** A pin's size in the counter's tokens. */
+export const pinCounterOf: (sizer: Sizer) => (pin: Pin) => number = memoByIdentity((sizer: Sizer) =>
+  memoByIdentity((pin: Pin) => sizer.text(pinText(pin)) + 2),
+);
 
 export function pinTokens({ sizer, calibration }: Survey, pins: readonly Pin[]): number {
   return Math.ceil(sumOf(pins, pinCounterOf(sizer)) * calibration.whole);

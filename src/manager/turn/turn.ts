@@ -323,9 +323,9 @@ export class Turn implements TurnHooks {
   /** What has to happen however the turn went. It never throws. */
   private async wrapUp(outcome: CronRun["outcome"] | undefined, isUnfinished: boolean): Promise<void> {
     const { runtime, handle, lease, control, startedAt } = this;
-    const task = this.taskWith(undefined, undefined);
+    const task = (): Task => this.taskWith(undefined, undefined);
     const job = cronJobOf(this.inbound.address);
-    if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task, control));
+    if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task(), control));
     if (job !== undefined && outcome) {
       const run = { startedAt, endedAt: runtime.now(), outcome };
       await this.housekeeping(() =>
@@ -341,7 +341,7 @@ export class Turn implements TurnHooks {
     if (!lease.failure && (!this.row || this.row.inbox !== undefined || this.inbound.options.send)) {
       await this.housekeeping(async () =>
         takeFromInbox(
-          task,
+          task(),
           itemsFor(pendingOf(await runtime.storage.getRow(handle.key)).inbox, undefined),
           "betweenTurns",
         ),
