@@ -74,6 +74,8 @@ export class Turn implements TurnHooks {
   private delivery: Delivery | undefined;
   /** The row as the turn last saw it. */
   private row: SessionEntry | undefined;
+  private hostTask: Task | undefined;
+  private ownTask: Task | undefined;
   private ending: Promise<TurnResult> | undefined;
 
   constructor(
@@ -190,7 +192,8 @@ export class Turn implements TurnHooks {
 
   /** For the turn's own work. The host's calls have a signal of their own too, and count as steps of the turn. */
   private task(): Task {
-    return this.taskWith(this.control.signal, undefined);
+    this.ownTask ??= this.taskWith(this.control.signal, undefined);
+    return this.ownTask;
   }
 
   private taskWith(signal: AbortSignal | undefined, turn: TurnHooks | undefined): Task {
@@ -202,7 +205,10 @@ export class Turn implements TurnHooks {
     if (stoppedBy && !isStopping) throw signal.reason;
     // Hooks and listeners that run as the turn ends may use its session, so this must not wait for the end.
     if (this.ending) return runTask(this.runtime, this.inbound.address, use, work);
-    return this.handle.run(() => work(this.taskWith(isStopping ? undefined : eitherSignal(signal, use.signal), this)));
+    this.hostTask ??= this.taskWith(signal, this);
+    const both = isStopping ? undefined : eitherSignal(signal, use.signal);
+    const task = both === signal ? this.hostTask : this.taskWith(both, this);
+    return this.handle.run(() => work(task));
   }
 
   private async sendEarlier(send: Send): Promise<void> {
@@ -246,10 +252,18 @@ export class Turn implements TurnHooks {
     // While nothing else depends on it, the row is written as the disk works.
     if (wasStopped || this.inbound.options.send || this.handle.conversation.row?.unanswered) await synced;
     if (wasStopped) throw control.signal.reason;
-    const noted = this.housekeeping(() => this.noteOnRow(succeeded));
-    await synced?.finally(() => noted);
-    const survey = await noted;
-    return { result: this.result(this.row ?? this.handle.conversation.row), survey };
+    const { conversation } = this.handle;
+    const result = (): TurnResult => this.result(this.row ?? conversation.row);
+    const noted = this.housekeeping(() => this.noteOnRow(succeeded)).then((survey) => ({
+      survey,
+      branch: conversation.log?.branch,
+      result: result(),
+    }));
+    await Promise.allSettled([synced, noted]);
+    await synced;
+    const early = await noted;
+    // The answer may have been retracted while the disk worked.
+    return conversation.log?.branch === early.branch ? early : { ...early, result: result() };
   }
 
   /** Gives the conversation's size, if the turn got an answer. */
@@ -315,9 +329,9 @@ export class Turn implements TurnHooks {
   /** What has to happen however the turn went. It never throws. */
   private async wrapUp(outcome: CronRun["outcome"] | undefined, isUnfinished: boolean): Promise<void> {
     const { runtime, handle, lease, control, startedAt } = this;
-    const task = this.taskWith(undefined, undefined);
+    const task = (): Task => this.taskWith(undefined, undefined);
     const job = cronJobOf(this.inbound.address);
-    if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task, control));
+    if (isUnfinished) await this.housekeeping(() => closeUnfinishedTurn(task(), control));
     if (job !== undefined && outcome) {
       const run = { startedAt, endedAt: runtime.now(), outcome };
       await this.housekeeping(() =>
@@ -333,7 +347,7 @@ export class Turn implements TurnHooks {
     if (!lease.failure && (!this.row || this.row.inbox !== undefined || this.inbound.options.send)) {
       await this.housekeeping(async () =>
         takeFromInbox(
-          task,
+          task(),
           itemsFor(pendingOf(await runtime.storage.getRow(handle.key)).inbox, undefined),
           "betweenTurns",
         ),
