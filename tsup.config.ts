@@ -1,5 +1,6 @@
 import { defineConfig, type Options } from "tsup";
 import { licences } from "./scripts/licences.js";
+import { asciiOnly, wholeCore } from "./scripts/quick-import.js";
 
 const adapters = ["ai-sdk", "anthropic", "langchain", "openai", "openai-agents"];
 const entry = {
@@ -11,10 +12,16 @@ const entry = {
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };
 
-// Development dependencies are bundled. Loading json5, lru-cache, p-queue and zod file by file takes 50 ms longer.
 const common: Options = { format: "esm", target: "node20", plugins: [licences] };
 
-export const library: Options = { ...common, entry, dts: true, clean: ["!cli/**"] };
+export const library: Options = {
+  ...common,
+  entry,
+  dts: true,
+  clean: ["!cli/**"],
+  plugins: [licences, asciiOnly],
+  esbuildPlugins: [wholeCore],
+};
 
 /** Built apart, since it loads each command on demand, and that would split the library into dozens of files. */
 export const cli: Options = { ...common, entry: { bin: "src/cli/bin.ts" }, outDir: "dist/cli", clean: true };

@@ -1,7 +1,7 @@
-import * as z from "zod";
 import type { Survey } from "../context/survey.js";
 import type { View } from "../context/view.js";
 import { memoByIdentity } from "../shared/memo.js";
+import * as z from "../shared/schema.js";
 import { type Draft, type Entry, isBoundary } from "../transcript/entry.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import type { Notes } from "./compose.js";

@@ -1,8 +1,8 @@
 import { readFile, realpath } from "node:fs/promises";
 import { delimiter, dirname, isAbsolute, relative, resolve, sep } from "node:path";
-import JSON5 from "json5";
 import { messageOf } from "../shared/error.js";
 import { isObject } from "../shared/json.js";
+import { parseJson5 } from "../shared/json5.js";
 
 const MOST_LEVELS = 10;
 
@@ -11,7 +11,7 @@ export async function readWithIncludes(path: string, roots: readonly string[]): 
   /** `chain` holds the real paths of the included files that led to `file`. */
   async function read(file: string, chain: readonly string[]): Promise<unknown> {
     const text = await readFile(file, "utf8");
-    return expand(text.trim() === "" ? {} : JSON5.parse(text), file, chain);
+    return expand(text.trim() === "" ? {} : parseJson5(text), file, chain);
   }
 
   async function expand(value: unknown, file: string, chain: readonly string[]): Promise<unknown> {

@@ -1,4 +1,4 @@
-import JSON5 from "json5";
+import { parseJson5 } from "../shared/json5.js";
 
 /** Where one `key: value` stands in a JSON5 text. */
 export interface Member {
@@ -15,7 +15,7 @@ const TOKEN =
 
 function keyOf(token: string): string {
   try {
-    return Object.keys(JSON5.parse(`{${token}:0}`))[0] ?? token;
+    return Object.keys(parseJson5(`{${token}:0}`))[0] ?? token;
   } catch {
     return token;
   }

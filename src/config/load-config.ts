@@ -2,7 +2,6 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, ThreadkeepError } from "../shared/error.js";
 import type { ConfigInput } from "./config.js";
-import { includeRoots, readWithIncludes } from "./includes.js";
 import { sectionsOf } from "./openclaw-file.js";
 import { resolveConfig } from "./resolve-config.js";
 
@@ -13,6 +12,7 @@ import { resolveConfig } from "./resolve-config.js";
 export async function loadConfig(path: string | URL): Promise<ConfigInput> {
   try {
     const file = path instanceof URL ? fileURLToPath(path) : resolve(path);
+    const { includeRoots, readWithIncludes } = await import("./includes.js");
     const document = await readWithIncludes(file, includeRoots(file, process.env));
     resolveConfig(document, {});
     return sectionsOf(document).sections as ConfigInput;

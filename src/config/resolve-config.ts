@@ -1,7 +1,8 @@
-import type { ZodError } from "zod";
 import { ThreadkeepError } from "../shared/error.js";
 import { copyJson, isObject } from "../shared/json.js";
 import { lazy } from "../shared/memo.js";
+import type { ZodError } from "../shared/schema.js";
+import { WORDED } from "../shared/validate.js";
 import type { Config, WriteLockConfig } from "./config.js";
 import { includesSections, sectionsOf } from "./openclaw-file.js";
 import { configSchema } from "./schema.js";
@@ -29,19 +30,18 @@ function lockOverrides(env: Record<string, string | undefined>): Partial<WriteLo
   for (const [key, variable] of LOCK_VARIABLES) {
     const text = env[variable]?.trim();
     if (!text) continue;
-    const { data, error } = writeLockSchema.shape[key].safeParse(Number(text));
+    const { data, error } = writeLockSchema.shape[key].safeParse(Number(text), WORDED);
     if (error) throw invalid([`${variable} must be whole milliseconds: ${error.issues[0]?.message}`], error);
     overrides[key] = data;
   }
   return overrides;
 }
 
-const defaults = lazy((): Config => configSchema.parse({}, { jitless: true }));
+const defaults = lazy((): Config => configSchema.parse({}));
 
-/** Compiling the schema would take longer than the few parses that a process makes, and most hosts set nothing. */
+/** Most hosts set nothing, and copying the defaults is quicker than a parse. */
 function parsed(sections: unknown): { data: Config; error?: undefined } | { data?: undefined; error: ZodError } {
-  if (!isObject(sections) || Object.keys(sections).length > 0)
-    return configSchema.safeParse(sections, { jitless: true });
+  if (!isObject(sections) || Object.keys(sections).length > 0) return configSchema.safeParse(sections, WORDED);
   return { data: copyJson(defaults()) };
 }
 

@@ -1,8 +1,8 @@
-import * as z from "zod";
 import { isObject } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 import { isComment } from "./values.js";
 
-type Schema = z.core.$ZodType;
+type Schema = z.ZodTypeAny;
 
 /** A key that the schema does not have, with the known key that it nearly is. */
 export interface UnknownKey {
@@ -11,10 +11,12 @@ export interface UnknownKey {
 }
 
 /** The object, map or array under a schema's defaults and transforms. */
-function containerOf(schema: Schema): z.ZodObject | z.ZodMap | z.ZodArray | undefined {
+function containerOf(schema: Schema): z.ZodObject<Record<string, Schema>> | z.ZodMap | z.ZodArray<Schema> | undefined {
   if (schema instanceof z.ZodObject || schema instanceof z.ZodMap || schema instanceof z.ZodArray) return schema;
-  if (schema instanceof z.ZodPipe) return containerOf(schema.in) ?? containerOf(schema.out);
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodPrefault) return containerOf(schema.unwrap());
+  if (schema instanceof z.ZodPipeline) return containerOf(schema._def.in) ?? containerOf(schema._def.out);
+  if (schema instanceof z.ZodEffects) return containerOf(schema.innerType());
+  if (schema instanceof z.ZodDefault) return containerOf(schema.removeDefault());
+  if (schema instanceof z.ZodOptional) return containerOf(schema.unwrap());
   return undefined;
 }
 
@@ -24,7 +26,7 @@ export function settingPaths(schema: Schema, path: string[] = []): string[] {
   if (container instanceof z.ZodObject) {
     return Object.entries(container.shape).flatMap(([key, child]) => settingPaths(child, [...path, key]));
   }
-  const item = container instanceof z.ZodMap ? container.valueType : container?.element;
+  const item = container instanceof z.ZodMap ? container.valueSchema : container?.element;
   return item && containerOf(item) instanceof z.ZodObject ? settingPaths(item, [...path, "*"]) : [path.join(".")];
 }
 
@@ -35,8 +37,9 @@ export function unknownKeys(schema: Schema, value: unknown, path: string[] = [])
     if (isComment(key) || child === undefined) return [];
     const here = [...path, key];
     if (container instanceof z.ZodArray) return unknownKeys(container.element, child, here);
-    if (container instanceof z.ZodMap) return unknownKeys(container.valueType, child, here);
-    if (Object.hasOwn(container.shape, key)) return unknownKeys(container.shape[key], child, here);
+    if (container instanceof z.ZodMap) return unknownKeys(container.valueSchema, child, here);
+    const known = Object.hasOwn(container.shape, key) && container.shape[key];
+    if (known) return unknownKeys(known, child, here);
     return [{ path: here, meant: nearestKey(key, Object.keys(container.shape)) }];
   });
 }

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../shared/schema.js";
 import type { Config, ConfigInput } from "./config.js";
 import { sessionSchema } from "./session-schema.js";
 import {
@@ -15,11 +15,11 @@ import {
 
 const enabled = z.boolean().default(true);
 const text = z.string().optional();
-const names = z.array(name).prefault([]);
+const names = z.array(name).default([]);
 
 const cron = z.object({
-  sessionRetention: orFalse(duration).prefault("24h"),
-  runLog: z.object({ keepLines: positiveCount.default(2000), maxBytes: byteSize.default(2_000_000) }).prefault({}),
+  sessionRetention: orFalse(duration).default("24h"),
+  runLog: z.object({ keepLines: positiveCount.default(2000), maxBytes: byteSize.default(2_000_000) }).default({}),
 });
 
 const memoryFlush = z.object({
@@ -39,7 +39,7 @@ const compaction = z
     reserveTokensFloor: count.optional(),
     keepRecentTokens: count.optional(),
     thresholdRatio: ratio.positive().optional(),
-    midTurnPrecheck: z.object({ enabled }).prefault({}),
+    midTurnPrecheck: z.object({ enabled }).default({}),
     maxActiveTranscriptBytes: byteSize.default(0),
     truncateAfterCompaction: z.boolean().default(false),
     model: name.optional(),
@@ -52,16 +52,16 @@ const compaction = z
     identifierPolicy: z.enum(["strict", "off", "custom"]).default("strict"),
     identifierInstructions: text,
     customInstructions: text,
-    qualityGuard: z.object({ enabled, maxRetries: count.default(1) }).prefault({}),
+    qualityGuard: z.object({ enabled, maxRetries: count.default(1) }).default({}),
     recentTurnsPreserve: count.default(3),
     postCompactionSections: names,
     background: z.boolean().default(true),
     notifyUser: z.boolean().default(false),
-    memoryFlush: memoryFlush.prefault({}),
+    memoryFlush: memoryFlush.default({}),
   })
   .refine((section) => section.identifierPolicy !== "custom" || section.identifierInstructions?.trim(), {
     path: ["identifierInstructions"],
-    error: 'is needed when identifierPolicy is "custom"',
+    message: 'is needed when identifierPolicy is "custom"',
   })
   .transform((section) => (section.provider ? { ...section, mode: "safeguard" as const } : section));
 
@@ -74,9 +74,9 @@ const contextPruning = z.object({
   minPrunableToolChars: count.default(50_000),
   softTrim: z
     .object({ maxChars: count.default(4000), headChars: count.default(1500), tailChars: count.default(1500) })
-    .prefault({}),
-  hardClear: z.object({ enabled, placeholder: name.default("[Old tool result content cleared]") }).prefault({}),
-  tools: z.object({ allow: names, deny: names }).prefault({}),
+    .default({}),
+  hardClear: z.object({ enabled, placeholder: name.default("[Old tool result content cleared]") }).default({}),
+  tools: z.object({ allow: names, deny: names }).default({}),
 });
 
 const model = z.object({
@@ -94,11 +94,11 @@ const model = z.object({
 });
 
 export const configSchema = z.object({
-  session: sessionSchema.prefault({}),
-  cron: cron.prefault({}),
-  compaction: compaction.prefault({}),
-  contextPruning: contextPruning.prefault({}),
+  session: sessionSchema.default({}),
+  cron: cron.default({}),
+  compaction: compaction.default({}),
+  contextPruning: contextPruning.default({}),
   models: dictionary(model),
-  heartbeat: z.object({ every: duration.optional() }).prefault({}),
+  heartbeat: z.object({ every: duration.optional() }).default({}),
   contextTokens: positiveCount.optional(),
 }) satisfies z.ZodType<Config, ConfigInput>;

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../shared/schema.js";
 import {
   age,
   byteSize,
@@ -49,7 +49,7 @@ const sendRule = z.object({
       keyPrefix: name.optional(),
       rawKeyPrefix: name.optional(),
     })
-    .prefault({}),
+    .default({}),
 });
 
 export const writeLockSchema = z.object({
@@ -63,7 +63,7 @@ const diskSize = byteSize.refine((bytes) => bytes !== 0, "0 would delete every s
 const maintenance = z
   .object({
     mode: z.enum(["enforce", "warn"]).default("enforce"),
-    pruneAfter: age.prefault("30d"),
+    pruneAfter: age.default("30d"),
     maxEntries: positiveCount.default(500),
     resetArchiveRetention: orFalse(age).default(false),
     maxDiskBytes: diskSize.optional(),
@@ -71,7 +71,7 @@ const maintenance = z
   })
   .refine(({ maxDiskBytes = Infinity, highWaterBytes = 0 }) => !(highWaterBytes > maxDiskBytes), {
     path: ["highWaterBytes"],
-    error: "must not be more than maxDiskBytes",
+    message: "must not be more than maxDiskBytes",
   })
   .transform((limits) =>
     limits.maxDiskBytes === undefined
@@ -85,14 +85,14 @@ export const sessionSchema = z
     dmScope: z.enum(DM_SCOPES).default("per-channel-peer"),
     identityLinks: dictionary(z.array(name)),
     store: name.optional(),
-    resetTriggers: z.array(name).prefault(["/new", "/reset"]),
+    resetTriggers: z.array(name).default(["/new", "/reset"]),
     reset: reset.optional(),
-    resetByType: resetByType.prefault({}),
+    resetByType: resetByType.default({}),
     resetByChannel: dictionary(reset, (channel) => channel.trim().toLowerCase()),
     idleMinutes,
-    sendPolicy: z.object({ default: action.default("allow"), rules: z.array(sendRule).prefault([]) }).prefault({}),
-    writeLock: writeLockSchema.prefault({}),
-    maintenance: maintenance.prefault({}),
+    sendPolicy: z.object({ default: action.default("allow"), rules: z.array(sendRule).default([]) }).default({}),
+    writeLock: writeLockSchema.default({}),
+    maintenance: maintenance.default({}),
   })
   .transform(({ idleMinutes, ...session }) => {
     if (idleMinutes === undefined) return session;

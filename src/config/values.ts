@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { isObject } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 
 const MILLISECONDS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const BYTES = { b: 1, kb: 1024, mb: 1024 ** 2, gb: 1024 ** 3 };
@@ -31,7 +31,8 @@ function quantity<Input>(units: Record<string, number>, expected: string, bareUn
   return z.custom<Input>().transform((value, context) => {
     const text = typeof value === "string" || typeof value === "number" ? String(value).trim().toLowerCase() : "";
     const amount = sumOfTerms(/^[\d.]+$/.test(text) ? text + bareUnit : text, units);
-    if (!Number.isSafeInteger(amount)) context.addIssue({ code: "custom", message: `expected ${expected}` });
+    if (!Number.isSafeInteger(amount))
+      context.addIssue({ code: "custom", fatal: true, message: `expected ${expected}` });
     return amount;
   });
 }
@@ -42,14 +43,14 @@ export const age = quantity<string | number>(MILLISECONDS, 'a duration (ms, s, m
 export const byteSize = quantity<string | number>(BYTES, 'bytes or a size (b, kb, mb, gb), such as "20mb"', "b");
 
 export function orFalse<Input>(schema: z.ZodType<number, Input>): z.ZodType<number | false, Input | false> {
-  return z.union([z.literal(false), schema], { error: 'expected false or a duration (ms, s, m, h, d), such as "24h"' });
+  return z.union([z.literal(false), schema], z.saying('expected false or a duration (ms, s, m, h, d), such as "24h"'));
 }
 
 /** A record whose keys the user chooses. It goes through a Map, because `z.record` drops the key `__proto__`. */
 export function dictionary<Output, Input>(
   value: z.ZodType<Output, Input>,
   normalise: (key: string) => string = (key) => key,
-): z.ZodPrefault<z.ZodType<Record<string, Output>, Record<string, Input>>> {
+): z.ZodDefault<z.ZodType<Record<string, Output>, Record<string, Input>>> {
   return z
     .custom<Record<string, Input>>(isObject, "expected an object")
     .transform((record) => new Map(Object.entries(record).filter(([key]) => !isComment(key))))
@@ -59,5 +60,5 @@ export function dictionary<Output, Input>(
       for (const [key, entry] of entries) record[normalise(key)] = entry;
       return record;
     })
-    .prefault({});
+    .default({});
 }

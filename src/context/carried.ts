@@ -1,7 +1,7 @@
-import * as z from "zod";
 import type { Calibration } from "../budget/calibration.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
+import * as z from "../shared/schema.js";
 import type { CompactionEntry, Entry } from "../transcript/entry.js";
 import type { Block } from "../transcript/message.js";
 import type { Pin } from "./pins.js";

@@ -1,6 +1,6 @@
-import * as z from "zod";
 import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 import { headOf, tailOf } from "../shared/text.js";
 import type { CustomEntry, Draft, Entry } from "../transcript/entry.js";
 import { isImage } from "../transcript/media.js";
@@ -47,7 +47,7 @@ export interface Edit {
 
 const EDIT_TYPE = "threadkeep.edit";
 
-const length = z.number().int().nonnegative();
+const length = z.int().nonnegative();
 const editSchema: z.ZodType<Edit> = z.lazy(() =>
   z.object({
     reason: z.string(),

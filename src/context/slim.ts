@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { hashOf } from "../shared/hash.js";
+import { isSameJson } from "../shared/json.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Entry } from "../transcript/entry.js";
 import { mediaOf } from "../transcript/media.js";
@@ -78,7 +78,7 @@ export class Slimmer {
       const message = shownMessageOf(of);
       return message && changes.reduce(applyChange, message);
     };
-    return isDeepStrictEqual(shown(slimmed), shown(entry)) ? withOmission(slimmed, omission) : entry;
+    return isSameJson(shown(slimmed), shown(entry)) ? withOmission(slimmed, omission) : entry;
   }
 }
 

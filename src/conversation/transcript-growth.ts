@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { Slimmer } from "../context/slim.js";
+import { isSameJson } from "../shared/json.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import { type Entry, isUnknownType } from "../transcript/entry.js";
 import { omissionOf } from "../transcript/omission.js";
@@ -74,6 +74,6 @@ function agrees(known: readonly Entry[], older: readonly LogLine[]): boolean {
     if (!entry) return asHeader(record) !== undefined;
     const held = byId.get(entry.id);
     if (!held || omissionOf(held) || JSON.stringify(held) === text) return true;
-    return isDeepStrictEqual(held, entry);
+    return isSameJson(held, entry);
   });
 }

@@ -17,8 +17,7 @@ import { readRuns } from "./lifecycle/cron.js";
 import { type EndOutcome, endSession } from "./lifecycle/end-session.js";
 import type { CleanupOptions } from "./maintenance/cleanup-options.js";
 import { Maintenance } from "./maintenance/maintenance.js";
-import { type EraseOptions, type EraseReport, erase } from "./owners/erase.js";
-import { exportJson } from "./owners/export.js";
+import type { EraseOptions, EraseReport } from "./owners/erase.js";
 import { type ListOptions, listSessions } from "./owners/list.js";
 import { checkSubject, type Subject } from "./owners/subject.js";
 import { openSession } from "./session/session-methods.js";
@@ -141,9 +140,14 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
 
     async erase(subject, given = {}) {
       const [checked, how] = [checkSubject(runtime, subject), checkArguments("erase", given)];
-      return read({ signal: how.signal }, () => erase(runtime, checked, how));
+      return read({ signal: how.signal }, async () => (await import("./owners/erase.js")).erase(runtime, checked, how));
     },
-    export: (subject, given) => exportJson(runtime, checkSubject(runtime, subject), signalOf(given)),
+    export(subject, given) {
+      const [checked, signal] = [checkSubject(runtime, subject), signalOf(given)];
+      return (async function* () {
+        yield* (await import("./owners/export.js")).exportJson(runtime, checked, signal);
+      })();
+    },
 
     on: (name, listener) => runtime.events.on(name, listener),
 

@@ -1,6 +1,6 @@
-import * as z from "zod";
 import { hasCode, messageOf } from "../shared/error.js";
 import { clamp } from "../shared/numbers.js";
+import * as z from "../shared/schema.js";
 import { validate } from "../shared/validate.js";
 import type { Tool } from "../transcript/llm.js";
 import type { ToolCallBlock, ToolResultMessage } from "../transcript/message.js";
@@ -34,13 +34,26 @@ export interface ReadyTool extends Required<Tool> {
 const TOLD_TO_THE_MODEL = ["INVALID_ARGUMENT", "COMPACTION_FAILED", "TURN_DEADLOCK"] as const;
 const MOST_HITS = 8;
 
+type Argument = z.ZodString | z.ZodNumber;
+type Shape = Record<string, Argument | z.ZodOptional<Argument>>;
+
+function jsonSchemaOf(shape: Shape): ReadyTool["parameters"] {
+  const properties = Object.entries(shape).map(([name, field]) => {
+    const inner = field instanceof z.ZodOptional ? field.unwrap() : field;
+    const type = inner instanceof z.ZodNumber ? { type: "number", minimum: inner.minValue } : { type: "string" };
+    return [name, { ...type, description: field.description }];
+  });
+  const required = Object.keys(shape).filter((name) => !(shape[name] instanceof z.ZodOptional));
+  return { type: "object", properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) };
+}
+
 function define<Input>(
   name: string,
   description: string,
-  schema: z.ZodType<Input>,
+  schema: z.ZodType<Input> & { shape: Shape },
   work: (session: RecallSession, input: Input, signal: AbortSignal | undefined) => Promise<string>,
 ): ReadyTool {
-  const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, { io: "input" });
+  const parameters = jsonSchemaOf(schema.shape);
   const run: ReadyTool["run"] = async (session, input, signal) => {
     try {
       // Models often send null for an argument that they mean to leave out.

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { isDeepStrictEqual } from "node:util";
 import { type OneAtATime, oneAtATime, severalAtOnce } from "../shared/concurrency.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
+import { isSameJson } from "../shared/json.js";
 import { logNamesFor } from "../store/log-names.js";
 import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -83,14 +83,14 @@ async function copyKey(job: Job, key: string, lock: Lock, outcome: CopyReport): 
   const row = await from.getRow(key);
   if (!row) return;
   const replace = (present: SessionEntry | undefined): SessionEntry => {
-    if (!present || overwrite || isDeepStrictEqual(present, row)) return row;
+    if (!present || overwrite || isSameJson(present, row)) return row;
     throw new Conflict(`${to.locate()} has a different row for this key.`);
   };
   const present = await to.getRow(key);
   replace(present);
   for (const name of transcriptsOf(key, row))
     if (await perLog(name, () => copyLog(job, name, lock))) outcome.logs.push(name);
-  const isChanged = outcome.logs.length > 0 || !isDeepStrictEqual(present, row);
+  const isChanged = outcome.logs.length > 0 || !isSameJson(present, row);
   // Rows also change outside their key's lock, so the check is made again as part of the write.
   if (isChanged) await to.updateRow(key, replace, { lock, durable: true });
   (isChanged ? outcome.copied : outcome.unchanged).push(key);

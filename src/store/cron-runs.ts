@@ -1,7 +1,7 @@
-import * as z from "zod";
 import type { CronConfig } from "../config/config.js";
 import { hashOf } from "../shared/hash.js";
 import { parseJson } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 
 /** One past run of a cron job. */
 export interface CronRun {

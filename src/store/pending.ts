@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../shared/schema.js";
 import type { SessionEntry } from "./session-entry.js";
 
 // What a conversation still has to do, as its row records it. The row can be changed without the key's lock, outlasts

@@ -1,7 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
-import * as z from "zod";
 import { ThreadkeepError } from "../shared/error.js";
-import { copyJson } from "../shared/json.js";
+import { copyJson, isSameJson } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import { checkSessionId } from "../transcript/log-name.js";
@@ -32,7 +31,7 @@ export function rowChanger(
   return (row) => {
     const patch = copyPatch(change(copyJson(row)));
     // A function may hand the whole row back.
-    const written = Object.keys(patch).filter((field) => !isDeepStrictEqual(patch[field], row[field]));
+    const written = Object.keys(patch).filter((field) => !isSameJson(patch[field], row[field]));
     return withTimes(patchRow(row, patch), written, now());
   };
 }

@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { countTokens, type TokenCounter } from "../budget/counter.js";
+import * as z from "../shared/schema.js";
 import { validate } from "../shared/validate.js";
 import type { Llm, LlmRequest } from "../transcript/llm.js";
 import type { AssistantMessage } from "../transcript/message.js";

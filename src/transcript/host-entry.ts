@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { isObject } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 import { storableCopy } from "../shared/storable.js";
 import { validate } from "../shared/validate.js";
 import type { CustomEntry, Entry } from "./entry.js";

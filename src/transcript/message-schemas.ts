@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { lazy } from "../shared/memo.js";
+import * as z from "../shared/schema.js";
 
 interface MessageSchemas {
   message: z.ZodType;
@@ -22,7 +22,7 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
   });
 
   // Not `z.preprocess`: a transform keeps what it was given alive until V8's next full collection.
-  const content = z.union([z.string(), z.array(z.unknown())], { error: "expected a string or an array of blocks" });
+  const content = z.union([z.string(), z.array(z.unknown())], z.saying("expected a string or an array of blocks"));
   const anyBlock = z.object({ type: z.string() });
   const tokens = z.number().nonnegative().optional();
   const timestamp = z.number().optional();
@@ -62,7 +62,7 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
         truncated: flag,
       }),
     ],
-    { error: "expected a message whose role is user, assistant, toolResult, custom or bashExecution" },
+    z.saying("expected a message whose role is user, assistant, toolResult, custom or bashExecution"),
   );
 
   return { message, anyBlock, completeCall, fieldsOfBlock };

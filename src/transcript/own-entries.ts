@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { isObject } from "../shared/json.js";
+import * as z from "../shared/schema.js";
 import type { CustomMessageEntry, Draft, Entry } from "./entry.js";
 import { NOTICE_LABEL } from "./marks.js";
 

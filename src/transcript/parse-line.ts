@@ -1,5 +1,5 @@
-import JSON5 from "json5";
 import { isObject, type JsonObject, nestsDeeper, parseJson } from "../shared/json.js";
+import { parseJson5 } from "../shared/json5.js";
 import { MAX_NESTING } from "../shared/limits.js";
 import { type Entry, type Header, ORDINARY_TYPES } from "./entry.js";
 import { unmasked } from "./mask.js";
@@ -13,7 +13,7 @@ const usualSpelling = (word: string): string => KEYWORDS.get(word) ?? KEYWORDS.g
 /** JSON5 takes the trailing commas of a hand edit. It is slow, so it gets only whole lines that JSON refuses. */
 function parseByHand(text: string): unknown {
   const line = text.trimEnd().replace(/,$/, "");
-  return line.endsWith("}") ? JSON5.parse(line) : undefined;
+  return line.endsWith("}") ? parseJson5(line) : undefined;
 }
 
 /** The record on a line, or `undefined` if the line is damaged. */

@@ -5,7 +5,7 @@ import {
   type ToolResultPart,
 } from "ai";
 import { ThreadkeepError, type TurnOptions, type UserMessage } from "../../index.js";
-import { validate } from "../../shared/validate.js";
+import { accepted } from "../../shared/validate.js";
 import { toUserMessage } from "./from-sdk.js";
 import type { Settings } from "./sdk-types.js";
 
@@ -39,7 +39,7 @@ export async function inputOf({ prompt, messages }: Settings, { messageId, repla
       "Give only the new message, as prompt or as the one item of messages: a user message, or a tool message with approvals or results. The session supplies the history. Leave both out to go on without a message.",
     );
   }
-  validate(modelMessageSchema, only, "INVALID_MESSAGE", "AI SDK message");
+  accepted(modelMessageSchema.safeParse(only), "INVALID_MESSAGE", "AI SDK message");
   if (only.role === "user") return { message: await toUserMessage(only), prompt: only };
 
   if (only.content.length === 0)

@@ -1,5 +1,5 @@
-import * as z from "zod";
 import type { Usage } from "../../index.js";
+import * as z from "../../shared/schema.js";
 import { count } from "../shared/wire-answer.js";
 import { contextManagementIn, isSummary } from "./compactions.js";
 import type { Content, Generated, Reply } from "./sdk-types.js";

@@ -1,5 +1,5 @@
 import type { MessageStreamEvent } from "@anthropic-ai/sdk/resources/messages";
-import * as z from "zod";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type CacheTtl, cacheTtlOf } from "../shared/cache-marks.js";
@@ -29,7 +29,11 @@ export interface AnthropicLlmOptions extends ClientLlmOptions {
   cacheTtl?: CacheTtl | false;
 }
 
-const optionsSchema = clientOptionsSchema.extend({ cacheTtl: z.literal(["5m", "1h", false]).optional() });
+const optionsSchema = clientOptionsSchema.extend({
+  cacheTtl: z
+    .union([z.enum(["5m", "1h"]), z.literal(false)], z.saying('Invalid option: expected one of "5m"|"1h"|false'))
+    .optional(),
+});
 
 const LIFE_OF = { "5m": 300_000, "1h": 3_600_000 };
 

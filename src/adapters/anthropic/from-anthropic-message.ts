@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@anthropic-ai/sdk/resources/messages";
-import * as z from "zod";
 import { sumOf } from "../../shared/numbers.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import {
   type AssistantMessage,

@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { type AgentMiddleware, createMiddleware } from "langchain";
-import * as z from "zod";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { turnWatches, workListeners } from "../../shared/turn-watch.js";
 import { validate } from "../../shared/validate.js";
 import { callModel } from "./model-call.js";

@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import {
   type AssistantMessage,
   type Block,

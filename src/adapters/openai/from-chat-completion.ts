@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import {
   type AssistantMessage,

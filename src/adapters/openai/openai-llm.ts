@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { isObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type ClientLlmOptions, clientLlm, clientOptionsSchema, listIn, requireClient } from "../shared/client-llm.js";

@@ -1,5 +1,5 @@
-import * as z from "zod";
 import type { JsonObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import { textOf } from "../../transcript/message.js";
 import type { ClientCall } from "../shared/client-llm.js";

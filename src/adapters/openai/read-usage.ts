@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../../shared/schema.js";
 import type { AssistantMessage, Usage } from "../../transcript/message.js";
 import { toUsage } from "../shared/answer-parts.js";
 import { cacheDetails, count, reasoningDetails } from "../shared/wire-answer.js";

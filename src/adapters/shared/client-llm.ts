@@ -1,7 +1,7 @@
-import * as z from "zod";
 import { splitModelId } from "../../budget/model.js";
 import { silenceFilter } from "../../context/silence.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import * as z from "../../shared/schema.js";
 import { aFunction } from "../../shared/validate.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type AssistantMessage, textOf } from "../../transcript/message.js";

@@ -1,6 +1,6 @@
-import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 
 // For reading what a vendor's server sends.
 

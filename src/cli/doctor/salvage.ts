@@ -1,6 +1,6 @@
-import JSON5 from "json5";
 import { membersOf } from "../../config/json5-members.js";
 import type { JsonObject } from "../../shared/json.js";
+import { parseJson5 } from "../../shared/json5.js";
 import { parseObject } from "../../storage/files/parse-object.js";
 import { isRow } from "../../storage/files/row-patch.js";
 import type { Rows } from "../../storage/files/store-format.js";
@@ -23,7 +23,7 @@ function parseMember(member: string): JsonObject | undefined {
   // JSON5 allows NULs in a string, where they could join the start of one row to the end of another.
   if (member.includes("\0")) return undefined;
   try {
-    return parseObject(`{${member}}`) ?? JSON5.parse(`{${member}}`);
+    return parseObject(`{${member}}`) ?? parseJson5(`{${member}}`);
   } catch {
     return undefined;
   }

@@ -7,7 +7,11 @@ import { hasReasoning } from "./thinking.js";
 
 export type IdIssuer = (id: string, afterReasoning: boolean) => string;
 
-const digests = new LRUCache<string, string>({ max: 20_000, memoMethod: (id: string): string => hashOf(id, 9) });
+const digests = new LRUCache<string, string>({
+  maxSize: 20_000,
+  sizeCalculation: () => 1,
+  memoMethod: (id: string): string => hashOf(id, 9),
+});
 
 /** Gives calls, and the results that follow them, unique ids of the accepted form. An id depends only on those before it. */
 export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: IdIssuer): ModelMessage[] {

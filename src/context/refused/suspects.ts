@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { isSameJson } from "../../shared/json.js";
 import { type Media, mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, isReasoning, type ModelMessage, wasInterrupted } from "../../transcript/message.js";
 import { isReminder, stopCauseOf } from "../../transcript/own-entries.js";
@@ -52,7 +52,7 @@ export function suspectsIn(view: View): Suspect[] {
   const open = openRequestOf(view);
   const asked = typeof open === "string" ? view.compaction?.id : open?.entry.id;
   const wouldChange = (message: ModelMessage, part: Part): boolean =>
-    !isDeepStrictEqual(withoutPart(message, { op: "leaveOut", id: "", part, text: TEXT_LEFT_OUT }), message);
+    !isSameJson(withoutPart(message, { op: "leaveOut", id: "", part, text: TEXT_LEFT_OUT }), message);
 
   const media = shown.flatMap(({ id, message, isNew }) =>
     blocksOf(message)

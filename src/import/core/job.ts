@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import * as z from "zod";
 import { oneAtATime, severalAtOnce } from "../../shared/concurrency.js";
 import { type ErrorCode, ThreadkeepError } from "../../shared/error.js";
+import * as z from "../../shared/schema.js";
 import { aFunction, validate } from "../../shared/validate.js";
 import { holding } from "../../storage/holding.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";

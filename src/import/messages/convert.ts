@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { fromAnthropicMessage } from "../../adapters/anthropic/from-anthropic-message.js";
 import { fromChatCompletion } from "../../adapters/openai/from-chat-completion.js";
 import { fromResponse } from "../../adapters/openai/from-response.js";
@@ -6,6 +5,7 @@ import { without } from "../../adapters/openai/host-params.js";
 import { fromDataUrl } from "../../adapters/shared/data-url.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import { refuseForeignShape } from "../../transcript/foreign-shapes.js";
 import type { AssistantMessage, Block, ModelMessage, ToolResultMessage } from "../../transcript/message.js";
@@ -16,9 +16,10 @@ import { TIME_FIELDS } from "./times.js";
 const CHAT_FIELDS = ["tool_calls", "function_call", "reasoning_content", "reasoning", "reasoning_details", "refusal"];
 const CHAT_MEDIA = ["audio", "images"];
 
-const contentSchema = z.union([z.string(), z.array(z.looseObject({ type: z.string() }))], {
-  error: "expected text, or an array of blocks that each have a type",
-});
+const contentSchema = z.union(
+  [z.string(), z.array(z.looseObject({ type: z.string() }))],
+  z.saying("expected text, or an array of blocks that each have a type"),
+);
 
 /** What an assistant's content may hold in OpenAI's APIs. */
 const OPENAI_PARTS = ["text", "refusal", "output_text"];

@@ -1,9 +1,9 @@
-import * as z from "zod";
 import { resolveTarget } from "../../routing/resolve-target.js";
 import { ownerFields, routeFields } from "../../routing/route-fields.js";
 import { findStoredKey } from "../../routing/stored-key.js";
 import type { KeyOptions, Target } from "../../routing/target.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import type { Storage } from "../../storage/storage.js";
 import { accountBehind } from "../../store/row-account.js";

@@ -10,7 +10,6 @@ import { messageOf } from "../../shared/error.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
-import { MemoryJob } from "./memory-job.js";
 
 /** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
 export async function flushMemory(task: Task): Promise<void> {
@@ -81,7 +80,7 @@ async function flush(
     event = await asCallbackOf(handle.conversation, () =>
       withSignal(
         [signal],
-        (deadline) => new MemoryJob(task, source, deadline).run(),
+        async (deadline) => new (await import("./memory-job.js")).MemoryJob(task, source, deadline).run(),
         runtime.config.compaction.timeoutSeconds * 1000,
       ),
     );

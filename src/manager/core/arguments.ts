@@ -1,15 +1,15 @@
-import * as z from "zod";
 import { lazy } from "../../shared/memo.js";
+import * as z from "../../shared/schema.js";
 import { aFunction, validate } from "../../shared/validate.js";
 import { modelSchema } from "./options.js";
 import type { Abortable } from "./session.js";
 
 const signal = z.instanceof(AbortSignal).optional();
 const flag = z.boolean().optional();
-const atLeast = (least: number): z.ZodType => z.number().int().min(least).optional();
+const atLeast = (least: number): z.ZodType => z.int().min(least).optional();
 
 const messageId = z.string().min(1).max(1024).optional();
-const pageSize = (): z.ZodType => z.union([z.number().int().positive(), z.literal(Infinity)]).optional();
+const pageSize = (): z.ZodType => z.union([z.int().positive(), z.literal(Infinity)]).optional();
 const page = lazy(() =>
   z.strictObject({
     signal,

@@ -1,10 +1,10 @@
-import * as z from "zod";
 import type { TokenCounter } from "../../budget/counter.js";
 import type { ModelSpec } from "../../budget/model.js";
 import type { ProviderError } from "../../budget/provider-error.js";
 import type { ConfigInput } from "../../config/config.js";
 import type { Logger } from "../../conversation/environment.js";
 import { isObject } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { aFunction, validate } from "../../shared/validate.js";
 import type { Storage } from "../../storage/storage.js";
 import { AGENT_ID } from "../../store/key-segment.js";
@@ -38,7 +38,7 @@ export interface SessionManagerOptions {
   now?: () => number;
 }
 
-const count = z.number().int().positive();
+const count = z.int().positive();
 export const modelSchema: z.ZodType = z.strictObject({
   id: z.string().min(1),
   contextWindow: count,

@@ -1,5 +1,5 @@
-import * as z from "zod";
 import type { Config } from "../../config/config.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import { deletesText, type Policy } from "../../store/maintenance/policy.js";
 import { batchSizeFor } from "../../store/maintenance/row-rules.js";

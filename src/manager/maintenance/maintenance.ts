@@ -13,9 +13,7 @@ import { handOverNotes, notesKeyOf } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
-import { Removals } from "./removals.js";
 import { Schedule } from "./schedule.js";
-import { Sweep } from "./sweep.js";
 import { ifUnlocked, underLock } from "./under-lock.js";
 
 /** Two passes at once would take each other's locks for use, and remove newer sessions in place of those. */
@@ -140,6 +138,7 @@ export class Maintenance {
     const { runtime } = this;
     const { dryRun = false, signal } = options;
     const applied = !dryRun && policy.mode === "enforce";
+    const [{ Removals }, { Sweep }] = await Promise.all([import("./removals.js"), import("./sweep.js")]);
     const removals = new Removals(runtime, guard, applied, signal);
     const outcome = await new Sweep(runtime, policy, removals, { dryRun, signal }).run();
     const agentId = runtime.addressOf({ main: true }).parsed.agentId ?? "main";

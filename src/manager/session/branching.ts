@@ -12,7 +12,6 @@ import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import { spanOf } from "../compact/originals.js";
 import { retractionDrafts } from "../compact/retraction.js";
-import { summarise } from "../compact/summarise.js";
 import { surveyOf, type Task } from "../core/task.js";
 import { continueFrom, copyAt, withRetractions } from "../lifecycle/copying.js";
 
@@ -148,6 +147,7 @@ async function summariseLeft(task: Task, conversation: Conversation, path: Reado
     Math.min(MOST_SUMMARY_TOKENS, (survey.budget.threshold * 0.1) / survey.calibration.whole),
   );
   try {
+    const { summarise } = await import("../compact/summarise.js");
     const { text } = await summarise(span, { task, survey, maxTokens, focus: undefined, finished: new Map() });
     return fitForSummary(text, maxTokens, survey.sizer.text);
   } catch (error) {

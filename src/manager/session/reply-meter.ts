@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { hasCode } from "../../shared/error.js";
+import { isSameJson } from "../../shared/json.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import { type Charge, chargeFor, chargeIn, costsTheSame, isBilled } from "../../transcript/usage.js";
@@ -56,7 +56,7 @@ export class ReplyMeter {
 
   /** Runs the storing of an answer that the host has fetched itself. */
   async record<T>(answer: unknown, isInTurn: boolean, store: () => Promise<T>): Promise<T> {
-    if (this.failed && isDeepStrictEqual(this.failed.answer, answer)) return this.retry(this.failed.paid, store);
+    if (this.failed && isSameJson(this.failed.answer, answer)) return this.retry(this.failed.paid, store);
     this.failed = undefined;
     if (!this.prepared) return store();
     const { payer, model } = this.prepared;

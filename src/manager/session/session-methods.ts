@@ -38,7 +38,6 @@ import type { Task } from "../core/task.js";
 import { releaseAndMaintain, runTask, taskOn } from "../core/task.js";
 import { copyCheckpoint, copyCurrent, forkInto, restoreCheckpoint } from "../lifecycle/copying.js";
 import { closeUnfinishedTurn } from "../lifecycle/unfinished-turn.js";
-import { recall, search } from "../recall/look-up.js";
 import { Stepper } from "../request/stepper.js";
 import { Attachment } from "./attachment.js";
 import { branchFrom } from "./branching.js";
@@ -50,6 +49,8 @@ import { statusOf } from "./status.js";
 
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
 export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
+
+const lookUp = (): Promise<typeof import("../recall/look-up.js")> => import("../recall/look-up.js");
 
 export function openSession(runtime: Runtime, target: Target): SessionMethods {
   const address = runtime.addressOf(target);
@@ -142,13 +143,17 @@ export class SessionMethods implements Session {
   async search(query: string, given: SearchOptions = {}): Promise<SearchHit[]> {
     const options = checkArguments("search", given);
     checkText(query, "query");
-    return this.shared(options.signal, (task) => abortable(search(task, query, options), task.signal));
+    return this.shared(options.signal, async (task) =>
+      abortable((await lookUp()).search(task, query, options), task.signal),
+    );
   }
 
   async recall(id: string, given: RecallOptions = {}): Promise<Recalled> {
     const options = checkArguments("recall", given);
     checkText(id, "message id");
-    return this.shared(options.signal, (task) => abortable(recall(task, id, options), task.signal));
+    return this.shared(options.signal, async (task) =>
+      abortable((await lookUp()).recall(task, id, options), task.signal),
+    );
   }
 
   async pin(text: string, options: Abortable & { name?: string } = {}): Promise<void> {

@@ -1,6 +1,6 @@
-import * as z from "zod";
 import { hashOf } from "../../shared/hash.js";
 import { parseJson } from "../../shared/json.js";
+import * as z from "../../shared/schema.js";
 import { appendNotes, changeLines } from "./workspace.js";
 
 // What each flush wrote and from which entries. It is kept apart, so that the notes stay plain Markdown, and has no text.

@@ -1,6 +1,6 @@
-import JSON5 from "json5";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
+import { parseJson5 } from "../../shared/json5.js";
 import { parseObject } from "./parse-object.js";
 
 /** Every value of `sessions.json` by key, valid row or not. */
@@ -18,7 +18,7 @@ function corrupt(path: string, line: number, column: number, fault: string, caus
 /** Much slower than `JSON.parse`, but takes what people write by hand, and says where a fault is. */
 function parseByHand(text: string, path: string): unknown {
   try {
-    return JSON5.parse(text);
+    return parseJson5(text);
   } catch (error) {
     const { lineNumber = 1, columnNumber = 1 } = error as { lineNumber?: number; columnNumber?: number };
     throw corrupt(path, lineNumber, columnNumber, messageOf(error).replace(/^JSON5: | at \d+:\d+$/g, ""), error);

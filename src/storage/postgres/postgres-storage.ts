@@ -1,5 +1,5 @@
-import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
+import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import { agentSchema } from "../sql/agent.js";
 import type { Storage } from "../storage.js";

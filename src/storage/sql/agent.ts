@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "../../shared/schema.js";
 
 /** The option that says whose part of a shared database a storage is. */
 export const agentSchema = z

@@ -1,0 +1,59 @@
+import {
+  number as anyNumber,
+  object,
+  string,
+  type ZodType as Type,
+  type ZodErrorMap,
+  type ZodNumber,
+  type ZodObject,
+  type ZodRawShape,
+  type ZodString,
+  type ZodTypeDef,
+} from "zod/v3";
+
+// The one way to zod. Each of its other entry points loads some 90 files, which takes 30 ms longer.
+
+export type { infer, ZodError, ZodErrorMap, ZodIssueOptionalMessage, ZodTypeAny } from "zod/v3";
+export {
+  array,
+  boolean,
+  custom,
+  discriminatedUnion,
+  enum,
+  instanceof,
+  lazy,
+  literal,
+  map,
+  object,
+  optional,
+  preprocess,
+  record,
+  strictObject,
+  string,
+  tuple,
+  union,
+  unknown,
+  ZodArray,
+  ZodDefault,
+  ZodEffects,
+  ZodMap,
+  ZodNumber,
+  ZodObject,
+  ZodOptional,
+  ZodPipeline,
+  ZodString,
+} from "zod/v3";
+
+export type ZodType<Output = unknown, Input = unknown> = Type<Output, ZodTypeDef, Input>;
+
+/** JSON has no infinity. */
+export const number = (): ZodNumber => anyNumber().finite();
+export const int = (): ZodNumber => anyNumber().int().safe();
+export const uuid = (): ZodString => string().uuid();
+
+/** An object that keeps the fields that it does not name. */
+export const looseObject = <Shape extends ZodRawShape>(shape: Shape): ZodObject<Shape, "passthrough"> =>
+  object(shape).passthrough();
+
+/** The option that gives a union its own message. */
+export const saying = (message: string): { errorMap: ZodErrorMap } => ({ errorMap: () => ({ message }) });
