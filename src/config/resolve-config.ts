@@ -1,9 +1,8 @@
 import { ThreadkeepError } from "../shared/error.js";
-import { copyJson, isObject } from "../shared/json.js";
-import { lazy } from "../shared/memo.js";
-import type { ZodError } from "../shared/schema.js";
+import { isObject } from "../shared/json.js";
 import { WORDED } from "../shared/validate.js";
 import type { Config, WriteLockConfig } from "./config.js";
+import { defaultConfig } from "./defaults.js";
 import { includesSections, sectionsOf } from "./openclaw-file.js";
 import { configSchema } from "./schema.js";
 import { unknownKeys } from "./schema-keys.js";
@@ -30,19 +29,11 @@ function lockOverrides(env: Record<string, string | undefined>): Partial<WriteLo
   for (const [key, variable] of LOCK_VARIABLES) {
     const text = env[variable]?.trim();
     if (!text) continue;
-    const { data, error } = writeLockSchema.shape[key].safeParse(Number(text), WORDED);
+    const { data, error } = writeLockSchema.schema.shape[key].safeParse(Number(text), WORDED);
     if (error) throw invalid([`${variable} must be whole milliseconds: ${error.issues[0]?.message}`], error);
     overrides[key] = data;
   }
   return overrides;
-}
-
-const defaults = lazy((): Config => configSchema.parse({}));
-
-/** Most hosts set nothing, and copying the defaults is quicker than a parse. */
-function parsed(sections: unknown): { data: Config; error?: undefined } | { data?: undefined; error: ZodError } {
-  if (!isObject(sections) || Object.keys(sections).length > 0) return configSchema.safeParse(sections, WORDED);
-  return { data: copyJson(defaults()) };
 }
 
 /**
@@ -57,11 +48,14 @@ export function resolveConfig(
   const pathOf = (path: PropertyKey[]): string =>
     (nested.includes(String(path[0])) ? "agents.defaults." : "") + (path.join(".") || "config");
 
-  const unknown = unknownKeys(configSchema, sections);
+  const isEmpty = isObject(sections) && Object.keys(sections).length === 0;
+  const unknown = isEmpty ? [] : unknownKeys(configSchema, sections);
   if (includesSections(input) || unknown.some(({ path }) => path.at(-1) === "$include"))
     throw invalid(["$include is followed only in a file. Read it with loadConfig(path)."]);
   const slips = unknown.flatMap(({ path, meant }) => (meant ? `${pathOf(path)}: did you mean "${meant}"?` : []));
-  const { data: config, error } = parsed(sections);
+  const { data: config, error } = isEmpty
+    ? { data: defaultConfig(), error: undefined }
+    : configSchema.safeParse(sections, WORDED);
   if (error)
     throw invalid([...slips, ...error.issues.map(({ path, message }) => `${pathOf(path)}: ${message}`)], error);
   if (slips.length > 0) throw invalid(slips);

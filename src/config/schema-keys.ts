@@ -1,6 +1,6 @@
 import { isObject } from "../shared/json.js";
 import * as z from "../shared/schema.js";
-import { isComment } from "./values.js";
+import { isComment, recordOf } from "./values.js";
 
 type Schema = z.ZodTypeAny;
 
@@ -10,10 +10,13 @@ export interface UnknownKey {
   meant: string | undefined;
 }
 
-/** The object, map or array under a schema's defaults and transforms. */
-function containerOf(schema: Schema): z.ZodObject<Record<string, Schema>> | z.ZodMap | z.ZodArray<Schema> | undefined {
-  if (schema instanceof z.ZodObject || schema instanceof z.ZodMap || schema instanceof z.ZodArray) return schema;
-  if (schema instanceof z.ZodPipeline) return containerOf(schema._def.in) ?? containerOf(schema._def.out);
+/** The object, record or array under a schema's defaults and transforms. */
+function containerOf(
+  schema: Schema,
+): z.ZodObject<Record<string, Schema>> | z.ZodRecord | z.ZodArray<Schema> | undefined {
+  if (schema instanceof z.ZodObject || schema instanceof z.ZodRecord || schema instanceof z.ZodArray) return schema;
+  if (recordOf.has(schema)) return recordOf.get(schema);
+  if (schema instanceof z.ZodLazy) return containerOf(schema.schema);
   if (schema instanceof z.ZodEffects) return containerOf(schema.innerType());
   if (schema instanceof z.ZodDefault) return containerOf(schema.removeDefault());
   if (schema instanceof z.ZodOptional) return containerOf(schema.unwrap());
@@ -26,7 +29,7 @@ export function settingPaths(schema: Schema, path: string[] = []): string[] {
   if (container instanceof z.ZodObject) {
     return Object.entries(container.shape).flatMap(([key, child]) => settingPaths(child, [...path, key]));
   }
-  const item = container instanceof z.ZodMap ? container.valueSchema : container?.element;
+  const item = container instanceof z.ZodRecord ? container.valueSchema : container?.element;
   return item && containerOf(item) instanceof z.ZodObject ? settingPaths(item, [...path, "*"]) : [path.join(".")];
 }
 
@@ -37,7 +40,7 @@ export function unknownKeys(schema: Schema, value: unknown, path: string[] = [])
     if (isComment(key) || child === undefined) return [];
     const here = [...path, key];
     if (container instanceof z.ZodArray) return unknownKeys(container.element, child, here);
-    if (container instanceof z.ZodMap) return unknownKeys(container.valueSchema, child, here);
+    if (container instanceof z.ZodRecord) return unknownKeys(container.valueSchema, child, here);
     const known = Object.hasOwn(container.shape, key) && container.shape[key];
     if (known) return unknownKeys(known, child, here);
     return [{ path: here, meant: nearestKey(key, Object.keys(container.shape)) }];

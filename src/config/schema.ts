@@ -1,5 +1,6 @@
 import * as z from "../shared/schema.js";
 import type { Config, ConfigInput } from "./config.js";
+import { defaultConfig } from "./defaults.js";
 import { sessionSchema } from "./session-schema.js";
 import {
   byteSize,
@@ -13,92 +14,117 @@ import {
   ratio,
 } from "./values.js";
 
-const enabled = z.boolean().default(true);
-const text = z.string().optional();
-const names = z.array(name).default([]);
+export const configSchema: z.ZodType<Config, ConfigInput> = z.lazy(() => {
+  const usual = defaultConfig();
+  const text = z.string().optional();
 
-const cron = z.object({
-  sessionRetention: orFalse(duration).default("24h"),
-  runLog: z.object({ keepLines: positiveCount.default(2000), maxBytes: byteSize.default(2_000_000) }).default({}),
-});
+  const cron = z.object({
+    sessionRetention: orFalse(duration).default(`${usual.cron.sessionRetention}ms`),
+    runLog: z
+      .object({
+        keepLines: positiveCount.default(usual.cron.runLog.keepLines),
+        maxBytes: byteSize.default(usual.cron.runLog.maxBytes),
+      })
+      .default({}),
+  });
 
-const memoryFlush = z.object({
-  enabled,
-  softThresholdTokens: count.optional(),
-  model: name.optional(),
-  prompt: text,
-  systemPrompt: text,
-  workspaceAccess: z.enum(["rw", "ro", "none"]).default("rw"),
-});
-
-const compaction = z
-  .object({
-    enabled,
-    mode: z.enum(["default", "safeguard"]).default("safeguard"),
-    reserveTokens: count.optional(),
-    reserveTokensFloor: count.optional(),
-    keepRecentTokens: count.optional(),
-    thresholdRatio: ratio.positive().optional(),
-    midTurnPrecheck: z.object({ enabled }).default({}),
-    maxActiveTranscriptBytes: byteSize.default(0),
-    truncateAfterCompaction: z.boolean().default(false),
+  const memoryFlush = z.object({
+    enabled: z.boolean().default(usual.compaction.memoryFlush.enabled),
+    softThresholdTokens: count.optional(),
     model: name.optional(),
-    provider: name.optional(),
-    timeoutSeconds: z
-      .number()
-      .positive()
-      .max(Math.floor(LONGEST_TIMER_MS / 1000))
-      .default(180),
-    identifierPolicy: z.enum(["strict", "off", "custom"]).default("strict"),
-    identifierInstructions: text,
-    customInstructions: text,
-    qualityGuard: z.object({ enabled, maxRetries: count.default(1) }).default({}),
-    recentTurnsPreserve: count.default(3),
-    postCompactionSections: names,
-    background: z.boolean().default(true),
-    notifyUser: z.boolean().default(false),
-    memoryFlush: memoryFlush.default({}),
-  })
-  .refine((section) => section.identifierPolicy !== "custom" || section.identifierInstructions?.trim(), {
-    path: ["identifierInstructions"],
-    message: 'is needed when identifierPolicy is "custom"',
-  })
-  .transform((section) => (section.provider ? { ...section, mode: "safeguard" as const } : section));
+    prompt: text,
+    systemPrompt: text,
+    workspaceAccess: z.enum(["rw", "ro", "none"]).default(usual.compaction.memoryFlush.workspaceAccess),
+  });
 
-const contextPruning = z.object({
-  mode: z.enum(["off", "cache-ttl", "economy"]).optional(),
-  ttl: duration.optional(),
-  keepLastAssistants: count.default(3),
-  softTrimRatio: ratio.default(0.3),
-  hardClearRatio: ratio.default(0.5),
-  minPrunableToolChars: count.default(50_000),
-  softTrim: z
-    .object({ maxChars: count.default(4000), headChars: count.default(1500), tailChars: count.default(1500) })
-    .default({}),
-  hardClear: z.object({ enabled, placeholder: name.default("[Old tool result content cleared]") }).default({}),
-  tools: z.object({ allow: names, deny: names }).default({}),
-});
-
-const model = z.object({
-  alias: name.optional(),
-  contextWindow: positiveCount.optional(),
-  maxOutputTokens: positiveCount.optional(),
-  api: name.optional(),
-  prices: z
+  const compaction = z
     .object({
-      cacheRead: z.number().min(0).max(1, "expected a share of the price of uncached input, such as 0.1").optional(),
-      cacheWrite: z.number().min(1, "expected a multiple of the price of uncached input, such as 1.25").optional(),
-      output: z.number().nonnegative().optional(),
+      enabled: z.boolean().default(usual.compaction.enabled),
+      mode: z.enum(["default", "safeguard"]).default(usual.compaction.mode),
+      reserveTokens: count.optional(),
+      reserveTokensFloor: count.optional(),
+      keepRecentTokens: count.optional(),
+      thresholdRatio: ratio.positive().optional(),
+      midTurnPrecheck: z.object({ enabled: z.boolean().default(usual.compaction.midTurnPrecheck.enabled) }).default({}),
+      maxActiveTranscriptBytes: byteSize.default(usual.compaction.maxActiveTranscriptBytes),
+      truncateAfterCompaction: z.boolean().default(usual.compaction.truncateAfterCompaction),
+      model: name.optional(),
+      provider: name.optional(),
+      timeoutSeconds: z
+        .number()
+        .positive()
+        .max(Math.floor(LONGEST_TIMER_MS / 1000))
+        .default(usual.compaction.timeoutSeconds),
+      identifierPolicy: z.enum(["strict", "off", "custom"]).default(usual.compaction.identifierPolicy),
+      identifierInstructions: text,
+      customInstructions: text,
+      qualityGuard: z
+        .object({
+          enabled: z.boolean().default(usual.compaction.qualityGuard.enabled),
+          maxRetries: count.default(usual.compaction.qualityGuard.maxRetries),
+        })
+        .default({}),
+      recentTurnsPreserve: count.default(usual.compaction.recentTurnsPreserve),
+      postCompactionSections: z.array(name).default(usual.compaction.postCompactionSections),
+      background: z.boolean().default(usual.compaction.background),
+      notifyUser: z.boolean().default(usual.compaction.notifyUser),
+      memoryFlush: memoryFlush.default({}),
     })
-    .optional(),
-});
+    .refine((section) => section.identifierPolicy !== "custom" || section.identifierInstructions?.trim(), {
+      path: ["identifierInstructions"],
+      message: 'is needed when identifierPolicy is "custom"',
+    })
+    .transform((section) => (section.provider ? { ...section, mode: "safeguard" as const } : section));
 
-export const configSchema = z.object({
-  session: sessionSchema.default({}),
-  cron: cron.default({}),
-  compaction: compaction.default({}),
-  contextPruning: contextPruning.default({}),
-  models: dictionary(model),
-  heartbeat: z.object({ every: duration.optional() }).default({}),
-  contextTokens: positiveCount.optional(),
-}) satisfies z.ZodType<Config, ConfigInput>;
+  const contextPruning = z.object({
+    mode: z.enum(["off", "cache-ttl", "economy"]).optional(),
+    ttl: duration.optional(),
+    keepLastAssistants: count.default(usual.contextPruning.keepLastAssistants),
+    softTrimRatio: ratio.default(usual.contextPruning.softTrimRatio),
+    hardClearRatio: ratio.default(usual.contextPruning.hardClearRatio),
+    minPrunableToolChars: count.default(usual.contextPruning.minPrunableToolChars),
+    softTrim: z
+      .object({
+        maxChars: count.default(usual.contextPruning.softTrim.maxChars),
+        headChars: count.default(usual.contextPruning.softTrim.headChars),
+        tailChars: count.default(usual.contextPruning.softTrim.tailChars),
+      })
+      .default({}),
+    hardClear: z
+      .object({
+        enabled: z.boolean().default(usual.contextPruning.hardClear.enabled),
+        placeholder: name.default(usual.contextPruning.hardClear.placeholder),
+      })
+      .default({}),
+    tools: z
+      .object({
+        allow: z.array(name).default(usual.contextPruning.tools.allow),
+        deny: z.array(name).default(usual.contextPruning.tools.deny),
+      })
+      .default({}),
+  });
+
+  const model = z.object({
+    alias: name.optional(),
+    contextWindow: positiveCount.optional(),
+    maxOutputTokens: positiveCount.optional(),
+    api: name.optional(),
+    prices: z
+      .object({
+        cacheRead: z.number().min(0).max(1, "expected a share of the price of uncached input, such as 0.1").optional(),
+        cacheWrite: z.number().min(1, "expected a multiple of the price of uncached input, such as 1.25").optional(),
+        output: z.number().nonnegative().optional(),
+      })
+      .optional(),
+  });
+
+  return z.object({
+    session: sessionSchema.default({}),
+    cron: cron.default({}),
+    compaction: compaction.default({}),
+    contextPruning: contextPruning.default({}),
+    models: dictionary(model),
+    heartbeat: z.object({ every: duration.optional() }).default({}),
+    contextTokens: positiveCount.optional(),
+  });
+});

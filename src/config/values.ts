@@ -1,5 +1,6 @@
 import { isObject } from "../shared/json.js";
 import * as z from "../shared/schema.js";
+import { WORDED } from "../shared/validate.js";
 
 const MILLISECONDS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const BYTES = { b: 1, kb: 1024, mb: 1024 ** 2, gb: 1024 ** 3 };
@@ -46,19 +47,28 @@ export function orFalse<Input>(schema: z.ZodType<number, Input>): z.ZodType<numb
   return z.union([z.literal(false), schema], z.saying('expected false or a duration (ms, s, m, h, d), such as "24h"'));
 }
 
-/** A record whose keys the user chooses. It goes through a Map, because `z.record` drops the key `__proto__`. */
+/** The plain record that each dictionary stands for. */
+export const recordOf: WeakMap<z.ZodTypeAny, z.ZodRecord> = new WeakMap();
+
+/** A record whose keys the user chooses. `z.record` would drop the key `__proto__`. */
 export function dictionary<Output, Input>(
   value: z.ZodType<Output, Input>,
   normalise: (key: string) => string = (key) => key,
-): z.ZodDefault<z.ZodType<Record<string, Output>, Record<string, Input>>> {
-  return z
+): z.ZodType<Record<string, Output>, Record<string, Input> | undefined> {
+  const schema = z
     .custom<Record<string, Input>>(isObject, "expected an object")
-    .transform((record) => new Map(Object.entries(record).filter(([key]) => !isComment(key))))
-    .pipe(z.map(z.string(), value))
-    .transform((entries) => {
+    .transform((given, context) => {
       const record: Record<string, Output> = Object.create(null);
-      for (const [key, entry] of entries) record[normalise(key)] = entry;
+      for (const [key, entry] of Object.entries(given)) {
+        if (isComment(key)) continue;
+        const result = value.safeParse(entry, WORDED);
+        if (result.success) record[normalise(key)] = result.data;
+        for (const { path, message } of result.error?.issues ?? [])
+          context.addIssue({ code: "custom", fatal: true, path: [key, ...path], message });
+      }
       return record;
     })
     .default({});
+  recordOf.set(schema, z.record(value));
+  return schema;
 }

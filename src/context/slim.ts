@@ -35,7 +35,8 @@ export class Slimmer {
     if (entry.type === "custom")
       for (const change of changesOf(entry).toReversed())
         this.changes.set(change.id, [change, ...(this.changes.get(change.id) ?? [])]);
-    const changes = this.changes.get(entry.id);
+    // A look-up would hash every id, even in an empty map.
+    const changes = this.hasChanges && this.changes.get(entry.id);
     if (!changes) return entry;
     this.changes.delete(entry.id);
     return this.slim(entry, changes, log);

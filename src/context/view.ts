@@ -1,11 +1,11 @@
-import { mediaCount } from "../budget/sizer.js";
+import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
 import { defused, defusedContent, REQUEST_HEADING, SUMMARY_INTRODUCTION } from "../transcript/marks.js";
 import { isImage } from "../transcript/media.js";
-import { isFinalAnswer, isReasoning, type ModelMessage, TOOL_STARTED } from "../transcript/message.js";
+import { type Block, isFinalAnswer, isReasoning, type ModelMessage, TOOL_STARTED } from "../transcript/message.js";
 import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
@@ -215,8 +215,10 @@ export function extendView(view: View, branch: readonly Entry[]): View {
 
 const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;
 
-const hasMedia = ({ stored }: Item): boolean =>
-  typeof stored.content !== "string" && (stored.content.some(isImage) || mediaCount(stored) > 0);
+const holdsMedia = (block: Block): boolean =>
+  block.type !== "text" && block.type !== "toolCall" && (isImage(block) || isMedia(block));
+
+const hasMedia = ({ stored }: Item): boolean => typeof stored.content !== "string" && stored.content.some(holdsMedia);
 
 /** The messages of a view, before hygiene. */
 export function messagesOf({ summary, items }: View): ModelMessage[] {

@@ -1,15 +1,19 @@
 import {
   number as anyNumber,
+  lazy as eachTime,
   object,
   string,
   type ZodType as Type,
   type ZodErrorMap,
+  type ZodLazy,
   type ZodNumber,
   type ZodObject,
   type ZodRawShape,
   type ZodString,
+  type ZodTypeAny,
   type ZodTypeDef,
 } from "zod/v3";
+import { lazy as once } from "./memo.js";
 
 // The one way to zod. Each of its other entry points loads some 90 files, which takes 30 ms longer.
 
@@ -21,9 +25,7 @@ export {
   discriminatedUnion,
   enum,
   instanceof,
-  lazy,
   literal,
-  map,
   object,
   optional,
   preprocess,
@@ -36,15 +38,18 @@ export {
   ZodArray,
   ZodDefault,
   ZodEffects,
-  ZodMap,
+  ZodLazy,
   ZodNumber,
   ZodObject,
   ZodOptional,
-  ZodPipeline,
+  ZodRecord,
   ZodString,
 } from "zod/v3";
 
 export type ZodType<Output = unknown, Input = unknown> = Type<Output, ZodTypeDef, Input>;
+
+/** Built when it is first used. zod would build it again for every parse. */
+export const lazy = <Schema extends ZodTypeAny>(make: () => Schema): ZodLazy<Schema> => eachTime(once(make));
 
 /** JSON has no infinity. */
 export const number = (): ZodNumber => anyNumber().finite();

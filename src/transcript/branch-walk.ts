@@ -158,7 +158,7 @@ export class BranchWalk {
   }
 
   private seek(id: unknown, from: number, how: Pick<Sought, "isParent" | "mayBeCursor">): void {
-    this.sought = { id: idOrNull(id), from, ...how };
+    this.sought = { id: idOrNull(id), from, isParent: how.isParent, mayBeCursor: how.mayBeCursor };
     if (this.awaited.size > 0) this.awaited.clear();
   }
 

@@ -159,7 +159,8 @@ export const ORDINARY_TYPES: ReadonlySet<string> = new Set<Entry["type"]>([
 ]);
 
 export function isUnknownType(entry: Entry): boolean {
-  return entry.type !== "leaf" && !ORDINARY_TYPES.has(entry.type);
+  const { type } = entry;
+  return type !== "message" && type !== "leaf" && !ORDINARY_TYPES.has(type);
 }
 
 /** The context restarts here: at a compaction, or at newer OpenClaw's `reset`, which is one without a summary. */

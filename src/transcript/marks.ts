@@ -72,6 +72,9 @@ const INTRODUCTION = new RegExp(
   "g",
 );
 
+/** A piece of each. The whole pattern takes a millisecond to compile, and few texts need it. */
+const PART_OF_INTRODUCTION = new RegExp(["byth", "tpat", "treq"].map(spelt).join("|"));
+
 /** One pass, from rare letters, that clears nearly every text: each mark has a label's start, "summary" or "latest req". */
 const SUSPECT = new RegExp(
   `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${spelt("summary")}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("fro")}))`,
@@ -122,7 +125,8 @@ function forgeriesIn(text: string, shownIn: ShownIn): Replacement[] {
     if (isCode) isOpen = !closes;
     else found.push({ at: match.index, length: 1, text: "&lt;" });
   }
-  for (let match = INTRODUCTION.exec(text); match; match = INTRODUCTION.exec(text)) {
+  const mayIntroduce = PART_OF_INTRODUCTION.test(text);
+  for (let match = mayIntroduce ? INTRODUCTION.exec(text) : null; match; match = INTRODUCTION.exec(text)) {
     const at = INTRODUCTION.lastIndex + (text.charAt(INTRODUCTION.lastIndex - 1) === "\ud835" ? 1 : 0);
     found.push({ at, length: 0, text: " (quoted)" });
   }

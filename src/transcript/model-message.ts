@@ -112,9 +112,11 @@ function asToolCall(block: Block & JsonObject): Block {
 }
 
 const isSound = ({ input, output, cacheRead, cacheWrite, totalTokens }: JsonObject): boolean =>
-  [input, output, cacheRead, cacheWrite, totalTokens].every(isCountOrUnset);
-
-const isCountOrUnset = (value: unknown): boolean => isCount(value ?? 0);
+  isCount(input ?? 0) &&
+  isCount(output ?? 0) &&
+  isCount(cacheRead ?? 0) &&
+  isCount(cacheWrite ?? 0) &&
+  isCount(totalTokens ?? 0);
 
 /** A report with a count that is no count is not one to size requests by. */
 function withSoundUsage(stored: JsonObject): JsonObject {

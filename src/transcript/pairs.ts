@@ -31,20 +31,29 @@ export interface Pair {
 /** Every complete call, in order, with its result. An id that is used again names the newest message that has it. */
 export function pairCalls(messages: readonly ModelMessage[]): Pair[] {
   const pairs: Pair[] = [];
+  // Results mostly follow their calls in order. Only the calls that this passes over are looked up by id.
   const waiting = new Map<string, Pair[]>();
+  let next = 0;
+  const passOver = (): void => {
+    for (let pair = pairs[next]; pair; pair = pairs[++next]) {
+      const sameId = waiting.get(pair.call.id);
+      if (sameId) sameId.push(pair);
+      else waiting.set(pair.call.id, [pair]);
+    }
+  };
   messages.forEach((message, index) => {
     if (message.role === "toolResult") {
-      const pair = waiting.get(message.toolCallId)?.shift();
+      const isInOrder = next < pairs.length && pairs[next]?.call.id === message.toolCallId;
+      if (!isInOrder) passOver();
+      const pair = isInOrder ? pairs[next++] : waiting.get(message.toolCallId)?.shift();
       if (pair) pair.resultAt = index;
     } else if (message.role === "assistant") {
+      if (next < pairs.length) passOver();
       if (wasInterrupted(message)) for (const { id } of toolCallsOf(message)) waiting.delete(id);
       for (const call of blocksOf(message)) {
         if (!isCompleteCall(call, message)) continue;
-        const pair = { call, callAt: index };
-        const sameId = waiting.get(call.id);
-        if (sameId?.[0]?.callAt === index) sameId.push(pair);
-        else waiting.set(call.id, [pair]);
-        pairs.push(pair);
+        if (waiting.size > 0) waiting.delete(call.id);
+        pairs.push({ call, callAt: index });
       }
     }
   });

@@ -7,6 +7,8 @@ import { unmasked } from "./mask.js";
 const ROLES = new Set(["user", "assistant", "toolResult", "custom", "bashExecution", "hookMessage", "system"]);
 const KEYWORDS = new Map([...ORDINARY_TYPES, "session", "leaf", ...ROLES].map((word) => [word.toLowerCase(), word]));
 
+const isKnownRole = (role: string): boolean => role === "assistant" || role === "toolResult" || ROLES.has(role);
+
 /** A type or role that was typed by hand in another case would otherwise count as unknown, and be left out. */
 const usualSpelling = (word: string): string => KEYWORDS.get(word) ?? KEYWORDS.get(word.trim().toLowerCase()) ?? word;
 
@@ -24,10 +26,11 @@ export function parseRecord(text: string): JsonObject | undefined {
     // Each level takes two characters.
     if (text.length > 2 * MAX_NESTING && nestsDeeper(record, MAX_NESTING + 1)) return undefined;
     if (record.type !== "message") record.type = usualSpelling(record.type);
-    const { type, message } = record;
-    if (type === "message" && isObject(message) && typeof message.role === "string")
+    if (record.type !== "message") return unmasked(record);
+    const { message } = record;
+    if (isObject(message) && typeof message.role === "string" && !isKnownRole(message.role))
       message.role = usualSpelling(message.role);
-    return unmasked(record);
+    return record;
   } catch {
     return undefined;
   }
@@ -35,7 +38,7 @@ export function parseRecord(text: string): JsonObject | undefined {
 
 /** A message that no reader can place. It keeps its place in the tree, but the model never sees it. */
 export function hasUnknownRole(entry: Entry): boolean {
-  return entry.type === "message" && !ROLES.has(entry.message.role);
+  return entry.type === "message" && !isKnownRole(entry.message.role);
 }
 
 export function asHeader(record: JsonObject | undefined): Header | undefined {

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { hashOf } from "../../shared/hash.js";
-import { isToolCall, type ModelMessage } from "../../transcript/message.js";
-import { completeCallsOf } from "../../transcript/pairs.js";
+import { blocksOf, isToolCall, type ModelMessage } from "../../transcript/message.js";
+import { isCompleteCall } from "../../transcript/pairs.js";
 import type { HygieneRules } from "./rules.js";
 import { hasReasoning } from "./thinking.js";
 
@@ -26,11 +26,20 @@ export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: I
       );
       return pair && pair[1] !== message.toolCallId ? { ...message, toolCallId: pair[1] } : message;
     }
-    const calls = completeCallsOf(message);
-    const ids = calls.map(({ id }) => accept(id, hasReasoning(message)));
-    const isAsStored = calls.every(({ id }, at) => id === ids[at]);
-    renamed = isAsStored ? [] : calls.map(({ id }, at) => [id, ids[at] ?? id]);
-    if (isAsStored) return message;
+    const afterReasoning = hasReasoning(message);
+    let isAsStored = true;
+    renamed = [];
+    for (const block of blocksOf(message)) {
+      if (!isCompleteCall(block, message)) continue;
+      const id = accept(block.id, afterReasoning);
+      isAsStored &&= id === block.id;
+      renamed.push([block.id, id]);
+    }
+    if (isAsStored) {
+      renamed.length = 0;
+      return message;
+    }
+    const ids = renamed.map(([, id]) => id);
     return {
       ...message,
       content: message.content.map((block) => (isToolCall(block) ? { ...block, id: ids.shift() } : block)),

@@ -16,7 +16,7 @@ const rulesFor = memoLatest((id: string, api: string, maxRequestBytes?: number, 
   const cached = known.get(key);
   if (cached) return cached;
   const matches = (row: Match): boolean =>
-    (row.api?.test(api.toLowerCase()) ?? true) && (row.id?.test(id.toLowerCase()) ?? true);
+    (!row.api || (api !== "" && row.api.test(api.toLowerCase()))) && (row.id?.test(id.toLowerCase()) ?? true);
   const family = FAMILY_OF.find(matches)?.family;
   const rules: HygieneRules = { ...GENERIC_RULES, ...(family && FAMILIES[family]), model: id };
   for (const row of MODEL_RULES.filter(matches)) Object.assign(rules, row.rules);

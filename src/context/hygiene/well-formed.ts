@@ -9,8 +9,9 @@ export function wellFormed<T>(value: T): T {
 /** The same for a message, apart from its usage and the names of its own fields, which are never sent. */
 export function wellFormedMessage(message: ModelMessage): ModelMessage {
   for (const name in message) {
-    if (name !== "usage" && name !== "role" && !isWellFormed(message[name as keyof ModelMessage]))
-      return repaired(message) as ModelMessage;
+    const value = message[name as keyof ModelMessage];
+    const isSound = typeof value === "string" ? value.isWellFormed() : name === "usage" || isWellFormed(value);
+    if (!isSound) return repaired(message) as ModelMessage;
   }
   return message;
 }
@@ -18,10 +19,13 @@ export function wellFormedMessage(message: ModelMessage): ModelMessage {
 function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
   if (typeof value !== "object" || value === null) return true;
-  if (Array.isArray(value)) return value.every(isWellFormed);
+  if (Array.isArray(value)) {
+    for (const inner of value) if (!isWellFormed(inner)) return false;
+    return true;
+  }
   for (const name in value) {
     const inner = (value as JsonObject)[name];
-    if (!name.isWellFormed() || (typeof inner !== "number" && !isWellFormed(inner))) return false;
+    if (!name.isWellFormed() || !(typeof inner === "string" ? inner.isWellFormed() : isWellFormed(inner))) return false;
   }
   return true;
 }
