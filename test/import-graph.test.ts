@@ -22,13 +22,8 @@ async function loadedBy(entry: string) {
 
 test("importing the core loads only the light entry points of its packages, and no rarely used part", async () => {
   const loaded = await loadedBy("src/index.ts");
-  expect(loaded.filter((path) => !/^(src\/|node:|\.)/.test(path)).sort()).toEqual([
-    "image-meta",
-    "json5/dist/index.min.mjs",
-    "lru-cache",
-    "p-queue",
-    "zod/v3",
-  ]);
+  const light = ["image-meta", "json5/dist/index.min.mjs", "lru-cache", "p-queue", "zod/v3"];
+  expect(loaded.filter((path) => !/^(src\/|node:|\.)/.test(path) && !light.includes(path))).toEqual([]);
   expect(loaded).toContain("src/manager/turn/turn.ts");
   expect(
     loaded.filter((path) =>

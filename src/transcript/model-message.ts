@@ -28,7 +28,8 @@ export function shownMessageOf(entry: Entry): ModelMessage | null {
   const message = modelMessageOf(entry);
   // These two were defused as they were given their marks.
   if (!message || entry.type === "branch_summary" || speakerLabel(message)) return message;
-  const own = entry.type === "custom_message" ? String(entry.customType) : "";
+  if (entry.type !== "custom_message") return asPlain(message);
+  const own = String(entry.customType);
   if (own === PIN_TYPE) return message;
   return own.startsWith("threadkeep.") && textOf(message).startsWith(NOTICE_LABEL)
     ? asNotice(message)
