@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Options } from "tsup";
 
 type Plugin = NonNullable<Options["plugins"]>[number];
@@ -15,11 +15,11 @@ export const wholeCore: EsbuildPlugin = {
   setup(build) {
     build.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) =>
       kind === "dynamic-import"
-        ? { path: resolve(resolveDir, path.replace(/\.js$/, ".ts")), namespace: "on-demand" }
+        ? { path: relative(".", resolve(resolveDir, path.replace(/\.js$/, ".ts"))), namespace: "on-demand" }
         : undefined,
     );
     build.onLoad({ filter: /./, namespace: "on-demand" }, ({ path }) => ({
-      contents: `import ${JSON.stringify(CORE)}; export * from ${JSON.stringify(path)};`,
+      contents: `import ${JSON.stringify(CORE)}; export * from ${JSON.stringify(resolve(path))};`,
       resolveDir: ".",
     }));
   },
