@@ -1,7 +1,7 @@
-import * as z from "zod";
 import type { Calibration } from "../budget/calibration.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
+import * as z from "../shared/schema.js";
 import type { CompactionEntry, Entry } from "../transcript/entry.js";
 import type { Block } from "../transcript/message.js";
 import type { Pin } from "./pins.js";
@@ -44,7 +44,10 @@ export interface Carried {
   measure?: { model: string; frame: number; calibration: Calibration; media?: number };
 }
 
-const strings = z.array(z.string());
+// A ledger has hundreds, and `z.array` makes a context for each.
+const strings = z
+  .custom<string[]>((list) => Array.isArray(list) && list.every((item) => typeof item === "string"))
+  .transform((list) => [...list]);
 const ratio = z.number().positive();
 const storedSchema = z.object({
   notesLength: z.number(),

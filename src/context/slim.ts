@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { hashOf } from "../shared/hash.js";
+import { isSameJson } from "../shared/json.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Entry } from "../transcript/entry.js";
 import { mediaOf } from "../transcript/media.js";
@@ -35,7 +35,8 @@ export class Slimmer {
     if (entry.type === "custom")
       for (const change of changesOf(entry).toReversed())
         this.changes.set(change.id, [change, ...(this.changes.get(change.id) ?? [])]);
-    const changes = this.changes.get(entry.id);
+    // A look-up would hash every id, even in an empty map.
+    const changes = this.hasChanges && this.changes.get(entry.id);
     if (!changes) return entry;
     this.changes.delete(entry.id);
     return this.slim(entry, changes, log);
@@ -78,7 +79,7 @@ export class Slimmer {
       const message = shownMessageOf(of);
       return message && changes.reduce(applyChange, message);
     };
-    return isDeepStrictEqual(shown(slimmed), shown(entry)) ? withOmission(slimmed, omission) : entry;
+    return isSameJson(shown(slimmed), shown(entry)) ? withOmission(slimmed, omission) : entry;
   }
 }
 

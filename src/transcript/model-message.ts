@@ -28,7 +28,8 @@ export function shownMessageOf(entry: Entry): ModelMessage | null {
   const message = modelMessageOf(entry);
   // These two were defused as they were given their marks.
   if (!message || entry.type === "branch_summary" || speakerLabel(message)) return message;
-  const own = entry.type === "custom_message" ? String(entry.customType) : "";
+  if (entry.type !== "custom_message") return asPlain(message);
+  const own = String(entry.customType);
   if (own === PIN_TYPE) return message;
   return own.startsWith("threadkeep.") && textOf(message).startsWith(NOTICE_LABEL)
     ? asNotice(message)
@@ -112,9 +113,11 @@ function asToolCall(block: Block & JsonObject): Block {
 }
 
 const isSound = ({ input, output, cacheRead, cacheWrite, totalTokens }: JsonObject): boolean =>
-  [input, output, cacheRead, cacheWrite, totalTokens].every(isCountOrUnset);
-
-const isCountOrUnset = (value: unknown): boolean => isCount(value ?? 0);
+  isCount(input ?? 0) &&
+  isCount(output ?? 0) &&
+  isCount(cacheRead ?? 0) &&
+  isCount(cacheWrite ?? 0) &&
+  isCount(totalTokens ?? 0);
 
 /** A report with a count that is no count is not one to size requests by. */
 function withSoundUsage(stored: JsonObject): JsonObject {

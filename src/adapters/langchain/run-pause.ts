@@ -1,5 +1,5 @@
-import * as z from "zod";
 import type { Session } from "../../index.js";
+import * as z from "../../shared/schema.js";
 import { watchOf } from "../../shared/turn-watch.js";
 import { entriesBack } from "../shared/entries-back.js";
 import type { UnseenMessage } from "../shared/unseen-messages.js";
