@@ -207,9 +207,11 @@ export class Conversation {
   ): Promise<SessionEntry | undefined> {
     const { storage, now } = this.env;
     const sessionId = this.row?.sessionId;
+    const logSeal = this.log?.seal;
+    const sealed = logSeal && { logSeal };
     this.lastSeenRow = await storage.updateRow(
       this.key,
-      (row) => (row && row.sessionId === sessionId ? { ...row, ...change(row), updatedAt: now() } : row),
+      (row) => (row && row.sessionId === sessionId ? { ...row, ...change(row), ...sealed, updatedAt: now() } : row),
       options,
     );
     return this.lastSeenRow;
@@ -237,7 +239,7 @@ export class Conversation {
     const { name, info } = await findLog(this.env.storage, row, this.key, snapshot?.log);
     const known = this.log?.name === name ? this.log : undefined;
     const tail = info === snapshot?.log ? snapshot?.tail : undefined;
-    if (known && (known.info?.version === info?.version || (await known.readAdded(info, tail)))) return known;
-    return TranscriptLog.load(this.env, this.key, name, info);
+    if (known && (known.info?.version === info?.version || (await known.readAdded(info, row, tail)))) return known;
+    return TranscriptLog.load(this.env, this.key, name, info, row);
   }
 }

@@ -35,10 +35,6 @@ export class ResumePoint {
   private state: "none" | "stale" | "sealed" = "none";
   /** Names the full reading that the branch descends from. Another reading may have met an edit that this one has not. */
   private reading: string | undefined;
-  /** The branch took in lines with no seal to vouch for those before them, so no point may be made of it. */
-  private isUnvouched = false;
-  /** A point is due, but has to wait for a full reading. */
-  needsReading = false;
   private seals = 0;
   /** What the branch had let go of when the point was written, or found not to be worth writing. */
   private released = -Infinity;
@@ -59,7 +55,7 @@ export class ResumePoint {
     const found = await this.orStale(async () => (await this.env.storage.statLog(this.name)) && this.read(info));
     if (!found) return undefined;
     const { live, bytes, reading } = found;
-    if (bytes !== info.bytes && !(await readGrowth(this.env.storage, this.log, live, info.bytes - bytes, true)))
+    if (bytes !== info.bytes && !(await readGrowth(this.env.storage, this.log, live, info.bytes - bytes)))
       return undefined;
     this.state = "sealed";
     this.reading = reading;
@@ -67,10 +63,9 @@ export class ResumePoint {
     return live;
   }
 
-  /** Whether the transcript can have come to this version by appends alone. Without a point, nothing says otherwise. */
-  async allows({ version }: LogInfo): Promise<boolean> {
-    this.isUnvouched ||= this.state === "none";
-    if (this.state === "none") return true;
+  /** Whether the transcript has come to this version by appends alone. Without a point, `undefined`. */
+  async vouchesFor({ version }: LogInfo): Promise<boolean | undefined> {
+    if (this.state === "none") return undefined;
     const isSealed = await this.orStale(async () => {
       for await (const [last] of this.env.storage.readLogBackward(this.name))
         return last?.text === sealOf(version, this.reading);
@@ -95,8 +90,6 @@ export class ResumePoint {
       this.released = live.released;
       this.seals = 0;
       const isWorthIt = omittedChars(live.entries) >= Math.max(LEAST_OMITTED, live.chars / 2);
-      this.needsReading = isWorthIt && this.isUnvouched;
-      if (this.needsReading) return;
       if (isWorthIt) await storage.writeLog(this.name, this.linesFor(live, info), { lock });
       else if (this.state !== "none") await storage.deleteLog(this.name, { lock });
       this.state = isWorthIt ? "sealed" : "none";

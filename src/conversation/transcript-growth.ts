@@ -1,23 +1,20 @@
-import { isDeepStrictEqual } from "node:util";
 import { Slimmer } from "../context/slim.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import { type Entry, isUnknownType } from "../transcript/entry.js";
 import { omissionOf } from "../transcript/omission.js";
-import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
+import { asEntry, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
 import { backwardFrom } from "./fetched-tail.js";
 import type { LiveBranch } from "./live-branch.js";
 
 /**
- * Extends a branch by the last `bytes` of its log, if those are whole lines that simply go on from its tip. An edit
- * further up shifts that boundary. Otherwise it changes nothing and gives false: only a full reading can tell.
- * `isSealed`: a resume point vouches for the lines before them.
+ * Extends a branch by the last `bytes` of its log, if those are whole lines that simply go on from its tip. Otherwise it
+ * changes nothing and gives false. The caller has to know that the lines before them are as they were.
  */
 export async function readGrowth(
   storage: Storage,
   name: string,
   live: LiveBranch,
   bytes: number,
-  isSealed: boolean,
   tail?: LogLine[],
 ): Promise<boolean> {
   if (bytes <= 0) return false;
@@ -27,10 +24,8 @@ export async function readGrowth(
   let chars = 0;
   let omitted = 0;
   for await (const batch of backwardFrom(storage, name, tail)) {
-    let used = 0;
     for (const { text, position } of batch) {
       if (left <= 0) break;
-      used += 1;
       left -= Buffer.byteLength(text) + 1;
       const entry = asEntry(parseRecord(text), position);
       if (!entry || !isPlain(entry)) return false;
@@ -41,9 +36,7 @@ export async function readGrowth(
       chars += text.length;
       omitted += omissionOf(slim)?.chars ?? 0;
     }
-    if (left > 0) continue;
-    if (!isSealed && !agrees(live.entries, batch.slice(used))) return false;
-    break;
+    if (left <= 0) break;
   }
   if (left !== 0 || added.at(-1)?.parentId !== live.tip) return false;
   added.reverse();
@@ -63,17 +56,4 @@ function findsKeptEntry(known: readonly Entry[], added: readonly Entry[]): boole
   if (!compaction) return true;
   const upTo = [...known, ...added.slice(0, added.indexOf(compaction) + 1)];
   return upTo.some(({ id }) => id === compaction.firstKeptEntryId);
-}
-
-/** Older lines that came with the new ones cost no reading, and show an edit that left the length as it was. */
-function agrees(known: readonly Entry[], older: readonly LogLine[]): boolean {
-  const byId = new Map(known.slice(Math.max(0, known.length - older.length)).map((entry) => [entry.id, entry]));
-  return older.every(({ text, position }) => {
-    const record = parseRecord(text);
-    const entry = asEntry(record, position);
-    if (!entry) return asHeader(record) !== undefined;
-    const held = byId.get(entry.id);
-    if (!held || omissionOf(held) || JSON.stringify(held) === text) return true;
-    return isDeepStrictEqual(held, entry);
-  });
 }

@@ -3,6 +3,7 @@ import { hasCode, ThreadkeepError } from "../shared/error.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Lock, LogInfo, LogLine, Storage } from "../storage/storage.js";
 import { textsOf } from "../storage/texts-of.js";
+import type { SessionEntry } from "../store/session-entry.js";
 import {
   type Draft,
   type Entry,
@@ -17,6 +18,7 @@ import { retractionOf } from "../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import type { Environment } from "./environment.js";
 import { LiveBranch } from "./live-branch.js";
+import { type LogSeal, unbrokenSince } from "./log-seal.js";
 import { ResumePoint } from "./resume-point.js";
 import { readGrowth } from "./transcript-growth.js";
 import { TranscriptReader } from "./transcript-reader.js";
@@ -37,10 +39,12 @@ export class TranscriptLog {
     public info: LogInfo | undefined,
     private live: LiveBranch,
     private point: ResumePoint,
+    /** From this version to `info`, lines were only added. */
+    private since: string | undefined,
   ) {}
 
   /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
-  static async load(env: Environment, key: string, name: string, info: LogInfo | undefined): Promise<TranscriptLog> {
+  static async load(env: Environment, key: string, name: string, info: LogInfo | undefined, row: SessionEntry): Promise<TranscriptLog> {
     const { storage, onDamage, logger } = env;
     const open = (): Promise<TranscriptReader> =>
       TranscriptReader.open(storage, name, (problem) => {
@@ -49,18 +53,30 @@ export class TranscriptLog {
       });
     const reader = await open();
     const point = new ResumePoint(env, key, name);
-    return new TranscriptLog(env, key, reader, open, info, await readLive(reader, point, info), point);
+    const live = await readLive(reader, point, info);
+    return new TranscriptLog(env, key, reader, open, info, live, point, info && unbrokenSince(info, row));
   }
 
   /** Reads only the lines that were added to give `info`. False if the change is more than that, and needs a `load`. */
-  async readAdded(info: LogInfo | undefined, tail?: LogLine[]): Promise<boolean> {
+  async readAdded(info: LogInfo | undefined, row: SessionEntry, tail?: LogLine[]): Promise<boolean> {
     const { reader, live, point, name } = this;
     if (!info || !this.info || reader.upgraded || (reader.wasBlank && !this.hasAppended)) return false;
-    const added = info.bytes - this.info.bytes;
-    if (!(await point.allows(info)) || !(await readGrowth(this.env.storage, name, live, added, false, tail)))
-      return false;
+    const { storage } = this.env;
+    const since = unbrokenSince(info, row);
+    const hasOnlyGrown =
+      (await point.vouchesFor(info)) ??
+      storage.hasOnlyGrown?.(this.info, info) ??
+      (since === this.since || since === this.info.version);
+    if (!hasOnlyGrown || !(await readGrowth(storage, name, live, info.bytes - this.info.bytes, tail))) return false;
     this.info = info;
+    this.since = since;
     return true;
+  }
+
+  /** For the row, so that other workers need read only the new lines. */
+  get seal(): LogSeal | undefined {
+    const { since, info } = this;
+    return since === undefined || !info || this.env.storage.hasOnlyGrown ? undefined : { since, version: info.version };
   }
 
   /** From the last compaction's first kept entry to the leaf. Entries whose content is out of view are slim. */
@@ -113,7 +129,7 @@ export class TranscriptLog {
     via: Appender,
   ): Promise<Entry[]> {
     const { now } = this.env;
-    if (this.reader.upgraded || this.point.needsReading) await this.catchUp();
+    if (this.reader.upgraded) await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
     const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
@@ -128,6 +144,7 @@ export class TranscriptLog {
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await via.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });
     this.hasAppended = true;
+    this.since ??= this.info.version;
     this.live.extend(
       entries,
       sumOf(lines, ({ length }) => length),
@@ -155,10 +172,11 @@ export class TranscriptLog {
   /** People and OpenClaw do not take our lock. Our next entry has to follow what they wrote, or it would cut that off. */
   private async catchUp(): Promise<void> {
     const info = await this.env.storage.statLog(this.name);
-    if (info?.version === this.info?.version && !this.point.needsReading) return;
+    if (info?.version === this.info?.version) return;
     const reader = await this.reopen();
     const point = new ResumePoint(this.env, this.key, this.name);
     Object.assign(this, { live: await readLive(reader, point, info), point, reader, info, hasAppended: false });
+    this.since = info?.version;
   }
 
   private async makeWritable(lock: Lock): Promise<void> {
@@ -168,6 +186,7 @@ export class TranscriptLog {
     if (upgraded) {
       await storage.writeLog(archiveName(this.name, "bak", now()), textsOf(storage, this.name), { lock });
       this.info = await storage.writeLog(this.name, upgraded, { lock });
+      this.since = this.info.version;
       this.reader = await this.reopen();
     } else if (header && header.version !== 2 && header.version !== TRANSCRIPT_VERSION) {
       throw new ThreadkeepError(

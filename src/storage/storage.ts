@@ -139,6 +139,8 @@ export interface Storage {
 
   /** Clears what deleted rows and logs have left in a journal or in temporary files. `erase` ends with it. */
   purge?(): Promise<void>;
+  /** For a storage whose versions show it: whether a log came from one state to the other by appends alone. */
+  hasOnlyGrown?(before: LogInfo, after: LogInfo): boolean;
   /** Saves round trips: `lock`, and then a look at the key's row and at a log that the caller has read before. */
   lockAndRead?(key: string, known: LogInfo | undefined, options: LockOptions): Promise<[Lock, Snapshot]>;
   /**

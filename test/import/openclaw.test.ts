@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileStorage, memoryStorage } from "threadkeep";
+import { createSessionManager, fileStorage, memoryStorage } from "threadkeep";
 import { importOpenClaw } from "threadkeep/import";
 import { describe, expect, it } from "vitest";
 import { cli, snapshot } from "../cli/support.js";
@@ -111,6 +111,27 @@ describe.skipIf(!canReadOpenClaw)("importing OpenClaw", () => {
     expect((await storage.getRow(ANA))?.sessionId).toBe(hasGoneOn ? id : "next");
     const names = (await storage.listLogs()).map(({ name }) => name).filter((name) => name.startsWith(id));
     expect(names).toEqual([hasGoneOn ? `${id}.jsonl` : expect.stringContaining(".reset.")]);
+  });
+
+  it.each([true, false])("lets retract reach every earlier session (the latest has begun: %s)", async (hasBegun) => {
+    const [state, storage] = [copyOf("openclaw"), memoryStorage()];
+    const { database, add } = open(state);
+    const begin = "INSERT INTO session_windows (session_id, session_key, created_at, updated_at) VALUES (?, ?, ?, 0)";
+    for (const [index, id] of ["one", "two", "three"].entries()) {
+      database.prepare(begin).run(id, ANA, 4e12 + index);
+      if (id !== "three" || hasBegun) add(200 + index, { role: "user", content: id }, id);
+    }
+    database.prepare("UPDATE session_nodes SET current_session_id = 'three' WHERE session_key = ?").run(ANA);
+    database.close();
+    await importOpenClaw(state, storage);
+    const sessions = createSessionManager({ storage, model: { id: "a/b", contextWindow: 200_000 }, llm: "offline" });
+    const session = sessions.open(ana);
+    for (const id of ["new201", "new200"]) {
+      await session.retract(id);
+      expect((await session.history()).at(-1)).toMatchObject({ data: { ids: [id] } });
+    }
+    await sessions.close();
+    expect(await importOpenClaw(state, storage)).toMatchObject({ imported: 0, unchanged: 4 });
   });
 
   it.each([rmSync, (file: string) => truncateSync(file, 300)])(

@@ -178,7 +178,7 @@ test("an edit that keeps the length is seen past a resume point, also after anot
   expect(textIn(await chat.session.context())).toContain("Look X.");
 });
 
-test("workers that take turns make a resume point too, with an edit that one of them has missed", async () => {
+test("workers that take turns make a resume point too, with an edit that was made between their turns", async () => {
   const dir = tempDir();
   const workers = [onFiles(dir), onFiles(dir)];
   await workers[0].say("Look 0.");
@@ -241,6 +241,7 @@ test("after another worker's turn only the end of the transcript is read", async
 test.each([
   ["longer, far back", "<q0>", "<edited>"],
   ["shorter, far back", "<q0> the the", "<edited>"],
+  ["as long, far back", "<q0> the", "<edited>"],
   ["as long, near the end", "<a99> th", "<edited>"],
 ])("an edit beside another worker's turn is noticed: %s", async (_, from, to) => {
   const dir = tempDir();
@@ -250,6 +251,51 @@ test.each([
   const file = join(dir, `${(await second.session.status()).sessionId}.jsonl`);
   writeFileSync(file, readFileSync(file, "utf8").replace(from, to));
   expect(textIn(await first.session.context()).includes(to)).toBe(true);
+});
+
+const TURNS = ["turn", "turn"];
+
+test.each([
+  [["edit", ...TURNS]],
+  [["turn", "edit", "turn"]],
+  [[...TURNS, "edit"]],
+  [["turn", "edit within a turn", "turn"]],
+  [["turn", "edit", "restart", "turn"]],
+  [["edit", "append"]],
+  [["turn", "append", "edit"]],
+])("an edit far back that keeps the length is seen after another worker's %j", async (steps) => {
+  const dir = tempDir();
+  const worker = () => onFiles(dir, { window: 500_000 });
+  const first = worker();
+  let second = worker();
+  await first.say("The password is hunter2.");
+  await first.session.append(exchanges(100, 1000));
+  await first.say("Thanks.");
+  const file = join(dir, `${(await second.session.status()).sessionId}.jsonl`);
+  const edit = () => {
+    writeFileSync(`${file}.new`, readFileSync(file, "utf8").replaceAll("hunter2", "xxxxxxx"));
+    renameSync(`${file}.new`, file);
+  };
+  for (const step of steps) {
+    if (step === "edit") edit();
+    else if (step === "restart") second = worker();
+    else if (step === "turn") await second.say("Second.");
+    else if (step === "append") await second.session.append({ role: "user", content: "Second." });
+    else
+      await second.sessions.turn("chat", "Second.", (session) => {
+        edit();
+        return session.step(second.provider);
+      });
+  }
+  await first.say("First.");
+  expect(textIn(...first.sent.slice(-1)).match(/password is \w+/g)).toEqual(["password is xxxxxxx"]);
+
+  const reads = [meter(first.storage), meter(second.storage)];
+  const third = worker();
+  for (const each of [second, third]) await each.say("Again.");
+  for (const read of reads) read.chars = 0;
+  for (const each of [first, third, second]) await each.say("Again.");
+  expect(Math.max(...reads.map(({ chars }) => chars))).toBeLessThan(70_000);
 });
 
 test("two conversations that are larger than the cache are not read again", async () => {

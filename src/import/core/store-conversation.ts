@@ -1,3 +1,4 @@
+import type { Header } from "../../transcript/entry.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { keptByReset } from "../../store/carry-over.js";
@@ -47,14 +48,18 @@ export async function storeConversation(to: Destination, incoming: Incoming): Pr
   if (standing === "different") throw new Conflict(key);
 
   let wrote = false;
+  let previousLog: string | undefined;
   for (const ended of earlier) {
     const archive = archiveName(logOf(ended), "reset", ended.endedAt);
-    if ((await storage.statLog(archive)) || (await storage.statLog(erasedImportName(ended.sessionId)))) continue;
-    await storage.writeLog(archive, linesOf(to, ended), { lock });
-    wrote = true;
+    if (!(await storage.statLog(archive))) {
+      if (await storage.statLog(erasedImportName(ended.sessionId))) continue;
+      await storage.writeLog(archive, linesOf(to, ended, previousLog), { lock });
+      wrote = true;
+    }
+    previousLog = archive;
   }
   const isBehind = standing === "behind";
-  if (transcript && isBehind) await storage.writeLog(name, linesOf(to, transcript), { lock });
+  if (transcript && isBehind) await storage.writeLog(name, linesOf(to, transcript, previousLog), { lock });
   const isRowBehind = standing === "same" && !isUndated && present !== undefined && present.updatedAt < row.updatedAt;
   if (present?.sessionId === row.sessionId && !isBehind && !isRowBehind) return wrote;
 
@@ -77,12 +82,18 @@ function merged(
   return { ...current, ...row, ...(current && keptByReset(current)), imported: true };
 }
 
-async function* linesOf({ signal }: Destination, transcript: Transcript): AsyncGenerator<string, void> {
+async function* linesOf({ signal }: Destination, transcript: Transcript, previousLog?: string): AsyncGenerator<string, void> {
+  let isHeader = true;
   for await (const line of transcript.lines()) {
     signal.throwIfAborted();
-    yield line;
+    yield isHeader && previousLog ? linked(JSON.parse(line) as Header, previousLog) : line;
+    isHeader = false;
   }
 }
+
+/** Leads from a session to the one before it, as after a reset. */
+const linked = (header: Header, previousLog: string): string =>
+  JSON.stringify({ ...header, threadkeep: { ...header.threadkeep, previousLog } });
 
 async function standingOf(to: Destination, transcript: Transcript): Promise<Standing> {
   const { identityOf = (line: string): string => line } = transcript;

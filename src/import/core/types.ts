@@ -36,6 +36,6 @@ export interface Incoming {
   /** The source has no times, so those of the row say nothing about which side is newer. */
   isUndated?: boolean;
   transcript?: Transcript;
-  /** The key's ended sessions, which become archives. */
+  /** The key's ended sessions, oldest first, which become archives. */
   earlier?: Array<Transcript & { endedAt: number }>;
 }

@@ -7,7 +7,7 @@ import type { Storage } from "../../storage/storage.js";
 import { checkSessionId } from "../../transcript/log-name.js";
 import { type Lines, surveyOf, transcriptOf } from "../core/foreign-transcript.js";
 import { Job } from "../core/job.js";
-import type { ImportOptions, ImportReport, Incoming } from "../core/types.js";
+import type { ImportOptions, ImportReport, Incoming, Transcript } from "../core/types.js";
 import { eventsOf, type Source } from "./events.js";
 import { findDatabases } from "./find-databases.js";
 import { rowOf } from "./row.js";
@@ -62,13 +62,16 @@ async function readConversation(job: Job, source: Source, key: string): Promise<
   const entry = parseJson(node?.json ?? "");
   if (!node || !isObject(entry)) return void job.skip(key, "invalid", "Its row is damaged.");
   if (entry.sessionId === undefined) return void job.skip(key, "left-out", "It was removed in OpenClaw.");
-  const transcript = await readSession(job, source, key, node.id, key);
+  let transcript: Transcript | undefined = await readSession(job, source, key, node.id, key);
   const earlier: Ended[] = [];
   for (const { id } of source.query<{ id: string }>(ENDED, key)) {
     const subject = `${key}, earlier session ${id}`;
     const ended = await job.orSkip(subject, () => readSession(job, source, key, id, subject));
     if (ended) earlier.push(ended);
   }
+  // Only a header can lead to the earlier sessions.
+  if (earlier.length > 0)
+    transcript ??= transcriptOf(key, node.id, { header: undefined, lastAt: node.at }, () => []);
   return { key, row: rowOf(entry, node.id, node.at), transcript, earlier };
 }
 

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
 import { agentSchema } from "../sql/agent.js";
+import { hasOnlyGrown } from "../sql/log-version.js";
 import type { Storage } from "../storage.js";
 import { Connections } from "./connections.js";
 import { Database } from "./database.js";
@@ -54,6 +55,7 @@ export function postgresStorage(pool: PostgresPool, options: PostgresStorageOpti
     ...turnCalls(database, locks, agent),
     locate: (log = "") => `postgres:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    hasOnlyGrown,
     purge: () => removeAbandoned(database, agent, leaseMs),
     close: () => database.close(),
   };

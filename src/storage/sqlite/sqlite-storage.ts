@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ThreadkeepError } from "../../shared/error.js";
 import { validate } from "../../shared/validate.js";
 import { agentSchema } from "../sql/agent.js";
+import { hasOnlyGrown } from "../sql/log-version.js";
 import type { Storage } from "../storage.js";
 import { Locks } from "./locks.js";
 import { sqliteLogs } from "./logs.js";
@@ -37,6 +38,7 @@ export function sqliteStorage(db: SqliteDatabase, options: SqliteStorageOptions 
     ...sqliteLogs(store, agent),
     locate: (log = "") => `sqlite:${agent}/${log}`,
     lock: (key, lockOptions) => locks.acquire(key, lockOptions),
+    hasOnlyGrown,
     purge: () => store.purge(),
     close: async () => store.database.forget(),
   };

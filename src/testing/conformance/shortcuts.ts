@@ -13,6 +13,15 @@ export const shortcutChecks: Checks = {
     assert.deepEqual([kept, await other.getRow("k")], [rowWith({ n: 3 }), rowWith({ n: 3 })]);
   },
 
+  async "hasOnlyGrown tells an append from a replacement"(one, other) {
+    if (!one.hasOnlyGrown) return;
+    const known = await one.appendLog("a.jsonl", ["1"]);
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog("a.jsonl", ["2"])), true);
+    assert.equal(one.hasOnlyGrown(known, await other.writeLog("a.jsonl", ["x", "2", "3"])), false);
+    await other.deleteLog("a.jsonl");
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog("a.jsonl", ["y", "2"])), false);
+  },
+
   async "lockAndRead locks, and gives what reading would"(one, other) {
     if (!one.lockAndRead) return;
     const known = await other.appendLog(LOG, ["old"]);
