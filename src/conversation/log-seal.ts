@@ -12,7 +12,8 @@ export interface LogSeal {
 }
 
 /** The earliest version from which the log is known to have only grown. */
-export function unbrokenSince({ version }: LogInfo, { logSeal }: SessionEntry): string {
+export function unbrokenSince({ version }: LogInfo, row: SessionEntry | undefined): string {
+  const logSeal = row?.logSeal;
   return isObject(logSeal) && logSeal.version === version && typeof logSeal.since === "string"
     ? logSeal.since
     : version;

@@ -44,7 +44,13 @@ export class TranscriptLog {
   ) {}
 
   /** `info` is taken before the reading, so that a write which races with it shows up as a change. */
-  static async load(env: Environment, key: string, name: string, info: LogInfo | undefined, row: SessionEntry): Promise<TranscriptLog> {
+  static async load(
+    env: Environment,
+    key: string,
+    name: string,
+    info: LogInfo | undefined,
+    row?: SessionEntry,
+  ): Promise<TranscriptLog> {
     const { storage, onDamage, logger } = env;
     const open = (): Promise<TranscriptReader> =>
       TranscriptReader.open(storage, name, (problem) => {

@@ -57,7 +57,12 @@ export async function surveyOf(job: Job, subject: string, source: Lines): Promis
 }
 
 /** `parentSession` is dropped: it is a path in the source, and a fork holds its own copy of the past. */
-export function transcriptOf(key: string, sessionId: string, { header, lastAt }: Pick<Survey, "header" | "lastAt">, source: Lines): Transcript {
+export function transcriptOf(
+  key: string,
+  sessionId: string,
+  { header, lastAt }: Pick<Survey, "header" | "lastAt">,
+  source: Lines,
+): Transcript {
   const given = header ?? { type: "session", version: TRANSCRIPT_VERSION, timestamp: new Date(lastAt), cwd: "" };
   const version = given.version === 4 ? TRANSCRIPT_VERSION : given.version;
   const own = { ...given, version, id: sessionId, parentSession: undefined, branchedFrom: undefined };

@@ -1,8 +1,8 @@
-import type { Header } from "../../transcript/entry.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { textsOf } from "../../storage/texts-of.js";
 import { keptByReset } from "../../store/carry-over.js";
 import type { SessionEntry } from "../../store/session-entry.js";
+import type { Header } from "../../transcript/entry.js";
 import { archiveName, erasedImportName, logNamesOf, resumePointName } from "../../transcript/log-name.js";
 import type { Incoming, Transcript } from "./types.js";
 
@@ -82,7 +82,11 @@ function merged(
   return { ...current, ...row, ...(current && keptByReset(current)), imported: true };
 }
 
-async function* linesOf({ signal }: Destination, transcript: Transcript, previousLog?: string): AsyncGenerator<string, void> {
+async function* linesOf(
+  { signal }: Destination,
+  transcript: Transcript,
+  previousLog?: string,
+): AsyncGenerator<string, void> {
   let isHeader = true;
   for await (const line of transcript.lines()) {
     signal.throwIfAborted();

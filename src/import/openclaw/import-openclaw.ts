@@ -70,8 +70,7 @@ async function readConversation(job: Job, source: Source, key: string): Promise<
     if (ended) earlier.push(ended);
   }
   // Only a header can lead to the earlier sessions.
-  if (earlier.length > 0)
-    transcript ??= transcriptOf(key, node.id, { header: undefined, lastAt: node.at }, () => []);
+  if (earlier.length > 0) transcript ??= transcriptOf(key, node.id, { header: undefined, lastAt: node.at }, () => []);
   return { key, row: rowOf(entry, node.id, node.at), transcript, earlier };
 }
 

@@ -15,11 +15,11 @@ export const shortcutChecks: Checks = {
 
   async "hasOnlyGrown tells an append from a replacement"(one, other) {
     if (!one.hasOnlyGrown) return;
-    const known = await one.appendLog("a.jsonl", ["1"]);
-    assert.equal(one.hasOnlyGrown(known, await other.appendLog("a.jsonl", ["2"])), true);
-    assert.equal(one.hasOnlyGrown(known, await other.writeLog("a.jsonl", ["x", "2", "3"])), false);
-    await other.deleteLog("a.jsonl");
-    assert.equal(one.hasOnlyGrown(known, await other.appendLog("a.jsonl", ["y", "2"])), false);
+    const known = await one.appendLog(LOG, ["1"]);
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog(LOG, ["2"])), true);
+    assert.equal(one.hasOnlyGrown(known, await other.writeLog(LOG, ["x", "2", "3"])), false);
+    await other.deleteLog(LOG);
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog(LOG, ["y", "2"])), false);
   },
 
   async "lockAndRead locks, and gives what reading would"(one, other) {
