@@ -13,6 +13,15 @@ export const shortcutChecks: Checks = {
     assert.deepEqual([kept, await other.getRow("k")], [rowWith({ n: 3 }), rowWith({ n: 3 })]);
   },
 
+  async "hasOnlyGrown tells an append from a replacement"(one, other) {
+    if (!one.hasOnlyGrown) return;
+    const known = await one.appendLog(LOG, ["1"]);
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog(LOG, ["2"])), true);
+    assert.equal(one.hasOnlyGrown(known, await other.writeLog(LOG, ["x", "2", "3"])), false);
+    await other.deleteLog(LOG);
+    assert.equal(one.hasOnlyGrown(known, await other.appendLog(LOG, ["y", "2"])), false);
+  },
+
   async "lockAndRead locks, and gives what reading would"(one, other) {
     if (!one.lockAndRead) return;
     const known = await other.appendLog(LOG, ["old"]);
