@@ -229,12 +229,25 @@ export interface ModelConfig {
   prices?: Partial<Prices>;
 }
 
+/** What comes back to the model, and what a search can reach. */
+export interface RecallConfig {
+  /** Each new message is looked up in what is out of view, and the model gets the best passages. Default true. */
+  auto: boolean;
+  /** The most that one turn recalls. Default 1,500, and never over a fifth of the window. */
+  maxTokens: number;
+  /** The resets that search and recall see through. Any other is a wall. Default `["daily"]`. */
+  acrossResets: Array<"daily" | "idle" | "manual">;
+  /** `owner` adds that person's other conversations, but never in a group. Default `conversation`. */
+  scope: "conversation" | "owner";
+}
+
 /** The configuration as users write it. */
 export interface ConfigInput {
   session?: SessionInput;
   cron?: CronInput;
   compaction?: CompactionInput;
   contextPruning?: PruningInput;
+  recall?: Partial<RecallConfig>;
   /** By `provider/model-id`. */
   models?: Record<string, ModelConfig>;
   /** The host schedules heartbeats; Threadkeep only resolves the interval. */
@@ -252,6 +265,7 @@ export interface Config {
   cron: CronConfig;
   compaction: CompactionConfig;
   contextPruning: PruningConfig;
+  recall: RecallConfig;
   models: Record<string, ModelConfig>;
   heartbeat: { every?: number };
   contextTokens?: number;

@@ -41,6 +41,7 @@ export function defaultConfig(): Config {
       hardClear: { enabled: true, placeholder: "[Old tool result content cleared]" },
       tools: { allow: [], deny: [] },
     },
+    recall: { auto: true, maxTokens: 1500, acrossResets: ["daily"], scope: "conversation" },
     models: Object.create(null),
     heartbeat: {},
   };

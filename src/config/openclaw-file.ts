@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../shared/json.js";
 import { nearestKey } from "./schema-keys.js";
 
 const AGENT_SECTIONS = ["compaction", "contextPruning", "models", "heartbeat", "contextTokens"];
-const SECTIONS = ["session", "cron", ...AGENT_SECTIONS];
+const SECTIONS = ["session", "cron", "recall", ...AGENT_SECTIONS];
 /** Top-level keys that only an `openclaw.json` has. */
 const OPENCLAW_ROOTS = ["agents", "auth", "bindings", "channels", "gateway", "meta", "plugins", "skills", "wizard"];
 

@@ -118,11 +118,19 @@ export const configSchema: z.ZodType<Config, ConfigInput> = z.lazy(() => {
       .optional(),
   });
 
+  const recall = z.object({
+    auto: z.boolean().default(usual.recall.auto),
+    maxTokens: count.default(usual.recall.maxTokens),
+    acrossResets: z.array(z.enum(["daily", "idle", "manual"])).default(usual.recall.acrossResets),
+    scope: z.enum(["conversation", "owner"]).default(usual.recall.scope),
+  });
+
   return z.object({
     session: sessionSchema.default({}),
     cron: cron.default({}),
     compaction: compaction.default({}),
     contextPruning: contextPruning.default({}),
+    recall: recall.default({}),
     models: dictionary(model),
     heartbeat: z.object({ every: duration.optional() }).default({}),
     contextTokens: positiveCount.optional(),
