@@ -52,6 +52,10 @@ test.each([
   ["NULs", (text: string) => "\0".repeat(text.length)],
   ["half a document", (text: string) => text.slice(0, text.length / 2)],
   ["a hole", (text: string) => text.slice(0, 40) + "\0".repeat(600) + text.slice(640)],
+  [
+    "a hole from a string of one row to a string of the next",
+    (text: string) => text.replace(/(?<="sessionId": ").*?"sessionId": "/s, (lost) => "\0".repeat(lost.length)),
+  ],
 ])("store-corruption: doctor --fix sets aside %s and gives each key its current session", async (_, damage) => {
   const dir = tempDir();
   const config = { compaction: { truncateAfterCompaction: true, keepRecentTokens: 200 } };

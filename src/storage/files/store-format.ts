@@ -17,6 +17,12 @@ function corrupt(path: string, line: number, column: number, fault: string, caus
 
 /** Much slower than `JSON.parse`, but takes what people write by hand, and says where a fault is. */
 function parseByHand(text: string, path: string): unknown {
+  // JSON5 allows NULs in a string, where a hole that a crash left could join the start of one row to the end of another.
+  const hole = text.indexOf("\0");
+  if (hole >= 0) {
+    const before = text.slice(0, hole).split("\n");
+    throw corrupt(path, before.length, (before.at(-1)?.length ?? 0) + 1, "it has NUL bytes in place of text");
+  }
   try {
     return parseJson5(text);
   } catch (error) {
