@@ -43,6 +43,8 @@ const anyWord = lazy(() =>
 /** Most tool output is ASCII, where plain classes find the same words sooner. */
 const ASCII_WORD = wordPattern({ upper: "A-Z", lower: "a-z", letter: "A-Za-z", digit: "0-9", space: "\\t-\\r " }, "g");
 const BEYOND_ASCII = /[\u0080-\uffff]/;
+/** Each is one token. Ids and line numbers are most of the words that have not been seen before. */
+const SHORT_NUMBER = /^[0-9]{1,3}$/;
 
 let encoder: Tiktoken | undefined;
 /** Most words have been seen before, and looking one up is far quicker than encoding it. */
@@ -71,12 +73,16 @@ function countPiece(piece: string): number {
 function countWord(word: string): number {
   const known = counts.get(word);
   if (known !== undefined) return known;
-  encoder ??= loadEncoder();
-  const { length } = encoder.encode_ordinary(word);
+  const length = SHORT_NUMBER.test(word) ? 1 : encodedLength(word);
   if (counts.size >= MOST_WORDS) counts.clear();
   // A copy, because a slice of 13 characters or more keeps the whole text alive.
   counts.set(word.length < 13 ? word : Buffer.from(word).toString(), length);
   return length;
+}
+
+function encodedLength(word: string): number {
+  encoder ??= loadEncoder();
+  return encoder.encode_ordinary(word).length;
 }
 
 function sumOverParts(text: string, length: number, count: TokenCounter): number {
