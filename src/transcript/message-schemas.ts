@@ -22,7 +22,8 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
   });
 
   // Not `z.preprocess`: a transform keeps what it was given alive until V8's next full collection.
-  const content = z.union([z.string(), z.array(z.unknown())], z.saying("expected a string or an array of blocks"));
+  // zod words a fault for each option that it passes over, so the usual one comes first.
+  const content = z.union([z.array(z.unknown()), z.string()], z.saying("expected a string or an array of blocks"));
   const anyBlock = z.object({ type: z.string() });
   const tokens = z.number().nonnegative().optional();
   const timestamp = z.number().optional();

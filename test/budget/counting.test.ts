@@ -130,3 +130,10 @@ test("counting word by word gives tiktoken's own count", () => {
     numRuns: 2000,
   });
 });
+
+test("every number of up to three digits is counted as the encoder counts it", () => {
+  const encoder = get_encoding("o200k_base");
+  const padded = (length: number) => Array.from({ length: 10 ** length }, (_, n) => String(n).padStart(length, "0"));
+  const numbers = [...[1, 2, 3].flatMap(padded), "١٢٣", "१२३", "1２3"];
+  expect(numbers.filter((text) => countTokens(text) !== encoder.encode_ordinary(text).length)).toEqual([]);
+});

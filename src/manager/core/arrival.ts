@@ -44,7 +44,7 @@ export function checkArrival(
   input: string | MessageInput,
   { source: given, messageId, answer = true }: Pick<TurnOptions, "source" | "messageId"> & { answer?: boolean },
 ): Arrival {
-  const message = checkMessage(typeof input === "string" ? { role: "user", content: input } : input);
+  const message: MessageInput = typeof input === "string" ? { role: "user", content: input } : checkMessage(input);
   if (message.role !== "user") {
     throw new ThreadkeepError(
       "INVALID_MESSAGE",

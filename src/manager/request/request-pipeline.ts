@@ -168,17 +168,17 @@ export function outstandingFor(
   const outgoing = outgoingOf(task, view);
   const request: LlmRequest = {
     model: model.id,
-    ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
-    ...(frame.tools && { tools: wellFormed(frame.tools) }),
     messages: makeAnswerable(outgoing.messages()),
-    ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
-    ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
-    ...(task.turn?.silence && { silence: task.turn.silence }),
     answerRoom,
     key: handle.key,
     cacheLife: cacheLifeFor(task.runtime.config, model),
     purpose: "reply",
     signal,
+    ...(frame.system !== undefined && { system: wellFormed(frame.system) }),
+    ...(frame.tools && { tools: wellFormed(frame.tools) }),
+    ...(outgoing.dropsThinkingOfLoop() && { thinkingDropped: true }),
+    ...(model.maxOutputTokens && { maxTokens: Math.min(model.maxOutputTokens, answerRoom) }),
+    ...(task.turn?.silence && { silence: task.turn.silence }),
   };
   const after = view.branch.at(-1)?.id;
   const record = {
