@@ -7,6 +7,7 @@ import { isTempName, newTempName } from "./names.js";
 import { retryRename } from "./retry-rename.js";
 
 const WRITE_BATCH_CHARS = 256 * 1024;
+const MOST_PATHS = 256;
 export const TEMP_LIFETIME_MS = 5 * 60_000;
 
 /** Differs after any change to the file, and survives a rename. */
@@ -18,6 +19,8 @@ export function versionOf(stat: FileStat | undefined): string {
 export class Folder {
   readonly fs: FileSystem;
   readonly dir: string;
+  /** A turn uses the same few paths some 50 times, and V8 has to copy a newly joined string before each system call. */
+  readonly #paths = new Map<string, string>();
   readonly #flushes = new Flushes();
   /** Folders that hold the name of one that we made, until that name is durable. */
   readonly #unsyncedParents = new Set<string>();
@@ -28,7 +31,12 @@ export class Folder {
   }
 
   path(name: string): string {
-    return this.dir + sep + name;
+    const known = this.#paths.get(name);
+    if (known) return known;
+    if (this.#paths.size >= MOST_PATHS) this.#paths.clear();
+    const path = this.dir + sep + name;
+    this.#paths.set(name, path);
+    return path;
   }
 
   stat(name: string): FileStat | undefined {
