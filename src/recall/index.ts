@@ -1,2 +1,2 @@
-export type { MessageFacts, Recalled, RecallOptions, SearchHit, SearchOptions } from "./original.js";
+export type { MemoryNote, MessageFacts, Recalled, RecallOptions, SearchHit, SearchOptions } from "./original.js";
 export { type RecallSession, recallTools, runRecallTool } from "./tools.js";

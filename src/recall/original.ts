@@ -5,13 +5,30 @@ import { isRecallTool } from "./note.js";
 
 /** What is said of a message wherever it is found. */
 export interface MessageFacts {
-  /** The id of its entry. */
+  /** The id of its entry, or of a memory note. */
   id: string;
-  role: ModelMessage["role"];
+  role: ModelMessage["role"] | "note";
   /** When it was stored, in ISO 8601. */
   time: string;
   /** For a result, the tool that gave it. */
   toolName?: string;
+  /** Who wrote it, if the message says. */
+  speaker?: string;
+  /** Set if it is from another of the owner's conversations. */
+  key?: string;
+  /** For a note, its file in the workspace. */
+  file?: string;
+}
+
+/** What one memory flush wrote, or the rest of a file of notes. */
+export interface MemoryNote {
+  /** For `recall`. It changes with the text. */
+  id: string;
+  /** Relative to the workspace. */
+  file: string;
+  /** In ISO 8601: when the last message that it covers was stored or, failing that, noon of its file's day. */
+  time: string;
+  text: string;
 }
 
 export interface SearchHit extends MessageFacts {
@@ -29,7 +46,7 @@ export interface Recalled extends MessageFacts {
   /** From 1. */
   page: number;
   pages: number;
-  /** The whole message, with its images and other blocks. */
+  /** The whole message, with its images and other blocks. For a note, a user's message with its text. */
   message: ModelMessage;
 }
 

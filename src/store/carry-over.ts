@@ -27,7 +27,7 @@ const SESSION_STATE: ReadonlySet<string> = new Set([
     "fieldsSetAt",
     "unstoredUsage",
   ],
-  ...["imported", "logSeal"],
+  ...["imported", "logSeal", "resetsAt"],
   ...["inputTokens", "outputTokens", "cacheRead", "cacheWrite", "totalTokens", "totalTokensFresh", "estimatedCostUsd"],
   ...["model", "modelProvider", "contextTokens", "contextBudgetStatus", "compactionCount", "compactionCheckpoints"],
   ...["memoryFlushAt", "memoryFlushCompactionCount", "memoryFlushContextHash", "memoryFlushFailureCount"],

@@ -23,6 +23,7 @@ import { anthropicProtocol } from "../sdk/support/anthropic-protocol.js";
 import { chatProtocol } from "../sdk/support/chat-protocol.js";
 import { wireServer } from "../sdk/support/wire-server.js";
 import { cheapCount, exchanges, filler, harness, textIn, toolRound } from "../support/harness.js";
+import { png } from "../support/media-files.js";
 
 type Host = (baseURL: string, sessions: SessionManager) => (chat: string) => Promise<unknown>;
 
@@ -120,4 +121,35 @@ test.each([true, false])("a placeholder says how to recall only if the tools are
   const result = await runRecallTool(session, toolCall("recall_message", { id, page: null }));
   expect(result?.isError).toBe(false);
   expect(cheapCount(JSON.stringify(result?.content))).toBeLessThan(400);
+});
+
+test.each(Object.keys(HOSTS))("%s: a recalled message comes with its image and its speaker", async (name) => {
+  const { sessions } = harness();
+  const session = sessions.open("chat");
+  const photo = { type: "image", data: png(64, 64), mimeType: "image/png" };
+  const content = [{ type: "text", text: "My receipt." }, photo];
+  const [id] = await session.append([{ role: "user", speaker: "Ann", content }, ...exchanges(2, 20)]);
+  await session.compact();
+  const model = scriptedLlm([toolCallAnswer(toolCall("recall_message", { id })), "Done."]);
+  const provider = strictProvider({ contextWindow: 8000, countTokens: cheapCount, reply: model });
+  const { baseURL } = await wireServer(name === "Anthropic" ? anthropicProtocol : chatProtocol, provider);
+  await HOSTS[name](baseURL, sessions)("chat");
+  const [before, after] = model.requests;
+  expect(JSON.stringify(before.messages)).not.toContain(photo.data);
+  expect(after.messages.flatMap((message): unknown => message.content)).toContainEqual(expect.objectContaining(photo));
+  expect(textIn(after)).toContain('user "Ann"');
+  expect(textIn(after)).not.toContain(photo.data);
+});
+
+test("images are spread over pages, and those that a provider would refuse are left out", async () => {
+  const { session } = harness({ window: 8000 });
+  const images = [png(10, 10), png(9000, 10), png(20, 20)].map((data) => ({ type: "image", data, mimeType: "image/png" }));
+  const [id] = await session.append({ role: "user", content: [...images, { ...images[0], mimeType: "image/tiff" }] });
+  const page = (page: number) => runRecallTool(session, toolCall("recall_message", { id, page }));
+  expect((await page(1))?.content).toEqual([
+    { type: "text", text: expect.stringContaining("page 1 of 2 (2 of its images cannot be shown)") },
+    images[0],
+  ]);
+  expect((await page(2))?.content.slice(1)).toEqual([images[2]]);
+  expect((await page(3))?.isError).toBe(true);
 });

@@ -16,11 +16,25 @@ export function recallTools(): ToolSet {
         const session: Session | undefined = Reflect.get(options, TURN_SESSION);
         if (!session)
           throw new ThreadkeepError("INVALID_ARGUMENT", `${name} works only in generateTurn or streamTurn.`);
-        const { text, isError } = await run(session, input, options.abortSignal);
+        const { text, images, isError } = await run(session, input, options.abortSignal);
         // Throwing is how a tool gives this SDK an error result.
         if (isError) throw new ThreadkeepError("INVALID_ARGUMENT", text);
-        return text;
+        return images.length > 0 ? { text, images } : text;
       },
+      toModelOutput: ({ output }) =>
+        typeof output === "string"
+          ? { type: "text", value: output }
+          : {
+              type: "content",
+              value: [
+                { type: "text", text: output.text },
+                ...output.images.map(({ data, mimeType }) => ({
+                  type: "file" as const,
+                  data: { type: "data" as const, data },
+                  mediaType: mimeType,
+                })),
+              ],
+            },
     }),
   ]);
   return Object.fromEntries(tools);

@@ -1,6 +1,7 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { type StructuredToolInterface, type ToolRunnableConfig, tool } from "@langchain/core/tools";
 import { READY_TOOLS } from "../../recall/tools.js";
+import { toDataUrl } from "../shared/data-url.js";
 import { sessionIn } from "./middleware.js";
 import { outsideRun } from "./run-callbacks.js";
 
@@ -11,9 +12,11 @@ export function recallTools(): StructuredToolInterface[] {
       async (input: unknown, config: ToolRunnableConfig) => {
         const session = sessionIn(config);
         // A summary that is written meanwhile must not show up in the agent's stream.
-        const { text, isError } = await outsideRun(() => run(session, input, config.signal));
+        const { text, images, isError } = await outsideRun(() => run(session, input, config.signal));
         const status = isError ? "error" : "success";
-        return new ToolMessage({ tool_call_id: config.toolCall?.id ?? "", name, status, content: text });
+        const parts = images.map((image) => ({ type: "image_url", image_url: { url: toDataUrl(image) } }));
+        const content = parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
+        return new ToolMessage({ tool_call_id: config.toolCall?.id ?? "", name, status, content });
       },
       { name, description, schema: structuredClone(parameters) },
     ),

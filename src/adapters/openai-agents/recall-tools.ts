@@ -1,6 +1,7 @@
 import { type Tool, tool } from "@openai/agents";
 import { ThreadkeepError } from "../../index.js";
 import { READY_TOOLS } from "../../recall/tools.js";
+import { toDataUrl } from "../shared/data-url.js";
 import { RunLink } from "./run-link.js";
 
 /** The tools for search, recall and compaction. One set serves every conversation: a call works on its own turn's. */
@@ -20,9 +21,11 @@ export function recallTools<Context = unknown>(): Tool<Context>[] {
       async execute(input) {
         const link = RunLink.running();
         if (!link) throw new ThreadkeepError("INVALID_ARGUMENT", `${name} works only in a ThreadkeepSession's turn.`);
-        const { text, isError } = await run(link.session, input, link.session.signal);
+        const { text, images, isError } = await run(link.session, input, link.session.signal);
         // This SDK's results have no mark for an error.
-        return isError ? `Error: ${text}` : text;
+        if (isError) return `Error: ${text}`;
+        const parts = images.map((image) => ({ type: "image", image: toDataUrl(image) }));
+        return parts.length > 0 ? [{ type: "text", text }, ...parts] : text;
       },
     }),
   );

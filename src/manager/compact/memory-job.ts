@@ -10,6 +10,8 @@ import { flushView } from "../../compaction/memory-view.js";
 import { messagesOf, type View, viewFor } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { unrecordedIn } from "../../storage/files/note-files.js";
+import type { SourcedText } from "../../storage/files/note-sources.js";
 import { ownerOf } from "../../store/owner.js";
 import type { Llm } from "../../transcript/llm.js";
 import { defused } from "../../transcript/marks.js";
@@ -35,6 +37,7 @@ export class MemoryJob {
   private readonly file: string;
   private readonly path: string | undefined;
   private readonly from: Parameters<typeof saveNotes>[3];
+  private readonly isMain: boolean;
   private hasWritten = false;
 
   constructor(
@@ -46,9 +49,9 @@ export class MemoryJob {
     const { key } = conversation;
     this.view = viewFor(conversation.view, task.model.id);
     this.model = models.find(config.compaction.memoryFlush.model ?? task.model, task.model);
-    const isMain = key === addressOf({ main: true }).key;
+    this.isMain = key === addressOf({ main: true }).key;
     this.file = memoryFileFor(
-      { key: notesKeyOf(task.runtime, key, conversation.row), isMain },
+      { key: notesKeyOf(task.runtime, key, conversation.row), isMain: this.isMain },
       now(),
       config.session.reset?.timeZone,
     );
@@ -64,10 +67,35 @@ export class MemoryJob {
     else {
       const request = this.request(memoryFlush ? SHARE_FOR_HOST : (SHARE_BY_ATTEMPT[0] ?? 1));
       if (!request) return { key, outcome: "skipped", reason: "no-room" };
-      if (memoryFlush) await memoryFlush(request);
+      if (memoryFlush) await this.byHost(() => memoryFlush(request));
       else if (llm !== "offline") await this.append(await this.ask(pastRefusedLines(this.task, llm), request, 0));
     }
     return { key, outcome: "done", ...(this.hasWritten && { path: this.path }) };
+  }
+
+  /** What a host adds to the chat's own file is recorded too, so that resets and retractions reach it. */
+  private async byHost(flush: () => unknown): Promise<void> {
+    const { workspace } = this.task.runtime;
+    if (!workspace || this.isMain) return void (await flush());
+    const unrecorded = (): Promise<string[]> => unrecordedIn(workspace, this.conversation.key, this.file);
+    const before = new Set(await unrecorded());
+    try {
+      await flush();
+    } finally {
+      const text = (await unrecorded()).filter((line) => line.trim() && !before.has(line)).join("\n");
+      if (text) await saveNotes(this.task, workspace, this.sourced(text), this.from, true);
+    }
+  }
+
+  private sourced(text: string): SourcedText {
+    const { items, compaction } = this.view;
+    const { view, log, row } = this.conversation;
+    const sources = items.flatMap(({ entry, isRetracted }) => (isRetracted ? [] : entry.id));
+    if (compaction) sources.push(compaction.id);
+    const last = Date.parse((items.at(-1)?.entry ?? compaction)?.timestamp ?? "") || 0;
+    // A fork's messages can be older than its session. A view that is not the present one is of an ended session.
+    const at = Math.max(last, (view === log?.view && Number(row?.sessionStartedAt)) || 0);
+    return { file: this.file, text, sources, at };
   }
 
   private request(share: number): MemoryFlushRequest | undefined {
@@ -132,12 +160,9 @@ export class MemoryJob {
     const { text, fault } = judgeSummary(notes);
     if (fault === "was blank" || fault === "was the silent token") return;
     if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The text of the memory notes ${fault}.`);
-    const { items, compaction } = this.view;
-    const sources = items.flatMap(({ entry, isRetracted }) => (isRetracted ? [] : entry.id));
-    if (compaction) sources.push(compaction.id);
     // Hosts put the notes into later prompts.
     const safe = defused(redactCredentials(text), "summary");
-    if (await saveNotes(this.task, workspace, { file: this.file, text: safe, sources }, this.from))
+    if (await saveNotes(this.task, workspace, this.sourced(safe), this.from))
       this.hasWritten = true;
   }
 }

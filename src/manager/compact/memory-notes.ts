@@ -1,6 +1,7 @@
 import { hashOf } from "../../shared/hash.js";
-import { appendSourcedNotes, removeSourcedNotes } from "../../storage/files/note-sources.js";
+import { recordFlush, removeSourcedNotes, type SourcedText } from "../../storage/files/note-sources.js";
 import { recordOwner } from "../../storage/files/owned-notes.js";
+import { appendNotes } from "../../storage/files/workspace.js";
 import { hasLeftTrace } from "../../storage/traces.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import type { Task } from "../core/task.js";
@@ -9,22 +10,30 @@ import { underLock } from "../maintenance/under-lock.js";
 /** Notes have a lock of their own, so that a flush never waits for a turn. No session has such a key. */
 export const notesLockOf = (key: string): string => `notes:${hashOf(key)}`;
 
-/** Appends notes that were made from the entries `sources`. It writes nothing if one of them has been retracted or erased since. */
+/**
+ * Appends notes that were made from the entries `sources`, or only records them if a host has written them itself.
+ * They are not kept if one of the entries has been retracted or erased since.
+ */
 export function saveNotes(
   { runtime, handle, signal }: Task,
   workspace: string,
-  notes: { file: string; text: string; sources: string[] },
+  notes: SourcedText,
   from: { log: string | undefined; owner: string | undefined },
+  isWritten: boolean = false,
 ): Promise<boolean> {
   return underLock(runtime, notesLockOf(handle.key), signal, async () => {
     const { view } = await handle.current(signal);
     const records = view.branch.flatMap((entry) => retractionOf(entry) ?? []);
     const gone = new Set(records.flatMap(({ ids, summaries }) => [...ids, ...summaries]));
-    if (notes.sources.some((id) => gone.has(id))) return false;
+    const isStale = notes.sources.some((id) => gone.has(id));
+    if (isStale && !isWritten) return false;
     if (from.log !== undefined && !(await hasLeftTrace(runtime.storage, from.log))) return false;
     if (from.owner !== undefined) await recordOwner(workspace, from.owner, handle.key);
-    await appendSourcedNotes(workspace, handle.key, notes);
-    return true;
+    // The record comes first, so that a crash leaves no notes of unknown origin.
+    await recordFlush(workspace, handle.key, notes);
+    if (isStale) await removeSourcedNotes(workspace, handle.key, gone);
+    else if (!isWritten) await appendNotes(workspace, notes.file, notes.text);
+    return !isStale;
   });
 }
 

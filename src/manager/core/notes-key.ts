@@ -1,5 +1,6 @@
 import { memoryFolderFor } from "../../compaction/memory-plan.js";
 import { accountMissingFrom, UNKNOWN_ACCOUNT } from "../../routing/account.js";
+import { recordDeletion } from "../../storage/files/note-files.js";
 import { moveNotes } from "../../storage/files/workspace.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -22,4 +23,10 @@ export async function handOverNotes(runtime: Runtime, key: string, row: SessionE
   if (!runtime.workspace) return;
   const own = notesKeyOf(runtime, key, row);
   if (own !== key) await moveNotes(runtime.workspace, memoryFolderFor(key), memoryFolderFor(own));
+}
+
+/** Notes outlast a deleted chat's archives, so the workspace itself records that they are not the next chat's. */
+export async function closeNotes(runtime: Runtime, key: string, row: SessionEntry): Promise<void> {
+  const own = notesKeyOf(runtime, key, row);
+  if (runtime.workspace) await recordDeletion(runtime.workspace, own, memoryFolderFor(own), runtime.now());
 }

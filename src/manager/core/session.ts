@@ -1,6 +1,6 @@
 import type { ModelSpec } from "../../budget/model.js";
 import type { Pin } from "../../context/pins.js";
-import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
+import type { MemoryNote, Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
 import type { Target } from "../../routing/target.js";
 import type { Checkpoint } from "../../store/checkpoint.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -119,10 +119,12 @@ export interface Session {
   ): Promise<string[]>;
   /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
   compact(options?: CompactOptions): Promise<CompactionResult>;
-  /** Ranks this conversation's messages as they were stored, whether pruned, summarised or in view. The best is first. */
+  /** Ranks the notes and the messages in reach, as they were stored, whether pruned, summarised or in view. The best is first. */
   search(query: string, options?: SearchOptions): Promise<SearchHit[]>;
   /** One page of a message as it was stored. A unique start of its id, of four characters or more, is enough. */
   recall(id: string, options?: RecallOptions): Promise<Recalled>;
+  /** This conversation's memory notes, oldest first. They outlast resets, but not a deletion. */
+  notes(options?: Abortable): Promise<MemoryNote[]>;
   /** The last `limit` (100) stored entries, or those just before the entry `before`, oldest first. */
   history(options?: Abortable & { limit?: number; before?: string }): Promise<Entry[]>;
   /** The conversation as a person sees it: the last `limit` (100) messages, or those before `before`, oldest first. */

@@ -6,6 +6,7 @@ import type { Lock } from "../../storage/storage.js";
 import { handledIdsOf, withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import { pendingPastReset } from "../../store/pending.js";
+import { afterReset } from "../../store/reset-times.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { liveBranch } from "../../transcript/branch-walk.js";
 import type { Entry } from "../../transcript/entry.js";
@@ -52,7 +53,8 @@ export async function resetSession(
   const { storage, events, now } = runtime;
   const { key, log, row } = conversation;
   const archive = log?.info && archiveName(log.name, "reset", now());
-  await startAfresh(conversation, lock, kept, archive);
+  const fields: Kept["fields"] = (old) => ({ ...kept.fields(old), ...afterReset(old, reason, now()) });
+  await startAfresh(conversation, lock, { ...kept, fields }, archive);
   // A cron job's transcript is also its latest run's, whose row goes on naming it.
   const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
   if (log && archive && !isShared) await storage.renameLog(log.name, archive, { lock });

@@ -13,7 +13,7 @@ import { sessionIdsIn, transcriptNamesIn } from "../../store/row-references.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
-import { handOverNotes } from "../core/notes-key.js";
+import { closeNotes, handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 
 /**
@@ -25,6 +25,7 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
   const found = await storage.getRow(key);
   if (!found) return undefined;
   await handOverNotes(runtime, key, found);
+  await closeNotes(runtime, key, found);
   const logs = await withPredecessors(storage, key, found);
   await leaveRecord(runtime, key, found, logs, lock);
   runtime.endings.note("deleted", key);

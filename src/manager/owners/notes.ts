@@ -10,12 +10,12 @@ export async function keysWithNotes({ workspace }: Runtime, owner: string): Prom
   return workspace ? keysRecordedFor(workspace, owner) : [];
 }
 
-function foldersOf(runtime: Runtime, key: string, row: SessionEntry | undefined): string[] {
+export function foldersOf(runtime: Runtime, key: string, row: SessionEntry | undefined): string[] {
   return [...new Set([key, notesKeyOf(runtime, key, row)])].map(memoryFolderFor);
 }
 
 /** The main chat's notes are in files that the host writes to as well, so only the recorded lines are its own. */
-const sharesFiles = ({ addressOf }: Runtime, key: string): boolean => key === addressOf({ main: true }).key;
+export const sharesFiles = ({ addressOf }: Runtime, key: string): boolean => key === addressOf({ main: true }).key;
 
 export async function* notesOf(
   runtime: Runtime,

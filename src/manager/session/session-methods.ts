@@ -1,6 +1,6 @@
 import type { Use } from "../../conversation/handle.js";
 import { Handle } from "../../conversation/handle.js";
-import type { Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
+import type { MemoryNote, Recalled, RecallOptions, SearchHit, SearchOptions } from "../../recall/original.js";
 import { storedMessageId } from "../../routing/message-id.js";
 import type { Address, Target } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
@@ -153,6 +153,12 @@ export class SessionMethods implements Session {
     checkText(id, "message id");
     return this.shared(options.signal, async (task) =>
       abortable((await lookUp()).recall(task, id, options), task.signal),
+    );
+  }
+
+  async notes(options?: Abortable): Promise<MemoryNote[]> {
+    return this.shared(signalOf(options), async (task) =>
+      abortable((await import("../recall/notes.js")).readNotes(task), task.signal),
     );
   }
 

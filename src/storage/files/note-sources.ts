@@ -9,25 +9,23 @@ const flushSchema = z.object({
   file: z.string().regex(/^memory\/(?:[\da-f]+\/)?[\d-]+\.md$/),
   sources: z.array(z.string()),
   lines: z.array(z.string()),
+  at: z.number().optional(),
 });
+
+/** `at` is when the last of the `sources` was stored, which says on which side of a reset the notes belong. */
+export type Flush = z.infer<typeof flushSchema>;
+export type SourcedText = Omit<Flush, "lines"> & { text: string };
+
+export const flushIn = (record: string): Flush | undefined => flushSchema.safeParse(parseJson(record)).data;
 
 export const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
 
 /** An editor may change the ends of lines, which is no edit of the words. */
-const fingerprintOf = (line: Buffer): string => hashOf(line.toString().trimEnd(), 12);
+const fingerprintOf = (line: Buffer | string): string => hashOf(line.toString().replace(/^\uFEFF/, "").trimEnd(), 12);
 
-export async function appendSourcedNotes(
-  workspace: string,
-  key: string,
-  { file, text, sources }: { file: string; text: string; sources: string[] },
-): Promise<void> {
-  const lines = text
-    .trimEnd()
-    .split("\n")
-    .map((line) => fingerprintOf(Buffer.from(line)));
-  // The record comes first, so that a crash leaves no notes of unknown origin.
-  await appendNotes(workspace, recordsOf(key), JSON.stringify({ file, sources, lines }));
-  await appendNotes(workspace, file, text);
+export async function recordFlush(workspace: string, key: string, { text, ...flush }: SourcedText): Promise<void> {
+  const lines = text.trimEnd().split("\n").map(fingerprintOf);
+  await appendNotes(workspace, recordsOf(key), JSON.stringify({ ...flush, lines }));
 }
 
 /** Removes the lines that were written from any of these entries and are unchanged. Gives each flush's sources. */
@@ -40,7 +38,7 @@ export async function removeSourcedNotes(
   await changeLines(workspace, recordsOf(key), async (records) => {
     const kept: Buffer[] = [];
     for (const record of records) {
-      const flush = flushSchema.safeParse(parseJson(record.toString())).data;
+      const flush = flushIn(record.toString());
       if (flush && (gone === "all" || flush.sources.some((id) => gone.has(id)))) {
         await changeLines(workspace, flush.file, async (lines) => without(lines, flush.lines));
         removed.push(flush.sources);
@@ -62,7 +60,7 @@ export async function* sourcedNotes(workspace: string, key: string): AsyncGenera
     return all;
   };
   for (const record of await read(recordsOf(key))) {
-    const flush = flushSchema.safeParse(parseJson(record.toString())).data;
+    const flush = flushIn(record.toString());
     if (!flush) continue;
     const lines = await read(flush.file);
     const others = new Set(without(lines, flush.lines));
@@ -70,9 +68,25 @@ export async function* sourcedNotes(workspace: string, key: string): AsyncGenera
   }
 }
 
-/** Each written line goes once, since the same words elsewhere are someone else's. An intact block is the surest match. */
-function without(lines: readonly Buffer[], written: readonly string[]): Buffer[] {
+/** Divides a file's text among the flushes that wrote to it. The `rest` is of unknown origin. */
+export function byFlush(text: string, flushes: readonly Flush[]): { written: string[]; rest: string } {
+  const lines = text.split(/\r\n?|\n/);
   const prints: Array<string | undefined> = lines.map(fingerprintOf);
+  const written = flushes.map((flush) => take(prints, flush.lines).map((at) => lines[at]).join("\n"));
+  return { written, rest: lines.filter((_, at) => prints[at] !== undefined).join("\n") };
+}
+
+function without(lines: readonly Buffer[], written: readonly string[]): Buffer[] {
+  const taken = new Set(take(lines.map(fingerprintOf), written));
+  return lines.filter((_, at) => !taken.has(at));
+}
+
+/**
+ * Strikes a flush's lines from `prints`, and gives their places. Each goes once, since the same words elsewhere are
+ * someone else's. An intact block is the surest match.
+ */
+function take(prints: Array<string | undefined>, written: readonly string[]): number[] {
+  const taken: number[] = [];
   let from = Math.max(
     0,
     prints.findIndex((_, at) => written.every((print, offset) => prints[at + offset] === print)),
@@ -82,7 +96,8 @@ function without(lines: readonly Buffer[], written: readonly string[]): Buffer[]
     const at = next < 0 ? prints.lastIndexOf(print) : next;
     if (at < 0) continue;
     prints[at] = undefined;
+    taken.push(at);
     from = at;
   }
-  return lines.filter((_, at) => prints[at] !== undefined);
+  return taken;
 }

@@ -47,13 +47,13 @@ export async function removeFromWorkspace(workspace: string, file: string): Prom
     .catch(failed(workspace, file));
 }
 
-function entryAt(workspace: string, file: string): Promise<Awaited<ReturnType<typeof lstat>> | undefined> {
+export function entryAt(workspace: string, file: string): Promise<Awaited<ReturnType<typeof lstat>> | undefined> {
   return lstat(join(workspace, file)).catch((error: NodeJS.ErrnoException) =>
     error.code === "ENOENT" || error.code === "ENOTDIR" ? undefined : failed(workspace, file)(error),
   );
 }
 
-const failed =
+export const failed =
   (workspace: string, file: string) =>
   (cause: unknown): never => {
     const message = `The notes in ${join(workspace, file)} are out of reach: ${messageOf(cause)}`;
