@@ -1,41 +1,29 @@
 import { sumOf } from "../shared/numbers.js";
 import { sliceWhole } from "./pages.js";
-import { fold, standsAlone, type Term } from "./terms.js";
+import type { Query } from "./query.js";
+import { eachTerm } from "./terms.js";
 
-const STEP = 16;
+interface Range {
+  start: number;
+  end: number;
+}
 
-/** The stretch of `text`, about `length` long, that holds the most telling terms. */
-export function excerptOf(text: string, terms: readonly Term[], length: number): { excerpt: string; offset: number } {
-  const offset = unfolded(text, bestPlace(fold(text), terms, Math.ceil(length * 0.7)));
+/** The stretch of `text`, about `length` long, around the place in the passage that holds most of the query. */
+export function excerptOf(text: string, query: Query, passage: Range, length: number): { excerpt: string; offset: number } {
+  const offset = bestPlace(text, query, passage, Math.ceil(length * 0.7));
   const start = Math.max(0, Math.min(offset - Math.floor(length * 0.15), text.length - length));
   const end = start + length;
   return { excerpt: (start > 0 ? "…" : "") + sliceWhole(text, start, end) + (end < text.length ? "…" : ""), offset };
 }
 
-/** The first match in the best of the stretches, which overlap by half. */
-function bestPlace(folded: string, terms: readonly Term[], width: number): number {
-  let best = { at: 0, score: 0 };
-  for (let start = 0; start < folded.length; start += Math.ceil(width / 2)) {
-    const stretch = folded.slice(start, start + width);
-    const found = terms.flatMap(({ text, weight }) => {
-      const at = stretch.indexOf(text);
-      return at < 0 ? [] : { at: start + at, weight: weight * (standsAlone(folded, start + at, text.length) ? 2 : 1) };
-    });
-    const score = sumOf(found, ({ weight }) => weight);
-    if (score > best.score) best = { at: Math.min(...found.map(({ at }) => at)), score };
+function bestPlace(text: string, { weights }: Query, { start, end }: Range, width: number): number {
+  const found: Array<{ term: string; at: number }> = [];
+  eachTerm(text, start, Math.min(end, text.length), (term, at) => weights.has(term) && found.push({ term, at }));
+  let best = { at: start, score: 0 };
+  for (const { at } of found) {
+    const terms = new Set(found.filter((other) => other.at >= at && other.at < at + width).map(({ term }) => term));
+    const score = sumOf([...terms], (term) => weights.get(term) ?? 0);
+    if (score > best.score) best = { at, score };
   }
   return best.at;
-}
-
-/** Folding changes lengths, so a place is found again by folding up to it, in long steps and then in short ones. */
-function unfolded(text: string, place: number): number {
-  let [at, passed] = [0, 0];
-  for (const step of [STEP * 256, STEP]) {
-    for (; at + step <= text.length; at += step) {
-      const { length } = fold(text.slice(at, at + step));
-      if (passed + length > place) break;
-      passed += length;
-    }
-  }
-  return Math.min(text.length, at + Math.min(STEP, place - passed));
 }

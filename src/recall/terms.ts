@@ -1,22 +1,53 @@
-import { headOf } from "../shared/text.js";
-import { FUNCTION_WORDS } from "./function-words.js";
+import { stem } from "porter2";
+import { BASE_FORMS } from "./irregular-words.js";
 
-/** Something to look for in folded text. */
-export interface Term {
-  text: string;
-  weight: number;
+/** `share` is how much of a word the term stands for: 1 for a whole one, less for a part or a few characters. */
+export type Visit = (term: string, at: number, share: number) => void;
+
+const OTHER = 1;
+const LETTER = 2;
+/** Punctuation that holds an identifier together. */
+const JOINER = 3;
+/** A script in which one character means something, and words are not set apart from each other or their particles. */
+const SYLLABLE = 4;
+/** An alphabet without spaces. */
+const UNSPACED = 5;
+const PICTURE = 6;
+const KINDS: ReadonlyArray<[RegExp, number]> = [
+  [/[-_./\\:@+]/, JOINER],
+  [/[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}ー]/u, SYLLABLE],
+  [/[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}]/u, UNSPACED],
+  [/\p{Variation_Selector}/u, OTHER],
+  [/[\p{L}\p{M}\p{N}]/u, LETTER],
+  [/[\p{Extended_Pictographic}\p{Cs}]/u, PICTURE],
+];
+
+/** Longer than any name or path: encoded data, of which only the start is worth finding. */
+const LONGEST_RUN = 256;
+const LONGEST_TERM = 48;
+const MOST_PARTS = 24;
+const MOST_CACHED = 50_000;
+const PART_SHARE = 0.6;
+const PUNCTUATION = /[-_./\\:@+]+/;
+/** The humps of camelCase, and the edges of numbers. */
+const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/u;
+const PLAIN = /^(?:[A-Za-z][a-z]*|\d+)$/;
+const HASH = /^(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}$/i;
+
+/** The kind of each UTF-16 unit, or 0 until it is first met. */
+const kinds = new Uint8Array(0x10000);
+const analysed = new Map<string, readonly string[]>();
+
+function kindAt(text: string, at: number): number {
+  const unit = text.charCodeAt(at);
+  return kinds[unit] || learnKind(unit);
 }
 
-const MOST_QUERY_LENGTH = 1000;
-const MOST_TERMS = 64;
-/** Where an identifier divides: at punctuation, and at the humps of camelCase. */
-const JOINT = /[^\p{L}\p{M}\p{N}]+|(?<=\p{Ll})(?=\p{Lu})/u;
-/** A run without spaces, less the punctuation around it. */
-const RUN = /[\p{L}\p{N}](?:\S*[\p{L}\p{M}\p{N}])?|\p{Extended_Pictographic}/gu;
-const ENGLISH_ENDING = /(?<=^[a-z]{4,})(?:ing|ed|ies|es|s|e|y)$/;
-const ENDING_HERE = /ing|ed|ies|es|s|e|y/y;
-const POSSESSIVE = /['’]s\b/g;
-const FUNCTION_WEIGHT = 0.05;
+function learnKind(unit: number): number {
+  const kind = KINDS.find(([pattern]) => pattern.test(String.fromCharCode(unit)))?.[1] ?? OTHER;
+  kinds[unit] = kind;
+  return kind;
+}
 
 export const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
 
@@ -30,53 +61,96 @@ export function fold(text: string): string {
     .replaceAll("ς", "σ");
 }
 
-/**
- * A query's words, its identifiers whole and in parts, and its pairs of neighbours. Only the query is divided into
- * words: messages are searched as they are, which is quicker, and cannot divide a name differently.
- */
-export function termsOf(query: string): Term[] {
-  const text = headOf(query, MOST_QUERY_LENGTH);
-  const terms = new Map<string, Term>();
-  const add = (given: string, weight: number): void => {
-    const folded = fold(given);
-    const stem = folded.replace(ENGLISH_ENDING, "");
-    if (!stem || terms.has(stem)) return;
-    terms.set(stem, { text: stem, weight: FUNCTION_WORDS.has(folded) ? weight * FUNCTION_WEIGHT : weight });
-  };
-  const segments = new Intl.Segmenter("und", { granularity: "word" }).segment(text.replace(POSSESSIVE, "  "));
-  const words = [...segments].filter(({ isWordLike }) => isWordLike);
-  for (const { segment } of words) add(segment, 1);
-  for (const run of text.replace(POSSESSIVE, "").match(RUN) ?? []) add(run, 1);
-  for (const part of words.flatMap(({ segment }) => segment.split(JOINT))) add(part, 0.5);
-  // A name that the segmenter's dictionary lacks comes out in pieces, which count for more side by side.
-  for (const [at, { index, segment }] of words.entries()) {
-    const previous = words[at - 1];
-    if (previous && ![previous.segment, segment].some((word) => FUNCTION_WORDS.has(fold(word))))
-      add(text.slice(previous.index, index + segment.length), 0.5);
+/** Visits the terms between two places, and gives their length in words. Messages and queries are divided alike. */
+export function eachTerm(text: string, start: number, end: number, visit: Visit): number {
+  let words = 0;
+  for (let at = start; at < end; ) {
+    const kind = kindAt(text, at);
+    const from = at++;
+    if (kind === LETTER) {
+      at = endOfRun(text, at, end);
+      const terms = termsOfRun(text.slice(from, Math.min(at, from + LONGEST_RUN)));
+      for (let index = 0; index < terms.length; index++) visit(terms[index] as string, from, index ? PART_SHARE : 1);
+      words += (terms.length + 1) >> 1;
+    } else if (kind === SYLLABLE || kind === UNSPACED) {
+      while (at < end && kindAt(text, at) === kind) at++;
+      words += eachGram(text.slice(from, at).normalize("NFKC"), from, kind === SYLLABLE ? 1 : 2, visit);
+    } else if (kind === PICTURE) {
+      if ((text.codePointAt(from) ?? 0) > 0xffff) at++;
+      visit(fold(text.slice(from, at)), from, PART_SHARE);
+    }
   }
-  if (terms.size === 0) add(text.trim(), 1);
-  return [...terms.values()].slice(0, MOST_TERMS);
+  return words;
 }
 
-/** Letters and digits of the scripts that put spaces between words. In the others, any place may be a word's edge. */
-const IN_WORD = /(?![\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}])[\p{L}\p{N}]/u;
-
-/** `IN_WORD` for each UTF-16 unit: 0 until it is first asked, then 1 or -1. A search asks millions of times. */
-const inWord = new Int8Array(0x10000);
-
-function isInWord(text: string, index: number): boolean {
-  if (index < 0 || index >= text.length) return false;
-  const unit = text.charCodeAt(index);
-  inWord[unit] ||= IN_WORD.test(text.charAt(index)) ? 1 : -1;
-  return inWord[unit] === 1;
+function endOfRun(text: string, from: number, end: number): number {
+  let last = from;
+  for (let at = from; at < end && at - last < 4; at++) {
+    const kind = kindAt(text, at);
+    if (kind === LETTER) last = at + 1;
+    else if (kind !== JOINER) break;
+  }
+  return last;
 }
 
-const isEdge = (text: string, index: number): boolean => !isInWord(text, index - 1) || !isInWord(text, index);
+/** Overlapping groups of characters need no dictionary, so a name is divided the same way in every sentence. */
+function eachGram(run: string, from: number, size: number, visit: Visit): number {
+  if (run.length < size) visit(run, from, PART_SHARE);
+  for (let at = 0; at + size <= run.length; at++) {
+    visit(run.slice(at, at + size), from + at, size === 1 ? 0.4 : 0.1);
+    if (at + size < run.length) visit(run.slice(at, at + size + 1), from + at, size === 1 ? 0.5 : 0.25);
+  }
+  return Math.ceil(run.length / (size * 2));
+}
 
-/** Whether the `length` units at `at` are not part of a longer word or number, but for an English ending. */
-export function standsAlone(text: string, at: number, length: number): boolean {
-  if (!isEdge(text, at)) return false;
-  if (isEdge(text, at + length)) return true;
-  ENDING_HERE.lastIndex = at + length;
-  return length >= 4 && ENDING_HERE.test(text) && isEdge(text, ENDING_HERE.lastIndex);
+function termsOfRun(run: string): readonly string[] {
+  const known = analysed.get(run);
+  if (known) return known;
+  // A long slice would keep its whole message in memory, so it is copied.
+  const own = run.length < 13 ? run : Buffer.from(run).toString();
+  const terms = PLAIN.test(own) ? [termOf(own)] : termsOfName(own);
+  if (analysed.size >= MOST_CACHED) analysed.clear();
+  analysed.set(own, terms);
+  return terms;
+}
+
+/** The whole without its punctuation, so that `user_id` is `userId`. Then its parts, and each two that are neighbours. */
+function termsOfName(name: string): string[] {
+  const pieces = name.split(PUNCTUATION, MOST_PARTS);
+  const terms = new Set([termOf(pieces.join(""))]);
+  let previous = "";
+  for (const piece of pieces) {
+    const parts = partsOf(piece);
+    if (parts.length > 1) terms.add(termOf(piece));
+    for (const part of parts) {
+      const term = termOf(part);
+      terms.add(term);
+      if (previous && previous.length + part.length < 24) terms.add(termOf(previous + part));
+      // A hash is cited by its start. In other alphabets, a word's start stands in for a stemmer.
+      if (HASH.test(part)) terms.add(part.slice(0, 7).toLowerCase());
+      else if (!isAscii(term)) terms.add(term.slice(0, 5));
+      previous = part;
+    }
+  }
+  terms.delete("");
+  return [...terms];
+}
+
+/** Random characters change case so often that their parts mean nothing. */
+function partsOf(piece: string): string[] {
+  if (PLAIN.test(piece) || HASH.test(piece)) return [piece];
+  const parts = piece.split(HUMP, MOST_PARTS);
+  return parts.length > 4 && piece.length < parts.length * 3 ? [piece] : parts;
+}
+
+/** The term of one word. */
+export function termOf(word: string): string {
+  const folded = fold(word).slice(0, LONGEST_TERM);
+  return /^[a-z]+$/.test(folded) ? stem(BASE_FORMS.get(folded) ?? folded) : folded;
+}
+
+export function termsOf(text: string): string[] {
+  const terms: string[] = [];
+  eachTerm(text, 0, text.length, (term) => terms.push(term));
+  return terms;
 }

@@ -7,6 +7,8 @@ export const BRANCH_INTRODUCTION =
   "The conversation took another path for a while and came back. That path, in summary:";
 export const REQUEST_HEADING = "The user's latest request, word for word:";
 export const NOTICE_LABEL = "[Notice] ";
+/** How the opening, the dates and the end of recalled passages begin. */
+export const RECALL_LABEL = "[Recalled";
 /** The one kind of entry whose text, being the host's and binding, is shown word for word. */
 export const PIN_TYPE = "threadkeep.pin";
 
@@ -26,6 +28,7 @@ const LOOKALIKES: Record<string, string> = {
   d: "ԁ",
   e: "еЕΕ",
   i: "іІιΙıİ",
+  l: "ӏӀ",
   m: "мМΜ",
   n: "Ν",
   o: "оОοΟ",
@@ -55,11 +58,11 @@ const spelt = (word: string): string => [...word].map(letter).join(GAP);
 const begun = (word: string): string => [...word].map((one) => `(?:${letter(one)}|$)`).join(GAP);
 
 const LABEL = new RegExp(
-  `[[［⟦〚⁅](?=${GAP}(?:${begun("pinned")}|${begun("notice")}|${begun("from")}(?!\\]))(?![A-Za-z\\d_]))`,
+  `[[［⟦〚⁅](?=${GAP}(?:${begun("pinned")}|${begun("notice")}|${begun("recalled")}|${begun("from")}(?!\\]))(?![A-Za-z\\d_]))`,
   "g",
 );
 /** A variable in a list or an index: `[from, to]`, `useMemo(f, [pinned])`, `text[from:to]`. */
-const CODE = /\[\s*(?:pinned|notice|from)(?:,|\.\w|\][),;])|(?<=[\w)\]])\[(?:pinned\]|notice\]|from(?::\w| [-+:] ))/y;
+const CODE = /\[\s*(?:pinned|notice|recalled|from)(?:,|\.\w|\][),;])|(?<=[\w)\]])\[(?:pinned\]|notice\]|recalled\]|from(?::\w| [-+:] ))/y;
 const TAG = new RegExp(`[<＜﹤〈⟨](?=${GAP}([/／∕⁄]${GAP})?${spelt("summary")}(?![\\w-]))`, "g");
 const LINE_START = new RegExp(`(?<=^[${UNSEEN}]*)`, "my");
 /** The telling words of each introduction. The match is what comes before the last of them. */
@@ -77,7 +80,7 @@ const PART_OF_INTRODUCTION = new RegExp(["byth", "tpat", "treq"].map(spelt).join
 
 /** One pass, from rare letters, that clears nearly every text: each mark has a label's start, "summary" or "latest req". */
 const SUSPECT = new RegExp(
-  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${spelt("summary")}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("fro")}))`,
+  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${spelt("summary")}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("rec")}|${begun("fro")}))`,
 );
 
 /** The text with nothing left in it that could pass for one of the marks. Other text, and a second pass, change nothing. */

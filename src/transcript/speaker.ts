@@ -4,10 +4,14 @@ import type { ModelMessage, UserMessage } from "./message.js";
 
 const LONGEST_NAME = 64;
 
-/** What says who wrote a message, or "". A name holds no bracket, so it cannot end its label. */
+/** What says who wrote a message, or "". */
 export function speakerLabel(message: ModelMessage): string {
-  if (message.role !== "user" || typeof message.speaker !== "string") return "";
-  const name = headOf(message.speaker, LONGEST_NAME).replace(/[[\]［］⟦⟧〚〛⁅⁆\s\p{Cc}\p{Bidi_Control}]+/gu, " ");
+  return message.role === "user" && typeof message.speaker === "string" ? fromLabel(message.speaker) : "";
+}
+
+/** A name holds no bracket, so it cannot end its label. */
+export function fromLabel(speaker: string): string {
+  const name = headOf(speaker, LONGEST_NAME).replace(/[[\]［］⟦⟧〚〛⁅⁆\s\p{Cc}\p{Bidi_Control}]+/gu, " ");
   return `[From ${defused(name.trim(), "summary")}]`;
 }
 

@@ -1,0 +1,34 @@
+import { sumOf } from "../shared/numbers.js";
+import { asks, LOOKS_BACK, sentencesOf } from "./cues.js";
+import { FUNCTION_WORDS, PLEASANTRIES, wordsBut } from "./function-words.js";
+import { eachTerm } from "./terms.js";
+
+/** Shares of the most that may be recalled. */
+const FOR_A_SIDE_QUESTION = 0.4;
+const FOR_A_TASK = 0.4;
+const FOR_A_REMARK = 0.12;
+const LEAST_WORDS_OF_A_REMARK = 2;
+/** `parseToken`, `user_id`, `INV-2041`, `src/app.ts`, `#4711`, or anything in backticks. */
+const IDENTIFIER = /[a-z]{2}[A-Z][a-z]|[A-Za-z\d]_[A-Za-z\d]|[A-Za-z]-?\d{2}|\w\/[\w-]+[./]\w|\w\w\.[a-z]{1,4}\b|#\d|`\w/;
+
+/** How many words of a sentence are about something. */
+function substanceOf(sentence: string): number {
+  const words = wordsBut(sentence, FUNCTION_WORDS, PLEASANTRIES).join(" ");
+  return eachTerm(words, 0, words.length, () => {});
+}
+
+/** How many tokens may be recalled for a message: all for a question, some for a task, and none for small talk. */
+export function allowanceFor(text: string, maxTokens: number): number {
+  return Math.floor(maxTokens * shareFor(sentencesOf(text)));
+}
+
+function shareFor(sentences: string[]): number {
+  if (sentences.some((sentence) => LOOKS_BACK.test(sentence))) return 1;
+  const all = sumOf(sentences, substanceOf);
+  const questions = sentences.filter(asks);
+  const asked = sumOf(questions, substanceOf);
+  if (asked > 0 && asked * 3 >= all) return 1;
+  if (questions.length > 0 && all > 0) return FOR_A_SIDE_QUESTION;
+  if (sentences.some((sentence) => IDENTIFIER.test(sentence))) return FOR_A_TASK;
+  return all >= LEAST_WORDS_OF_A_REMARK ? FOR_A_REMARK : 0;
+}

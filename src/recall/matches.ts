@@ -1,0 +1,51 @@
+import { sumOf } from "../shared/numbers.js";
+import type { Corpus } from "./corpus.js";
+
+/** How well each passage matches by its own words. One word that occurs nowhere else scores about 1. */
+export interface Matches {
+  scores: Float32Array;
+  /** For each passage, a bit for each of the most telling terms that it holds. */
+  held: Int32Array;
+  /** The weight of the terms with these bits. */
+  weightOf(bits: number): number;
+}
+
+export const K = { SATURATION: 0.6, LENGTH_PENALTY: 0.4, POWER: 1 };
+/** As if there were this many more passages, since a handful says little about which words are common. */
+const UNSEEN = 20;
+/** A query with more weight than this is scaled down, or a long message would match anything well. */
+const USUAL_WEIGHT = 8;
+
+/** BM25. */
+export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus): Matches {
+  const { size, lengths } = corpus;
+  const rarity = (having: number): number => Math.log((size + UNSEEN) / (having + 0.5)) ** K.POWER;
+  const scale = Math.min(1, Math.sqrt(USUAL_WEIGHT / sumOf([...weights.values()], (weight) => weight))) / rarity(1);
+  const terms = [...weights]
+    .flatMap(([term, weight]) => {
+      const postings = corpus.postings.get(term);
+      return postings ? { postings, weight: weight * scale * rarity(postings.passages.length) } : [];
+    })
+    .sort((a, b) => b.weight - a.weight);
+  const scores = new Float32Array(size);
+  const held = new Int32Array(size);
+  const fixed = K.SATURATION * (1 - K.LENGTH_PENALTY);
+  const perWord = (K.SATURATION * K.LENGTH_PENALTY * size) / corpus.totalLength;
+  for (const [index, { postings, weight }] of terms.entries()) {
+    const { passages, counts } = postings;
+    const bit = index < 32 ? 1 << index : 0;
+    const most = weight * (1 + K.SATURATION);
+    for (let at = 0; at < passages.length; at++) {
+      const passage = passages[at] as number;
+      const count = counts[at] as number;
+      (scores[passage] as number) += (most * count) / (count + fixed + perWord * (lengths[passage] as number));
+      (held[passage] as number) |= bit;
+    }
+  }
+  const weightOf = (bits: number): number => {
+    let sum = 0;
+    for (let left = bits; left !== 0; left &= left - 1) sum += terms[31 - Math.clz32(left & -left)]?.weight ?? 0;
+    return sum;
+  };
+  return { scores, held, weightOf };
+}
