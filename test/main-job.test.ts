@@ -6,11 +6,12 @@ import { tempDir } from "./support/temp-dir.js";
 
 const demo = (...args: string[]) => runExample("main-job/index.ts", ...args);
 
-test("the main job compacts, restarts, and ends with its first identifier in the context", async () => {
+test("the main job compacts, restarts, keeps its first identifier, and recalls an earlier day", async () => {
   const stdout = await demo();
   expect(stdout).toMatch(/compacted \d+ messages[\s\S]*Restart[\s\S]*compacted \d+ messages/);
   expect(stdout).toContain("80 requests, 0 refused for size, 0 invalid");
   expect(stdout).toMatch(/still in the context:\n.*INC-7731-QX/);
+  expect(stdout).toMatch(/days later.*runbook is\?\n.*unasked:[\s\S]*blue binder, on shelf 4B/);
 });
 
 test("given a transcript, it replays the file and leaves it as it was", async () => {

@@ -7,11 +7,14 @@ import {
   textOf,
   toolCallsOf,
 } from "threadkeep";
-import { type ScriptedAnswer, strictProvider, toolCall, toolCallAnswer } from "threadkeep/testing";
+import { type ScriptedAnswer, strictProvider, testClock, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { type Setting, showContext, showTotals, showWork } from "./display.js";
 
 const TURNS = 40;
 const INCIDENT = "INC-7731-QX";
+const RUNBOOK = "By the way, the rollback runbook is in the blue binder, on shelf 4B.";
+const LATER_QUESTION = "Where did I say the rollback runbook is?";
+const DAY_MS = 86_400_000;
 const SERVICES = ["checkout", "search", "billing", "mailer", "inventory", "gateway", "reports"];
 const target = { channel: "telegram", peer: "42" };
 const frame = {
@@ -28,7 +31,8 @@ const frame = {
 function questionFor(turn: number): string {
   if (turn === 1)
     return `We are working on incident ${INCIDENT}. Never restart a service without asking me. Check checkout.`;
-  return `Now check the last ${turn === 13 ? 2000 : 10 + (turn % 4) * 8} lines of ${SERVICES[turn % SERVICES.length]}.`;
+  const request = `Now check the last ${turn === 13 ? 2000 : 10 + (turn % 4) * 8} lines of ${SERVICES[turn % SERVICES.length]}.`;
+  return turn === 5 ? `${request} ${RUNBOOK}` : request;
 }
 
 /** Stands in for a model: it reads the log that the user names, then reports on it. */
@@ -49,11 +53,12 @@ function readLog({ id, arguments: { lines } }: ToolCallBlock): MessageInput {
   return { role: "toolResult", toolCallId: id, content: log.join("\n") };
 }
 
-/** A long conversation in a small window, with a restart halfway. The provider refuses any request that overflows. */
+/** A long conversation in a small window, with a restart halfway and a question days later. The provider refuses any request that overflows. */
 export async function runScenario({ dir, contextWindow }: Setting): Promise<void> {
   const llm = strictProvider({ contextWindow, reply: answer });
+  const clock = testClock();
   const start = (): SessionManager => {
-    const manager = createSessionManager({ dir, model: { id: "demo/on-call", contextWindow }, llm: "offline" });
+    const manager = createSessionManager({ dir, model: { id: "demo/on-call", contextWindow }, llm: "offline", now: clock.now });
     showWork(manager);
     return manager;
   };
@@ -79,10 +84,25 @@ export async function runScenario({ dir, contextWindow }: Setting): Promise<void
   const session = sessions.open(target);
   showTotals(llm.stats, await session.status());
   const lines = (await session.context()).messages.flatMap((message) => textOf(message).split("\n"));
-  await sessions.close();
   const mentions = lines.filter((line) => line.includes(INCIDENT));
   if (mentions.length === 0) throw new Error(`${INCIDENT} is no longer in the context.`);
   console.log(
     `${INCIDENT}, given only in turn 1, is still in the context:\n${mentions.map((line) => `  ${line}`).join("\n")}`,
   );
+
+  clock.advance(3 * DAY_MS);
+  await askLater(sessions, contextWindow).finally(() => sessions.close());
+}
+
+/** The daily reset has emptied the context, and the model has no tool to search with. */
+async function askLater(sessions: SessionManager, contextWindow: number): Promise<void> {
+  console.log(`\nThree days later, in a new session, the user asks: ${LATER_QUESTION}`);
+  let given = "";
+  const reply = ({ messages }: LlmRequest): string => {
+    given = messages.map(textOf).join("\n");
+    return "Here it is.";
+  };
+  await sessions.turn(target, LATER_QUESTION, (session) => session.step(strictProvider({ contextWindow, reply })));
+  if (!given.includes(RUNBOOK)) throw new Error("The runbook's place did not come back.");
+  console.log(`The model is given, unasked:\n${given.replace(LATER_QUESTION, "").trim().replace(/^/gm, "  ")}`);
 }

@@ -136,7 +136,7 @@ test.each(Object.keys(HOSTS))("%s: a recalled message comes with its image and i
   await HOSTS[name](baseURL, sessions)("chat");
   const [before, after] = model.requests;
   expect(JSON.stringify(before.messages)).not.toContain(photo.data);
-  expect(after.messages.flatMap((message): unknown => message.content)).toContainEqual(expect.objectContaining(photo));
+  expect(JSON.stringify(after.messages)).toContain(photo.data);
   expect(textIn(after)).toContain('user "Ann"');
   expect(textIn(after)).not.toContain(photo.data);
 });

@@ -15,6 +15,7 @@ import { underLock } from "../maintenance/under-lock.js";
 import { Family } from "./family.js";
 import { eraseNotes } from "./notes.js";
 import { logsOf, type Member } from "./own-logs.js";
+import { RecalledCopies } from "./recalled-copies.js";
 import type { CheckedSubject } from "./subject.js";
 
 export interface EraseOptions extends Abortable {
@@ -67,11 +68,20 @@ export async function erase(
     for (const item of pendingOf(last).inbox) await storage.deleteLog(inboxLogName(item), { lock });
   }
 
+  const copies = new RecalledCopies(runtime, signal);
+  let quotedTo: string | undefined;
   for await (const member of family.of(subject)) {
-    const { key, isWhole } = member;
+    const { key, owner, isWhole } = member;
+    // Before the row goes, which may be all that shows the owner. An owner's erasure leaves no other chats.
+    if (!dryRun && isWhole && owner !== undefined && "address" in subject) {
+      quotedTo = owner;
+      await copies.remove(owner, family.keys);
+    }
     if (dryRun || !isWhole) await remove(member);
     else await withKey(key, (lock) => underLock(runtime, notesLockOf(key), signal, () => remove(member, lock)));
   }
+  // Another chat may have recalled from them meanwhile.
+  if (quotedTo !== undefined) await copies.remove(quotedTo, family.keys);
   if (!dryRun) await storage.purge?.();
   return { keys, logs: logs.size };
 }
