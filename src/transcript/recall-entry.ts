@@ -1,0 +1,54 @@
+import { memoByIdentity } from "../shared/memo.js";
+import * as z from "../shared/schema.js";
+import type { CustomEntry, Draft, Entry } from "./entry.js";
+
+const RECALL = "threadkeep.recall";
+
+/** Where a recalled passage came from. */
+export interface RecallSource {
+  id: string;
+  /** Set if that is another conversation. */
+  key?: string;
+  /** Set if it is a memory note. */
+  file?: string;
+  /** The passage's place in the source's text. */
+  start?: number;
+  end?: number;
+}
+
+/** What automatic recall gave the model for one turn. It is a `custom` entry, which pi and OpenClaw pass over. */
+export interface RecallBlock {
+  /** Exactly as the model sees it. */
+  text: string;
+  sources: RecallSource[];
+  /** The id of the message that it is shown in front of. Unset, it is shown where it is stored. */
+  before?: string;
+}
+
+const schema: z.ZodType<RecallBlock> = z.lazy(() =>
+  z.object({
+    text: z.string(),
+    sources: z.array(
+      z.object({
+        id: z.string(),
+        key: z.string().optional(),
+        file: z.string().optional(),
+        start: z.number().optional(),
+        end: z.number().optional(),
+      }),
+    ),
+    before: z.string().optional(),
+  }),
+);
+
+export function recallDraft(block: RecallBlock): Draft {
+  return { type: "custom", customType: RECALL, data: block };
+}
+
+export const isRecallEntry = (entry: Entry): boolean => entry.type === "custom" && entry.customType === RECALL;
+
+const parsed = memoByIdentity(({ data }: CustomEntry): RecallBlock | null => schema.safeParse(data).data ?? null);
+
+export function recallBlockOf(entry: Entry): RecallBlock | null {
+  return isRecallEntry(entry) ? parsed(entry as CustomEntry) : null;
+}
