@@ -1,3 +1,4 @@
+import { withoutBlock, withoutRecalled } from "./recalled.js";
 import { isObject } from "../shared/json.js";
 import { liveBranch } from "../transcript/branch-walk.js";
 import type { Draft, Entry } from "../transcript/entry.js";
@@ -25,7 +26,7 @@ export function forkEntries(live: readonly Entry[], takesOver: boolean, now: num
       now,
     );
   });
-  return chained([...live, ...results]).map((entry) => forkedEntry(entry, takesOver));
+  return chained([...withoutRecalled(live, now), ...results]).map((entry) => forkedEntry(entry, takesOver));
 }
 
 /** A parent's entry as its fork has it. */
@@ -34,7 +35,7 @@ export function forkedEntry(entry: Entry, takesOver: boolean): Entry {
     const marks = !takesOver && { threadkeep: { ...entry.threadkeep, noReply: true } };
     return { ...entry, ...marks, message: { ...entry.message, idempotencyKey: undefined } };
   }
-  if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return entry;
+  if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return withoutBlock(entry);
   const carried = {
     ...entry.details.threadkeep,
     messageIds: [],

@@ -1,3 +1,4 @@
+import { countBlock } from "./recalled.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
 import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
@@ -18,8 +19,10 @@ import type { Item, View } from "./view.js";
 
 /** The size of a view as a request to one model. */
 export interface Measure {
-  /** In the model's tokens. */
+  /** In the model's tokens. It leaves out recalled blocks, so that they are never a reason to prune or compact. */
   tokens: number;
+  /** What those blocks add. */
+  recalled: number;
   calibration: Calibration;
   /** The system prompt and tools, in the counter's tokens. */
   frame: number;
@@ -36,6 +39,8 @@ export interface Measure {
   /** What to store with the request, if it has any. */
   mediaRecord(): MediaRecord | undefined;
 }
+
+export const sizeOfRequest = ({ tokens, recalled }: Measure): number => tokens + recalled;
 
 export interface MeasureOptions {
   model: string;
@@ -101,9 +106,12 @@ export function measure(view: View, options: MeasureOptions): Measure {
     // A plan asks what an item would cost after a change.
     return Math.ceil((cost.tokens * mediaTokensOf(item.message, model)) / mediaTokensOf(cost.item.message, model));
   };
+  const blocksAfter = (index: number): number => countBlocks(view, sizer, index, Infinity);
+  const blocks = blocksAfter(-1);
   const measured = (tokens: number, counted: () => number, mediaRecord: () => MediaRecord): Measure =>
     Object.assign(new LazilyCalibrated(calibration), {
       tokens,
+      recalled: blocks && Math.ceil(blocks * calibration().whole),
       frame,
       counted,
       media,
@@ -123,8 +131,8 @@ export function measure(view: View, options: MeasureOptions): Measure {
       counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + tokensOf(media);
     return measured(
       tokens,
-      () => counted,
-      () => mediaRecordOf(media, 0, counted),
+      () => counted + blocks,
+      () => mediaRecordOf(media, 0, counted + blocks),
     );
   };
   if (!last) return estimated();
@@ -140,14 +148,21 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const unreported = since + (answer === undefined ? sizer.message(replayed) : 0);
   const known = last.prompt + (answer ?? 0);
   const added = media.filter(({ item }) => item && item.index > last.item.follows);
-  const tokens = Math.ceil(known + (unreported && unreported * calibration().added)) + tokensOf(added);
+  const newBlocks = blocksAfter(last.item.follows);
+  const withoutBlocks = blocks === newBlocks ? known : Math.max(0, known - (blocks - newBlocks) * calibration().whole);
+  const tokens = Math.ceil(withoutBlocks + (unreported && unreported * calibration().added)) + tokensOf(added);
   // An estimate counts all that the provider clears. Our edits only take away, so its last report is still a bound.
   if (estimate) return Object.assign(estimate, { tokens: Math.min(estimate.tokens, tokens) });
   return measured(
     tokens,
-    () => (request ? request.counted + sizer.message(replayed) + since : countAll()),
-    () => mediaRecordOf(added, known, unreported),
+    () => (request ? request.counted + sizer.message(replayed) + since + newBlocks : countAll() + blocks),
+    () => mediaRecordOf(added, known, unreported + newBlocks),
   );
+}
+
+/** The recalled blocks that were stored after one index of the branch and up to another, in the counter's tokens. */
+function countBlocks({ recalled }: View, sizer: Sizer, after: number, through: number): number {
+  return sumOf(recalled, (shown) => (shown.index > after && shown.index <= through ? countBlock(shown, sizer) : 0));
 }
 
 function isAnchor({ items, edits }: View, report: Report): boolean {
@@ -176,12 +191,13 @@ const studied = new WeakMap<Item, { from: Item; sizer: Sizer; growth: Observatio
 
 /** What was added between each two reports, by both counts. */
 function growthOf(
-  { items, edits }: View,
+  view: View,
   reports: readonly Report[],
   countOf: (item: Item) => number,
   outgoing: Pick<Outgoing, "messageOf">,
   sizer: Sizer,
 ): Observation[] {
+  const { items, edits } = view;
   const study = (earlier: Report, later: Report, isSentWhole: boolean): Observation | undefined => {
     const answer = replayedTokens(earlier.message);
     if (answer === undefined || wasReworked(earlier) || wasReworked(later) || compactsOnServer(later.item))
@@ -193,7 +209,7 @@ function growthOf(
     if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return undefined;
     // With both requests on record, a resumed conversation need not count its results again.
     // But the later count may include thinking that is no longer sent, which would pass for growth.
-    const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf);
+    const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf) + countBlocks(view, sizer, earlier.item.follows, later.item.follows);
     return { counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer };
   };
   const all: Observation[] = [];

@@ -1,3 +1,4 @@
+import { blockMessageOf, lacksPicture } from "./recalled.js";
 import type { Frame } from "../budget/sizer.js";
 import type { Tool } from "../transcript/llm.js";
 import { isFinalAnswer, type ModelMessage } from "../transcript/message.js";
@@ -71,10 +72,15 @@ export class Outgoing {
   /** A valid history, which is the caller's to change. Only what is new since the last one is made valid. */
   messages(isSent = true): ModelMessage[] {
     const { rules, staleBefore } = this;
-    const { summary, items, memo } = this.view;
+    const { summary, items, memo, recalled } = this.view;
     const { cut, losses } = this.work;
-    const omissions = [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join();
-    const from = (start: number): ModelMessage[] => items.slice(start).map((item) => this.messageOf(item));
+    const omissions = [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join() + "-".repeat(recalled.filter(lacksPicture).length);
+    const withBlocks = (item: Item): ModelMessage[] => [
+      ...recalled.filter(({ block }) => block.before === item.entry.id).map(blockMessageOf),
+      this.messageOf(item),
+    ];
+    const from = (start: number): ModelMessage[] =>
+      recalled.length > 0 ? items.slice(start).flatMap(withBlocks) : items.slice(start).map((item) => this.messageOf(item));
     const { sent } = memo;
     const isComparable =
       !cut &&

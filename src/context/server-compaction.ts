@@ -62,6 +62,7 @@ export function viewAfter(view: View, { holder, from }: Cut): View {
     ...view,
     summary: undefined,
     memo: {},
+    recalled: view.recalled.filter(({ block }) => kept.some(({ entry }) => entry.id === block.before)),
     items: kept.map((item) =>
       item === holder ? { ...item, message: withoutUsage(item.message as AssistantMessage) } : item,
     ),

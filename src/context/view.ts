@@ -1,3 +1,5 @@
+import { blocksIn, lastsOneTurn, type Shown } from "./recalled.js";
+import { isRecallEntry } from "../transcript/recall-entry.js";
 import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
@@ -45,7 +47,9 @@ export interface View {
   items: Item[];
   /** The same, with those that are left out. */
   all: Item[];
-  /** An item will be left out when the present turn ends. */
+  /** The recalled blocks, oldest first. Each is sent in front of one of the items. */
+  recalled: readonly Shown[];
+  /** An item or a block will be left out when the present turn ends. */
   hasRuntimeContext: boolean;
   /** By index in `items`. */
   pairs: Pair[];
@@ -86,6 +90,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   const undone = new Set(model === undefined ? [] : branch.flatMap((entry) => editOf(entry)?.undoes ?? []));
   let boundary: Entry | undefined;
   let thinkingDroppedAt = -1;
+  let firstRecall = -1;
   // Most branches have no edit, and so need no index.
   let byId: Map<unknown, Item> | undefined;
   const itemOf = (id: unknown): Item | undefined => {
@@ -103,6 +108,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
       byId?.set(entry.id, item);
       return;
     }
+    if (firstRecall < 0 && isRecallEntry(entry)) firstRecall = index;
     const edit = editOf(entry);
     if (edit?.model !== undefined) editedFor.add(edit.model);
     if (edit?.model !== undefined && edit.model !== model) return;
@@ -134,6 +140,9 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   const pairs = pairCalls(shown.map((item) => item.message));
   edits.push(...pins.edits, ...notePairing(shown, pairs));
   for (const index of answersToMore(all)) edits.push(index);
+  const blocks = firstRecall < 0 ? undefined : blocksIn(branch, firstRecall);
+  const recalled = blocks?.shown.filter(({ block }) => itemOf(block.before)) ?? [];
+  if (blocks) edits.push(...blocks.edits);
   return {
     branch,
     compaction,
@@ -142,7 +151,8 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     summary: compaction && shownSummary(compaction, pins.carried, ofSummaries),
     items: shown,
     all,
-    hasRuntimeContext,
+    recalled,
+    hasRuntimeContext: hasRuntimeContext || recalled.some(lastsOneTurn),
     pairs,
     edits: edits.sort((a, b) => a - b),
     withMedia: shown.filter(hasMedia),

@@ -21,8 +21,10 @@ export interface RecallBlock {
   /** Exactly as the model sees it. */
   text: string;
   sources: RecallSource[];
-  /** The id of the message that it is shown in front of. Unset, it is shown where it is stored. */
-  before?: string;
+  /** The id of the message that it is shown in front of. */
+  before: string;
+  /** The message whose picture comes with it, and what that is thought to cost. */
+  picture?: { id: string; tokens: number };
 }
 
 const schema: z.ZodType<RecallBlock> = z.lazy(() =>
@@ -37,7 +39,8 @@ const schema: z.ZodType<RecallBlock> = z.lazy(() =>
         end: z.number().optional(),
       }),
     ),
-    before: z.string().optional(),
+    before: z.string(),
+    picture: z.object({ id: z.string(), tokens: z.int().nonnegative() }).optional(),
   }),
 );
 

@@ -1,6 +1,6 @@
 import type { Sizer } from "../../budget/sizer.js";
 import { editOf } from "../../context/edit.js";
-import type { Measure } from "../../context/measure.js";
+import { type Measure, sizeOfRequest } from "../../context/measure.js";
 import type { Outgoing } from "../../context/outgoing.js";
 import { pinText } from "../../context/pins.js";
 import type { Item, View } from "../../context/view.js";
@@ -27,14 +27,15 @@ const LARGEST_LISTED = 10;
 /** Shares the measured size out among the parts and the messages of a context. */
 export function breakDown(measured: Measured): Breakdown {
   const { view, measure, sizer } = measured;
+  const total = sizeOfRequest(measure);
   const estimates = estimateParts(measured);
   const estimated = sumOf(estimates, (part) => part.tokens);
   // Other programs do not record their system prompt and tools, which then show only in the provider's count.
   const unrecorded =
     measure.frame === 0
-      ? clamp(unexplainedAtFirst(measured), Math.max(0, measure.tokens - estimated), measure.tokens)
+      ? clamp(unexplainedAtFirst(measured), Math.max(0, total - estimated), total)
       : 0;
-  const scale = estimated === 0 ? 1 : (measure.tokens - unrecorded) / estimated;
+  const scale = estimated === 0 ? 1 : (total - unrecorded) / estimated;
   const sizeOf = (item: Item): number => Math.round(measure.sizeOf(item) * scale);
 
   const sized = view.items.map((item) => ({ item, tokens: sizeOf(item), edited: item.message !== item.stored }));
@@ -48,7 +49,7 @@ export function breakDown(measured: Measured): Breakdown {
   const reasonsFor = editReasons(view);
   const scaled = estimates.map((part) => ({ ...part, tokens: part.tokens * scale }));
   const context: Context = {
-    tokens: measure.tokens,
+    tokens: total,
     messages: view.items.length,
     parts: inWholeTokens([{ kind: "unrecorded", tokens: unrecorded }, ...scaled]),
     largest: sized
@@ -86,6 +87,7 @@ function estimateParts({ view, measure, sizer, outgoing }: Measured): Part[] {
     system: measure.frame === 0 ? 0 : Math.max(0, measure.frame * whole + overhead),
     summary: view.summary ? Math.max(0, sizer.message(view.summary) * whole - carriedPins) : 0,
     pins: carriedPins,
+    recalled: measure.recalled,
     user: 0,
     assistant: 0,
     thinking: 0,

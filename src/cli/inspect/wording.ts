@@ -6,6 +6,7 @@ const PART_NAMES: Record<PartKind, string> = {
   unrecorded: "System prompt and tools (inferred)",
   summary: "Summary",
   pins: "Pins",
+  recalled: "Recalled passages",
   user: "User messages",
   assistant: "Assistant text",
   thinking: "Thinking",

@@ -111,6 +111,7 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
     config: {
       models: config.models,
       contextTokens: config.contextTokens,
+      recall: config.recall,
       compaction: { ...config.compaction, provider: undefined, postCompactionSections: [] },
       contextPruning: { ...config.contextPruning, mode: policy, ttl: `${cacheLifeMs}ms` },
     },

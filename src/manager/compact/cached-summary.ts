@@ -1,3 +1,5 @@
+import { sumOf } from "../../shared/numbers.js";
+import { countBlock, withoutBlock } from "../../context/recalled.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
@@ -49,6 +51,9 @@ export function cachedPrefixOf(
     return undefined;
   // A summary may stand only for what its writer has read, and the provider has put some of that aside.
   if (isEditedByServer(view) || outgoingOf({ model }, view).isCompacted) return undefined;
+  // The summariser gets no recalled block, and the cache ends where the first one stood.
+  const [block] = view.recalled;
+  if (block && (block.index < plan.keptAt || hygieneRulesFor(model).thinkingBindsPrefix)) return undefined;
   return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
 }
 
@@ -88,7 +93,7 @@ export async function summariseFromCache(
   const maxTokens = Math.min(room, wanted + MOST_ANSWER_SLACK, model.maxOutputTokens ?? Infinity);
 
   const ask: Entry = { type: "message", id: "", timestamp: "", message: { role: "user", content } };
-  const outgoing = outgoingOf({ model, frame: sizer.frame(frame) }, buildView([...view.branch, ask]));
+  const outgoing = outgoingOf({ model, frame: sizer.frame(frame) }, buildView([...view.branch.map(withoutBlock), ask]));
   const request = {
     model: model.id,
     ...wellFormed(frame),
@@ -108,7 +113,7 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted: counted() + added + tokensOf(plan.survey.media),
+      counted: counted() - sumOf(view.recalled, (shown) => countBlock(shown, sizer)) + added + tokensOf(plan.survey.media),
     });
     return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {

@@ -3,7 +3,7 @@ import type { ModelSpec } from "../../budget/model.js";
 import type { FrameSize } from "../../budget/sizer.js";
 import { type Edit, editDraft } from "../../context/edit.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
-import { measure } from "../../context/measure.js";
+import { measure, sizeOfRequest } from "../../context/measure.js";
 import { Outgoing } from "../../context/outgoing.js";
 import type { SilenceOptions } from "../../context/silence.js";
 import { benefitOfDoubt, type Survey } from "../../context/survey.js";
@@ -24,6 +24,8 @@ export interface TurnHooks {
   answerMarks: EntryBase["threadkeep"];
   /** How the answers of a background turn are judged. */
   silence: SilenceOptions | undefined;
+  /** Its new messages have been looked up. */
+  hasRecalled?: boolean;
 }
 
 /** What the count of a refused request has shown: the size of its text or, by entry, the least that its media costs. */
@@ -118,8 +120,8 @@ export async function recordEdit(task: Task, given: Edit): Promise<void> {
     const edited = buildView([...view.branch, entryFrom(editDraft(edit), 0)]);
     const sized = {
       ...edit,
-      tokensBefore: surveyOf(task, { view }).tokens,
-      tokensAfter: surveyOf(task, { view: edited }).tokens,
+      tokensBefore: sizeOfRequest(surveyOf(task, { view })),
+      tokensAfter: sizeOfRequest(surveyOf(task, { view: edited })),
     };
     return [editDraft(sized)];
   }, task.signal);

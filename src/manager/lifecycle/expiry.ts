@@ -1,3 +1,4 @@
+import { withoutRecalled } from "../../context/recalled.js";
 import { isPrepared } from "../../compaction/prepared.js";
 import { missingPins } from "../../context/fork.js";
 import { allPins, identityOf, type Pin } from "../../context/pins.js";
@@ -91,7 +92,7 @@ export async function entriesPast(
   const [oldest] = view.branch;
   const source =
     view.compaction && oldest && isSince(oldest, time) ? await unsummarised(task, conversation, time) : view;
-  const carried = source ? recentEntries(source, time, now) : view.branch;
+  const carried = withoutRecalled(source ? recentEntries(source, time, now) : view.branch, now);
   // Notes that were prepared cover what is older. Their entry keeps its place, since a request may refer to it.
   const recent = chained(carried.map((entry) => (source && isPrepared(entry) ? { ...entry, data: undefined } : entry)));
   const pins = missingPins(buildView(liveBranch(recent)), reason === "daily" ? allPins(view.pins) : inherited);

@@ -111,7 +111,7 @@ function surveyOfSent(task: Task, view: View): Survey {
   return Object.assign(survey, { sizeOf: (item: Item) => (unsent.has(item.entry.id) ? 0 : sizeOf(item)) });
 }
 
-function hasCacheExpired({ lastRequestAt, view }: Conversation, now: number, ttl: number): boolean {
+export function hasCacheExpired({ lastRequestAt, view }: Pick<Conversation, "lastRequestAt" | "view">, now: number, ttl: number): boolean {
   const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= ttl;
   return isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
 }
@@ -123,7 +123,7 @@ function mayHaveOutlived({ runtime, model }: Task, conversation: Conversation, t
 }
 
 /** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */
-function lostByAnyEdit(task: Task, view: View): number {
+export function lostByAnyEdit(task: Task, view: View): number {
   if (!hygieneRulesFor(task.model).thinkingBindsPrefix) return Infinity;
   const outgoing = outgoingOf(task, view);
   const first = view.items.findIndex((item) => hasReasoning(outgoing.messageOf(item)));

@@ -1,3 +1,5 @@
+import { sizeOfRequest } from "../../context/measure.js";
+import { dropRecalled, fitRecalled, isRecallDue } from "../recall/auto-hook.js";
 import { isBelievable, LEAST_RATIO, textAtMost } from "../../budget/calibration.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
@@ -39,11 +41,18 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
+  const { lastRequestAt } = task.handle.conversation;
   await prune(task);
   const room = new RoomMaker(task, "precheck", await surveyWithinBytes(task));
+  if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);
   if (room.survey.view.withMedia.length > 0) await keepWithinLimits(task, room);
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
+  if (isRecallDue(task, task.handle.conversation)) {
+    const { recallForTurn } = await import("../recall/auto.js");
+    room.survey = await fitRecalled(task, await recallForTurn(task, room.survey, lastRequestAt));
+  }
+  if (task.turn) task.turn.hasRecalled = true;
   return outstandingFor(task, frame, room.survey, { refused: false });
 }
 
@@ -56,6 +65,13 @@ export async function rebuildFromOriginals(sent: Outstanding, on: Task, error: u
   // A failed second try must not be followed by a third.
   if (outgoingOf(task, rebuilt.survey.view).isCompacted) throw error;
   return rebuilt;
+}
+
+/** Builds the request again without its recalled blocks, whose content may be what was refused. */
+export async function rebuildWithoutRecalled(sent: Outstanding, on: Task): Promise<Outstanding> {
+  const task = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  await dropRecalled(task);
+  return buildRequest(task, sent.frame);
 }
 
 async function keepWithinLimits({ model, frame }: Task, room: RoomMaker): Promise<void> {
@@ -96,6 +112,7 @@ export async function rebuildRequest(
     await recordEdit(task, { reason: "thinking-refused", changes: [], dropThinking: true });
     return buildRequest(task, sent.frame);
   }
+  if (await dropRecalled(task)) return buildRequest(task, sent.frame);
   await pruneImages(task);
   const room = new RoomMaker(task, "overflow", await takeSurvey(task));
   const { view, tokens, budget } = room.survey;
@@ -160,10 +177,10 @@ export function outstandingFor(
 ): Outstanding {
   const { model, handle } = task;
   const signal = (!task.turn && task.signal) || followerOf(task.signal);
-  const { view, budget, tokens } = survey;
+  const { view, budget } = survey;
   const media = survey.mediaRecord();
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
-  const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
+  const free = refused ? 0 : Math.floor((budget.window - sizeOfRequest(survey)) * 0.9);
   const answerRoom = Math.max(budget.window - budget.limit, free, 1);
   const outgoing = outgoingOf(task, view);
   const request: LlmRequest = {

@@ -1,3 +1,4 @@
+import { sizeOfRequest } from "../../context/measure.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
@@ -30,6 +31,7 @@ import {
   type Outstanding,
   rebuildFromOriginals,
   rebuildRequest,
+  rebuildWithoutRecalled,
 } from "./request-pipeline.js";
 import { wholeAnswer } from "./resume.js";
 import { type Attempt, announce, omissionDrafts, Trials, withUnconfirmedBack } from "./trials.js";
@@ -120,7 +122,7 @@ export class Stepper {
     const messages = outgoingOf(sized, pruned.view).messages(false);
     return {
       messages,
-      tokens: surveyOf(sized, pruned).tokens,
+      tokens: sizeOfRequest(surveyOf(sized, pruned)),
       ...(frame.system !== undefined && { system: frame.system }),
     };
   }
@@ -234,8 +236,13 @@ export class Stepper {
       }
       // Leaving out all thinking either works the first time or never does.
       const isSpent = refusal?.kind === "thinking" && this.refusals.includes("thinking");
+      const hasRecalled = this.outstanding.survey.view.recalled.length > 0;
       if (!refusal || isSpent || suspicion?.isListed) {
         if (!suspicion || this.delivered) throw error;
+        if (hasRecalled) {
+          this.outstanding = await rebuildWithoutRecalled(this.outstanding, task);
+          return this.requestOf(this.outstanding);
+        }
         this.trials ??= new Trials(this.outstanding, error, suspicion, mayProbe);
         const { name, search } = this.trials;
         if (isFutile(task, name)) throw this.trials.error;
@@ -244,7 +251,8 @@ export class Stepper {
         throw this.trials.error;
       }
       this.trials = undefined;
-      const attempt = this.refusals.push(refusal.kind);
+      // Going without the recalled blocks uses up none of the recoveries.
+      const attempt = hasRecalled && refusal.kind !== "thinking" ? 1 : this.refusals.push(refusal.kind);
       this.outstanding = await rebuildRequest(this.outstanding, task, { error, refusal, attempt });
       // The room that was made serves the next request, but a retry would make the user read the text twice.
       if (this.delivered) throw error;

@@ -1,3 +1,4 @@
+import { sizeOfRequest } from "../../context/measure.js";
 import type { Suspicion } from "../../budget/provider-error-suspicion.js";
 import { type Edit, editDraft } from "../../context/edit.js";
 import { progressOf } from "../../context/progress.js";
@@ -61,7 +62,7 @@ export function withUnconfirmedBack(built: Outstanding): Attempt {
   const undoes = unconfirmedIn(built.survey.view);
   if (undoes.length === 0) return built;
   const trial = edited(built, { reason: "refusal-passed", model: built.task.model.id, changes: [], undoes });
-  return trial.survey.tokens > trial.survey.budget.limit ? built : { ...trial, fallback: built };
+  return sizeOfRequest(trial.survey) > trial.survey.budget.limit ? built : { ...trial, fallback: built };
 }
 
 function edited(

@@ -1,3 +1,4 @@
+import { sizeOfRequest } from "../../context/measure.js";
 import { allPins } from "../../context/pins.js";
 import { pendingCallsOf } from "../../context/progress.js";
 import { copyJson } from "../../shared/json.js";
@@ -8,7 +9,8 @@ export async function statusOf(task: Task): Promise<SessionStatus> {
   const { storage } = task.runtime;
   const conversation = await task.handle.current(task.signal);
   const { key, log } = conversation;
-  const { model, tokens, budget, view } = surveyOf(task, conversation);
+  const survey = surveyOf(task, conversation);
+  const { model, budget, view } = survey;
   const row = copyJson(await storage.getRow(key));
   return {
     key,
@@ -16,7 +18,7 @@ export async function statusOf(task: Task): Promise<SessionStatus> {
     row,
     transcript: log && storage.locate(log.name),
     model: model.id,
-    tokens,
+    tokens: sizeOfRequest(survey),
     contextWindow: budget.window,
     threshold: budget.threshold,
     messageCount: view.items.filter(({ isRetracted }) => !isRetracted).length,

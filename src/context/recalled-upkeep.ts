@@ -1,0 +1,54 @@
+import type { Prices } from "../config/config.js";
+import { sumOf } from "../shared/numbers.js";
+import { isBoundary } from "../transcript/entry.js";
+import { editOf } from "./edit.js";
+import { countBlock, type Shown } from "./recalled.js";
+import type { Survey } from "./survey.js";
+
+/** How many more requests a conversation is expected to make before its cache is lost anyway. */
+const REQUESTS_AHEAD = 8;
+
+export interface CacheState {
+  prices: Prices;
+  isCold: boolean;
+  /** The first item that any edit takes out of the cache, as where thinking is bound to the prefix. */
+  lostFrom: number;
+}
+
+/** A block's share of a request, in the model's tokens. */
+export const sizeOfBlock = ({ sizer, calibration }: Survey, shown: Shown): number =>
+  Math.ceil(countBlock(shown, sizer) * calibration.whole);
+
+/** The blocks that cost more to keep than the cache that is lost with them. Those behind a removed one go for nothing. */
+export function notWorthKeeping(survey: Survey, { prices, isCold, lostFrom }: CacheState): Shown[] {
+  const { items, recalled } = survey.view;
+  const cached = isCold ? 0 : cachedItems(survey, lostFrom);
+  let best = { gain: 0, from: recalled.length };
+  let saved = 0;
+  let lost = 0;
+  let end = cached;
+  for (let from = recalled.length - 1; from >= 0; from--) {
+    const shown = recalled[from] as Shown;
+    const at = items.findLastIndex(({ entry }) => entry.id === shown.block.before);
+    const firstUse = at < cached ? prices.cacheRead : prices.cacheWrite;
+    saved += sizeOfBlock(survey, shown) * (firstUse + prices.cacheRead * (REQUESTS_AHEAD - 1));
+    const start = Math.min(at, lostFrom, end);
+    lost += sumOf(items.slice(start, end), survey.sizeOf) * (prices.cacheWrite - prices.cacheRead);
+    end = start;
+    if (saved - lost > best.gain) best = { gain: saved - lost, from };
+  }
+  return recalled.slice(best.from);
+}
+
+/** How many items the next request would have in common with the last one. */
+function cachedItems({ view: { items, branch, edits }, model }: Survey, lostFrom: number): number {
+  const answer = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
+  const last = items[answer];
+  if (last?.entry.threadkeep?.request?.model !== model.id) return 0;
+  const since = branch.slice(last.follows + 1);
+  if (since.some(isBoundary)) return 0;
+  if ((edits.at(-1) ?? -1) <= last.follows) return answer;
+  const changed = new Set(since.flatMap((entry) => editOf(entry)?.changes.map(({ id }) => id) ?? []));
+  const first = items.findIndex(({ entry }) => changed.has(entry.id));
+  return Math.min(answer, lostFrom, first < 0 ? Infinity : first);
+}

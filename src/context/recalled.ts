@@ -1,0 +1,84 @@
+import type { Sizer } from "../budget/sizer.js";
+import { memoByIdentity } from "../shared/memo.js";
+import { type Entry, entryFrom } from "../transcript/entry.js";
+import { type Block, isFinalAnswer, type ModelMessage, type UserMessage } from "../transcript/message.js";
+import { modelMessageOf } from "../transcript/model-message.js";
+import { retractionOf, stopCauseOf } from "../transcript/own-entries.js";
+import { isRecallEntry, type RecallBlock, recallBlockOf } from "../transcript/recall-entry.js";
+import { type Edit, editDraft, editOf } from "./edit.js";
+
+// Recalled blocks are no items of a view. They join it only in a request, so nothing else can take one for a message.
+
+/** The reason in the edits that take blocks out. */
+export const RECALL = "recall";
+
+/** A block that the model is shown. */
+export interface Shown {
+  entry: Entry;
+  /** The entry's index in the branch. */
+  index: number;
+  block: RecallBlock;
+}
+
+/** Another conversation cannot tell this one of a retraction, and a picture is costly to keep. */
+export const lastsOneTurn = ({ block }: Shown): boolean =>
+  block.picture !== undefined || block.sources.some(({ key }) => key !== undefined);
+
+/** The blocks that are still in force, oldest first, and the indexes at which others left without an edit. */
+export function blocksIn(branch: readonly Entry[], from: number): { shown: Shown[]; edits: number[] } {
+  let shown: Shown[] = [];
+  const edits: number[] = [];
+  for (let index = from; index < branch.length; index++) {
+    const entry = branch[index] as Entry;
+    const block = recallBlockOf(entry);
+    const edit = editOf(entry);
+    if (block) shown.push({ entry, index, block });
+    // A block may quote a note that was made from the retracted message, so all of them go.
+    else if (retractionOf(entry)) shown = [];
+    else if (edit) shown = shown.filter((one) => !edit.changes.some(({ id }) => id === one.entry.id));
+    else if (shown.some(lastsOneTurn) && endsTurn(entry)) {
+      shown = shown.filter((one) => !lastsOneTurn(one));
+      edits.push(index);
+    }
+  }
+  return { shown, edits };
+}
+
+function endsTurn(entry: Entry): boolean {
+  if (entry.threadkeep?.startsTurn || stopCauseOf(entry)) return true;
+  const message = entry.threadkeep?.interjected ? null : modelMessageOf(entry);
+  return message !== null && isFinalAnswer(message);
+}
+
+export function removalOf(blocks: readonly Shown[]): Edit {
+  return { reason: RECALL, changes: blocks.map(({ entry }) => ({ op: "clear", id: entry.id, text: "" })) };
+}
+
+/** A block's entry keeps its place in a copy, since a request may refer to it. */
+export const withoutBlock = (entry: Entry): Entry =>
+  entry.type === "custom" && isRecallEntry(entry) ? { ...entry, data: undefined } : entry;
+
+/** A copy of a branch that has no blocks, and an edit to say that its answers were given to more. */
+export function withoutRecalled(entries: readonly Entry[], now: number): Entry[] {
+  const copy = entries.map(withoutBlock);
+  return entries.some(recallBlockOf) ? [...copy, entryFrom(editDraft(removalOf([])), now)] : copy;
+}
+
+const textMessageOf = memoByIdentity(
+  ({ text }: RecallBlock): UserMessage => ({ role: "user", content: [{ type: "text", text }] }),
+);
+
+/** A picture's bytes are stored only with its own message, and are read from there. */
+const withPictures = new WeakMap<RecallBlock, UserMessage>();
+
+export function attachPicture(block: RecallBlock, picture: Block): void {
+  withPictures.set(block, { role: "user", content: [{ type: "text", text: block.text }, picture] });
+}
+
+export const lacksPicture = ({ block }: Shown): boolean => block.picture !== undefined && !withPictures.has(block);
+
+export const blockMessageOf = ({ block }: Shown): ModelMessage => withPictures.get(block) ?? textMessageOf(block);
+
+/** In the counter's tokens. */
+export const countBlock = ({ block }: Shown, sizer: Sizer): number =>
+  sizer.message(textMessageOf(block)) + (block.picture?.tokens ?? 0);

@@ -1,0 +1,44 @@
+import { sizeOfRequest } from "../../context/measure.js";
+import { lacksPicture, removalOf } from "../../context/recalled.js";
+import type { Survey } from "../../context/survey.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { recordEdit, type Task, takeSurvey } from "../core/task.js";
+
+// What every request asks of automatic recall. The rest is loaded when there is something to do.
+
+/** Whether this is a turn's first request, and something may have left the view. */
+export function isRecallDue({ runtime, turn }: Task, { view, log }: Conversation): boolean {
+  const { auto, scope } = runtime.config.recall;
+  if (!auto || !turn || turn.hasRecalled) return false;
+  const header = log?.reader.header;
+  return (
+    view.compaction !== undefined ||
+    view.recalled.length > 0 ||
+    scope === "owner" ||
+    header?.parentSession !== undefined ||
+    header?.threadkeep?.previousLog !== undefined ||
+    (view.edits.length > 0 && view.items.some(({ message, stored }) => message !== stored))
+  );
+}
+
+/** Takes out as many blocks as the request needs to fit, oldest first, and reads the pictures of the rest. */
+export async function fitRecalled(task: Task, given: Survey): Promise<Survey> {
+  let survey = given;
+  while (survey.view.recalled.length > 0 && sizeOfRequest(survey) > survey.budget.limit) {
+    const { recalled } = survey.view;
+    // Once the oldest goes, the cache is lost for the others too.
+    await recordEdit(task, removalOf(recalled.length > 1 ? recalled.slice(0, -1) : recalled));
+    survey = await takeSurvey(task);
+  }
+  if (!survey.view.recalled.some(lacksPicture)) return survey;
+  const { readPictures } = await import("./auto-picture.js");
+  await readPictures(task, survey.view.recalled.filter(lacksPicture));
+  return takeSurvey(task);
+}
+
+/** For a request that was refused. Gives whether there were any. */
+export async function dropRecalled(task: Task): Promise<boolean> {
+  const { recalled } = (await task.handle.current(task.signal)).view;
+  if (recalled.length > 0) await recordEdit(task, removalOf(recalled));
+  return recalled.length > 0;
+}
