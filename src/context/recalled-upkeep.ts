@@ -19,8 +19,8 @@ export interface CacheState {
 export const sizeOfBlock = ({ sizer, calibration }: Survey, shown: Shown): number =>
   Math.ceil(countBlock(shown, sizer) * calibration.whole);
 
-/** The blocks that cost more to keep than the cache that is lost with them. Those behind a removed one go for nothing. */
-export function notWorthKeeping(survey: Survey, { prices, isCold, lostFrom }: CacheState): Shown[] {
+/** The blocks that cost less to keep than the cache that would be lost with them. Those behind one that goes, go too. */
+export function worthKeeping(survey: Survey, { prices, isCold, lostFrom }: CacheState): Shown[] {
   const { items, recalled } = survey.view;
   const cached = isCold ? 0 : cachedItems(survey, lostFrom);
   let best = { gain: 0, from: recalled.length };
@@ -37,7 +37,7 @@ export function notWorthKeeping(survey: Survey, { prices, isCold, lostFrom }: Ca
     end = start;
     if (saved - lost > best.gain) best = { gain: saved - lost, from };
   }
-  return recalled.slice(best.from);
+  return recalled.slice(0, best.from);
 }
 
 /** How many items the next request would have in common with the last one. */

@@ -32,9 +32,9 @@ export function blocksIn(branch: readonly Entry[], from: number): { shown: Shown
     const entry = branch[index] as Entry;
     const block = recallBlockOf(entry);
     const edit = editOf(entry);
-    if (block) shown.push({ entry, index, block });
-    // A block may quote a note that was made from the retracted message, so all of them go.
-    else if (retractionOf(entry)) shown = [];
+    const retraction = retractionOf(entry);
+    if (block?.text) shown.push({ entry, index, block });
+    else if (retraction) shown = shown.filter((one) => !mayRepeat(one.block, retraction.ids));
     else if (edit) shown = shown.filter((one) => !edit.changes.some(({ id }) => id === one.entry.id));
     else if (shown.some(lastsOneTurn) && endsTurn(entry)) {
       shown = shown.filter((one) => !lastsOneTurn(one));
@@ -42,6 +42,11 @@ export function blocksIn(branch: readonly Entry[], from: number): { shown: Shown
     }
   }
   return { shown, edits };
+}
+
+/** A note or another conversation may hold a retracted message's words under an id of its own. */
+function mayRepeat({ before, sources }: RecallBlock, ids: readonly string[]): boolean {
+  return ids.includes(before) || sources.some(({ id, key, file }) => ids.includes(id) || (key ?? file) !== undefined);
 }
 
 function endsTurn(entry: Entry): boolean {

@@ -1,3 +1,5 @@
+import { RECALL_LABEL } from "./marks.js";
+import { type ModelMessage, textOf } from "./message.js";
 import { memoByIdentity } from "../shared/memo.js";
 import * as z from "../shared/schema.js";
 import type { CustomEntry, Draft, Entry } from "./entry.js";
@@ -47,6 +49,10 @@ const schema: z.ZodType<RecallBlock> = z.lazy(() =>
 export function recallDraft(block: RecallBlock): Draft {
   return { type: "custom", customType: RECALL, data: block };
 }
+
+/** No other text can begin this way, since look-alikes are defused. */
+export const isRecalled = (message: ModelMessage): boolean =>
+  message.role === "user" && textOf(message).startsWith(RECALL_LABEL);
 
 export const isRecallEntry = (entry: Entry): boolean => entry.type === "custom" && entry.customType === RECALL;
 

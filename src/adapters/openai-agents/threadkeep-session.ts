@@ -1,3 +1,4 @@
+import { isRecalled } from "../../transcript/recall-entry.js";
 import { type AgentInputItem, type Session as AgentsSession, type protocol, RunState } from "@openai/agents";
 import {
   type Message,
@@ -65,9 +66,10 @@ export class ThreadkeepSession implements AgentsSession {
     return this.session.key;
   }
 
-  /** The context as the model would get it: the summary, if there is one, and what came after. */
+  /** The context as the model would get it: the summary, if there is one, and what came after. It has no recalled passages. */
   async getItems(limit = Number.POSITIVE_INFINITY): Promise<AgentInputItem[]> {
-    return limit > 0 ? toItems((await this.session.context()).messages).slice(-limit) : [];
+    const messages = limit > 0 ? (await this.session.context()).messages : [];
+    return toItems(messages.filter((message) => !isRecalled(message))).slice(-limit);
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {

@@ -1,11 +1,9 @@
 import { sizeOfRequest } from "../../context/measure.js";
 import { isImage } from "../../transcript/media.js";
-import { pricesFor, pruningFor } from "../../budget/model-defaults.js";
 import { editDraft, editOf } from "../../context/edit.js";
 import { wantsAnswer } from "../../context/open-request.js";
-import { statedCacheLife } from "../../context/pruning/cache-clock.js";
 import { removalOf, type Shown } from "../../context/recalled.js";
-import { notWorthKeeping, sizeOfBlock } from "../../context/recalled-upkeep.js";
+import { type CacheState, worthKeeping, sizeOfBlock } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
 import { warn } from "../../conversation/environment.js";
@@ -20,11 +18,10 @@ import { isSystemEvent, textOf } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { type RecallBlock, recallBlockOf, recallDraft } from "../../transcript/recall-entry.js";
 import { type Task, takeSurvey } from "../core/task.js";
-import { hasCacheExpired, lostByAnyEdit } from "../request/prune.js";
 import { pictureOf } from "./auto-picture.js";
 import { findPassages } from "./find.js";
 
-const HITS = 40;
+const HITS = 60;
 const LONGEST_WAIT_MS = 2000;
 /** One turn's block takes at most this share of the window. */
 const TURN_SHARE = 1 / 5;
@@ -36,11 +33,8 @@ const FREE_SHARE = 0.85;
 /** What a provider wraps around a message, with some to spare. */
 const WRAPPER_TOKENS = 10;
 
-/**
- * Before a turn's first request: looks its new messages up, and takes out earlier blocks that no longer pay.
- * `lastRequestAt` is the time of the request before this one.
- */
-export async function recallForTurn(task: Task, survey: Survey, lastRequestAt: number | undefined): Promise<Survey> {
+/** Before a turn's first request: looks its new messages up, and takes out earlier blocks that no longer pay. */
+export async function recallForTurn(task: Task, survey: Survey, cache: () => CacheState): Promise<Survey> {
   const { view, budget } = survey;
   const asked = newMessagesIn(view);
   const [first] = asked;
@@ -52,7 +46,7 @@ export async function recallForTurn(task: Task, survey: Survey, lastRequestAt: n
   const allowance = Math.min(allowanceFor(text, most), free);
   const hits = allowance > 0 ? await lookUp(task, text, view) : [];
 
-  const staying = view.recalled.slice(0, view.recalled.length - spentBlocks(task, survey, lastRequestAt).length);
+  const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
   const room = Math.min(free, most * TURNS_IN_VIEW, budget.window * TOTAL_SHARE);
   const compose = (): RecallBlock | undefined => blockOf(task, survey, unseen(hits, staying), allowance, first);
   const sizeWith = (block: RecallBlock): number =>
@@ -120,25 +114,13 @@ function unseen(hits: readonly Found[], blocks: readonly Shown[]): Found[] {
   );
 }
 
-function spentBlocks(task: Task, survey: Survey, lastRequestAt: number | undefined): Shown[] {
-  const { runtime, model } = task;
-  const { view } = survey;
-  if (view.recalled.length === 0) return [];
-  const { ttl } = pruningFor(runtime.config, model, statedCacheLife(view, model.id));
-  return notWorthKeeping(survey, {
-    prices: pricesFor(runtime.config, model, ttl),
-    isCold: hasCacheExpired({ lastRequestAt, view }, runtime.now(), ttl),
-    lostFrom: lostByAnyEdit(task, view),
-  });
-}
-
 function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, before: Item): RecallBlock | undefined {
   const [best] = hits;
   if (!best) return undefined;
   const count = (text: string): number => Math.ceil(survey.sizer.text(text) * survey.calibration.whole);
   const quote = (picture: RecallBlock["picture"]): RecallBlock | undefined => {
     const left = allowance - Math.ceil((picture?.tokens ?? 0) * survey.calibration.whole);
-    const quoted = left > 0 && quotePassages(hits, { allowance: left, count, timeZone: TIMEZONE });
+    const quoted = left > 0 && quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
     if (!quoted || (picture && !quoted.used.some(({ id }) => id === picture.id))) return undefined;
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
     return { text: quoted.text, sources, before: before.entry.id, picture };

@@ -1,3 +1,4 @@
+import type { CacheState } from "../../context/recalled-upkeep.js";
 import { pricesFor, pruningFor } from "../../budget/model-defaults.js";
 import { planEarlyCompaction } from "../../compaction/economy-plan.js";
 import { headStartAt } from "../../compaction/head-start.js";
@@ -111,9 +112,20 @@ function surveyOfSent(task: Task, view: View): Survey {
   return Object.assign(survey, { sizeOf: (item: Item) => (unsent.has(item.entry.id) ? 0 : sizeOf(item)) });
 }
 
-export function hasCacheExpired({ lastRequestAt, view }: Pick<Conversation, "lastRequestAt" | "view">, now: number, ttl: number): boolean {
+function hasCacheExpired({ lastRequestAt, view }: Pick<Conversation, "lastRequestAt" | "view">, now: number, ttl: number): boolean {
   const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= ttl;
   return isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
+}
+
+/** What an edit would cost now. `lastRequestAt` is the time of the request before the one that is being built. */
+export function cacheStateOf(task: Task, view: View, lastRequestAt: number | undefined): CacheState {
+  const { runtime, model } = task;
+  const { ttl } = pruningFor(runtime.config, model, statedCacheLife(view, model.id));
+  return {
+    prices: pricesFor(runtime.config, model, ttl),
+    isCold: hasCacheExpired({ lastRequestAt, view }, runtime.now(), ttl),
+    lostFrom: lostByAnyEdit(task, view),
+  };
 }
 
 /** Many providers keep a prompt for longer than they promise. One that has been seen to is not taken at its word. */
@@ -123,7 +135,7 @@ function mayHaveOutlived({ runtime, model }: Task, conversation: Conversation, t
 }
 
 /** Where a provider binds thinking to the prefix, an edit takes all earlier thinking out of the request too. */
-export function lostByAnyEdit(task: Task, view: View): number {
+function lostByAnyEdit(task: Task, view: View): number {
   if (!hygieneRulesFor(task.model).thinkingBindsPrefix) return Infinity;
   const outgoing = outgoingOf(task, view);
   const first = view.items.findIndex((item) => hasReasoning(outgoing.messageOf(item)));

@@ -18,7 +18,7 @@ import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../
 import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
-import { prune, pruneImages } from "./prune.js";
+import { cacheStateOf, prune, pruneImages } from "./prune.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
 export interface Outstanding {
@@ -50,7 +50,8 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
   if (isRecallDue(task, task.handle.conversation)) {
     const { recallForTurn } = await import("../recall/auto.js");
-    room.survey = await fitRecalled(task, await recallForTurn(task, room.survey, lastRequestAt));
+    const { survey } = room;
+    room.survey = await fitRecalled(task, await recallForTurn(task, survey, () => cacheStateOf(task, survey.view, lastRequestAt)));
   }
   if (task.turn) task.turn.hasRecalled = true;
   return outstandingFor(task, frame, room.survey, { refused: false });
