@@ -33,7 +33,7 @@ describe("automatic recall", () => {
   it("stores nothing for small talk, for a system event, or when it is off", async () => {
     const on = await forgotten();
     await on.say("Thanks!");
-    await on.sessions.turn("chat", QUESTION, (session) => session.step(on.provider), { systemEvent: true });
+    await on.say({ role: "user", content: QUESTION, provenance: { kind: "internal_system" } });
     const off = await forgotten({ config: { recall: { auto: false } } });
     await off.say(QUESTION);
     expect(on.sent).toHaveLength(2);
@@ -164,12 +164,12 @@ describe("automatic recall", () => {
       logger: { warn: (text: string) => void warnings.push(text) },
     });
     await sessions.turn("chat", QUESTION, async (session) => {
-      const { readLog } = first.storage;
-      first.storage.readLog = () => {
+      const { readLog, readLogBackward } = first.storage;
+      first.storage.readLog = first.storage.readLogBackward = () => {
         throw new Error("The disk is away.");
       };
       expect(blocksIn(await session.prepare())).toEqual([]);
-      first.storage.readLog = readLog;
+      Object.assign(first.storage, { readLog, readLogBackward });
     });
     expect(warnings.join()).toContain("The disk is away.");
     await say(QUESTION);
