@@ -8,11 +8,12 @@ import { cache } from "./scenarios/cache.js";
 import { limits } from "./scenarios/limits.js";
 import { media } from "./scenarios/media.js";
 import { reasoning } from "./scenarios/reasoning.js";
+import { recall } from "./scenarios/recall.js";
 import { refusals } from "./scenarios/refusals.js";
 import { serverSide } from "./scenarios/server-side.js";
 import { stageFor } from "./stage.js";
 
-const TABLE = { media, refusals, "server-side": serverSide, cache, reasoning, limits, bill };
+const TABLE = { media, refusals, "server-side": serverSide, cache, reasoning, limits, bill, recall };
 const ROUTES = [...clientRoutes, ...aiSdkRoutes, ...langchainRoutes, ...agentsRoutes];
 const routesFor = (topic: string) => (topic === "cache" ? [...ROUTES, ...aiSdkChatRoutes] : ROUTES);
 const NO_STREAM = ["gemini", "bedrock"];
