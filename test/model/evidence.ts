@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Entry, Session, SessionManager, ShownMessage, Storage, Target } from "threadkeep";
-import { type Ledger, originalsIn, type Written } from "./ledger.js";
+import { COMMON_WORD, type Ledger, originalsIn, type Written } from "./ledger.js";
 import { keyOf, TARGETS, type World } from "./world.js";
 
 /** One stored transcript: live, archived or succeeded. A message in an inbox counts as one. */
@@ -28,7 +28,9 @@ async function viewOf(sessions: SessionManager, target: Target, pageSize: number
   const { key, row, pins, provisional } = await session.status();
   const { messages } = await session.context();
   const [shown, paged] = [await session.messages({ limit: 1000 }), await allPages(session, pageSize)];
-  return { key, row, pins, provisional, messages, shown, paged, history: await session.history() };
+  const hits = await session.search(COMMON_WORD, { limit: 1000 });
+  const found = originalsIn(hits.map(({ excerpt }) => excerpt).join("\n")).sort();
+  return { key, row, pins, provisional, messages, shown, paged, found, history: await session.history() };
 }
 
 /** A summary quotes messages, and an unpin its pin, which is not storing them again. */

@@ -133,7 +133,7 @@ const INVARIANTS: Invariants = {
   },
 
   *"the context loses nothing"({ ledger, views }) {
-    for (const { key, row, messages, shown, pins, provisional } of views) {
+    for (const { key, row, messages, shown, found, pins, provisional } of views) {
       const listed = originalsIn(JSON.stringify(shown));
       const text = textIn({ messages });
       const mentioned = mentionsIn(text);
@@ -149,6 +149,7 @@ const INVARIANTS: Invariants = {
         if (kind === "pin" && !originalsIn(text).includes(label)) yield `The pin ${label} has left ${key}`;
         if (kind === "message" && !written.isEvent && !listed.includes(label)) yield `${label} is not shown in ${key}`;
         if (isInInbox(row, written)) continue;
+        if (kind === "message" && !written.isEvent && !found.includes(label)) yield `${label} is not found in ${key}`;
         // A stopgap summary is made by code, and need not name every label.
         if (kind === "message" && !provisional && !mentioned.includes(label)) yield `${label} has left ${key}`;
       }
@@ -177,6 +178,12 @@ const INVARIANTS: Invariants = {
         key,
         since: ledger.time + 1,
         text: textIn({ messages }),
+      })),
+      ...views.map(({ key, found }) => ({
+        where: "a search",
+        key,
+        since: ledger.time + 1,
+        text: found.map((label) => `<${label}>`).join(),
       })),
       ...transcripts.map(({ name, key, entries }) => ({ where: name, key, since: 0, text: JSON.stringify(entries) })),
     ];

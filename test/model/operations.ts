@@ -164,6 +164,20 @@ export const OPERATIONS = {
       return hits.length > 0;
     },
   },
+  recall: {
+    weight: 2,
+    mayFail: /^INVALID_ARGUMENT: This conversation has no message/,
+    // The id may be from any conversation, and from before any reset or retraction.
+    async run(call) {
+      const { world, ledger, session, key, signal } = call;
+      for (const { id } of await session.messages({ signal })) world.messageIds.add(id);
+      const id = pick([...world.messageIds].reverse(), call);
+      if (!id) return false;
+      const since = ledger.now();
+      const { text } = await session.recall(id, { signal });
+      return ledger.sightings.push({ where: "a search", key, since, text });
+    },
+  },
   restart: {
     weight: 1,
     run({ world, sessions }) {

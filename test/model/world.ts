@@ -56,6 +56,8 @@ export class World {
   readonly clock = testClock();
   readonly managers: SessionManager[];
   readonly closed = new Set<SessionManager>();
+  /** Of messages that some conversation has shown. */
+  readonly messageIds = new Set<string>();
   /** Work that ends at a moment which its caller is not told, but before the world comes to rest. */
   readonly deferred: Span[] = [];
   /** Received reset commands, which may be put off until the world is drained. */

@@ -38,7 +38,7 @@ export function expiryIn(runtime: Runtime, conversation: Conversation, channel?:
   return expiry && parseSessionKey(key).kind !== "cron" ? expiry : undefined;
 }
 
-function clocksOf({ row, log }: Conversation, now: number): SessionClocks {
+export function clocksOf({ row, log }: Pick<Conversation, "row" | "log">, now: number): SessionClocks {
   // A hand-edited row can hold anything.
   const firstTime = (...times: unknown[]): number =>
     times.find((time): time is number => typeof time === "number" && Math.abs(time) < 8e15) ?? now;

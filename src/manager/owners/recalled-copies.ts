@@ -10,7 +10,11 @@ import { resumePointName } from "../../transcript/log-name.js";
 import { type RecallBlock, recallBlockOf } from "../../transcript/recall-entry.js";
 import type { Runtime } from "../core/runtime.js";
 
-const EMPTY: RecallBlock = { text: "", sources: [] };
+/** The entry stays, since the next one names it as its parent. */
+function emptied(line: string): string {
+  const entry: { data: RecallBlock } = JSON.parse(line);
+  return JSON.stringify({ ...entry, data: { ...entry.data, text: "", sources: [] } });
+}
 
 /** The other conversations that a line quotes, if it is a recalled block. */
 function quotedBy(line: string): string[] {
@@ -32,13 +36,19 @@ export class RecalledCopies {
     for (const [name, rowKey] of await this.logsOf(owner)) {
       if (![...(await this.quotedIn(name))].some((key) => erased.has(key))) continue;
       const key = rowKey ?? (await originOfLog(storage, name)).key ?? name;
-      await Handle.use(conversations, key, { mode: "shared", signal: this.signal }, (handle) =>
-        handle.write(async (conversation, lock) => {
-          await this.rewrite(name, erased, lock);
-          conversation.log = undefined;
-          await conversation.reload();
-        }, this.signal),
-      );
+      // An ordinary write would move the chat to the top of its owner's list.
+      await Handle.use(conversations, key, { mode: "shared", signal: this.signal }, async ({ conversation }) => {
+        const { lock, release } = await conversation.keyLock.hold(this.signal);
+        try {
+          await conversation.write(lock, async () => {
+            await this.rewrite(name, erased, lock);
+            conversation.log = undefined;
+            await conversation.reload();
+          });
+        } finally {
+          await release();
+        }
+      });
     }
   }
 
@@ -68,13 +78,12 @@ export class RecalledCopies {
     return quoted;
   }
 
-  /** The entry stays, since the next one names it as its parent. */
   private async rewrite(name: string, erased: ReadonlySet<string>, lock: Lock): Promise<void> {
     const { storage } = this.runtime;
     if (!(await storage.statLog(name))) return;
     const lines: string[] = [];
     for await (const line of textsOf(storage, name, this.signal))
-      lines.push(quotedBy(line).some((key) => erased.has(key)) ? JSON.stringify({ ...JSON.parse(line), data: EMPTY }) : line);
+      lines.push(quotedBy(line).some((key) => erased.has(key)) ? emptied(line) : line);
     await storage.deleteLog(resumePointName(name), { lock });
     await storage.writeLog(name, lines, { lock });
   }

@@ -1,9 +1,11 @@
+import { findExpiry, resetPolicyOfRow } from "../../routing/reset-policy.js";
 import { inheritsOwner, ownerOf, parentOf } from "../../store/owner.js";
 import { isGroupChat, parseSessionKey } from "../../store/parse-key.js";
 import { resetTimesOf } from "../../store/reset-times.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import type { Runtime } from "../core/runtime.js";
+import { clocksOf } from "../lifecycle/expiry.js";
 import type { Chat } from "./note-walls.js";
 
 /** Each costs a look at its index on every turn that recalls. */
@@ -25,11 +27,18 @@ export async function otherChatsOf(runtime: Runtime, { key, row }: Chat): Promis
   const chats: OtherChat[] = [];
   for (const [other, its] of rows.filter(([other]) => other !== key).slice(0, MOST_CHATS)) {
     if (ownerOf(other, its, conversations.env.isLinked) !== owner) continue;
-    if (await isShared(runtime, { key: other, row: its })) continue;
+    if (isDueAtWall(runtime, other, its) || (await isShared(runtime, { key: other, row: its }))) continue;
     const isChild = its.forkedFromParent || parentOf(its) !== undefined;
     chats.push({ key: other, row: its, since: isChild ? resetTimesOf(its).since : 0 });
   }
   return chats;
+}
+
+/** A session that has expired is reset only by its next message, which may never come. */
+function isDueAtWall({ config, now }: Runtime, key: string, row: SessionEntry): boolean {
+  const policy = resetPolicyOfRow(config.session, key, row.deliveryContext?.channel, row);
+  const expiry = findExpiry(policy, clocksOf({ row, log: undefined }, now()), now());
+  return expiry !== undefined && !config.recall.acrossResets.includes(expiry.reason);
 }
 
 /** Whether several people may read a chat or what it was spawned from. An `owner` on its row does not change that. */
