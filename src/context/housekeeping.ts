@@ -68,7 +68,13 @@ function leaveOut(items: readonly Placed[]): void {
   for (const item of items) item.isLeftOut = true;
 }
 
-function isRuntimeContext(entry: Entry): boolean {
+/** Whether a later entry may show this one to be part of a silent turn. */
+export function mayYetBeLeftOut(entry: Entry): boolean {
+  if (isAnswer(entry)) return !isFinal(entry) && isOnlyText(entry);
+  return isRuntimeContext(entry) || silenceAfter(entry)?.background === true;
+}
+
+export function isRuntimeContext(entry: Entry): boolean {
   if (entry.type === "custom_message") return entry.customType === RUNTIME_CONTEXT;
   return entry.type === "message" && entry.message.role === "custom" && entry.message.customType === RUNTIME_CONTEXT;
 }

@@ -24,7 +24,9 @@ export class Conversations implements HandleSource {
   private readonly whenQuiet: Array<() => void> = [];
   private readonly aside = new Map<AbortController, Promise<unknown>>();
   private busy = 0;
-  private isClosed = false;
+  private readonly closer = new AbortController();
+  /** Aborts as `close` begins, for work that nobody needs to see finished. */
+  readonly closing: AbortSignal = this.closer.signal;
 
   constructor(
     readonly env: Environment,
@@ -111,7 +113,7 @@ export class Conversations implements HandleSource {
 
   /** Counts as running work until the function that it gives is called. */
   startWork(): () => void {
-    if (this.isClosed && !this.isInOwnTurn) {
+    if (this.closing.aborted && !this.isInOwnTurn) {
       throw new ThreadkeepError("MANAGER_CLOSED", "This session manager is closed. Create a new one.");
     }
     this.busy += 1;
@@ -135,7 +137,7 @@ export class Conversations implements HandleSource {
 
   /** Refuses new work, and waits for what is running or queued. */
   async close(signal: AbortSignal | undefined): Promise<void> {
-    this.isClosed = true;
+    this.closer.abort();
     try {
       while (this.busy > 0) await abortable(new Promise<void>((resolve) => this.whenQuiet.push(resolve)), signal);
     } finally {

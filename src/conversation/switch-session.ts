@@ -3,7 +3,7 @@ import type { Lock } from "../storage/storage.js";
 import { idsToInherit } from "../store/handled-ids.js";
 import { sessionIdsIn } from "../store/row-references.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import type { Entry } from "../transcript/entry.js";
+import type { Entry, Header } from "../transcript/entry.js";
 import { copyName, resumePointName } from "../transcript/log-name.js";
 import { isAnswerEntry } from "../transcript/usage.js";
 import type { Conversation } from "./conversation.js";
@@ -16,8 +16,8 @@ export interface NewSession {
   copied?: { entries: readonly Entry[]; from?: string };
   /** A compaction is making it, so the history stays the same and background work goes on. */
   isSuccessor?: boolean;
-  /** Where the transcript that it ends will be archived. */
-  previousLog?: string;
+  /** Why the session that it ends was reset, and where that one's transcript will be archived. */
+  reset?: Pick<NonNullable<Header["threadkeep"]>, "previousLog" | "resetReason">;
   /** The message ids that the session which it ends has dealt with. */
   handled?: readonly string[];
   /** The fields of the new row, given the old one. */
@@ -31,7 +31,7 @@ export interface NewSession {
 export async function switchSession(
   conversation: Conversation,
   lock: Lock,
-  { copied, previousLog, isSuccessor, handled, keep }: NewSession,
+  { copied, reset, isSuccessor, handled, keep }: NewSession,
 ): Promise<void> {
   const { storage } = conversation.env;
   const now = conversation.env.now();
@@ -53,7 +53,7 @@ export async function switchSession(
     threadkeep: {
       ...plain.threadkeep,
       previousSessionId: conversation.row?.sessionId,
-      previousLog,
+      ...reset,
       logs: unkeyedLogsOf(conversation),
       handledIds: idsToInherit(conversation.log?.reader.header, handled),
       bill: from || copiedAnswers > 0 ? { earlier, copiedAnswers } : undefined,

@@ -5,7 +5,7 @@ import { isSameJson } from "../shared/json.js";
 import { logNamesFor } from "../store/log-names.js";
 import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
-import { isResumePointName } from "../transcript/log-name.js";
+import { isDerivedName } from "../transcript/log-name.js";
 import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
 import { holding } from "./holding.js";
 import type { Lock, LockOptions, Storage } from "./storage.js";
@@ -101,7 +101,7 @@ async function copyOtherLogs(job: Job): Promise<CopyReport[]> {
   const { from, to, limits } = job;
   const logs = await from.listLogs();
   const [current, usedThere] = [await keysByTranscript(from), await keysByTranscript(to)];
-  const others = logs.filter(({ name }) => !current.has(name) && !isResumePointName(name));
+  const others = logs.filter(({ name }) => !current.has(name) && !isDerivedName(name));
   const perKey = oneAtATime();
   return severalAtOnce(others, AT_ONCE, ({ name }) =>
     orSkip(job, { log: name }, async (outcome) => {

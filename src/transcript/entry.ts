@@ -21,6 +21,8 @@ export interface Header {
     parent?: string;
     previousSessionId?: string;
     previousLog?: string;
+    /** What ended the session in `previousLog`. */
+    resetReason?: "daily" | "idle" | "manual";
     /** Older transcripts of the key, which OpenClaw wrote and only its row led to. */
     logs?: string[];
     handledIds?: string[];

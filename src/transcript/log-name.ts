@@ -54,7 +54,20 @@ const RESUME_POINT = ".resume";
 /** The log that spares a resume the reading of what is out of view. It is derived, and goes with its transcript. */
 export const resumePointName = (log: string): string => log + RESUME_POINT;
 
-export const isResumePointName = (name: string): boolean => name.endsWith(`.jsonl${RESUME_POINT}`);
+const INDEX = ".jsonl.index";
+
+/** Begins the names of the logs of a key's recall index. */
+export const indexPrefixOf = (key: string): string => `recall-${hashOf(key)}`;
+
+/** The manifest of that index, or one of its segments. */
+export const indexLogName = (key: string, segment?: string): string =>
+  indexPrefixOf(key) + (segment === undefined ? "" : `.${segment}`) + INDEX;
+
+/** The lock under which that index is written or removed. */
+export const indexLockOf = (key: string): string => `index:${hashOf(key)}`;
+
+/** A log that can be made again from the transcripts, and so is neither copied nor exported. */
+export const isDerivedName = (name: string): boolean => name.endsWith(`.jsonl${RESUME_POINT}`) || name.endsWith(INDEX);
 
 /** Ends the name of a log that only says that something has gone. */
 export const MARK = ".jsonl.mark";

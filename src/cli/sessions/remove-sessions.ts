@@ -1,6 +1,7 @@
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { oneAtATime } from "../../shared/concurrency.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { holding } from "../../storage/holding.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { LockOptions, Storage } from "../../storage/storage.js";
@@ -35,6 +36,7 @@ export async function removeSessions(
       storage
         .deleteLog(resumePointName(name))
         .then(() => storage.renameLog(name, archiveName(name, "deleted", Date.now())))
+        .then(() => dropIndex(storage, key, limits))
         .catch((error) => failures.set(key, error)),
     ),
   );

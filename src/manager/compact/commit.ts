@@ -21,6 +21,7 @@ import { settingOf, successorEntries } from "../../transcript/successor.js";
 import type { CompactionTrigger } from "../core/events.js";
 import type { Runtime } from "../core/runtime.js";
 import { surveyOf, type Task } from "../core/task.js";
+import { indexSoon } from "../recall/out-of-view.js";
 
 export interface Committed {
   tokensAfter: number;
@@ -77,6 +78,7 @@ export function commit(
       totalTokens: tokensAfter,
       totalTokensFresh: true,
     }));
+    await indexSoon(task);
     return { tokensAfter, provisional, row };
   }, signal);
 }

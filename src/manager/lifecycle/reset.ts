@@ -1,7 +1,7 @@
 import { handledIdsIn, progressOf } from "../../context/progress.js";
 import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
-import { switchSession } from "../../conversation/switch-session.js";
+import { type NewSession, switchSession } from "../../conversation/switch-session.js";
 import type { Lock } from "../../storage/storage.js";
 import { handledIdsOf, withHandledIds } from "../../store/handled-ids.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
@@ -24,7 +24,7 @@ export function startAfresh(
   conversation: Conversation,
   lock: Lock,
   { entries, fields }: Kept,
-  previousLog?: string,
+  reset?: NewSession["reset"],
 ): Promise<void> {
   const progress = conversation.log && progressOf(conversation.log.view);
   // A message that was received has been acknowledged, so it must not start the new session if it comes again.
@@ -34,7 +34,7 @@ export function startAfresh(
   const staying = progressOf(buildView(liveBranch(entries))).ids;
   const known = [...handledIdsOf(conversation.row), ...(progress ? handledIdsIn(progress) : []), ...(received ?? [])];
   return switchSession(conversation, lock, {
-    previousLog,
+    reset,
     copied: { entries },
     handled: known.filter((id) => !staying.has(id)),
     keep: (row) => (row ? { ...fields(row), ...pendingPastReset(row), ...withHandledIds(row, []) } : {}),
@@ -52,7 +52,7 @@ export async function resetSession(
   const { storage, events, now } = runtime;
   const { key, log, row } = conversation;
   const archive = log?.info && archiveName(log.name, "reset", now());
-  await startAfresh(conversation, lock, kept, archive);
+  await startAfresh(conversation, lock, kept, { previousLog: archive, resetReason: reason });
   // A cron job's transcript is also its latest run's, whose row goes on naming it.
   const isShared = row && parseSessionKey(key).kind === "cron" && (await storage.getRow(runKeyOf(key, row.sessionId)));
   if (log && archive && !isShared) await storage.renameLog(log.name, archive, { lock });

@@ -2,14 +2,17 @@ import { setImmediate } from "node:timers/promises";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { messageOf } from "../../shared/error.js";
+import { dropIndex, indexLogsOf } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock } from "../../storage/storage.js";
+import { allTextsOf } from "../../storage/texts-of.js";
+import { originOfLog } from "../../storage/traces.js";
 import type { LogFacts } from "../../store/log-class.js";
 import { type FileReason, type RowReason, rowBytes } from "../../store/maintenance/policy.js";
 import { emptyOutcome, type Outcome } from "../../store/maintenance/report.js";
 import type { ClassedRow } from "../../store/row-class.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { archiveName, resumePointName } from "../../transcript/log-name.js";
+import { archiveName, indexLogName, liveNameOf, resumePointName } from "../../transcript/log-name.js";
 import { handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { IdleGuard } from "./idle-guard.js";
@@ -24,6 +27,8 @@ export class Removals {
   /** The logs that were deleted or archived, or could not be. */
   private readonly tried = new Set<string>();
   private readonly transcripts: string[] = [];
+  /** The keys whose indexes go once their transcripts have. */
+  private readonly unindexed: string[] = [];
   private unflushedKey: string | undefined;
   private steps = 0;
 
@@ -59,6 +64,7 @@ export class Removals {
       return undefined;
     }
     this.gone.add(key);
+    this.unindexed.push(key);
     outcome.removed.push({ key, sessionId, reason });
     if (protection) outcome.protected[protection] = (outcome.protected[protection] ?? 0) - 1;
     this.free(rowBytes(key, row), reason);
@@ -84,7 +90,9 @@ export class Removals {
       const info = await storage.statLog(name);
       if (info?.bytes !== bytes || info.modifiedAt !== modifiedAt) return false;
       await this.dropResumePoint(name);
+      const { key } = await originOfLog(storage, name);
       if (this.applies) await storage.deleteLog(name);
+      if (key !== undefined && (await this.isIndexed(key, name))) await this.dropIndex(key);
       return true;
     };
     const isDeleted = await this.guard
@@ -112,6 +120,23 @@ export class Removals {
       } catch (error) {
         this.fail(name, error);
       }
+    }
+    for (const key of this.unindexed.splice(0))
+      if (await storage.statLog(indexLogName(key))) await this.dropIndex(key).catch((error) => this.fail(indexLogName(key), error));
+  }
+
+  private async isIndexed(key: string, log: string): Promise<boolean> {
+    const manifest = await allTextsOf(this.runtime.storage, indexLogName(key));
+    return manifest.some((line) => line.includes(liveNameOf(log)));
+  }
+
+  /** The words of a transcript must not outlast it. What is left is indexed again when it is needed. */
+  private async dropIndex(key: string): Promise<void> {
+    const { storage, config } = this.runtime;
+    const logs = await (this.applies ? dropIndex(storage, key, config.session.writeLock) : indexLogsOf(storage, key));
+    for (const { name, bytes } of logs) {
+      if (!this.tried.has(name)) this.outcome.bytes.freed += bytes;
+      this.tried.add(name);
     }
   }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { logsFound, originOfLog } from "../../storage/traces.js";
@@ -30,6 +31,7 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
   runtime.endings.note("deleted", key);
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
   await archive(runtime, [...logs.keys()], lock);
+  await dropIndex(storage, key, runtime.config.session.writeLock);
   return row;
 }
 

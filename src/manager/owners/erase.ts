@@ -2,6 +2,7 @@ import { refuseInsideCallback } from "../../conversation/callback-guard.js";
 import { Handle } from "../../conversation/handle.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { abortable } from "../../shared/abort.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { holding } from "../../storage/holding.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { originOfLog } from "../../storage/traces.js";
@@ -58,6 +59,7 @@ export async function erase(
       if (!dryRun) await eraseLog(storage, name, lock);
       logs.add(name);
     }
+    if (!dryRun) await dropIndex(storage, key, runtime.config.session.writeLock);
     if (dryRun || !isWhole) return;
     await eraseNotes(runtime, member, row);
     runtime.endings.note("erased", key);

@@ -1,6 +1,6 @@
 import { parseJson } from "../../shared/json.js";
 import { textsOf } from "../../storage/texts-of.js";
-import { isResumePointName } from "../../transcript/log-name.js";
+import { isDerivedName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { Family } from "./family.js";
 import { notesOf } from "./notes.js";
@@ -35,7 +35,7 @@ export async function* exportJson(
     const { key, owner, isWhole } = member;
     const row = isWhole ? await storage.getRow(key) : undefined;
     const names = (await logsOf(storage, member, row, family.keys)).filter(
-      (name) => !written.has(name) && !isResumePointName(name),
+      (name) => !written.has(name) && !isDerivedName(name),
     );
     const notes = isWhole ? notesOf(runtime, key, row) : undefined;
     let note = await notes?.next();

@@ -1,0 +1,74 @@
+import type { Corpus } from "../../recall/corpus.js";
+import type { Found } from "../../recall/found.js";
+import { placeIn } from "../../recall/index-format/fingerprint.js";
+import type { Query } from "../../recall/query.js";
+import { rank } from "../../recall/ranking.js";
+import type { Runtime } from "../core/runtime.js";
+import { type Original, originalOf } from "./originals.js";
+import { postingsFor } from "./shards.js";
+import { locate, outlineOf, type Snapshot } from "./snapshot.js";
+
+export interface HitOptions {
+  limit: number;
+  /** Gives only the best passage of each message. */
+  perMessage?: boolean;
+  /** Leaves out what the provider refused or a user edited out. */
+  isUnasked?: boolean;
+  /** The fingerprints of the ids that the model sees, and of those retracted since the index was made. */
+  view?: { visible: ReadonlySet<number>; retracted: ReadonlySet<number> };
+}
+
+interface Hit {
+  message: number;
+  start: number;
+  end: number;
+  score: number;
+}
+
+/** The best passages of one index, read from their transcripts. */
+export async function hitsIn(runtime: Runtime, snapshot: Snapshot, query: Query, options: HitOptions): Promise<Found[]> {
+  const { limit, perMessage, isUnasked, view } = options;
+  const { ids, sources, lengths, traits, minutes, totalLength } = outlineOf(snapshot);
+  // The corpus ends with the last message that is out of view, so the hits do not depend on how far the index goes.
+  let messages = ids.length;
+  while (messages > 0 && view?.visible.has(ids[messages - 1] ?? 0)) messages--;
+  const size = placeIn(sources, messages);
+  if (size === 0) return [];
+  const idOf = (passage: number): number => ids[sources[passage] ?? 0] ?? 0;
+  const barred = new Set([...snapshot.retracted, ...(view?.retracted ?? []), ...(isUnasked ? snapshot.withheld : [])]);
+  const corpus: Corpus = {
+    size,
+    totalLength: lengths.subarray(size).reduce((left, length) => left - length, totalLength),
+    lengths: lengths.subarray(0, size),
+    traits: traits.subarray(0, size),
+    minutes: minutes.subarray(0, size),
+    sources: sources.subarray(0, size),
+    postings: await postingsFor(runtime, snapshot.segments, query.terms, size),
+    isInReach: (passage) => barred.size === 0 || !barred.has(idOf(passage)),
+  };
+  const accepts = view && ((passage: number): boolean => !view.visible.has(idOf(passage)));
+
+  // Repeats of one text take one place, which goes to the newest.
+  const hits = new Map<string, Hit>();
+  for (let asked = limit * 3, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
+    const ranked = rank(query, corpus, { limit: asked, accepts });
+    isExhausted = ranked.length < asked;
+    for (const { passage, score } of ranked) {
+      const message = sources[passage] ?? 0;
+      const [whole, { columns, at }] = [locate(snapshot, message, "ids"), locate(snapshot, passage, "lengths")];
+      const [start = 0, end = 0] = [columns.starts[at], columns.ends[at]];
+      const text = `${whole.columns.digests[whole.at]} ${perMessage ? "" : start}`;
+      const hit = hits.get(text);
+      if (hit) hit.message = Math.max(hit.message, message);
+      else hits.set(text, { message, start, end, score });
+    }
+  }
+
+  const originals = new Map<number, Promise<Original>>();
+  const read = async ({ message, ...passage }: Hit): Promise<Found> => {
+    const original = originals.get(message) ?? originalOf(runtime, snapshot, message);
+    originals.set(message, original);
+    return { ...(await original), ...passage };
+  };
+  return Promise.all([...hits.values()].slice(0, limit).map(read));
+}

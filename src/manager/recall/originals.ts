@@ -1,0 +1,35 @@
+import type { Source } from "../../recall/corpus.js";
+import { digestOf } from "../../recall/index-format/columns.js";
+import { fingerprintOf } from "../../recall/index-format/fingerprint.js";
+import type { ModelMessage } from "../../transcript/message.js";
+import { modelMessageOf } from "../../transcript/model-message.js";
+import { withoutCompactions } from "../../transcript/shown-message.js";
+import type { Runtime } from "../core/runtime.js";
+import { readerOf } from "./chain.js";
+import { StaleIndex, sourceOf } from "./extend.js";
+import { entryOn } from "./gap.js";
+import { locate, type Snapshot } from "./snapshot.js";
+
+export type Original = Source & { id: string; message: ModelMessage };
+
+/** Reads a message from its transcript, and makes sure that it is the one that was indexed. */
+export async function originalOf(runtime: Runtime, snapshot: Snapshot, number: number): Promise<Original> {
+  const { columns, at } = locate(snapshot, number, "ids");
+  const [position = 0, next] = [columns.positions[at], columns.nexts[at] || undefined];
+  const log = snapshot.logs.findLast(({ first }) => first <= number);
+  const name = log?.info.name ?? "";
+  const batches = log?.isUpgraded
+    ? (await readerOf(runtime, name)).backward(next)
+    : runtime.storage.readLogBackward(name, next);
+  for await (const batch of batches) {
+    const line = batch.find((other) => other.position <= position);
+    if (!line) continue;
+    const entry = entryOn(line);
+    const message = entry && modelMessageOf(entry);
+    if (!message || fingerprintOf(entry.id) !== columns.ids[at]) break;
+    const source = sourceOf(entry, message);
+    if (columns.sizes[at] !== 0 && digestOf(source.text) !== columns.digests[at]) break;
+    return { ...source, id: entry.id, message: withoutCompactions(message) };
+  }
+  throw new StaleIndex(`${name} has changed since it was indexed.`);
+}

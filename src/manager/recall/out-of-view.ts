@@ -1,0 +1,54 @@
+import type { Item, View } from "../../context/view.js";
+import type { Conversation } from "../../conversation/conversation.js";
+import { searchedText } from "../../recall/original.js";
+import { memoByIdentity } from "../../shared/memo.js";
+import type { Header } from "../../transcript/entry.js";
+import type { ModelMessage } from "../../transcript/message.js";
+import { omissionOf } from "../../transcript/omission.js";
+import type { Runtime } from "../core/runtime.js";
+import type { Task } from "../core/task.js";
+
+// What can be told without the index, which is loaded only once something has left the view.
+
+const RESET_REASONS = ["daily", "idle", "manual"] as const;
+/** Less history than this is indexed as quickly as a stored index is read. */
+export const LEAST_STORED_CHARS: number = 64 * 1024;
+
+/** The archive of the session that a reset ended just before this transcript, unless that reset is a wall. */
+export function archiveBehind({ config }: Runtime, header: Header | undefined): string | undefined {
+  const { previousLog, resetReason } = header?.threadkeep ?? {};
+  // A header without a reason may follow any kind of reset.
+  const reasons = resetReason === undefined ? RESET_REASONS : [resetReason];
+  const isOpen = reasons.every((reason) => config.recall.acrossResets.includes(reason));
+  return isOpen && typeof previousLog === "string" ? previousLog : undefined;
+}
+
+const hasOtherText = memoByIdentity((message: ModelMessage) =>
+  memoByIdentity((stored: ModelMessage) => searchedText(message) !== searchedText(stored)),
+);
+
+/** Whether an edit has cleared or shortened its text. */
+export function isCut({ entry, message, stored }: Item): boolean {
+  return (omissionOf(entry)?.textChars ?? 0) > 0 || (message !== stored && hasOtherText(message)(stored));
+}
+
+const hasLostText = ({ compaction, edits, items }: View): boolean =>
+  compaction !== undefined || (edits.length > 0 && items.some(isCut));
+
+/** False if the model sees all that is within this key's reach. */
+export function mayHavePast(runtime: Runtime, { usableLog: log }: Conversation): boolean {
+  if (!log) return false;
+  const { header } = log.reader;
+  const isFork = header?.threadkeep && header.threadkeep.previousSessionId === undefined;
+  const isCopy = header?.parentSession !== undefined && !isFork;
+  return isCopy || archiveBehind(runtime, header) !== undefined || hasLostText(log.view);
+}
+
+/** After a compaction: indexes what has left the view, so that the next turn need not. */
+export async function indexSoon({ runtime, handle }: Task): Promise<void> {
+  const { key, log } = handle.conversation;
+  const isSmall = (log?.info?.bytes ?? 0) < LEAST_STORED_CHARS && log?.reader.header?.parentSession === undefined;
+  if (!runtime.config.recall.auto || isSmall) return;
+  const { indexOf } = await import("./key-index.js");
+  indexOf(runtime, key).updateLater();
+}
