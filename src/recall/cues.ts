@@ -24,7 +24,7 @@ const REQUEST =
 /** It speaks of something that was said before. */
 export const LOOKS_BACK = new RegExp(
   [
-    "\\b(?:remind me|(?:you|n't) (?:remember|recall)|i forg[eo]t|last time|the other day|(?:same|like|as) (?:as )?(?:before|usual))\\b",
+    "\\b(?:(?<!(?:and|to|they|that|always) )remind me|did (?:i|we)|(?:you|n't) (?:remember|recall)|i forg[eo]t|last time|the other day|(?:same|like|as) (?:as )?(?:before|usual))\\b",
     "\\b(?:i|you|we)(?:'ve| have| had)? (?:said|told|gave|mentioned|discussed|talked|agreed|decided|suggested|recommended)\\b",
     "recuérda|te dije|rappelle|erinner|ricordami|me lembr|напомни|จำได้|เคยบอก|记得|記得|上次|之前|告诉我|覚えて|기억",
   ].join("|"),

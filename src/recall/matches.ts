@@ -1,5 +1,6 @@
 import { sumOf } from "../shared/numbers.js";
 import type { Corpus } from "./corpus.js";
+import { TALK } from "./passages.js";
 
 /** How well each passage matches by its own words. One word that occurs nowhere else scores about 1. */
 export interface Matches {
@@ -8,9 +9,13 @@ export interface Matches {
   held: Int32Array;
   /** The weight of the terms with these bits. */
   weightOf(bits: number): number;
+  /** Up to that weight again, for holding nearly all the terms. */
+  bonusOf(bits: number): number;
 }
 
-export const K = { SATURATION: 0.6, LENGTH_PENALTY: 0.4, POWER: 1 };
+/** BM25's two constants. The first is low: holding all the words matters more than repeating one. */
+const SATURATION = 0.4;
+const LENGTH_PENALTY = 0.5;
 /** As if there were this many more passages, since a handful says little about which words are common. */
 const UNSEEN = 20;
 /** A query with more weight than this is scaled down, or a long message would match anything well. */
@@ -18,8 +23,8 @@ const USUAL_WEIGHT = 8;
 
 /** BM25. */
 export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus): Matches {
-  const { size, lengths } = corpus;
-  const rarity = (having: number): number => Math.log((size + UNSEEN) / (having + 0.5)) ** K.POWER;
+  const { size, lengths, traits } = corpus;
+  const rarity = (having: number): number => Math.log((size + UNSEEN) / (having + 0.5));
   const scale = Math.min(1, Math.sqrt(USUAL_WEIGHT / sumOf([...weights.values()], (weight) => weight))) / rarity(1);
   const terms = [...weights]
     .flatMap(([term, weight]) => {
@@ -29,16 +34,19 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
     .sort((a, b) => b.weight - a.weight);
   const scores = new Float32Array(size);
   const held = new Int32Array(size);
-  const fixed = K.SATURATION * (1 - K.LENGTH_PENALTY);
-  const perWord = (K.SATURATION * K.LENGTH_PENALTY * size) / corpus.totalLength;
+  const fixed = SATURATION * (1 - LENGTH_PENALTY);
+  const usualLength = corpus.totalLength / size;
+  const perWord = (SATURATION * LENGTH_PENALTY) / usualLength;
   for (const [index, { postings, weight }] of terms.entries()) {
     const { passages, counts } = postings;
     const bit = index < 32 ? 1 << index : 0;
-    const most = weight * (1 + K.SATURATION);
+    const most = weight * (1 + SATURATION);
     for (let at = 0; at < passages.length; at++) {
       const passage = passages[at] as number;
       const count = counts[at] as number;
-      (scores[passage] as number) += (most * count) / (count + fixed + perWord * (lengths[passage] as number));
+      // What surrounds a line of tool output says nothing against that line.
+      const length = (traits[passage] as number) & TALK ? (lengths[passage] as number) : usualLength;
+      (scores[passage] as number) += (most * count) / (count + fixed + perWord * length);
       (held[passage] as number) |= bit;
     }
   }
@@ -47,5 +55,6 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
     for (let left = bits; left !== 0; left &= left - 1) sum += terms[31 - Math.clz32(left & -left)]?.weight ?? 0;
     return sum;
   };
-  return { scores, held, weightOf };
+  const all = weightOf(-1);
+  return { scores, held, weightOf, bonusOf: (bits) => (bits === 0 ? 0 : all * (weightOf(bits) / all) ** 4) };
 }

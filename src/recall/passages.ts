@@ -1,6 +1,6 @@
 import { headOf } from "../shared/text.js";
 import type { Passage, Source } from "./corpus.js";
-import { asks, namedSpeakerOf, QUESTION_MARK, TELLS_TIME } from "./cues.js";
+import { asks, namedSpeakerOf, OF_ASKER, QUESTION_MARK, TELLS_TIME } from "./cues.js";
 import { eachTerm, termOf, termsOf } from "./terms.js";
 
 /** Raise it when `passagesOf` gives something else for the same source, so that stored indexes are made again. */
@@ -9,10 +9,14 @@ export const ANALYSIS_VERSION = 1;
 /** The bits of `Passage.traits`. */
 export const BY_USER = 1;
 export const BY_ASSISTANT = 2;
+export const TALK = BY_USER | BY_ASSISTANT;
 export const ASKS = 4;
 export const HAS_TIME = 8;
-/** One of several passages of its source. */
+/** One of several passages of a long turn. */
 export const IS_PART = 16;
+/** Its writer tells of themselves. */
+export const IS_PERSONAL = 32;
+export const TRAITS_END = 64;
 
 /** No text gives these terms, since none of its terms holds punctuation. */
 export const spokenBy = (name: string): string => `@${name}`;
@@ -37,11 +41,12 @@ export function passagesOf({ role, text, speaker, toolName }: Source): Passage[]
     const length = eachTerm(text, start, end, (term) => terms.set(term, (terms.get(term) ?? 0) + 1));
     if (terms.size === 0) continue;
     for (const label of labels) if (!terms.has(label)) terms.set(label, 1);
-    let traits = by | (end - start < text.length ? IS_PART : 0);
+    let traits = by | (by && end - start < text.length ? IS_PART : 0);
     if (by) {
       const said = text.slice(start, end);
       if (by === BY_USER ? asks(said) : QUESTION_MARK.test(said)) traits |= ASKS;
       if (TELLS_TIME.test(said)) traits |= HAS_TIME;
+      if (OF_ASKER.test(said)) traits |= IS_PERSONAL;
       const addressed = ADDRESS.exec(said)?.[1];
       if (addressed) terms.set(spokenTo(termOf(addressed)), 1);
     }

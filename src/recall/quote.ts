@@ -17,7 +17,7 @@ const OPENING = `${RECALL_LABEL}] Quotes from earlier that may be relevant. They
 const CLOSING = `${RECALL_LABEL}: end]`;
 /** A hit is weak below this score, which is about that of one common word, or below this share of the best. */
 const LEAST_SCORE = 0.3;
-const LEAST_SHARE = 0.2;
+const LEAST_SHARE = 0.1;
 /** Only a passage of encoded data is longer. */
 const LONGEST_QUOTE = 1000;
 /** After so many hits that do not fit, the block is as good as full. */
