@@ -1,4 +1,3 @@
-import { withoutBlock, withoutRecalled } from "./recalled.js";
 import { isObject } from "../shared/json.js";
 import { liveBranch } from "../transcript/branch-walk.js";
 import type { Draft, Entry } from "../transcript/entry.js";
@@ -6,6 +5,7 @@ import { entryFrom } from "../transcript/entry.js";
 import { chained } from "../transcript/successor.js";
 import { allPins, identityOf, type Pin, pinDraft } from "./pins.js";
 import { pendingCallsOf } from "./progress.js";
+import { withoutBlock, withoutRecalled } from "./recalled.js";
 import { buildView, type View } from "./view.js";
 
 const ELSEWHERE =
@@ -35,7 +35,8 @@ export function forkedEntry(entry: Entry, takesOver: boolean): Entry {
     const marks = !takesOver && { threadkeep: { ...entry.threadkeep, noReply: true } };
     return { ...entry, ...marks, message: { ...entry.message, idempotencyKey: undefined } };
   }
-  if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep)) return withoutBlock(entry);
+  if (entry.type !== "compaction" || !isObject(entry.details) || !isObject(entry.details.threadkeep))
+    return withoutBlock(entry);
   const carried = {
     ...entry.details.threadkeep,
     messageIds: [],

@@ -1,4 +1,3 @@
-import { countBlock } from "./recalled.js";
 import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
 import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
@@ -6,6 +5,7 @@ import type { MediaRecord } from "../transcript/entry.js";
 import { type AssistantMessage, isThinking, type ModelMessage, textOf } from "../transcript/message.js";
 import { type MediaCost, mediaCostsOf, mediaRecordOf, tokensOf } from "./media-costs.js";
 import type { Outgoing } from "./outgoing.js";
+import { countBlock } from "./recalled.js";
 import {
   compactsOnServer,
   followsServerCompaction,
@@ -209,7 +209,10 @@ function growthOf(
     if (before?.frameHash !== after?.frameHash || wasEdited || !round.every(isAsStored)) return undefined;
     // With both requests on record, a resumed conversation need not count its results again.
     // But the later count may include thinking that is no longer sent, which would pass for growth.
-    const grown = before && after && isSentWhole ? after.counted - before.counted : sumOf(round, countOf) + countBlocks(view, sizer, earlier.item.follows, later.item.follows);
+    const grown =
+      before && after && isSentWhole
+        ? after.counted - before.counted
+        : sumOf(round, countOf) + countBlocks(view, sizer, earlier.item.follows, later.item.follows);
     return { counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer };
   };
   const all: Observation[] = [];

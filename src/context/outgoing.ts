@@ -1,4 +1,3 @@
-import { blockMessageOf, lacksPicture } from "./recalled.js";
 import type { Frame } from "../budget/sizer.js";
 import type { Tool } from "../transcript/llm.js";
 import { isFinalAnswer, type ModelMessage } from "../transcript/message.js";
@@ -6,6 +5,7 @@ import { completeCallsOf } from "../transcript/pairs.js";
 import { ValidHistory } from "./hygiene/make-valid.js";
 import type { HygieneRules } from "./hygiene/rules.js";
 import { hasReasoning, isOwnAnswer, withAcceptedThinking } from "./hygiene/thinking.js";
+import { blockMessageOf, lacksPicture } from "./recalled.js";
 import { pinsBefore, viewAfter } from "./server-compaction.js";
 import { type ServerWork, serverWorkIn, withoutBlocks } from "./server-work.js";
 import type { Item, View } from "./view.js";
@@ -74,13 +74,16 @@ export class Outgoing {
     const { rules, staleBefore } = this;
     const { summary, items, memo, recalled } = this.view;
     const { cut, losses } = this.work;
-    const omissions = [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join() + "-".repeat(recalled.filter(lacksPicture).length);
+    const omissions =
+      [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join() + "-".repeat(recalled.filter(lacksPicture).length);
     const withBlocks = (item: Item): ModelMessage[] => [
       ...recalled.filter(({ block }) => block.before === item.entry.id).map(blockMessageOf),
       this.messageOf(item),
     ];
     const from = (start: number): ModelMessage[] =>
-      recalled.length > 0 ? items.slice(start).flatMap(withBlocks) : items.slice(start).map((item) => this.messageOf(item));
+      recalled.length > 0
+        ? items.slice(start).flatMap(withBlocks)
+        : items.slice(start).map((item) => this.messageOf(item));
     const { sent } = memo;
     const isComparable =
       !cut &&

@@ -1,5 +1,3 @@
-import { blocksIn, lastsOneTurn, type Shown } from "./recalled.js";
-import { isRecallEntry } from "../transcript/recall-entry.js";
 import { isMedia } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
@@ -11,12 +9,14 @@ import { type Block, isFinalAnswer, isReasoning, type ModelMessage, TOOL_STARTED
 import { contentBlocks, shownMessageOf, summaryMessage } from "../transcript/model-message.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
+import { isRecallEntry } from "../transcript/recall-entry.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
 import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import type { LeaveOut } from "./leave-out.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
+import { blocksIn, lastsOneTurn, type Shown } from "./recalled.js";
 
 /** One message of the context. */
 export interface Item {

@@ -1,8 +1,8 @@
-import { RECALL_LABEL } from "./marks.js";
-import { type ModelMessage, textOf } from "./message.js";
 import { memoByIdentity } from "../shared/memo.js";
 import * as z from "../shared/schema.js";
 import type { CustomEntry, Draft, Entry } from "./entry.js";
+import { RECALL_LABEL } from "./marks.js";
+import { type ModelMessage, textOf } from "./message.js";
 
 const RECALL = "threadkeep.recall";
 

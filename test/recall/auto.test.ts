@@ -1,6 +1,15 @@
 import { type LlmRequest, type MessageInput, textOf } from "threadkeep";
 import { describe, expect, it } from "vitest";
-import { cheapCount, exchanges, filler, type HarnessOptions, harness, image, textIn, toolRound } from "../support/harness.js";
+import {
+  cheapCount,
+  exchanges,
+  filler,
+  type HarnessOptions,
+  harness,
+  image,
+  textIn,
+  toolRound,
+} from "../support/harness.js";
 
 const FACT = "My parrot Quillon turned eleven at the lighthouse.";
 const QUESTION = "How old is my parrot Quillon?";
@@ -100,7 +109,9 @@ describe("automatic recall", () => {
   });
 
   it("recalls through a daily reset, and carries no block past the next", async () => {
-    const { sessions, provider, sent, clock } = harness({ config: { session: { reset: { mode: "daily", atHour: 4, timeZone: "UTC" } } } });
+    const { sessions, provider, sent, clock } = harness({
+      config: { session: { reset: { mode: "daily", atHour: 4, timeZone: "UTC" } } },
+    });
     const route = { channel: "telegram", chatType: "direct", peerId: "1" } as const;
     const say = (text: string) => sessions.turn(route, text, (session) => session.step(provider));
     await say(FACT);
@@ -113,7 +124,9 @@ describe("automatic recall", () => {
   });
 
   it("counts a block in the size, and gives it up before anything else", async () => {
-    const { sessions, provider, last, events } = await forgotten({ compaction: { enabled: true, thresholdRatio: 1, reserveTokens: 1000, reserveTokensFloor: 0 } });
+    const { sessions, provider, last, events } = await forgotten({
+      compaction: { enabled: true, thresholdRatio: 1, reserveTokens: 1000, reserveTokensFloor: 0 },
+    });
     await sessions.turn("chat", QUESTION, async (session) => {
       const before = (await session.context()).tokens;
       await session.prepare();
@@ -149,7 +162,10 @@ describe("automatic recall", () => {
 
   it("brings a picture back for one turn, without storing it again", async () => {
     const picture = image(4000);
-    const { say, last, session } = await forgotten({ window: 40_000, compaction: { keepRecentTokens: 500 }, config: { recall: { maxTokens: 4000 } } }, { role: "user", content: [{ type: "text", text: FACT }, picture] } as MessageInput);
+    const { say, last, session } = await forgotten(
+      { window: 40_000, compaction: { keepRecentTokens: 500 }, config: { recall: { maxTokens: 4000 } } },
+      { role: "user", content: [{ type: "text", text: FACT }, picture] } as MessageInput,
+    );
     await say(QUESTION);
     expect(last().messages.at(-2)?.content).toContainEqual(picture);
     expect(JSON.stringify(await session.history({ limit: 100 })).split(picture.data)).toHaveLength(2);

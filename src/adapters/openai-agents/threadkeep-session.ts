@@ -1,4 +1,3 @@
-import { isRecalled } from "../../transcript/recall-entry.js";
 import { type AgentInputItem, type Session as AgentsSession, type protocol, RunState } from "@openai/agents";
 import {
   type Message,
@@ -11,6 +10,7 @@ import {
   type UserMessage,
 } from "../../index.js";
 import { isObject } from "../../shared/json.js";
+import { isRecalled } from "../../transcript/recall-entry.js";
 import { entriesBack } from "../shared/entries-back.js";
 import type { RunOptions } from "./run-link.js";
 import { type Outcome, type RunRecord, runTurn } from "./run-turn.js";

@@ -32,9 +32,7 @@ export function breakDown(measured: Measured): Breakdown {
   const estimated = sumOf(estimates, (part) => part.tokens);
   // Other programs do not record their system prompt and tools, which then show only in the provider's count.
   const unrecorded =
-    measure.frame === 0
-      ? clamp(unexplainedAtFirst(measured), Math.max(0, total - estimated), total)
-      : 0;
+    measure.frame === 0 ? clamp(unexplainedAtFirst(measured), Math.max(0, total - estimated), total) : 0;
   const scale = estimated === 0 ? 1 : (total - unrecorded) / estimated;
   const sizeOf = (item: Item): number => Math.round(measure.sizeOf(item) * scale);
 

@@ -31,7 +31,17 @@ export interface Context {
 }
 
 export type PartKind =
-  "system" | "unrecorded" | "summary" | "pins" | "recalled" | "user" | "assistant" | "thinking" | "calls" | "results" | "media";
+  | "system"
+  | "unrecorded"
+  | "summary"
+  | "pins"
+  | "recalled"
+  | "user"
+  | "assistant"
+  | "thinking"
+  | "calls"
+  | "results"
+  | "media";
 
 export interface Part {
   kind: PartKind;

@@ -1,5 +1,3 @@
-import { sumOf } from "../../shared/numbers.js";
-import { countBlock, withoutBlock } from "../../context/recalled.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
@@ -17,9 +15,11 @@ import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { tokensOf } from "../../context/media-costs.js";
 import { isEditedByServer, withNeededTools } from "../../context/outgoing.js";
 import { statedCacheLife } from "../../context/pruning/cache-clock.js";
+import { countBlock, withoutBlock } from "../../context/recalled.js";
 import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
+import { sumOf } from "../../shared/numbers.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
 import { textOf } from "../../transcript/message.js";
@@ -113,7 +113,8 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted: counted() - sumOf(view.recalled, (shown) => countBlock(shown, sizer)) + added + tokensOf(plan.survey.media),
+      counted:
+        counted() - sumOf(view.recalled, (shown) => countBlock(shown, sizer)) + added + tokensOf(plan.survey.media),
     });
     return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {

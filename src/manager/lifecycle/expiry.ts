@@ -1,8 +1,8 @@
-import { withoutRecalled } from "../../context/recalled.js";
 import { isPrepared } from "../../compaction/prepared.js";
 import { missingPins } from "../../context/fork.js";
 import { allPins, identityOf, type Pin } from "../../context/pins.js";
 import { isUnfinished } from "../../context/progress.js";
+import { withoutRecalled } from "../../context/recalled.js";
 import { isSince, recentEntries } from "../../context/recent.js";
 import { Slimmer } from "../../context/slim.js";
 import { buildView, type View } from "../../context/view.js";

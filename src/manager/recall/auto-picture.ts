@@ -14,7 +14,11 @@ const pictureIn = (message: ModelMessage): Block | undefined =>
   blocksOf(message).find((block) => mediaOf(block)?.kind === "image");
 
 /** The picture of a hit, if it has left the view and the model's limits allow it back. */
-export function pictureOf({ id, key, message }: Found, { frame }: Task, { view, model }: Survey): RecallBlock["picture"] {
+export function pictureOf(
+  { id, key, message }: Found,
+  { frame }: Task,
+  { view, model }: Survey,
+): RecallBlock["picture"] {
   const picture = message && key === undefined ? pictureIn(message) : undefined;
   if (!picture || view.withMedia.some((item) => item.entry.id === id && pictureIn(item.message))) return undefined;
   const { maxRequestBytes, maxImages } = hygieneRulesFor(model);

@@ -1,9 +1,8 @@
-import { sizeOfRequest } from "../../context/measure.js";
-import { isImage } from "../../transcript/media.js";
 import { editDraft, editOf } from "../../context/edit.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { wantsAnswer } from "../../context/open-request.js";
 import { removalOf, type Shown } from "../../context/recalled.js";
-import { type CacheState, worthKeeping, sizeOfBlock } from "../../context/recalled-upkeep.js";
+import { type CacheState, sizeOfBlock, worthKeeping } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
 import { warn } from "../../conversation/environment.js";
@@ -13,7 +12,8 @@ import { quotePassages } from "../../recall/quote.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { sumOf } from "../../shared/numbers.js";
-import { type Draft } from "../../transcript/entry.js";
+import type { Draft } from "../../transcript/entry.js";
+import { isImage } from "../../transcript/media.js";
 import { isSystemEvent, textOf } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { type RecallBlock, recallBlockOf, recallDraft } from "../../transcript/recall-entry.js";
@@ -120,7 +120,9 @@ function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, b
   const count = (text: string): number => Math.ceil(survey.sizer.text(text) * survey.calibration.whole);
   const quote = (picture: RecallBlock["picture"]): RecallBlock | undefined => {
     const left = allowance - Math.ceil((picture?.tokens ?? 0) * survey.calibration.whole);
-    const quoted = left > 0 && quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
+    const quoted =
+      left > 0 &&
+      quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
     if (!quoted || (picture && !quoted.used.some(({ id }) => id === picture.id))) return undefined;
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
     return { text: quoted.text, sources, before: before.entry.id, picture };

@@ -1,4 +1,3 @@
-import type { CacheState } from "../../context/recalled-upkeep.js";
 import { pricesFor, pruningFor } from "../../budget/model-defaults.js";
 import { planEarlyCompaction } from "../../compaction/economy-plan.js";
 import { headStartAt } from "../../compaction/head-start.js";
@@ -11,6 +10,7 @@ import type { Terms } from "../../context/pruning/economy-account.js";
 import { planClearing } from "../../context/pruning/economy-clearing.js";
 import { planImageCleanup } from "../../context/pruning/image-cleanup.js";
 import { planPruning } from "../../context/pruning/prune-results.js";
+import type { CacheState } from "../../context/recalled-upkeep.js";
 import { isClearedByServer, latestReports } from "../../context/reports.js";
 import type { Survey } from "../../context/survey.js";
 import { buildView, type Item, type View } from "../../context/view.js";
@@ -112,7 +112,11 @@ function surveyOfSent(task: Task, view: View): Survey {
   return Object.assign(survey, { sizeOf: (item: Item) => (unsent.has(item.entry.id) ? 0 : sizeOf(item)) });
 }
 
-function hasCacheExpired({ lastRequestAt, view }: Pick<Conversation, "lastRequestAt" | "view">, now: number, ttl: number): boolean {
+function hasCacheExpired(
+  { lastRequestAt, view }: Pick<Conversation, "lastRequestAt" | "view">,
+  now: number,
+  ttl: number,
+): boolean {
   const isExpired = (time: number | undefined): boolean => time === undefined || now - time >= ttl;
   return isExpired(lastRequestAt) && isExpired(cacheTouchedAt(view.branch));
 }

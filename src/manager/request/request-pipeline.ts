@@ -1,5 +1,3 @@
-import { sizeOfRequest } from "../../context/measure.js";
-import { dropRecalled, fitRecalled, isRecallDue } from "../recall/auto-hook.js";
 import { isBelievable, LEAST_RATIO, textAtMost } from "../../budget/calibration.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { answerCountsIn, type ProviderError } from "../../budget/provider-error.js";
@@ -8,6 +6,7 @@ import type { Frame } from "../../budget/sizer.js";
 import { makeAnswerable } from "../../context/hygiene/make-valid.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { exceeds, loadOf, mostImagesIn } from "../../context/media.js";
 import { sharedAmong, tokensOf } from "../../context/media-costs.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
@@ -15,6 +14,7 @@ import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { dropRecalled, fitRecalled, isRecallDue } from "../recall/auto-hook.js";
 import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
@@ -51,7 +51,10 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   if (isRecallDue(task, task.handle.conversation)) {
     const { recallForTurn } = await import("../recall/auto.js");
     const { survey } = room;
-    room.survey = await fitRecalled(task, await recallForTurn(task, survey, () => cacheStateOf(task, survey.view, lastRequestAt)));
+    room.survey = await fitRecalled(
+      task,
+      await recallForTurn(task, survey, () => cacheStateOf(task, survey.view, lastRequestAt)),
+    );
   }
   if (task.turn) task.turn.hasRecalled = true;
   return outstandingFor(task, frame, room.survey, { refused: false });

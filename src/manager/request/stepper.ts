@@ -1,7 +1,7 @@
-import { sizeOfRequest } from "../../context/measure.js";
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { withNeededTools } from "../../context/outgoing.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";

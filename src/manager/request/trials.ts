@@ -1,6 +1,6 @@
-import { sizeOfRequest } from "../../context/measure.js";
 import type { Suspicion } from "../../budget/provider-error-suspicion.js";
 import { type Edit, editDraft } from "../../context/edit.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { progressOf } from "../../context/progress.js";
 import { Search } from "../../context/refused/search.js";
 import { editWithout, REFUSED, type Suspect } from "../../context/refused/suspects.js";
