@@ -112,7 +112,7 @@ describe("automatic recall", () => {
     const { sessions, provider, sent, clock } = harness({
       config: { session: { reset: { mode: "daily", atHour: 4, timeZone: "UTC" } } },
     });
-    const route = { channel: "telegram", chatType: "direct", peerId: "1" } as const;
+    const route = { channel: "telegram", peer: "1" } as const;
     const say = (text: string) => sessions.turn(route, text, (session) => session.step(provider));
     await say(FACT);
     clock.advance(2 * DAY - (clock.now() % DAY) + (3 * 60 + 59) * 60_000);

@@ -3,22 +3,15 @@ import { lacksPicture, removalOf } from "../../context/recalled.js";
 import type { Survey } from "../../context/survey.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { mayHavePast } from "./out-of-view.js";
 
 // What every request asks of automatic recall. The rest is loaded when there is something to do.
 
 /** Whether this is a turn's first request, and something may have left the view. */
-export function isRecallDue({ runtime, turn }: Task, { view, log }: Conversation): boolean {
+export function isRecallDue({ runtime, turn }: Task, conversation: Conversation): boolean {
   const { auto, scope } = runtime.config.recall;
   if (!auto || !turn || turn.hasRecalled) return false;
-  const header = log?.reader.header;
-  return (
-    view.compaction !== undefined ||
-    view.recalled.length > 0 ||
-    scope === "owner" ||
-    header?.parentSession !== undefined ||
-    header?.threadkeep?.previousLog !== undefined ||
-    (view.edits.length > 0 && view.items.some(({ message, stored }) => message !== stored))
-  );
+  return scope === "owner" || conversation.view.recalled.length > 0 || mayHavePast(runtime, conversation);
 }
 
 /** Takes out as many blocks as the request needs to fit, oldest first, and reads the pictures of the rest. */
