@@ -8,7 +8,6 @@ import { mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, type ModelMessage } from "../../transcript/message.js";
 import type { RecallBlock } from "../../transcript/recall-entry.js";
 import { recordEdit, type Task } from "../core/task.js";
-import { recall } from "./look-up.js";
 
 const pictureIn = (message: ModelMessage): Block | undefined =>
   blocksOf(message).find((block) => mediaOf(block)?.kind === "image");
@@ -31,6 +30,7 @@ export function pictureOf(
 
 /** A block whose picture can no longer be read is taken out, so that no later request differs without an edit. */
 export async function readPictures(task: Task, blocks: readonly Shown[]): Promise<void> {
+  const { recall } = await import("./look-up.js");
   for (const shown of blocks) {
     const source = await recall(task, shown.block.picture?.id ?? "", {}).catch(() => task.signal?.throwIfAborted());
     const picture = source && pictureIn(source.message);
