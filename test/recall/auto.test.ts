@@ -78,8 +78,12 @@ describe("automatic recall", () => {
     await short.say("Thanks!");
     expect(blocksIn(short.last())).toEqual([]);
 
-    const long = await forgotten({ reply: () => filler(1000) });
-    await long.say(QUESTION);
+    const long = await forgotten();
+    await long.sessions.turn("chat", QUESTION, async (session) => {
+      await session.prepare();
+      await session.append(toolRound(filler(1000)));
+      await session.step(long.provider);
+    });
     const { messages } = long.last();
     await long.say(QUESTION);
     expect(long.last().messages.slice(0, messages.length)).toEqual(messages);
