@@ -1,6 +1,15 @@
 import { type LlmRequest, type MessageInput, textOf } from "threadkeep";
 import { describe, expect, it } from "vitest";
-import { cheapCount, exchanges, filler, type HarnessOptions, harness, image, textIn, toolRound } from "../support/harness.js";
+import {
+  cheapCount,
+  exchanges,
+  filler,
+  type HarnessOptions,
+  harness,
+  image,
+  textIn,
+  toolRound,
+} from "../support/harness.js";
 
 const FACT = "My parrot Quillon turned eleven at the lighthouse.";
 const QUESTION = "How old is my parrot Quillon?";
@@ -69,8 +78,12 @@ describe("automatic recall", () => {
     await short.say("Thanks!");
     expect(blocksIn(short.last())).toEqual([]);
 
-    const long = await forgotten({ reply: () => filler(1000) });
-    await long.say(QUESTION);
+    const long = await forgotten();
+    await long.sessions.turn("chat", QUESTION, async (session) => {
+      await session.prepare();
+      await session.append(toolRound(filler(1000)));
+      await session.step(long.provider);
+    });
     const { messages } = long.last();
     await long.say(QUESTION);
     expect(long.last().messages.slice(0, messages.length)).toEqual(messages);
@@ -100,8 +113,10 @@ describe("automatic recall", () => {
   });
 
   it("recalls through a daily reset, and carries no block past the next", async () => {
-    const { sessions, provider, sent, clock } = harness({ config: { session: { reset: { mode: "daily", atHour: 4, timeZone: "UTC" } } } });
-    const route = { channel: "telegram", chatType: "direct", peerId: "1" } as const;
+    const { sessions, provider, sent, clock } = harness({
+      config: { session: { reset: { mode: "daily", atHour: 4, timeZone: "UTC" } } },
+    });
+    const route = { channel: "telegram", peer: "1" } as const;
     const say = (text: string) => sessions.turn(route, text, (session) => session.step(provider));
     await say(FACT);
     clock.advance(2 * DAY - (clock.now() % DAY) + (3 * 60 + 59) * 60_000);
@@ -113,7 +128,9 @@ describe("automatic recall", () => {
   });
 
   it("counts a block in the size, and gives it up before anything else", async () => {
-    const { sessions, provider, last, events } = await forgotten({ compaction: { enabled: true, thresholdRatio: 1, reserveTokens: 1000, reserveTokensFloor: 0 } });
+    const { sessions, provider, last, events } = await forgotten({
+      compaction: { enabled: true, thresholdRatio: 1, reserveTokens: 1000, reserveTokensFloor: 0 },
+    });
     await sessions.turn("chat", QUESTION, async (session) => {
       const before = (await session.context()).tokens;
       await session.prepare();
@@ -149,7 +166,10 @@ describe("automatic recall", () => {
 
   it("brings a picture back for one turn, without storing it again", async () => {
     const picture = image(4000);
-    const { say, last, session } = await forgotten({ window: 40_000, compaction: { keepRecentTokens: 500 }, config: { recall: { maxTokens: 4000 } } }, { role: "user", content: [{ type: "text", text: FACT }, picture] } as MessageInput);
+    const { say, last, session } = await forgotten(
+      { window: 40_000, compaction: { keepRecentTokens: 500 }, config: { recall: { maxTokens: 4000 } } },
+      { role: "user", content: [{ type: "text", text: FACT }, picture] } as MessageInput,
+    );
     await say(QUESTION);
     expect(last().messages.at(-2)?.content).toContainEqual(picture);
     expect(JSON.stringify(await session.history({ limit: 100 })).split(picture.data)).toHaveLength(2);
