@@ -11,7 +11,8 @@ import { mayHavePast } from "./out-of-view.js";
 export function isRecallDue({ runtime, turn }: Task, conversation: Conversation): boolean {
   const { auto, scope } = runtime.config.recall;
   if (!auto || !turn || turn.hasRecalled) return false;
-  return scope === "owner" || conversation.view.recalled.length > 0 || mayHavePast(runtime, conversation);
+  const reachesBeyond = scope === "owner" || runtime.workspace !== undefined;
+  return reachesBeyond || conversation.view.recalled.length > 0 || mayHavePast(runtime, conversation);
 }
 
 /** Takes out as many blocks as the request needs to fit, oldest first, and reads the pictures of the rest. */
