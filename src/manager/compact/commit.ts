@@ -21,7 +21,7 @@ import { settingOf, successorEntries } from "../../transcript/successor.js";
 import type { CompactionTrigger } from "../core/events.js";
 import type { Runtime } from "../core/runtime.js";
 import { surveyOf, type Task } from "../core/task.js";
-import { indexSoon } from "../recall/out-of-view.js";
+import { indexSoon } from "../recall/index-soon.js";
 
 export interface Committed {
   tokensAfter: number;

@@ -122,7 +122,8 @@ export class Removals {
       }
     }
     for (const key of this.unindexed.splice(0))
-      if (await storage.statLog(indexLogName(key))) await this.dropIndex(key).catch((error) => this.fail(indexLogName(key), error));
+      if (await storage.statLog(indexLogName(key)))
+        await this.dropIndex(key).catch((error) => this.fail(indexLogName(key), error));
   }
 
   private async isIndexed(key: string, log: string): Promise<boolean> {

@@ -16,6 +16,7 @@ import { StaleIndex } from "./extend.js";
 import { withheldBy } from "./gap.js";
 import { type HitOptions, hitsIn } from "./hits.js";
 import { indexOf } from "./key-index.js";
+import { type Original, originalsNamed } from "./originals.js";
 import { isCut, mayHavePast } from "./out-of-view.js";
 import type { Snapshot } from "./snapshot.js";
 
@@ -39,7 +40,9 @@ export async function findAll(task: Task, query: Query, options: FindOptions): P
   const conversation = await handle.current(signal);
   const { key, row, usableLog: log } = conversation;
   const hasOwn = log && (!outOfView || mayHavePast(runtime, conversation));
-  const own = hasOwn ? await findIn(runtime, { key, row, log }, query, { limit, perMessage, signal, waits: !outOfView }) : [];
+  const own = hasOwn
+    ? await findIn(runtime, { key, row, log }, query, { limit, perMessage, signal, waits: !outOfView })
+    : [];
   return own;
 }
 
@@ -51,7 +54,7 @@ export interface Searched {
   log?: TranscriptLog;
 }
 
-export interface FindInOptions extends Pick<FindOptions, "limit" | "perMessage"> {
+export interface FindInOptions extends Pick<HitOptions, "limit" | "perMessage" | "since"> {
   signal: AbortSignal | undefined;
   /** Otherwise it uses what is indexed or can be at once, and leaves the rest to the background. */
   waits: boolean;
@@ -62,17 +65,17 @@ export async function findIn(
   runtime: Runtime,
   { key, row, log }: Searched,
   query: Query,
-  { limit, perMessage, signal, waits }: FindInOptions,
+  { signal, waits, ...wanted }: FindInOptions,
 ): Promise<Found[]> {
   if (!row || query.terms.length === 0) return [];
   const info = log ? log.info : await transcriptOf(runtime.storage, row, key);
   if (!info) return [];
   if (waits) {
-    const search = (snapshot: Snapshot): Promise<Found[]> => hitsIn(runtime, snapshot, query, { limit, perMessage });
+    const search = (snapshot: Snapshot): Promise<Found[]> => hitsIn(runtime, snapshot, query, wanted);
     return withIndex(runtime, { key, row }, info, signal, search);
   }
   const view = log?.view;
-  const options = { limit, perMessage, isUnasked: true, view: view && fingerprintsIn(view) };
+  const options = { ...wanted, isUnasked: true, view: view && fingerprintsIn(view) };
   return untilFresh(runtime, key, async () => {
     const index = indexOf(runtime, key);
     const snapshot = await index.atHand({ key, row }, info, signal, (its) => view && serviceOf(its, info, view));
@@ -80,8 +83,20 @@ export async function findIn(
   });
 }
 
+/** The newest message of a key that has this very id, or else a few whose ids begin with it. */
+export async function findById(
+  runtime: Runtime,
+  { key, row, log }: Searched,
+  id: string,
+  signal: AbortSignal | undefined,
+): Promise<Original[]> {
+  const info = log ? log.info : row && (await transcriptOf(runtime.storage, row, key));
+  if (!row || !info) return [];
+  return withIndex(runtime, { key, row }, info, signal, (snapshot) => originalsNamed(runtime, snapshot, id, signal));
+}
+
 /** Does `work` on a key's whole index. */
-export function withIndex<T>(
+function withIndex<T>(
   runtime: Runtime,
   keyed: Keyed,
   info: LogInfo,

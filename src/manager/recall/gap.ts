@@ -13,7 +13,7 @@ import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../core/runtime.js";
 import { chainOf, type Keyed, type Link } from "./chain.js";
-import { EMPTY, firstMessages, type IndexedLog, messageOn, type Snapshot } from "./snapshot.js";
+import { EMPTY, firstMessages, type IndexedLog, messageCount, messageOn, type Snapshot } from "./snapshot.js";
 
 /** A message that the index lacks. */
 export interface Missing {
@@ -116,6 +116,8 @@ class GapFinder {
     const before = known.logs[knownAt];
     if (before && !this.mayOnlyHaveGrown(before.info, info)) return "changed";
     let unchecked = before?.lastLine;
+    // A transcript that had no message of its own is joined at its tip.
+    const bareTip = knownAt === known.logs.length - 1 && before?.first === messageCount(known.segments) && known.tip;
     let isTaken = false;
     const walkFrom = (leaf?: string): BranchWalk =>
       new BranchWalk({
@@ -155,6 +157,10 @@ class GapFinder {
             own.set(identity, isTaken);
             if (isTaken && isNewest) this.tip ??= entry.id;
             if (isTaken && entry.type === "reset") sinceReset ??= missing.length;
+            if (isTaken && entry.id === bareTip && sinceReset === undefined) {
+              this.join = { log: knownAt, messages: before?.first ?? 0 };
+              return "joined";
+            }
             // What a reset carried over counts where it went, even if a branch there has left it behind.
             const isCopied = wasReset ? later.has(identity) : later.get(identity);
             if (isTaken && !isCopied && modelMessageOf(entry)) {
@@ -199,5 +205,9 @@ class GapFinder {
 /** The messages whose text an entry keeps from the model, because a provider refused it or a user edited it out. */
 export function withheldBy(entry: Entry): string[] {
   if (entry.type === "context_edit") return [String(entry.targetId)];
-  return editOf(entry)?.changes.flatMap((change) => (change.op === "leaveOut" && change.part !== "media" ? change.id : [])) ?? [];
+  return (
+    editOf(entry)?.changes.flatMap((change) =>
+      change.op === "leaveOut" && change.part !== "media" ? change.id : [],
+    ) ?? []
+  );
 }

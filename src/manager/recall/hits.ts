@@ -12,6 +12,8 @@ export interface HitOptions {
   limit: number;
   /** Gives only the best passage of each message. */
   perMessage?: boolean;
+  /** Epoch milliseconds. Leaves out what is older. */
+  since?: number;
   /** Leaves out what the provider refused or a user edited out. */
   isUnasked?: boolean;
   /** The fingerprints of the ids that the model sees, and of those retracted since the index was made. */
@@ -26,8 +28,13 @@ interface Hit {
 }
 
 /** The best passages of one index, read from their transcripts. */
-export async function hitsIn(runtime: Runtime, snapshot: Snapshot, query: Query, options: HitOptions): Promise<Found[]> {
-  const { limit, perMessage, isUnasked, view } = options;
+export async function hitsIn(
+  runtime: Runtime,
+  snapshot: Snapshot,
+  query: Query,
+  options: HitOptions,
+): Promise<Found[]> {
+  const { limit, perMessage, since = 0, isUnasked, view } = options;
   const { ids, sources, lengths, traits, minutes, totalLength } = outlineOf(snapshot);
   // The corpus ends with the last message that is out of view, so the hits do not depend on how far the index goes.
   let messages = ids.length;
@@ -46,12 +53,13 @@ export async function hitsIn(runtime: Runtime, snapshot: Snapshot, query: Query,
     postings: await postingsFor(runtime, snapshot.segments, query.terms, size),
     isInReach: (passage) => barred.size === 0 || !barred.has(idOf(passage)),
   };
-  const accepts = view && ((passage: number): boolean => !view.visible.has(idOf(passage)));
+  const accepts = (passage: number): boolean =>
+    (minutes[passage] ?? 0) >= Math.floor(since / 60_000) && !view?.visible.has(idOf(passage));
 
   // Repeats of one text take one place, which goes to the newest.
   const hits = new Map<string, Hit>();
   for (let asked = limit * 3, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
-    const ranked = rank(query, corpus, { limit: asked, accepts });
+    const ranked = rank(query, corpus, { limit: asked, accepts, perSource: perMessage ? 1 : 2 });
     isExhausted = ranked.length < asked;
     for (const { passage, score } of ranked) {
       const message = sources[passage] ?? 0;
@@ -70,5 +78,6 @@ export async function hitsIn(runtime: Runtime, snapshot: Snapshot, query: Query,
     originals.set(message, original);
     return { ...(await original), ...passage };
   };
-  return Promise.all([...hits.values()].slice(0, limit).map(read));
+  const found = await Promise.all([...hits.values()].slice(0, limit).map(read));
+  return since > 0 ? found.filter(({ time }) => time >= since) : found;
 }

@@ -6,7 +6,6 @@ import type { Header } from "../../transcript/entry.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { omissionOf } from "../../transcript/omission.js";
 import type { Runtime } from "../core/runtime.js";
-import type { Task } from "../core/task.js";
 
 // What can be told without the index, which is loaded only once something has left the view.
 
@@ -42,13 +41,4 @@ export function mayHavePast(runtime: Runtime, { usableLog: log }: Conversation):
   const isFork = header?.threadkeep && header.threadkeep.previousSessionId === undefined;
   const isCopy = header?.parentSession !== undefined && !isFork;
   return isCopy || archiveBehind(runtime, header) !== undefined || hasLostText(log.view);
-}
-
-/** After a compaction: indexes what has left the view, so that the next turn need not. */
-export async function indexSoon({ runtime, handle }: Task): Promise<void> {
-  const { key, log } = handle.conversation;
-  const isSmall = (log?.info?.bytes ?? 0) < LEAST_STORED_CHARS && log?.reader.header?.parentSession === undefined;
-  if (!runtime.config.recall.auto || isSmall) return;
-  const { indexOf } = await import("./key-index.js");
-  indexOf(runtime, key).updateLater();
 }

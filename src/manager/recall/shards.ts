@@ -103,7 +103,12 @@ export async function postingsFor(
  * Merges the newest segments once they are several times the size of the oldest of them. So there are few, and each
  * message is rewritten only a few times. It leaves those before `from` as they are.
  */
-export async function merged(runtime: Runtime, segments: readonly Segment[], from: number, pace: Pace): Promise<Segment[]> {
+export async function merged(
+  runtime: Runtime,
+  segments: readonly Segment[],
+  from: number,
+  pace: Pace,
+): Promise<Segment[]> {
   const sizes = segments.map(bytesOfSegment);
   const start = sizes.findIndex((size, at) => {
     const total = sumOf(sizes.slice(at), (bytes) => bytes);
