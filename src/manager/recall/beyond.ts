@@ -3,7 +3,9 @@ import type { Found } from "../../recall/found.js";
 import type { Query } from "../../recall/query.js";
 import { hasCode } from "../../shared/error.js";
 import type { Task } from "../core/task.js";
-import { findInNotes } from "./notes.js";
+import type { Chat } from "./note-walls.js";
+import { findInNotes, noteById } from "./notes.js";
+import type { Original } from "./originals.js";
 import { type OtherChat, otherChatsOf } from "./owner-chats.js";
 
 // What a conversation reaches beyond its own messages.
@@ -31,8 +33,29 @@ export async function findBeyond(
   return found;
 }
 
+/** The note, or the messages of another of the owner's conversations, that an id stands for. */
+export async function openBeyond(
+  { runtime, signal }: Task,
+  own: Chat,
+  id: string,
+  messagesIn: (chat: OtherChat) => Promise<Original[]>,
+): Promise<Array<Original & Pick<Found, "key" | "file">>> {
+  const noteIn = async (chat: Chat): Promise<Original[]> => {
+    const note = await noteById(runtime, chat, id);
+    return note ? [{ ...note, message: { role: "user", content: note.text } }] : [];
+  };
+  const ownNote = await noteIn(own);
+  for (const chat of ownNote.length > 0 ? [] : await otherChatsOf(runtime, own)) {
+    signal?.throwIfAborted();
+    const messages = (await unlessUnreadable(messagesIn(chat))).filter(({ time }) => time >= chat.since);
+    const found = [...(await noteIn(chat)), ...messages];
+    if (found.length > 0) return found.map((one) => ({ ...one, key: chat.key }));
+  }
+  return ownNote;
+}
+
 /** A transcript that cannot be used fails its own conversation, and no other. */
-export function unlessUnreadable<T>(reading: Promise<T[]>): Promise<T[]> {
+function unlessUnreadable<T>(reading: Promise<T[]>): Promise<T[]> {
   return reading.catch((error) => {
     if (hasCode(error, "TRANSCRIPT_VERSION") || hasCode(error, "UNSAFE_ID")) return [];
     throw error;

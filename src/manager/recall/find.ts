@@ -11,6 +11,7 @@ import type { Entry } from "../../transcript/entry.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
+import { bestOf, findBeyond } from "./beyond.js";
 import type { Keyed } from "./chain.js";
 import { StaleIndex } from "./extend.js";
 import { withheldBy } from "./gap.js";
@@ -43,7 +44,10 @@ export async function findAll(task: Task, query: Query, options: FindOptions): P
   const own = hasOwn
     ? await findIn(runtime, { key, row, log }, query, { limit, perMessage, signal, waits: !outOfView })
     : [];
-  return own;
+  const beyond = await findBeyond(task, conversation, query, options, (chat, most) =>
+    findIn(runtime, chat, query, { limit: most, since: chat.since, perMessage, signal, waits: !outOfView }),
+  );
+  return beyond.length > 0 ? bestOf([...own, ...beyond], limit) : own;
 }
 
 /** A conversation, which need not be loaded. */

@@ -14,7 +14,9 @@ import { queryOf } from "../../recall/query.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { headOf } from "../../shared/text.js";
 import type { Task } from "../core/task.js";
-import { findAll, findById } from "./find.js";
+import { openBeyond } from "./beyond.js";
+import { findAll, findById, type Searched } from "./find.js";
+import type { Original } from "./originals.js";
 
 export async function search(
   task: Task,
@@ -30,12 +32,15 @@ export async function search(
 }
 
 export async function recall(
-  { runtime, handle, signal }: Task,
+  task: Task,
   id: string,
   { page = 1, pageLength = 8000 }: RecallOptions,
 ): Promise<Recalled> {
+  const { runtime, handle, signal } = task;
   const { key, row, usableLog: log } = await handle.current(signal);
-  const candidates = await findById(runtime, { key, row, log }, id.trim(), signal);
+  const messagesIn = (chat: Searched): Promise<Original[]> => findById(runtime, chat, id.trim(), signal);
+  const own = await messagesIn({ key, row, log });
+  const candidates = own.length > 0 ? own : await openBeyond(task, { key, row }, id.trim(), messagesIn);
   const [found] = candidates;
   if (!found) {
     throw new ThreadkeepError(
@@ -54,11 +59,14 @@ export async function recall(
   throw new ThreadkeepError("INVALID_ARGUMENT", `That message has no page ${page}. Its last page is ${pages}.`);
 }
 
-function factsOf({ id, role, time, toolName }: Pick<Found, "id" | "role" | "time" | "toolName">): MessageFacts {
+function factsOf({ id, role, time, toolName, speaker, key, file }: Omit<Found, "start" | "end" | "score">): MessageFacts {
   return {
     id,
-    role: role as MessageFacts["role"],
+    role,
     time: time === 0 ? "" : new Date(time).toISOString(),
     ...(toolName !== undefined && { toolName }),
+    ...(speaker !== undefined && { speaker }),
+    ...(key !== undefined && { key }),
+    ...(file !== undefined && { file }),
   };
 }

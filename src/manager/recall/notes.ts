@@ -32,7 +32,7 @@ interface Shelf {
 /** Notes are indexed in memory by each process, so only the newest files are searched. */
 const MOST_SEARCHED_BYTES = 2 * 1024 * 1024;
 const CACHED_CHARACTERS = 4 * MOST_SEARCHED_BYTES;
-export const NOTE_ID = "note-";
+const NOTE_ID = "note-";
 
 const shelvesOf = memoByIdentity(
   (_: Runtime) =>
@@ -71,6 +71,7 @@ export async function findInNotes(
 }
 
 export async function noteById(runtime: Runtime, chat: Chat, id: string): Promise<Note | undefined> {
+  if (!id.startsWith(NOTE_ID)) return undefined;
   return (await shelfOf(runtime, chat))?.notes.find((note) => note.id === id);
 }
 
