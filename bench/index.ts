@@ -92,4 +92,13 @@ program
     await printScale(parts.length > 0 ? parts : PARTS, options, nodeFlags);
   });
 
+program
+  .command("recall")
+  .description("measure how much of what was said comes back, and how quickly")
+  .addArgument(new Argument("[parts...]", "what to measure (default: both)").choices(["quality", "speed"]))
+  .action((parts: string[]) => {
+    printMachine();
+    runNode("recall", ["--import", "tsx", join(root, "bench/recall/index.ts"), ...parts]);
+  });
+
 await program.parseAsync();

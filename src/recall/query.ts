@@ -2,7 +2,7 @@ import { ASKS_TIME, asks, LOOKS_BACK, namedSpeakerOf, OF_ANSWER, OF_ASKER, sente
 import { FUNCTION_WORDS, wordsBut } from "./function-words.js";
 import { BY_ASSISTANT, BY_USER, spokenBy, spokenTo } from "./passages.js";
 import { type Period, periodOf } from "./period.js";
-import { eachTerm } from "./terms.js";
+import { eachTerm, termsOf } from "./terms.js";
 
 export interface Query {
   /** The postings that ranking needs. */
@@ -11,6 +11,8 @@ export interface Query {
   weights: ReadonlyMap<string, number>;
   /** The terms that may name a speaker. */
   names: string[];
+  /** The terms of the words that are not written in lower case. */
+  proper: ReadonlySet<string>;
   /** The trait of those whose words it asks about, or 0. */
   about: number;
   asksTime: boolean;
@@ -19,6 +21,7 @@ export interface Query {
 
 const MOST_TERMS = 96;
 const MOST_NAMES = 12;
+const LOWER_CASE_WORD = /(?<![\p{L}\p{M}])\p{Ll}[\p{L}\p{M}]*/gu;
 /** The weight of what is said beside a question. */
 const BACKGROUND = 0.6;
 
@@ -43,6 +46,7 @@ export function queryOf(text: string, now: number): Query {
     terms: [...weights.keys(), ...names.map(spokenBy), ...names.map(spokenTo)],
     weights,
     names,
+    proper: new Set(termsOf(said.replace(LOWER_CASE_WORD, ""))),
     about: OF_ANSWER.test(said) ? BY_ASSISTANT : OF_ASKER.test(said) ? BY_USER : 0,
     asksTime: ASKS_TIME.test(said),
     period: periodOf(said, now),

@@ -2,7 +2,7 @@ import type { Corpus, Ranked } from "./corpus.js";
 import { favourOf } from "./favour.js";
 import { matchesOf } from "./matches.js";
 import type { Query } from "./query.js";
-import { type Speaker, speakersAmong } from "./speakers.js";
+import { type Speaker, speakersIn } from "./speakers.js";
 import { creditOf, isAnswer, opensSitting } from "./surroundings.js";
 
 export interface RankOptions {
@@ -15,8 +15,6 @@ export interface RankOptions {
 
 const LEAST_SHORTLISTED = 100;
 const OPENING = 1.2;
-/** The share of passages that makes a speaker a regular one, and the weight that is left to their name as a word. */
-const REGULAR = 0.1;
 const NAME_WEIGHT = 0.1;
 
 /**
@@ -24,8 +22,8 @@ const NAME_WEIGHT = 0.1;
  * neighbours are judged in their surroundings. Holding one word that occurs nowhere else scores 1 or more.
  */
 export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource = 1 }: RankOptions): Ranked[] {
-  const speakers = speakersAmong(query.names, corpus);
-  const matches = matchesOf(weightsOf(query, corpus, speakers), corpus);
+  const speakers = speakersIn(query, corpus);
+  const matches = matchesOf(weightsOf(query, speakers), corpus);
   const { scores, held, bonusOf } = matches;
   const favoured = favourOf(query, corpus, speakers);
   const isHit = (passage: number): boolean => corpus.isInReach(passage) && (accepts?.(passage) ?? true);
@@ -42,12 +40,13 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
     least = shortlist[most - 1]?.score ?? 0;
   }
 
+  const mayTell = (passage: number): boolean => scores[passage] !== 0 || speakers.length > 0;
   const candidates = new Set<number>();
   for (const { passage } of bestOf(shortlist, corpus, most, perSource + 1)) {
     candidates.add(passage);
     const [before, after] = [passage - 1, passage + 1];
-    if (before >= 0 && scores[before] && isHit(before)) candidates.add(before);
-    if (after < corpus.size && (scores[after] || isAnswer(corpus, after)) && isHit(after)) candidates.add(after);
+    if (before >= 0 && mayTell(before) && isHit(before)) candidates.add(before);
+    if (after < corpus.size && (mayTell(after) || isAnswer(corpus, after)) && isHit(after)) candidates.add(after);
   }
   const judged = Array.from(candidates, (passage) => {
     const score = (scores[passage] as number) + bonusOf(held[passage] as number) + creditOf(corpus, matches, passage);
@@ -57,8 +56,8 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
 }
 
 /** A regular speaker's name says whose words are sought. In a text, it is mostly someone else's greeting. */
-function weightsOf({ weights }: Query, { size }: Corpus, speakers: readonly Speaker[]): ReadonlyMap<string, number> {
-  const regulars = speakers.filter(({ passages }) => passages.length >= size * REGULAR).map(({ name }) => name);
+function weightsOf({ weights }: Query, speakers: readonly Speaker[]): ReadonlyMap<string, number> {
+  const regulars = speakers.filter(({ isRegular }) => isRegular).map(({ name }) => name);
   if (regulars.length === weights.size) return weights;
   return new Map([...weights].map(([term, weight]) => [term, regulars.includes(term) ? weight * NAME_WEIGHT : weight]));
 }

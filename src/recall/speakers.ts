@@ -1,22 +1,30 @@
 import type { Corpus } from "./corpus.js";
 import { BY_ASSISTANT, BY_USER, spokenBy, spokenTo } from "./passages.js";
+import type { Query } from "./query.js";
 
 /** Someone whom a query names, and the passages that they wrote. */
 export interface Speaker {
   name: string;
   passages: Uint32Array;
+  isRegular: boolean;
 }
 
 const LEAST_ADDRESSES = 3;
+/** The share of passages that makes a speaker a regular one. */
+const REGULAR = 0.1;
 
-export function speakersAmong(names: readonly string[], corpus: Corpus): Speaker[] {
+export function speakersIn({ names, proper }: Query, corpus: Corpus): Speaker[] {
   return names.flatMap((name) => {
     const passages = corpus.postings.get(spokenBy(name))?.passages;
-    if (passages?.length) return { name, passages };
+    if (passages?.length) {
+      const isRegular = passages.length >= corpus.size * REGULAR;
+      // "Note: …" looks like a speaker's turn too.
+      return isRegular || proper.has(name) ? { name, passages, isRegular } : [];
+    }
     const role = roleCalled(name, corpus);
     if (!role) return [];
     const all = new Uint32Array(corpus.size).map((_, passage) => passage);
-    return { name, passages: all.filter((passage) => (corpus.traits[passage] as number) & role) };
+    return { name, passages: all.filter((passage) => (corpus.traits[passage] as number) & role), isRegular: true };
   });
 }
 
