@@ -8,13 +8,16 @@ import { mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, type ModelMessage } from "../../transcript/message.js";
 import type { RecallBlock } from "../../transcript/recall-entry.js";
 import { recordEdit, type Task } from "../core/task.js";
-import { recall } from "./look-up.js";
 
 const pictureIn = (message: ModelMessage): Block | undefined =>
   blocksOf(message).find((block) => mediaOf(block)?.kind === "image");
 
 /** The picture of a hit, if it has left the view and the model's limits allow it back. */
-export function pictureOf({ id, key, message }: Found, { frame }: Task, { view, model }: Survey): RecallBlock["picture"] {
+export function pictureOf(
+  { id, key, message }: Found,
+  { frame }: Task,
+  { view, model }: Survey,
+): RecallBlock["picture"] {
   const picture = message && key === undefined ? pictureIn(message) : undefined;
   if (!picture || view.withMedia.some((item) => item.entry.id === id && pictureIn(item.message))) return undefined;
   const { maxRequestBytes, maxImages } = hygieneRulesFor(model);
@@ -27,6 +30,7 @@ export function pictureOf({ id, key, message }: Found, { frame }: Task, { view, 
 
 /** A block whose picture can no longer be read is taken out, so that no later request differs without an edit. */
 export async function readPictures(task: Task, blocks: readonly Shown[]): Promise<void> {
+  const { recall } = await import("./look-up.js");
   for (const shown of blocks) {
     const source = await recall(task, shown.block.picture?.id ?? "", {}).catch(() => task.signal?.throwIfAborted());
     const picture = source && pictureIn(source.message);
