@@ -94,8 +94,8 @@ program
 
 program
   .command("recall")
-  .description("measure how much of what was said comes back, and how quickly")
-  .addArgument(new Argument("[parts...]", "what to measure (default: both)").choices(["quality", "speed"]))
+  .description("measure how much of what was said comes back, at what cost and how quickly")
+  .addArgument(new Argument("[parts...]", "what to measure (default: all)").choices(["quality", "bill", "speed"]))
   .action((parts: string[]) => {
     printMachine();
     runNode("recall", ["--import", "tsx", join(root, "bench/recall/index.ts"), ...parts]);

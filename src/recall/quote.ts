@@ -75,6 +75,9 @@ function lineOf({ id, role, speaker, toolName, file, key, text, start, end: pass
   const name = speaker ?? toolName ?? (file && fileNameOf(file));
   const canFetchMore = end - start < text.length && role !== "note" && key === undefined;
   const label = fromLabel([role === "toolResult" ? "tool" : role, name, canFetchMore && `(id ${shortId(id)})`].filter(Boolean).join(" "));
-  const quoted = `${start > 0 ? "…" : ""}${sliceWhole(text, start, end).trim()}${end < text.length ? "…" : ""}`;
+  // The text of a shared chat's message begins with a label of its own.
+  const own = speaker === undefined ? "" : fromLabel(speaker);
+  const from = Math.max(start, text.startsWith(own) ? own.length : 0);
+  const quoted = `${start > 0 ? "…" : ""}${sliceWhole(text, from, end).trim()}${end < text.length ? "…" : ""}`;
   return `${label} ${defused(quoted, "summary")}`;
 }

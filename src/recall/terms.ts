@@ -32,6 +32,9 @@ const PUNCTUATION = /[-_./\\:@+]+/;
 /** The humps of camelCase, and the edges of numbers. */
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/u;
 const PLAIN = /^(?:[A-Za-z][a-z]*|\d+)$/;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** A line of base64, unless its parts prove it a path. */
+const ENCODED = /^(?=.*[A-Z])[A-Za-z\d+/]{40,}$/;
 const HASH = /^(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,}$/i;
 
 /** The kind of each UTF-16 unit, or 0 until it is first met. */
@@ -117,6 +120,8 @@ function termsOfRun(run: string): readonly string[] {
 /** The whole without its punctuation, so that `user_id` is `userId`. Then its parts, and each two that are neighbours. */
 function termsOfName(name: string): string[] {
   const pieces = name.split(PUNCTUATION, MOST_PARTS);
+  if (UUID.test(name)) return [pieces.join(""), name.slice(0, 7), ...pieces].map(fold);
+  if (ENCODED.test(name) && isRandom(name, name.split(HUMP))) return [termOf(pieces.join(""))];
   const terms = new Set([termOf(pieces.join(""))]);
   let previous = "";
   for (const piece of pieces) {
@@ -137,10 +142,12 @@ function termsOfName(name: string): string[] {
 }
 
 /** Random characters change case so often that their parts mean nothing. */
+const isRandom = (text: string, parts: string[]): boolean => parts.length > 4 && text.length < parts.length * 3;
+
 function partsOf(piece: string): string[] {
   if (PLAIN.test(piece) || HASH.test(piece)) return [piece];
-  const parts = piece.split(HUMP, MOST_PARTS);
-  return parts.length > 4 && piece.length < parts.length * 3 ? [piece] : parts;
+  const parts = piece.split(HUMP);
+  return isRandom(piece, parts) ? [piece] : parts;
 }
 
 /** The term of one word. */
