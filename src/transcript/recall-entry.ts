@@ -25,6 +25,8 @@ export interface RecallBlock {
   sources: RecallSource[];
   /** The id of the message that it is shown in front of. */
   before: string;
+  /** It quotes only messages of its own session, whose retraction remakes every later summary. */
+  isOfSession?: boolean;
   /** The message whose picture comes with it, and what that is thought to cost. */
   picture?: { id: string; tokens: number };
 }
@@ -42,6 +44,7 @@ const schema: z.ZodType<RecallBlock> = z.lazy(() =>
       }),
     ),
     before: z.string(),
+    isOfSession: z.boolean().optional(),
     picture: z.object({ id: z.string(), tokens: z.int().nonnegative() }).optional(),
   }),
 );

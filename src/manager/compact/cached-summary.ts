@@ -1,3 +1,5 @@
+import { sizeOfRequest } from "../../context/measure.js";
+import { RECALL_LABEL } from "../../transcript/marks.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
@@ -15,11 +17,9 @@ import { wellFormed } from "../../context/hygiene/well-formed.js";
 import { tokensOf } from "../../context/media-costs.js";
 import { isEditedByServer, withNeededTools } from "../../context/outgoing.js";
 import { statedCacheLife } from "../../context/pruning/cache-clock.js";
-import { countBlock, withoutBlock } from "../../context/recalled.js";
 import { buildView } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
-import { sumOf } from "../../shared/numbers.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
 import { textOf } from "../../transcript/message.js";
@@ -34,6 +34,7 @@ export interface CachedPrefix {
 /** Even a provider that keeps a prefix for longer is only sure to for this long. */
 const SURELY_WARM_MS = 5 * 60_000;
 const MOST_ANSWER_SLACK = 4096;
+const SKIP_RECALLED = `Messages that begin with ${RECALL_LABEL}] only quote older ones. Take nothing from them.`;
 
 /** Only a provider that has just reported a cache hit on this very prefix is counted on for another. */
 export function cachedPrefixOf(
@@ -51,9 +52,8 @@ export function cachedPrefixOf(
     return undefined;
   // A summary may stand only for what its writer has read, and the provider has put some of that aside.
   if (isEditedByServer(view) || outgoingOf({ model }, view).isCompacted) return undefined;
-  // The summariser gets no recalled block, and the cache ends where the first one stood.
-  const [block] = view.recalled;
-  if (block && (block.index < plan.keptAt || hygieneRulesFor(model).thinkingBindsPrefix)) return undefined;
+  // A summary could repeat a recalled passage, and a retraction from outside the session would not reach it there.
+  if (view.recalled.some(({ block }) => !block.isOfSession)) return undefined;
   return { plan, frame: withNeededTools(lastFrame, view, hygieneRulesFor(model)) };
 }
 
@@ -68,7 +68,7 @@ export async function summariseFromCache(
   job: SummaryJob,
 ): Promise<string | undefined> {
   const { runtime, model, signal } = task;
-  const { view, tokens, budget, calibration, sizer, counted } = plan.survey;
+  const { view, budget, calibration, sizer, counted } = plan.survey;
   // A summary may stand only for what its writer has read as fully as the model did.
   const paired = new Set(view.pairs.map(({ resultAt }) => resultAt !== undefined && view.items[resultAt]));
   const read = asRead(view);
@@ -79,7 +79,7 @@ export async function summariseFromCache(
     return isShown && (original.role !== "toolResult" || paired.has(item)) ? [] : original;
   });
   const originals = groupMessages(unseen, sizer.text, job.timeZone).flat();
-  const instructions = job.feedback ? [...job.instructions, job.feedback] : job.instructions;
+  const instructions = [...job.instructions, ...(view.recalled.length > 0 ? [SKIP_RECALLED] : []), ...(job.feedback ? [job.feedback] : [])];
   const calendar = calendarOf(
     toSummarise(view.items).map(({ stored }) => stored),
     job.timeZone,
@@ -88,12 +88,12 @@ export async function summariseFromCache(
   const added = sizer.text(content);
 
   const wanted = Math.ceil(job.maxTokens * calibration.whole);
-  const room = Math.floor(budget.window * 0.98 - tokens - added * calibration.whole);
+  const room = Math.floor(budget.window * 0.98 - sizeOfRequest(plan.survey) - added * calibration.whole);
   if (room < wanted) return undefined;
   const maxTokens = Math.min(room, wanted + MOST_ANSWER_SLACK, model.maxOutputTokens ?? Infinity);
 
   const ask: Entry = { type: "message", id: "", timestamp: "", message: { role: "user", content } };
-  const outgoing = outgoingOf({ model, frame: sizer.frame(frame) }, buildView([...view.branch.map(withoutBlock), ask]));
+  const outgoing = outgoingOf({ model, frame: sizer.frame(frame) }, buildView([...view.branch, ask]));
   const request = {
     model: model.id,
     ...wellFormed(frame),
@@ -114,7 +114,7 @@ export async function summariseFromCache(
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
       counted:
-        counted() - sumOf(view.recalled, (shown) => countBlock(shown, sizer)) + added + tokensOf(plan.survey.media),
+        counted() + added + tokensOf(plan.survey.media),
     });
     return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {

@@ -14,7 +14,7 @@ import { messageOf } from "../../shared/error.js";
 import { sumOf } from "../../shared/numbers.js";
 import type { Draft } from "../../transcript/entry.js";
 import { isImage } from "../../transcript/media.js";
-import { isSystemEvent, textOf } from "../../transcript/message.js";
+import { isFinalAnswer, isSystemEvent, textOf } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { type RecallBlock, recallBlockOf, recallDraft } from "../../transcript/recall-entry.js";
 import { type Task, takeSurvey } from "../core/task.js";
@@ -28,6 +28,8 @@ const TURN_SHARE = 1 / 5;
 /** All blocks together take at most this many turns' worth, and this share of the window. */
 const TURNS_IN_VIEW = 3;
 const TOTAL_SHARE = 1 / 4;
+/** Enough for a few passages, however many steps a turn takes. */
+const LEAST_FOR_AN_AGENT = 250;
 /** The size of a request is an estimate, so a block leaves some of the room that seems free. */
 const FREE_SHARE = 0.85;
 /** What a provider wraps around a message, with some to spare. */
@@ -43,7 +45,7 @@ export async function recallForTurn(task: Task, survey: Survey, cache: () => Cac
   const text = asked.map(({ message }) => textOf(message)).join("\n");
   const most = Math.floor(Math.min(task.runtime.config.recall.maxTokens, budget.window * TURN_SHARE));
   const free = Math.floor((budget.limit - survey.tokens) * FREE_SHARE) - WRAPPER_TOKENS;
-  const allowance = Math.min(allowanceFor(text, most), free);
+  const allowance = Math.min(allowanceFor(text, Math.min(most, Math.max(LEAST_FOR_AN_AGENT, most / stepsPerTurn(view)))), free);
   const hits = allowance > 0 ? await lookUp(task, text, view) : [];
 
   const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
@@ -59,6 +61,13 @@ export async function recallForTurn(task: Task, survey: Survey, cache: () => Cac
   if (!block && leaving.length === 0) return survey;
   await record(task, survey, leaving, block);
   return takeSurvey(task);
+}
+
+/** Each step of a turn pays for its block again, so the steps share what a turn may spend. */
+function stepsPerTurn({ items, pairs }: View): number {
+  const rounds = new Set(pairs.map(({ callAt }) => callAt)).size;
+  const turns = items.filter(({ stored }) => isFinalAnswer(stored)).length;
+  return 1 + Math.floor(rounds / Math.max(1, turns));
 }
 
 /** The users' messages that no request has carried and no look-up has covered. A system event has none. */
@@ -125,7 +134,9 @@ function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, b
       quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
     if (!quoted || (picture && !quoted.used.some(({ id }) => id === picture.id))) return undefined;
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
-    return { text: quoted.text, sources, before: before.entry.id, picture };
+    const startedAt = task.handle.conversation.row?.sessionStartedAt ?? Infinity;
+    const isOwn = quoted.used.every(({ key, file, time }) => (key ?? file) === undefined && time >= startedAt);
+    return { text: quoted.text, sources, before: before.entry.id, picture, ...(isOwn && { isOfSession: true }) };
   };
   const picture = pictureOf(best, task, survey);
   return (picture && quote(picture)) ?? quote(undefined);
