@@ -1,3 +1,4 @@
+import { isFinalAnswer } from "../transcript/message.js";
 import type { Prices } from "../config/config.js";
 import { sumOf } from "../shared/numbers.js";
 import { isBoundary } from "../transcript/entry.js";
@@ -38,6 +39,15 @@ export function worthKeeping(survey: Survey, { prices, isCold, lostFrom }: Cache
     if (saved - lost > best.gain) best = { gain: saved - lost, from };
   }
   return recalled.slice(0, best.from);
+}
+
+/** The blocks of finished turns whose place in the cache an edit or a compaction has just lost. */
+export function freeToRemove(survey: Survey): Shown[] {
+  const { items, recalled } = survey.view;
+  const cached = cachedItems(survey, Infinity);
+  const lastAnswer = items.findLastIndex(({ stored }) => isFinalAnswer(stored));
+  const uncached = new Set(items.slice(cached, Math.max(0, lastAnswer)).map(({ entry }) => entry.id));
+  return recalled.filter(({ block }) => uncached.has(block.before));
 }
 
 /** How many items the next request would have in common with the last one. */

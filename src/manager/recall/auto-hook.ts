@@ -1,5 +1,6 @@
+import { freeToRemove } from "../../context/recalled-upkeep.js";
 import { sizeOfRequest } from "../../context/measure.js";
-import { lacksPicture, removalOf } from "../../context/recalled.js";
+import { lacksPicture, removalOf, type Shown } from "../../context/recalled.js";
 import type { Survey } from "../../context/survey.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { recordEdit, type Task, takeSurvey } from "../core/task.js";
@@ -15,19 +16,25 @@ export function isRecallDue({ runtime, turn }: Task, conversation: Conversation)
   return reachesBeyond || conversation.view.recalled.length > 0 || mayHavePast(runtime, conversation);
 }
 
-/** Takes out as many blocks as the request needs to fit, oldest first, and reads the pictures of the rest. */
+/** Takes out the blocks that can go for nothing, and as many as the request needs to fit. Reads the pictures of the rest. */
 export async function fitRecalled(task: Task, given: Survey): Promise<Survey> {
   let survey = given;
-  while (survey.view.recalled.length > 0 && sizeOfRequest(survey) > survey.budget.limit) {
-    const { recalled } = survey.view;
-    // Once the oldest goes, the cache is lost for the others too.
-    await recordEdit(task, removalOf(recalled.length > 1 ? recalled.slice(0, -1) : recalled));
+  for (let leaving = toRemove(survey); leaving.length > 0; leaving = toRemove(survey)) {
+    await recordEdit(task, removalOf(leaving));
     survey = await takeSurvey(task);
   }
   if (!survey.view.recalled.some(lacksPicture)) return survey;
   const { readPictures } = await import("./auto-picture.js");
   await readPictures(task, survey.view.recalled.filter(lacksPicture));
   return takeSurvey(task);
+}
+
+function toRemove(survey: Survey): readonly Shown[] {
+  const { recalled } = survey.view;
+  if (recalled.length === 0) return recalled;
+  if (sizeOfRequest(survey) <= survey.budget.limit) return freeToRemove(survey);
+  // Once the oldest goes, the cache is lost for the others too.
+  return recalled.length > 1 ? recalled.slice(0, -1) : recalled;
 }
 
 /** For a request that was refused. Gives whether there were any. */

@@ -48,6 +48,7 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   if (room.survey.view.withMedia.length > 0) await keepWithinLimits(task, room);
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
+  if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);
   if (isRecallDue(task, task.handle.conversation)) {
     const { recallForTurn } = await import("../recall/auto.js");
     const { survey } = room;
