@@ -18,6 +18,8 @@ const SATURATION = 0.4;
 const LENGTH_PENALTY = 0.5;
 /** As if there were this many more passages, since a handful says little about which words are common. */
 const UNSEEN = 20;
+/** A word that occurs nowhere may be only the way of asking, or may show that the subject is new. */
+const MISSING_SHARE = 0.15;
 /** A query with more weight than this is scaled down, or a long message would match anything well. */
 const USUAL_WEIGHT = 8;
 
@@ -29,7 +31,7 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
   const terms = [...weights]
     .flatMap(([term, weight]) => {
       const postings = corpus.postings.get(term);
-      return postings ? { postings, weight: weight * scale * rarity(postings.passages.length) } : [];
+      return postings?.passages.length ? { postings, weight: weight * scale * rarity(postings.passages.length) } : [];
     })
     .sort((a, b) => b.weight - a.weight);
   const scores = new Float32Array(size);
@@ -55,6 +57,7 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
     for (let left = bits; left !== 0; left &= left - 1) sum += terms[31 - Math.clz32(left & -left)]?.weight ?? 0;
     return sum;
   };
-  const all = weightOf(-1);
+  const missing = sumOf([...weights], ([term, weight]) => (corpus.postings.get(term)?.passages.length ? 0 : weight));
+  const all = weightOf(-1) + missing * scale * rarity(1) * MISSING_SHARE;
   return { scores, held, weightOf, bonusOf: (bits) => (bits === 0 ? 0 : all * (weightOf(bits) / all) ** 4) };
 }

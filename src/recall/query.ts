@@ -49,6 +49,6 @@ export function queryOf(text: string, now: number): Query {
     proper: new Set(termsOf(said.replace(LOWER_CASE_WORD, ""))),
     about: OF_ANSWER.test(said) ? BY_ASSISTANT : OF_ASKER.test(said) ? BY_USER : 0,
     asksTime: ASKS_TIME.test(said),
-    period: periodOf(said, now),
+    period: periodOf(wanted.join(" ") || said, now),
   };
 }

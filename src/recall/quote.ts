@@ -18,6 +18,8 @@ const CLOSING = `${RECALL_LABEL}: end]`;
 /** A hit is weak below this score, which is about that of one common word, or below this share of the best. */
 const LEAST_SCORE = 0.3;
 const LEAST_SHARE = 0.1;
+/** If even the best is below this, the subject is new. */
+const LEAST_BEST = 0.7;
 /** Only a passage of encoded data is longer. */
 const LONGEST_QUOTE = 1000;
 /** After so many hits that do not fit, the block is as good as full. */
@@ -32,7 +34,9 @@ interface Quote {
 /** The best hits that fit, as the model reads them: by day, in the order in which they were said. */
 export function quotePassages(found: readonly Found[], { allowance, count, timeZone }: QuoteOptions): { text: string; used: Found[] } | undefined {
   const hits = found.toSorted((a, b) => b.score - a.score);
-  const least = Math.max(LEAST_SCORE, (hits[0]?.score ?? 0) * LEAST_SHARE);
+  const best = hits[0]?.score ?? 0;
+  if (best < LEAST_BEST) return undefined;
+  const least = Math.max(LEAST_SCORE, best * LEAST_SHARE);
   const quotes: Quote[] = [];
   const seen = new Set<string>();
   let left = allowance - count(blockOf([]));

@@ -122,7 +122,7 @@ describe("what is recalled for a message", () => {
     await expectTokens(800, 1000, "¿Cuál es el código?", "密码是多少", "รหัสอะไร");
     await expectTokens(200, 400, "Rename LOCK_ID everywhere.", "The locker code broke at the gym. Have you seen that happen?");
     await expectTokens(30, 100, "The locker code broke.");
-    await expectTokens(0, 0, "Thanks!", "Hi, how are you today?", "谢谢", "👍", "What is the capital of Peru?");
+    await expectTokens(0, 0, "Thanks!", "Hi, how are you today?", "谢谢", "👍", "What is the capital of Peru?", "What is the dialling code of Peru?");
   });
 
   test("of a long answer, only the passage, with an id for the rest", async () => {
