@@ -58,7 +58,12 @@ export async function runScenario({ dir, contextWindow }: Setting): Promise<void
   const llm = strictProvider({ contextWindow, reply: answer });
   const clock = testClock();
   const start = (): SessionManager => {
-    const manager = createSessionManager({ dir, model: { id: "demo/on-call", contextWindow }, llm: "offline", now: clock.now });
+    const manager = createSessionManager({
+      dir,
+      model: { id: "demo/on-call", contextWindow },
+      llm: "offline",
+      now: clock.now,
+    });
     showWork(manager);
     return manager;
   };

@@ -36,7 +36,10 @@ export class SmallCorpus<S extends Source> {
       if (!list) continue;
       postings.set(term, {
         passages: Uint32Array.from(list.filter((_, at) => at % 2 === 0)),
-        counts: Uint8Array.from(list.filter((_, at) => at % 2 === 1), (count) => Math.min(255, count)),
+        counts: Uint8Array.from(
+          list.filter((_, at) => at % 2 === 1),
+          (count) => Math.min(255, count),
+        ),
       });
     }
     return { ...this.columns, postings, isInReach: () => true };

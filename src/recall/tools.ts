@@ -144,7 +144,9 @@ export const READY_TOOLS: readonly ReadyTool[] = [
     z.object({ focus: z.string().optional().describe("What the summary must keep") }),
     async (session, { focus }, signal) => {
       const { compacted } = await session.compact({ instructions: focus, keepRecent: true, signal });
-      return { text: compacted ? "The older messages are now a summary." : "Nothing was summarised. Carry on as you are." };
+      return {
+        text: compacted ? "The older messages are now a summary." : "Nothing was summarised. Carry on as you are.",
+      };
     },
   ),
 ];
@@ -163,5 +165,11 @@ export async function runRecallTool(
   const outcome = await READY_TOOLS.find(({ name }) => name === call.name)?.run(session, call.arguments, signal);
   if (!outcome) return undefined;
   const { text, images, isError } = outcome;
-  return { role: "toolResult", toolCallId: call.id, toolName: call.name, content: [{ type: "text", text }, ...images], isError };
+  return {
+    role: "toolResult",
+    toolCallId: call.id,
+    toolName: call.name,
+    content: [{ type: "text", text }, ...images],
+    isError,
+  };
 }

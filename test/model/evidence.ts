@@ -33,11 +33,11 @@ async function viewOf(sessions: SessionManager, target: Target, pageSize: number
   return { key, row, pins, provisional, messages, shown, paged, found, history: await session.history() };
 }
 
-/** A summary quotes messages, and an unpin its pin, which is not storing them again. */
+/** A summary or a recalled block quotes messages, and an unpin its pin, which is not storing them again. */
 const isQuotation = (entry: Entry): boolean =>
   entry.type === "compaction" ||
   entry.type === "branch_summary" ||
-  (entry.type === "custom" && /unpin/.test(entry.customType));
+  (entry.type === "custom" && /unpin|recall/.test(entry.customType));
 
 async function transcriptsIn(storage: Storage): Promise<Transcript[]> {
   const transcripts: Transcript[] = [];

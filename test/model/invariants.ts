@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { textIn } from "../support/harness.js";
 import { gather, type Invariants, isInInbox, type Transcript, type View } from "./evidence.js";
-import { isBefore, type Ledger, mentionsIn, originalsIn, type Sighting, type Written } from "./ledger.js";
+import { isBefore, type Ledger, mentionsIn, originalsIn, type Sighting, unrecalled, type Written } from "./ledger.js";
 import { SHOWING } from "./showing.js";
 import type { World } from "./world.js";
 
@@ -114,7 +114,7 @@ const INVARIANTS: Invariants = {
       // Only the first message can be a summary, which quotes out of order.
       ...views.map(({ key, messages }) => ({
         name: key,
-        labels: originalsIn(textIn({ messages: messages.slice(1) })),
+        labels: originalsIn(unrecalled(textIn({ messages: messages.slice(1) }))),
       })),
     ];
     for (const [index, { name, labels }] of sequences.entries()) {
@@ -135,7 +135,7 @@ const INVARIANTS: Invariants = {
   *"the context loses nothing"({ ledger, views }) {
     for (const { key, row, messages, shown, found, pins, provisional } of views) {
       const listed = originalsIn(JSON.stringify(shown));
-      const text = textIn({ messages });
+      const text = unrecalled(textIn({ messages }));
       const mentioned = mentionsIn(text);
       for (const written of ledger.written.values()) {
         if (written.key !== key) continue;

@@ -61,6 +61,9 @@ export const mentionsIn = (text: string): string[] => [...new Set(text.match(/(?
 /** The labels of the messages that a text holds in their own words, in order and with any repeats. */
 export const originalsIn = (text: string): string[] => text.match(/(?<=<)m\d+(?=> the)/g) ?? [];
 
+/** A text without the blocks of automatic recall, which quote messages again and out of order. */
+export const unrecalled = (text: string): string => text.replace(/\[Recalled\] .*?\[Recalled: end\]/gs, "");
+
 /** Of two calls that overlap, either may take effect first, so this is the only order that can be demanded. */
 export const isBefore = (first: Span, second: Span): boolean => first.ended < second.began;
 

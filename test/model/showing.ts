@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { textIn } from "../support/harness.js";
 import { type Invariants, isInInbox } from "./evidence.js";
-import { COMMON_WORD, isBefore, type Ledger, type Move, mentionsIn, originalsIn, type Sighting } from "./ledger.js";
+import {
+  COMMON_WORD,
+  isBefore,
+  type Ledger,
+  type Move,
+  mentionsIn,
+  originalsIn,
+  type Sighting,
+  unrecalled,
+} from "./ledger.js";
 
 /** A message that is delivered again after a branch or a reset is a new one. */
 function mayHaveReturned(ledger: Ledger, retraction: Move): boolean {
@@ -26,7 +35,8 @@ export const SHOWING: Invariants = {
     const since = ledger.time + 1;
     const sightings = [
       ...ledger.sightings,
-      ...views.flatMap(({ key, messages, shown }) => [
+      ...views.flatMap(({ key, messages, shown, found }) => [
+        { where: "a search", key, since, text: found.map((label) => `<${label}>`).join() },
         { where: "a context", key, since, text: textIn({ messages }) },
         { where: "the messages", key, since, text: JSON.stringify(shown) },
       ]),
@@ -43,7 +53,7 @@ export const SHOWING: Invariants = {
       for (const { id, versions } of shown)
         if (!versions.includes(id)) yield `A message of ${key} is no version of itself`;
       const listed = originalsIn(JSON.stringify(shown));
-      const mentioned = mentionsIn(textIn({ messages }));
+      const mentioned = mentionsIn(unrecalled(textIn({ messages })));
       for (const written of ledger.named(listed))
         if (!provisional && !mentioned.includes(written.label) && !isInInbox(row, written))
           yield `${written.label} is shown in ${key}, but not in its context`;
@@ -59,7 +69,9 @@ export const SHOWING: Invariants = {
         if (
           speaker &&
           (deliveries?.length ?? 1) === 1 &&
-          ![`[From ${speaker}]`, `(from ${speaker})`].some((name) => text.includes(`${name} ${COMMON_WORD} <${label}>`))
+          !new RegExp(
+            `(\\[From (user )?${speaker}( \\(id \\w+\\))?\\]|\\(from ${speaker}\\)) ${COMMON_WORD} <${label}>`,
+          ).test(text)
         )
           yield `${label} reached ${where} without ${speaker}'s name`;
   },

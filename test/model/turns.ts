@@ -2,7 +2,7 @@ import type { Session, TurnOptions, TurnResult } from "threadkeep";
 import { textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { textIn } from "../support/harness.js";
 import { type Call, pick } from "./call.js";
-import { mentionsIn, originalsIn, type Written } from "./ledger.js";
+import { mentionsIn, originalsIn, unrecalled, type Written } from "./ledger.js";
 import { ticks } from "./world.js";
 
 const MODEL_DOWN = new Error("The model is down.");
@@ -17,7 +17,7 @@ export async function step(call: Call, session: Session, callId?: string): Promi
   const answer = ledger.write("message", key, size);
   let read: string[] = [];
   const model = world.provider("a request", key, async (request) => {
-    read = mentionsIn(textIn(request));
+    read = mentionsIn(unrecalled(textIn(request)));
     await ticks(choice % 20);
     return callId ? toolCallAnswer(answer.text, toolCall("read", {}, callId)) : textAnswer(answer.text);
   });

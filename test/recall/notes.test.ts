@@ -65,17 +65,20 @@ test("a wall hides earlier notes from search but not from the host, and a deleti
   expect(await found("walnuts")).toEqual([]);
 });
 
-test.each(["daily", "idle"] as const)("the notes of a session that expired (%s) count as that session's", async (mode) => {
-  const reset = { mode, ...(mode === "idle" && { idleMinutes: 60 }) };
-  const { session, sessions, storage, clock, say, found } = withNotes({ config: { session: { reset } } });
-  await say("Hello.");
-  clock.advance(DAY);
-  await say("Hello again.");
-  await sessions.settle();
-  for (const { name } of await storage.listLogs()) if (name.includes(".reset.")) await storage.deleteLog(name);
-  expect(await session.notes()).toHaveLength(1);
-  expect(await found("walnuts")).toEqual(mode === "daily" ? [ALLERGY] : []);
-});
+test.each(["daily", "idle"] as const)(
+  "the notes of a session that expired (%s) count as that session's",
+  async (mode) => {
+    const reset = { mode, ...(mode === "idle" && { idleMinutes: 60 }) };
+    const { session, sessions, storage, clock, say, found } = withNotes({ config: { session: { reset } } });
+    await say("Hello.");
+    clock.advance(DAY);
+    await say("Hello again.");
+    await sessions.settle();
+    for (const { name } of await storage.listLogs()) if (name.includes(".reset.")) await storage.deleteLog(name);
+    expect(await session.notes()).toHaveLength(1);
+    expect(await found("walnuts")).toEqual(mode === "daily" ? [ALLERGY] : []);
+  },
+);
 
 test("notes that no record names are the chat's own until a wall, and their file's day dates them", async () => {
   const { sessions, session, workspace, note, found, clock } = withNotes();

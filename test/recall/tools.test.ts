@@ -143,7 +143,11 @@ test.each(Object.keys(HOSTS))("%s: a recalled message comes with its image and i
 
 test("images are spread over pages, and those that a provider would refuse are left out", async () => {
   const { session } = harness({ window: 8000 });
-  const images = [png(10, 10), png(9000, 10), png(20, 20)].map((data) => ({ type: "image", data, mimeType: "image/png" }));
+  const images = [png(10, 10), png(9000, 10), png(20, 20)].map((data) => ({
+    type: "image",
+    data,
+    mimeType: "image/png",
+  }));
   const [id] = await session.append({ role: "user", content: [...images, { ...images[0], mimeType: "image/tiff" }] });
   const page = (page: number) => runRecallTool(session, toolCall("recall_message", { id, page }));
   expect((await page(1))?.content).toEqual([

@@ -162,7 +162,6 @@ export class MemoryJob {
     if (fault) throw new ThreadkeepError("COMPACTION_FAILED", `The text of the memory notes ${fault}.`);
     // Hosts put the notes into later prompts.
     const safe = defused(redactCredentials(text), "summary");
-    if (await saveNotes(this.task, workspace, this.sourced(safe), this.from))
-      this.hasWritten = true;
+    if (await saveNotes(this.task, workspace, this.sourced(safe), this.from)) this.hasWritten = true;
   }
 }

@@ -59,7 +59,15 @@ export async function recall(
   throw new ThreadkeepError("INVALID_ARGUMENT", `That message has no page ${page}. Its last page is ${pages}.`);
 }
 
-function factsOf({ id, role, time, toolName, speaker, key, file }: Omit<Found, "start" | "end" | "score">): MessageFacts {
+function factsOf({
+  id,
+  role,
+  time,
+  toolName,
+  speaker,
+  key,
+  file,
+}: Omit<Found, "start" | "end" | "score">): MessageFacts {
   return {
     id,
     role,

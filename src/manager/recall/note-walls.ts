@@ -38,7 +38,11 @@ export async function withinWalls<Note extends NoteOrigin>(
   const times = row ? resetTimesOf(row) : { since: Infinity };
   const isAfter = (day: string | undefined, time: number): boolean =>
     time === -Infinity ||
-    (time < Infinity && (day ?? "") > wallClock(time + FLUSH_DELAY_MS, timeZone).toISOString().slice(0, 10));
+    (time < Infinity &&
+      (day ?? "") >
+        wallClock(time + FLUSH_DELAY_MS, timeZone)
+          .toISOString()
+          .slice(0, 10));
   let wall = Math.max(deletedAt, lastWall(times, crossed));
   if (notes.some(({ at, day }) => at === undefined && isAfter(day, wall) && !isAfter(day, times.since)))
     wall = Math.max(wall, await lastEndUntil(runtime, key, times.since, crossed));

@@ -21,7 +21,14 @@ export const flushIn = (record: string): Flush | undefined => flushSchema.safePa
 export const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
 
 /** An editor may change the ends of lines, which is no edit of the words. */
-const fingerprintOf = (line: Buffer | string): string => hashOf(line.toString().replace(/^\uFEFF/, "").trimEnd(), 12);
+const fingerprintOf = (line: Buffer | string): string =>
+  hashOf(
+    line
+      .toString()
+      .replace(/^\uFEFF/, "")
+      .trimEnd(),
+    12,
+  );
 
 export async function recordFlush(workspace: string, key: string, { text, ...flush }: SourcedText): Promise<void> {
   const lines = text.trimEnd().split("\n").map(fingerprintOf);
@@ -72,7 +79,11 @@ export async function* sourcedNotes(workspace: string, key: string): AsyncGenera
 export function byFlush(text: string, flushes: readonly Flush[]): { written: string[]; rest: string } {
   const lines = text.split(/\r\n?|\n/);
   const prints: Array<string | undefined> = lines.map(fingerprintOf);
-  const written = flushes.map((flush) => take(prints, flush.lines).map((at) => lines[at]).join("\n"));
+  const written = flushes.map((flush) =>
+    take(prints, flush.lines)
+      .map((at) => lines[at])
+      .join("\n"),
+  );
   return { written, rest: lines.filter((_, at) => prints[at] !== undefined).join("\n") };
 }
 
