@@ -125,8 +125,9 @@ test("what a host's flush writes to the file itself goes with a retraction", asy
 test("notes are read again only when they have changed", async () => {
   const { note, found } = withNotes();
   const path = await note(ALLERGY);
+  await note(ALLERGY);
+  expect(await found("walnuts")).toEqual([ALLERGY]);
   const reads = () => vi.mocked(readFile).mock.calls.filter(([file]) => file === path).length;
-  await found("walnuts");
   const before = reads();
   expect(before).toBeGreaterThan(0);
   await found("walnuts");

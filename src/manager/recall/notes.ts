@@ -93,7 +93,9 @@ async function shelfOf(runtime: Runtime, chat: Chat): Promise<Shelf | undefined>
   const shared = sharedFilesOf(runtime, key, (await readRecords(workspace, key)).flushes);
   const version = await versionWith(shared);
   const notes = await load(runtime, workspace, chat, runtime.config.recall.acrossResets, MOST_SEARCHED_BYTES);
-  const shelf = { version, shared, notes, corpus: new SmallCorpus(notes) };
+  const newest = new Map(notes.map((note) => [note.text, note]));
+  const corpus = new SmallCorpus(notes.filter((note) => newest.get(note.text) === note));
+  const shelf = { version, shared, notes, corpus };
   shelves.set(key, shelf);
   return shelf;
 }
