@@ -3,6 +3,7 @@ import { Waiter } from "../../conversation/waiter.js";
 import type { Address } from "../../routing/target.js";
 import { abortable } from "../../shared/abort.js";
 import { hasCode } from "../../shared/error.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { parseSessionKey, runKeyOf } from "../../store/parse-key.js";
 import type { InboxItem } from "../../store/pending.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
@@ -76,6 +77,7 @@ async function endNow(
     if (!row) {
       const left = kept ? [] : await leftoversOf(runtime, key);
       await archive(runtime, left, lock);
+      if (!kept) await dropIndex(storage, key, runtime.config.session.writeLock);
       return left.length > 0 ? "done" : "absent";
     }
     if (kept) {

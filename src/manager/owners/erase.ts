@@ -7,7 +7,7 @@ import { holding } from "../../storage/holding.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { originOfLog } from "../../storage/traces.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
-import { erasedImportName } from "../../transcript/log-name.js";
+import { erasedImportName, indexLogName } from "../../transcript/log-name.js";
 import { notesLockOf } from "../compact/memory-notes.js";
 import { markEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
@@ -56,7 +56,8 @@ export async function erase(
     if (row || names.length > 0) keys.push(key);
     for (const name of names.reverse()) {
       signal?.throwIfAborted();
-      if (!dryRun) await eraseLog(storage, name, lock);
+      // The manifest leads to segments that are being written meanwhile.
+      if (!dryRun && name !== indexLogName(key)) await eraseLog(storage, name, lock);
       logs.add(name);
     }
     if (!dryRun) await dropIndex(storage, key, runtime.config.session.writeLock);
