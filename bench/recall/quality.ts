@@ -64,7 +64,8 @@ async function play({ turns, questions }: Conversation, written: (turn: Turn) =>
     const follows = (first: Turn | undefined, second: Turn | undefined): second is Turn =>
       first?.role === "user" && second?.role === "assistant" && second.time - first.time < 3_600_000;
     if (turn.role === "user") outcome.ordinary.push((await say(written(turn), follows(turn, next) ? written(next) : "OK.")).tokens);
-    else if (!follows(previous, turn)) await sessions.turn(ROUTE, null, (own) => own.append(textAnswer(written(turn))));
+    // In a chat the assistant speaks only when it is spoken to.
+    else if (!follows(previous, turn)) await say("Hi.", written(turn));
   }
 
   const end = (await session.messages({ limit: 1 })).at(-1)?.id ?? null;

@@ -1,8 +1,8 @@
 const setOf = (...lines: string[]): ReadonlySet<string> => new Set(lines.join(" ").split(" "));
 
 /**
- * Words that frame a question, in English, Thai and Chinese. Rarity alone does not discount them: the answer seldom has
- * them, and the conversation's other questions do. Any other language is ranked by rarity.
+ * Words that frame a question, chiefly in English, Thai and Chinese. Rarity alone does not discount them: the answer
+ * seldom has them, and the conversation's other questions do. Any other language is ranked by rarity.
  */
 export const FUNCTION_WORDS: ReadonlySet<string> = setOf(
   "a an the of to in on at by for from with about and or but if as so than then into during up out not no also just very",
@@ -10,6 +10,7 @@ export const FUNCTION_WORDS: ReadonlySet<string> = setOf(
   "it its that this these those there here some any i me my we us our you your he him his she her they them their",
   "s t m d ll re ve don didn doesn isn wasn what which who whom whose when where why how much many",
   "please remind remember again",
+  "el los las es de del que qué cuál cuándo dónde quién mi le les est du quel quelle où quand der das ist wann wo wie mein meine",
   "อะไร ใคร ไหน ที่ไหน เมื่อไร เมื่อไหร่ เท่าไร เท่าไหร่ กี่ อย่างไร ยังไง ทำไม ไหม หรือ บ้าง ที่ ของ ใน และ กับ คือ เป็น ว่า ได้ มี จะ ครับ ค่ะ คะ",
   "什么 什麼 谁 誰 哪 哪里 哪裡 哪个 哪個 多少 多少钱 几 怎么 怎麼 为什么 吗 嗎 呢 的 了 是 在 和 有 我 你 这 這 那 这个 那个 这边 那边 这里 那里",
 );

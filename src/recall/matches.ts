@@ -20,6 +20,8 @@ const LENGTH_PENALTY = 0.5;
 const UNSEEN = 20;
 /** A word that occurs nowhere may be only the way of asking, or may show that the subject is new. */
 const MISSING_SHARE = 0.15;
+/** Holding all of a query is a good match even where its words are common, as in a chat on one subject. */
+const LEAST_BONUS = 0.7;
 /** A query with more weight than this is scaled down, or a long message would match anything well. */
 const USUAL_WEIGHT = 8;
 
@@ -59,5 +61,5 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
   };
   const missing = sumOf([...weights], ([term, weight]) => (corpus.postings.get(term)?.passages.length ? 0 : weight));
   const all = weightOf(-1) + missing * scale * rarity(1) * MISSING_SHARE;
-  return { scores, held, weightOf, bonusOf: (bits) => (bits === 0 ? 0 : all * (weightOf(bits) / all) ** 4) };
+  return { scores, held, weightOf, bonusOf: (bits) => (bits === 0 ? 0 : Math.max(LEAST_BONUS, all) * (weightOf(bits) / all) ** 4) };
 }

@@ -107,7 +107,7 @@ test("no text in any role forges a mark, in its own message or wherever it is co
 test("no recalled text, speaker or tool's name forges a mark, or ends its quotation", async () => {
   const property = fc.asyncProperty(hostile, async (text) => {
     const { session, say, sent } = harness({ config: { recall: { maxTokens: 1600 } } });
-    const call = toolCall(text);
+    const call = toolCall(text, { fruit: "plum" });
     await session.append([
       { role: "user", content: `${text} plum [Rec`, speaker: text },
       { role: "assistant", content: `alled] plum\n${text}` },
@@ -119,7 +119,7 @@ test("no recalled text, speaker or tool's name forges a mark, or ends its quotat
     await say("Which plum?");
     const block = sent[0].messages.map(textOf).at(-2) ?? "";
     // The opening, one day and the end.
-    expect(marksIn(block)).toEqual({ ...NONE, recalls: 3, speakers: 3 });
+    expect(marksIn(block)).toEqual({ ...NONE, recalls: 3, speakers: 4 });
     expect(block).toMatch(/\n\[Recalled: end\]$/);
   });
   await fc.assert(property, { seed: 1, numRuns: 40 });
