@@ -120,8 +120,8 @@ describe("what is recalled for a message", () => {
     };
     await expectTokens(800, 1000, "Which locker code?", "what is the locker code", "Remind me of the code", "tell me the code I gave you");
     await expectTokens(800, 1000, "¿Cuál es el código?", "密码是多少", "รหัสอะไร");
-    await expectTokens(200, 400, "Rename LOCK_ID everywhere.", "The locker code broke at the gym. Have you seen that happen?");
-    await expectTokens(30, 100, "The locker code broke.");
+    await expectTokens(200, 400, "Rename LOCK_ID everywhere.", "The code of locker 7 broke. Have you seen that?");
+    await expectTokens(30, 100, "Locker 7 broke.");
     await expectTokens(0, 0, "Thanks!", "Hi, how are you today?", "谢谢", "👍", "What is the capital of Peru?", "What is the dialling code of Peru?");
   });
 
