@@ -63,7 +63,8 @@ async function play({ turns, questions }: Conversation, written: (turn: Turn) =>
     const [previous, next] = [turns[index - 1], turns[index + 1]];
     const follows = (first: Turn | undefined, second: Turn | undefined): second is Turn =>
       first?.role === "user" && second?.role === "assistant" && second.time - first.time < 3_600_000;
-    if (turn.role === "user") outcome.ordinary.push((await say(written(turn), follows(turn, next) ? written(next) : "OK.")).tokens);
+    if (turn.role === "user")
+      outcome.ordinary.push((await say(written(turn), follows(turn, next) ? written(next) : "OK.")).tokens);
     // In a chat the assistant speaks only when it is spoken to.
     else if (!follows(previous, turn)) await say("Hi.", written(turn));
   }

@@ -11,7 +11,8 @@ const LEAST_WORDS_OF_A_REMARK = 2;
 /** After a remark, a question about the listener or about what was just said keeps the talk going. */
 const IN_PASSING = /\b(?:(?<!(?:can|could|would) )you|your|it|that|this|they|them|any\w*)\b/i;
 /** `parseToken`, `user_id`, `INV-2041`, `src/app.ts`, `#4711`, or anything in backticks. */
-const IDENTIFIER = /[a-z]{2}[A-Z][a-z]|[A-Za-z\d]_[A-Za-z\d]|[A-Za-z]-?\d{2}|\w\/[\w-]+[./]\w|\w\w\.[a-z]{1,4}\b|#\d|`\w/;
+const IDENTIFIER =
+  /[a-z]{2}[A-Z][a-z]|[A-Za-z\d]_[A-Za-z\d]|[A-Za-z]-?\d{2}|\w\/[\w-]+[./]\w|\w\w\.[a-z]{1,4}\b|#\d|`\w/;
 
 /** How many words of a sentence are about something. */
 function substanceOf(sentence: string): number {

@@ -46,7 +46,10 @@ export const TELLS_TIME =
 export const namedSpeakerOf = (text: string): string | undefined => SPEAKER.exec(text)?.[1];
 
 export const asks = (sentence: string): boolean =>
-  QUESTION_MARK.test(sentence) || QUESTION_START.test(sentence) || QUESTION_WORD.test(sentence) || REQUEST.test(sentence);
+  QUESTION_MARK.test(sentence) ||
+  QUESTION_START.test(sentence) ||
+  QUESTION_WORD.test(sentence) ||
+  REQUEST.test(sentence);
 
 /** The sentences after a speaker's name. Around a long paste, what is wanted is said at the start or at the end. */
 export function sentencesOf(text: string): string[] {

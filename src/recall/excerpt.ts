@@ -9,7 +9,12 @@ interface Range {
 }
 
 /** The stretch of `text`, about `length` long, around the place in the passage that holds most of the query. */
-export function excerptOf(text: string, query: Query, passage: Range, length: number): { excerpt: string; offset: number } {
+export function excerptOf(
+  text: string,
+  query: Query,
+  passage: Range,
+  length: number,
+): { excerpt: string; offset: number } {
   const offset = bestPlace(text, query, passage, Math.ceil(length * 0.7));
   const start = Math.max(0, Math.min(offset - Math.floor(length * 0.15), text.length - length));
   const end = start + length;

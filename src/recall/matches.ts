@@ -61,5 +61,10 @@ export function matchesOf(weights: ReadonlyMap<string, number>, corpus: Corpus):
   };
   const missing = sumOf([...weights], ([term, weight]) => (corpus.postings.get(term)?.passages.length ? 0 : weight));
   const all = weightOf(-1) + missing * scale * rarity(1) * MISSING_SHARE;
-  return { scores, held, weightOf, bonusOf: (bits) => (bits === 0 ? 0 : Math.max(LEAST_BONUS, all) * (weightOf(bits) / all) ** 4) };
+  return {
+    scores,
+    held,
+    weightOf,
+    bonusOf: (bits) => (bits === 0 ? 0 : Math.max(LEAST_BONUS, all) * (weightOf(bits) / all) ** 4),
+  };
 }

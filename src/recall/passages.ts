@@ -66,5 +66,7 @@ function endOfPassage(text: string, start: number): number {
   }
   // Encoded data stays in one passage however long it is, and so costs a few terms.
   ENCODED.lastIndex = start + SHORTEST;
-  return ENCODED.test(text) && ENCODED.lastIndex > start + LONGEST ? ENCODED.lastIndex : headOf(text, start + LONGEST).length;
+  return ENCODED.test(text) && ENCODED.lastIndex > start + LONGEST
+    ? ENCODED.lastIndex
+    : headOf(text, start + LONGEST).length;
 }

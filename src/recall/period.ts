@@ -11,13 +11,19 @@ const COUNTS = "a one two three four five six seven eight nine ten".split(" ");
 const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
 const MONTH = MONTHS.map((name) => `${name}|${name.slice(0, 3)}`).join("|");
 const ORDINAL = "(\\d\\d?)(?:st|nd|rd|th)?\\b";
-const WRITTEN = new RegExp(`\\b(?:(in|during|last) |${ORDINAL} (?:of )?)?(${MONTH})\\b(?: ${ORDINAL})?(?:,? ?(\\d{4}))?`, "g");
+const WRITTEN = new RegExp(
+  `\\b(?:(in|during|last) |${ORDINAL} (?:of )?)?(${MONTH})\\b(?: ${ORDINAL})?(?:,? ?(\\d{4}))?`,
+  "g",
+);
 const NUMERIC = /\b(\d{4})[-/年](\d\d?)(?:[-/月](\d\d?)|月|\b)/;
 const AGO = new RegExp(`\\b(\\d{1,3}|${COUNTS.join("|")}) (day|week|month|year)s? ago`);
 const LAST = new RegExp(`\\b(?:last|past) (week|month|${WEEKDAYS.join("|")})`);
 
 /** Nobody's time zone is known here, so each end is widened by half a day. */
-const between = (from: number, to: number): Period => ({ from: (from - DAY / 2) / 60_000, to: (to + DAY / 2) / 60_000 });
+const between = (from: number, to: number): Period => ({
+  from: (from - DAY / 2) / 60_000,
+  to: (to + DAY / 2) / 60_000,
+});
 
 /** The time that a question names, if it names one. */
 export function periodOf(question: string, now: number): Period | undefined {
@@ -29,7 +35,11 @@ export function periodOf(question: string, now: number): Period | undefined {
     if (!preposition && !day && !year) continue;
     const month = MONTHS.findIndex((whole) => whole.startsWith(name));
     const thisYear = new Date(now).getUTCFullYear();
-    return dated(year ? Number(year) : thisYear - Number(Date.UTC(thisYear, month, Number(day ?? 1)) > now + DAY), month, day);
+    return dated(
+      year ? Number(year) : thisYear - Number(Date.UTC(thisYear, month, Number(day ?? 1)) > now + DAY),
+      month,
+      day,
+    );
   }
   return relative(text, now);
 }

@@ -31,13 +31,17 @@ export function queryOf(text: string, now: number): Query {
   const found = new Map<string, number>();
   const add = (words: string[], weight: number): void => {
     const joined = words.join(" ");
-    eachTerm(joined, 0, joined.length, (term, _, share) => found.set(term, Math.max(found.get(term) ?? 0, share * weight)));
+    eachTerm(joined, 0, joined.length, (term, _, share) =>
+      found.set(term, Math.max(found.get(term) ?? 0, share * weight)),
+    );
   };
   for (const sentence of sentences)
     add(wordsBut(sentence, FUNCTION_WORDS), wanted.length === 0 || wanted.includes(sentence) ? 1 : BACKGROUND);
   if (found.size === 0) add(sentences, 1);
   const heaviest = (): Array<[string, number]> => [...found].sort((a, b) => b[1] - a[1]).slice(0, MOST_TERMS);
-  const names = heaviest().slice(0, MOST_NAMES).map(([term]) => term);
+  const names = heaviest()
+    .slice(0, MOST_NAMES)
+    .map(([term]) => term);
   // Who asks is not who is asked about. But the word may be no name at all, as in "TypeError: …".
   add([namedSpeakerOf(text) ?? ""], BACKGROUND);
   const weights = new Map(heaviest());

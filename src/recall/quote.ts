@@ -32,7 +32,10 @@ interface Quote {
 }
 
 /** The best hits that fit, as the model reads them: by day, in the order in which they were said. */
-export function quotePassages(found: readonly Found[], { allowance, count, timeZone }: QuoteOptions): { text: string; used: Found[] } | undefined {
+export function quotePassages(
+  found: readonly Found[],
+  { allowance, count, timeZone }: QuoteOptions,
+): { text: string; used: Found[] } | undefined {
   const hits = found.toSorted((a, b) => b.score - a.score);
   const best = hits[0]?.score ?? 0;
   if (best < LEAST_BEST) return undefined;
@@ -78,7 +81,9 @@ function lineOf({ id, role, speaker, toolName, file, key, text, start, end: pass
   const end = Math.min(passageEnd, start + LONGEST_QUOTE);
   const name = speaker ?? toolName ?? (file && fileNameOf(file));
   const canFetchMore = end - start < text.length && role !== "note" && key === undefined;
-  const label = fromLabel([role === "toolResult" ? "tool" : role, name, canFetchMore && `(id ${shortId(id)})`].filter(Boolean).join(" "));
+  const label = fromLabel(
+    [role === "toolResult" ? "tool" : role, name, canFetchMore && `(id ${shortId(id)})`].filter(Boolean).join(" "),
+  );
   // The text of a shared chat's message begins with a label of its own.
   const own = speaker === undefined ? "" : fromLabel(speaker);
   const from = Math.max(start, text.startsWith(own) ? own.length : 0);

@@ -52,7 +52,12 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
     const score = (scores[passage] as number) + bonusOf(held[passage] as number) + creditOf(corpus, matches, passage);
     return { passage, score: favoured(passage, score) * (opensSitting(corpus, passage) ? OPENING : 1) };
   });
-  return bestOf(judged.filter(({ score }) => score > 0), corpus, limit, perSource);
+  return bestOf(
+    judged.filter(({ score }) => score > 0),
+    corpus,
+    limit,
+    perSource,
+  );
 }
 
 /** A regular speaker's name says whose words are sought. In a text, it is mostly someone else's greeting. */

@@ -49,7 +49,9 @@ export function creditOf(corpus: Corpus, { scores, held, weightOf }: Matches, pa
       if (distance === 1) credit += theirs * shareFrom(corpus, at, passage);
     }
   }
-  return credit + FOR_WORD_NEARBY * weightOf(near & ~own) + FOR_WORD_IN_SITTING * weightOf(far) + FROM_BEST_OF_SITTING * best;
+  return (
+    credit + FOR_WORD_NEARBY * weightOf(near & ~own) + FOR_WORD_IN_SITTING * weightOf(far) + FROM_BEST_OF_SITTING * best
+  );
 }
 
 function shareFrom(corpus: Corpus, neighbour: number, passage: number): number {

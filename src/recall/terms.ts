@@ -52,10 +52,10 @@ function learnKind(unit: number): number {
   return kind;
 }
 
-export const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
+const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
 
 /** Text without the differences of case, width and accent. */
-export function fold(text: string): string {
+function fold(text: string): string {
   if (isAscii(text)) return text.toLowerCase();
   return text
     .normalize("NFKD")

@@ -62,7 +62,8 @@ const LABEL = new RegExp(
   "g",
 );
 /** A variable in a list or an index: `[from, to]`, `useMemo(f, [pinned])`, `text[from:to]`. */
-const CODE = /\[\s*(?:pinned|notice|recalled|from)(?:,|\.\w|\][),;])|(?<=[\w)\]])\[(?:pinned\]|notice\]|recalled\]|from(?::\w| [-+:] ))/y;
+const CODE =
+  /\[\s*(?:pinned|notice|recalled|from)(?:,|\.\w|\][),;])|(?<=[\w)\]])\[(?:pinned\]|notice\]|recalled\]|from(?::\w| [-+:] ))/y;
 const TAG = new RegExp(`[<＜﹤〈⟨](?=${GAP}([/／∕⁄]${GAP})?${spelt("summary")}(?![\\w-]))`, "g");
 const LINE_START = new RegExp(`(?<=^[${UNSEEN}]*)`, "my");
 /** The telling words of each introduction. The match is what comes before the last of them. */

@@ -96,7 +96,15 @@ test("no text in any role forges a mark, in its own message or wherever it is co
         await turn.append(toolRound(text));
         await turn.compact();
         const summary = textIn(await turn.context());
-        expect(marksIn(summary)).toEqual({ notices: 0, recalls: 0, pins: 1, speakers: 1, introductions: 1, requests: 1, tags: 2 });
+        expect(marksIn(summary)).toEqual({
+          notices: 0,
+          recalls: 0,
+          pins: 1,
+          speakers: 1,
+          introductions: 1,
+          requests: 1,
+          tags: 2,
+        });
         expect(summary.match(/<\/?summary/gi)).toHaveLength(2);
       }
     });

@@ -26,7 +26,12 @@ async function recalling(sittings: MessageInput[][], options: HarnessOptions = {
   return async (text: string) => {
     await say(text);
     await session.branch(end.id);
-    return sent.at(-1)?.messages.map(textOf).find((shown) => shown.startsWith("[Recalled")) ?? "";
+    return (
+      sent
+        .at(-1)
+        ?.messages.map(textOf)
+        .find((shown) => shown.startsWith("[Recalled")) ?? ""
+    );
   };
 }
 
@@ -46,7 +51,9 @@ describe("what ranks a passage higher", () => {
   });
 
   test("an answer to a question that holds the words", async () => {
-    const { all } = await history([[assistant("Which school does Ida attend?"), user("Fernhill."), assistant("Nice.")]]);
+    const { all } = await history([
+      [assistant("Which school does Ida attend?"), user("Fernhill."), assistant("Nice.")],
+    ]);
     expect(await all("Ida's school")).toEqual(["Which school does Ida attend?", "Fernhill."]);
   });
 
@@ -100,14 +107,18 @@ describe("what ranks a passage higher", () => {
   });
 
   test("a line is found between megabytes of encoded data", async () => {
-    const data = Buffer.from(Uint32Array.from({ length: 200_000 }, (_, n) => Math.imul(n, 2654435761)).buffer).toString("base64");
+    const data = Buffer.from(Uint32Array.from({ length: 200_000 }, (_, n) => Math.imul(n, 2654435761)).buffer).toString(
+      "base64",
+    );
     const { best } = await history([toolRound(`${data}\nvalve_id=77\n${data}`)]);
     expect(await best("valveId")).toContain("valve_id=77");
   });
 });
 
 describe("what is recalled for a message", () => {
-  const lockers = Array.from({ length: 60 }, (_, n) => user(`Locker ${n} has the code ${1000 + n}, thanks. Código, 密码, รหัส, LOCK_ID.`));
+  const lockers = Array.from({ length: 60 }, (_, n) =>
+    user(`Locker ${n} has the code ${1000 + n}, thanks. Código, 密码, รหัส, LOCK_ID.`),
+  );
 
   test("all of the allowance for a question, less for a task or a remark, and none for small talk", async () => {
     const recalled = await recalling([lockers, exchanges(100, 1)], { config: { recall: { maxTokens: 1000 } } });
@@ -118,11 +129,27 @@ describe("what is recalled for a message", () => {
         expect(tokens, text).toBeLessThanOrEqual(most);
       }
     };
-    await expectTokens(800, 1000, "Which locker code?", "what is the locker code", "Remind me of the code", "tell me the code I gave you");
+    await expectTokens(
+      800,
+      1000,
+      "Which locker code?",
+      "what is the locker code",
+      "Remind me of the code",
+      "tell me the code I gave you",
+    );
     await expectTokens(800, 1000, "¿Cuál es el código?", "密码是多少", "รหัสอะไร");
     await expectTokens(200, 400, "Rename LOCK_ID everywhere.", "The code of locker 7 broke. Have you seen that?");
     await expectTokens(30, 100, "Locker 7 broke.");
-    await expectTokens(0, 0, "Thanks!", "Hi, how are you today?", "谢谢", "👍", "What is the capital of Peru?", "What is the dialling code of Peru?");
+    await expectTokens(
+      0,
+      0,
+      "Thanks!",
+      "Hi, how are you today?",
+      "谢谢",
+      "👍",
+      "What is the capital of Peru?",
+      "What is the dialling code of Peru?",
+    );
   });
 
   test("of a long answer, only the passage, with an id for the rest", async () => {
