@@ -99,3 +99,11 @@ function turnOfDay(
   }
   return after;
 }
+
+export function clocksOf(row: SessionEntry, now: number, headerTime?: string): SessionClocks {
+  // A hand-edited row can hold anything.
+  const firstTime = (...times: unknown[]): number =>
+    times.find((time): time is number => typeof time === "number" && Math.abs(time) < 8e15) ?? now;
+  const sessionStartedAt = firstTime(row.sessionStartedAt, Date.parse(String(headerTime)));
+  return { sessionStartedAt, lastInteractionAt: firstTime(row.lastInteractionAt, sessionStartedAt) };
+}

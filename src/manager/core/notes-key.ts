@@ -18,6 +18,13 @@ export function notesKeyOf({ addressOf }: Runtime, key: string, row: SessionEntr
   return own.sharesAccounts ? key : own.key;
 }
 
+export function foldersOf(runtime: Runtime, key: string, row: SessionEntry | undefined): string[] {
+  return [...new Set([key, notesKeyOf(runtime, key, row)])].map(memoryFolderFor);
+}
+
+/** The main chat's notes are in files that the host writes to as well, so only the recorded lines are its own. */
+export const sharesFiles = ({ addressOf }: Runtime, key: string): boolean => key === addressOf({ main: true }).key;
+
 /** Moves notes that were written under such a key to their owner's. */
 export async function handOverNotes(runtime: Runtime, key: string, row: SessionEntry | undefined): Promise<void> {
   if (!runtime.workspace) return;

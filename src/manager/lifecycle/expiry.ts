@@ -9,7 +9,7 @@ import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
-import { type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow, type SessionClocks } from "../../routing/reset-policy.js";
+import { clocksOf, type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow } from "../../routing/reset-policy.js";
 import { keptByExpiry } from "../../store/carry-over.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { pendingOf } from "../../store/pending.js";
@@ -34,16 +34,8 @@ export function expiryIn(runtime: Runtime, conversation: Conversation, channel?:
   if (!row || owesAnswer(conversation)) return undefined;
   const now = runtime.now();
   const policy = resetPolicyOfRow(runtime.config.session, key, channel, row);
-  const expiry = findExpiry(policy, clocksOf(conversation, now), now);
+  const expiry = findExpiry(policy, clocksOf(row, now, conversation.log?.reader.header?.timestamp), now);
   return expiry && parseSessionKey(key).kind !== "cron" ? expiry : undefined;
-}
-
-export function clocksOf({ row, log }: Pick<Conversation, "row" | "log">, now: number): SessionClocks {
-  // A hand-edited row can hold anything.
-  const firstTime = (...times: unknown[]): number =>
-    times.find((time): time is number => typeof time === "number" && Math.abs(time) < 8e15) ?? now;
-  const sessionStartedAt = firstTime(row?.sessionStartedAt, Date.parse(String(log?.reader.header?.timestamp)));
-  return { sessionStartedAt, lastInteractionAt: firstTime(row?.lastInteractionAt, sessionStartedAt) };
 }
 
 /** Whether a pin that is in force has to be written again to be in the next session. */

@@ -1,21 +1,13 @@
-import { memoryFolderFor } from "../../compaction/memory-plan.js";
 import { recordsOf, removeSourcedNotes, sourcedNotes } from "../../storage/files/note-sources.js";
 import { filesIn, keysRecordedFor, ownerRecordOf, removeFromWorkspace } from "../../storage/files/owned-notes.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { notesKeyOf } from "../core/notes-key.js";
+import { foldersOf, sharesFiles } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Member } from "./own-logs.js";
 
 export async function keysWithNotes({ workspace }: Runtime, owner: string): Promise<string[]> {
   return workspace ? keysRecordedFor(workspace, owner) : [];
 }
-
-export function foldersOf(runtime: Runtime, key: string, row: SessionEntry | undefined): string[] {
-  return [...new Set([key, notesKeyOf(runtime, key, row)])].map(memoryFolderFor);
-}
-
-/** The main chat's notes are in files that the host writes to as well, so only the recorded lines are its own. */
-export const sharesFiles = ({ addressOf }: Runtime, key: string): boolean => key === addressOf({ main: true }).key;
 
 export async function* notesOf(
   runtime: Runtime,

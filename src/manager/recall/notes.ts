@@ -12,10 +12,9 @@ import { sumOf } from "../../shared/numbers.js";
 import { type NoteFile, noteFilesIn, readNoteFile, readRecords, statNotes } from "../../storage/files/note-files.js";
 import { byFlush, type Flush, recordsOf } from "../../storage/files/note-sources.js";
 import { type ResetReason, resetTimesOf } from "../../store/reset-times.js";
-import { notesKeyOf } from "../core/notes-key.js";
+import { foldersOf, notesKeyOf, sharesFiles } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
-import { foldersOf, sharesFiles } from "../owners/notes.js";
 import { ALL_RESETS, type Chat, type NoteOrigin, withinWalls } from "./note-walls.js";
 
 export type Note = Source & NoteOrigin & { id: string; file: string };

@@ -1,11 +1,10 @@
-import { findExpiry, resetPolicyOfRow } from "../../routing/reset-policy.js";
+import { clocksOf, findExpiry, resetPolicyOfRow } from "../../routing/reset-policy.js";
 import { inheritsOwner, ownerOf, parentOf } from "../../store/owner.js";
 import { isGroupChat, parseSessionKey } from "../../store/parse-key.js";
 import { resetTimesOf } from "../../store/reset-times.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import type { Runtime } from "../core/runtime.js";
-import { clocksOf } from "../lifecycle/expiry.js";
 import type { Chat } from "./note-walls.js";
 
 /** Each costs a look at its index on every turn that recalls. */
@@ -37,7 +36,7 @@ export async function otherChatsOf(runtime: Runtime, { key, row }: Chat): Promis
 /** A session that has expired is reset only by its next message, which may never come. */
 function isDueAtWall({ config, now }: Runtime, key: string, row: SessionEntry): boolean {
   const policy = resetPolicyOfRow(config.session, key, row.deliveryContext?.channel, row);
-  const expiry = findExpiry(policy, clocksOf({ row, log: undefined }, now()), now());
+  const expiry = findExpiry(policy, clocksOf(row, now()), now());
   return expiry !== undefined && !config.recall.acrossResets.includes(expiry.reason);
 }
 
