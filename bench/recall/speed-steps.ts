@@ -1,11 +1,12 @@
-// One step of the benchmark in a process of its own: speed-steps.js <step> <folder>. It prints its figures as JSON.
+// One step of the benchmark in a process of its own: speed-steps.js <step> <folder> [question]. It prints its figures as JSON.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createSessionManager, type MessageInput, type SessionManager, textOf } from "threadkeep";
 import { median, timed } from "../statistics.js";
 import { VariedText } from "./varied-text.js";
 
-const [step, folder = ""] = process.argv.slice(2);
+const [step, folder = "", seed = "0"] = process.argv.slice(2);
 const CHAT = { channel: "telegram", peer: "7" };
 const DAYS = 100;
 const DAY_CHARS = 500_000;
@@ -75,11 +76,20 @@ async function search(): Promise<object> {
   return { first, ours: median(ours), theirs: median(theirs), rare: median(rare) };
 }
 
+function questionNumber(number: number): string {
+  const text = new VariedText(3);
+  return Array.from({ length: number + 1 }, () => text.question()).at(-1) ?? "";
+}
+
+/** It puts today's files back afterwards, so that both settings meet the same conversation. */
 async function firstTurn(auto: boolean): Promise<object> {
+  const dir = join(folder, "sessions");
+  const today = readdirSync(dir).filter((name) => name.endsWith(".jsonl") || name.startsWith("sessions.json"));
+  const before = today.map((name) => [name, readFileSync(join(dir, name))] as const);
   const sessions = managerWith(auto);
   let chars = 0;
   const ms = await timed(() =>
-    sessions.turn(CHAT, new VariedText(process.pid).question(), async (session) => {
+    sessions.turn(CHAT, questionNumber(Number(seed)), async (session) => {
       await session.step(async ({ messages }) => {
         chars = messages.map(textOf).join("").length;
         return { role: "assistant", content: [{ type: "text", text: "I see." }], stopReason: "stop" };
@@ -87,6 +97,7 @@ async function firstTurn(auto: boolean): Promise<object> {
     }),
   );
   await sessions.close();
+  for (const [name, bytes] of before) writeFileSync(join(dir, name), bytes);
   return { ms, chars };
 }
 

@@ -12,10 +12,10 @@ type Figures = Record<"first" | "ours" | "theirs" | "rare" | "ms" | "chars", num
 /** Times search against SQLite's FTS5 on 50 MB of text, and what recall adds to the first turn of a process. */
 export async function printRecallSpeed(): Promise<void> {
   const { dir, node } = await buildStage({ steps: join(root, "bench/recall/speed-steps.ts") });
-  const run = (step: string): Figures =>
-    JSON.parse(execFileSync(node, ["--no-warnings", join(dir, "bench/steps.js"), step, dir], { encoding: "utf8" }));
+  const run = (step: string, question = 0): Figures =>
+    JSON.parse(execFileSync(node, ["--no-warnings", join(dir, "bench/steps.js"), step, dir, String(question)], { encoding: "utf8" }));
   const printFirstTurn = (label: string): void => {
-    const pairs = Array.from({ length: TURNS }, () => [run("off"), run("on")] as const);
+    const pairs = Array.from({ length: TURNS }, (_, at) => [run("off", at), run("on", at)] as const);
     const added = pairs.map(([off, on]) => on.ms - off.ms);
     const range = `${figure(Math.min(...added))} to ${figure(Math.max(...added))}`;
     printRow([`Added to the first turn, ${label}`, `${figure(median(added))} ms (${range})`]);

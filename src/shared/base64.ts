@@ -3,7 +3,14 @@ import { lazy } from "./memo.js";
 // `btoa` and `atob` go through strings of bytes, which takes several times as long on megabytes.
 
 const digits = lazy(() => new TextEncoder().encode("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"));
-const values = lazy(() => Uint8Array.from({ length: 256 }, (_, code) => Math.max(0, digits().indexOf(code))));
+/** The twelve bits that two digits stand for, by the 16-bit number that they make in memory. */
+const pairValues = lazy(() => {
+  const digit = digits();
+  const values = new Uint16Array(2 ** 16);
+  const text = new Uint8Array(2 * 4096).map((_, at) => digit[at % 2 ? (at >> 1) & 63 : at >> 7] ?? 0);
+  for (const [bits, pair] of new Uint16Array(text.buffer).entries()) values[pair] = bits;
+  return values;
+});
 
 /** Without padding. */
 export function toBase64(bytes: Uint8Array): string {
@@ -21,18 +28,17 @@ export function toBase64(bytes: Uint8Array): string {
 
 /** Reads what `toBase64` wrote. It does not validate. */
 export function fromBase64(base64: string): Uint8Array {
-  const value = values();
-  const text = new TextEncoder().encode(base64);
-  const bytes = new Uint8Array(Math.floor((text.length * 3) / 4));
-  for (let from = 0, to = 0; to < bytes.length; from += 4, to += 3) {
-    const bits =
-      ((value[text[from] ?? 0] ?? 0) << 18) |
-      ((value[text[from + 1] ?? 0] ?? 0) << 12) |
-      ((value[text[from + 2] ?? 0] ?? 0) << 6) |
-      (value[text[from + 3] ?? 0] ?? 0);
-    bytes[to] = bits >> 16;
-    bytes[to + 1] = bits >> 8;
-    bytes[to + 2] = bits;
+  const value = pairValues();
+  const groups = Math.ceil(base64.length / 4);
+  const text = new Uint8Array(groups * 4).fill(digits()[0] ?? 0, base64.length);
+  new TextEncoder().encodeInto(base64, text);
+  const pairs = new Uint16Array(text.buffer);
+  // The bytes take the place of the digits that have been read.
+  for (let from = 0, to = 0; from < pairs.length; from += 2, to += 3) {
+    const bits = ((value[pairs[from] ?? 0] ?? 0) << 12) | (value[pairs[from + 1] ?? 0] ?? 0);
+    text[to] = bits >> 16;
+    text[to + 1] = bits >> 8;
+    text[to + 2] = bits;
   }
-  return bytes;
+  return text.slice(0, Math.floor((base64.length * 3) / 4));
 }

@@ -23,7 +23,7 @@ export function packed<T extends Table<T>>(table: T, layout: Layout<T>, place: s
   const columns = namesIn(layout).map((name) => table[name]);
   let at = aligned(4 + 4 * columns.length);
   const bytes = new Uint8Array(at + sumOf(columns, ({ byteLength }) => aligned(byteLength)));
-  const words = new Uint32Array(bytes.buffer);
+  const words = new Int32Array(bytes.buffer);
   for (const [index, { buffer, byteOffset, byteLength, length }] of columns.entries()) {
     words[index + 1] = length;
     bytes.set(new Uint8Array(buffer, byteOffset, byteLength), at);
@@ -36,7 +36,7 @@ export function packed<T extends Table<T>>(table: T, layout: Layout<T>, place: s
 /** Gives `undefined` for a damaged line. */
 export function unpacked<T extends Table<T>>(line: string, layout: Layout<T>, place: string): T | undefined {
   const { buffer, length } = fromBase64(line.slice(1, -1));
-  const words = new Uint32Array(buffer, 0, length >> 2);
+  const words = new Int32Array(buffer, 0, length >> 2);
   if (words[0] !== checksumOf(words, place)) return undefined;
   const names = namesIn(layout);
   const table = {} as T;
@@ -48,10 +48,10 @@ export function unpacked<T extends Table<T>>(line: string, layout: Layout<T>, pl
   return table;
 }
 
-function checksumOf(words: Uint32Array, place: string): number {
+function checksumOf(words: Int32Array, place: string): number {
   let sum = fingerprintOf(place) ^ words.length;
   for (let at = 1; at < words.length; at++) sum = Math.imul(((sum << 5) | (sum >>> 27)) ^ (words[at] ?? 0), 0x9e3779b1);
-  return sum >>> 0;
+  return sum;
 }
 
 /** The columns of one kind, end to end. */

@@ -21,7 +21,7 @@ export interface Share {
   size: number;
 }
 
-const SHARD_BYTES = 16 * 1024;
+const SHARD_BYTES = 4 * 1024;
 const MOST_COUNTED = 255;
 
 class TableWriter {
