@@ -5,6 +5,7 @@ import { completeCallsOf } from "../transcript/pairs.js";
 import { ValidHistory } from "./hygiene/make-valid.js";
 import type { HygieneRules } from "./hygiene/rules.js";
 import { hasReasoning, isOwnAnswer, withAcceptedThinking } from "./hygiene/thinking.js";
+import { blockMessageOf, lacksPicture } from "./recalled.js";
 import { pinsBefore, viewAfter } from "./server-compaction.js";
 import { type ServerWork, serverWorkIn, withoutBlocks } from "./server-work.js";
 import type { Item, View } from "./view.js";
@@ -71,10 +72,18 @@ export class Outgoing {
   /** A valid history, which is the caller's to change. Only what is new since the last one is made valid. */
   messages(isSent = true): ModelMessage[] {
     const { rules, staleBefore } = this;
-    const { summary, items, memo } = this.view;
+    const { summary, items, memo, recalled } = this.view;
     const { cut, losses } = this.work;
-    const omissions = [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join();
-    const from = (start: number): ModelMessage[] => items.slice(start).map((item) => this.messageOf(item));
+    const omissions =
+      [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join() + "-".repeat(recalled.filter(lacksPicture).length);
+    const withBlocks = (item: Item): ModelMessage[] => [
+      ...recalled.filter(({ block }) => block.before === item.entry.id).map(blockMessageOf),
+      this.messageOf(item),
+    ];
+    const from = (start: number): ModelMessage[] =>
+      recalled.length > 0
+        ? items.slice(start).flatMap(withBlocks)
+        : items.slice(start).map((item) => this.messageOf(item));
     const { sent } = memo;
     const isComparable =
       !cut &&

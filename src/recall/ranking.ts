@@ -1,77 +1,80 @@
-import { standsAlone, type Term } from "./terms.js";
+import type { Corpus, Ranked } from "./corpus.js";
+import { favourOf } from "./favour.js";
+import { matchesOf } from "./matches.js";
+import type { Query } from "./query.js";
+import { type Speaker, speakersIn } from "./speakers.js";
+import { creditOf, isAnswer, opensSitting } from "./surroundings.js";
 
-/** BM25's two constants, both low: holding all the words matters more than repeating one, or than being short. */
-const SATURATION = 0.25;
-const LENGTH_PENALTY = 0.2;
-/** Further matches would add next to nothing. */
-const MOST_COUNTED = 8;
-const PARTIAL_WEIGHT = 0.5;
+export interface RankOptions {
+  limit: number;
+  /** Limits the hits. What it refuses still lends credit to its neighbours. */
+  accepts?: (passage: number) => boolean;
+  /** How many passages of one source may be hits. Default 1. */
+  perSource?: number;
+}
 
-/** Ranks texts by BM25 as they stream past, and keeps none of them. A term counts as a whole word and as a part of one. */
-export class Ranking<Ref extends { digest: string }> {
-  /** Each term has two counts: its whole matches, then all its matches. */
-  private readonly matches: Array<{ ref: Ref; length: number; counts: Uint8Array }> = [];
-  private readonly textsWith: Uint32Array;
-  private texts = 0;
-  private totalLength = 0;
+const LEAST_SHORTLISTED = 100;
+const OPENING = 1.2;
+const NAME_WEIGHT = 0.1;
 
-  constructor(private readonly terms: readonly Term[]) {
-    this.textsWith = new Uint32Array(terms.length * 2);
+/**
+ * The best first, and of equals the newest. Passages are shortlisted by their own words, and then they and their
+ * neighbours are judged in their surroundings. Holding one word that occurs nowhere else scores 1 or more.
+ */
+export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource = 1 }: RankOptions): Ranked[] {
+  const speakers = speakersIn(query, corpus);
+  const matches = matchesOf(weightsOf(query, speakers), corpus);
+  const { scores, held, bonusOf } = matches;
+  const favoured = favourOf(query, corpus, speakers);
+  const isHit = (passage: number): boolean => corpus.isInReach(passage) && (accepts?.(passage) ?? true);
+
+  const most = Math.max(LEAST_SHORTLISTED, limit * 2);
+  let shortlist: Ranked[] = [];
+  let least = 0;
+  for (let passage = corpus.size - 1; passage >= 0; passage--) {
+    const own = scores[passage] as number;
+    if (own === 0 && !query.period) continue;
+    const score = favoured(passage, own);
+    if (score <= least || !isHit(passage) || shortlist.push({ passage, score }) < most * 2) continue;
+    shortlist = bestOf(shortlist, corpus, most, perSource + 1);
+    least = shortlist[most - 1]?.score ?? 0;
   }
 
-  add(ref: Ref, folded: string): void {
-    this.texts += 1;
-    this.totalLength += folded.length;
-    let counts: Uint8Array | undefined;
-    for (const [index, { text }] of this.terms.entries()) {
-      let whole = 0;
-      let all = 0;
-      for (
-        let at = folded.indexOf(text);
-        at >= 0 && whole < MOST_COUNTED;
-        at = folded.indexOf(text, at + text.length)
-      ) {
-        all += 1;
-        if (standsAlone(folded, at, text.length)) whole += 1;
-      }
-      if (all === 0) continue;
-      counts ??= new Uint8Array(this.textsWith.length);
-      this.note(counts, index * 2, whole);
-      this.note(counts, index * 2 + 1, all);
-    }
-    if (counts) this.matches.push({ ref, length: folded.length, counts });
+  const mayTell = (passage: number): boolean => scores[passage] !== 0 || speakers.length > 0;
+  const candidates = new Set<number>();
+  for (const { passage } of bestOf(shortlist, corpus, most, perSource + 1)) {
+    candidates.add(passage);
+    const [before, after] = [passage - 1, passage + 1];
+    if (before >= 0 && mayTell(before) && isHit(before)) candidates.add(before);
+    if (after < corpus.size && (mayTell(after) || isAnswer(corpus, after)) && isHit(after)) candidates.add(after);
   }
+  const judged = Array.from(candidates, (passage) => {
+    const score = (scores[passage] as number) + bonusOf(held[passage] as number) + creditOf(corpus, matches, passage);
+    return { passage, score: favoured(passage, score) * (opensSitting(corpus, passage) ? OPENING : 1) };
+  });
+  return bestOf(
+    judged.filter(({ score }) => score > 0),
+    corpus,
+    limit,
+    perSource,
+  );
+}
 
-  /** The best first. Of equals, the one that was added first, and of texts with one digest, only that one. */
-  best(limit: number): Array<{ ref: Ref; score: number }> {
-    const weights = Array.from(this.textsWith, (_, slot) => this.weightOf(slot));
-    const usualLength = this.totalLength / this.texts;
-    const seen = new Set<string>();
-    return this.matches
-      .filter(({ ref }) => !seen.has(ref.digest) && seen.add(ref.digest))
-      .map(({ ref, length, counts }) => {
-        // Without a ceiling, a fact deep in a long result would lose to any short message with one common word.
-        const damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * Math.min(3, length / usualLength));
-        const score = counts.reduce((sum, count, slot) => sum + ((weights[slot] ?? 0) * count) / (count + damping), 0);
-        return { ref, score };
-      })
-      .sort((a, b) => b.score - a.score)
-      .slice(0, limit);
-  }
+/** A regular speaker's name says whose words are sought. In a text, it is mostly someone else's greeting. */
+function weightsOf({ weights }: Query, speakers: readonly Speaker[]): ReadonlyMap<string, number> {
+  const regulars = speakers.filter(({ isRegular }) => isRegular).map(({ name }) => name);
+  if (regulars.length === weights.size) return weights;
+  return new Map([...weights].map(([term, weight]) => [term, regulars.includes(term) ? weight * NAME_WEIGHT : weight]));
+}
 
-  /** The terms, each weighted by how rare it proved to be. */
-  get weighted(): Term[] {
-    return this.terms.map(({ text }, index) => ({ text, weight: this.weightOf(index * 2 + 1) }));
-  }
-
-  private note(counts: Uint8Array, slot: number, count: number): void {
-    counts[slot] = Math.min(count, MOST_COUNTED);
-    if (count > 0) this.textsWith[slot] = (this.textsWith[slot] ?? 0) + 1;
-  }
-
-  private weightOf(slot: number): number {
-    const having = this.textsWith[slot] ?? 0;
-    const rarity = Math.log(1 + (this.texts - having + 0.5) / (having + 0.5));
-    return rarity * (this.terms[slot >> 1]?.weight ?? 0) * (slot % 2 === 0 ? 1 : PARTIAL_WEIGHT);
-  }
+function bestOf(ranked: Ranked[], { sources }: Corpus, limit: number, perSource: number): Ranked[] {
+  const taken = new Map<number | undefined, number>();
+  return ranked
+    .sort((a, b) => b.score - a.score || b.passage - a.passage)
+    .filter(({ passage }) => {
+      const count = (taken.get(sources[passage]) ?? 0) + 1;
+      taken.set(sources[passage], count);
+      return count <= perSource;
+    })
+    .slice(0, limit);
 }

@@ -10,6 +10,7 @@ import {
   type UserMessage,
 } from "../../index.js";
 import { isObject } from "../../shared/json.js";
+import { isRecalled } from "../../transcript/recall-entry.js";
 import { entriesBack } from "../shared/entries-back.js";
 import type { RunOptions } from "./run-link.js";
 import { type Outcome, type RunRecord, runTurn } from "./run-turn.js";
@@ -65,9 +66,10 @@ export class ThreadkeepSession implements AgentsSession {
     return this.session.key;
   }
 
-  /** The context as the model would get it: the summary, if there is one, and what came after. */
+  /** The context as the model would get it: the summary, if there is one, and what came after. It has no recalled passages. */
   async getItems(limit = Number.POSITIVE_INFINITY): Promise<AgentInputItem[]> {
-    return limit > 0 ? toItems((await this.session.context()).messages).slice(-limit) : [];
+    const messages = limit > 0 ? (await this.session.context()).messages : [];
+    return toItems(messages.filter((message) => !isRecalled(message))).slice(-limit);
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {

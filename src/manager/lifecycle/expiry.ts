@@ -2,13 +2,14 @@ import { isPrepared } from "../../compaction/prepared.js";
 import { missingPins } from "../../context/fork.js";
 import { allPins, identityOf, type Pin } from "../../context/pins.js";
 import { isUnfinished } from "../../context/progress.js";
+import { withoutRecalled } from "../../context/recalled.js";
 import { isSince, recentEntries } from "../../context/recent.js";
 import { Slimmer } from "../../context/slim.js";
 import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
-import { type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow, type SessionClocks } from "../../routing/reset-policy.js";
+import { clocksOf, type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow } from "../../routing/reset-policy.js";
 import { keptByExpiry } from "../../store/carry-over.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { pendingOf } from "../../store/pending.js";
@@ -33,16 +34,8 @@ export function expiryIn(runtime: Runtime, conversation: Conversation, channel?:
   if (!row || owesAnswer(conversation)) return undefined;
   const now = runtime.now();
   const policy = resetPolicyOfRow(runtime.config.session, key, channel, row);
-  const expiry = findExpiry(policy, clocksOf(conversation, now), now);
+  const expiry = findExpiry(policy, clocksOf(row, now, conversation.log?.reader.header?.timestamp), now);
   return expiry && parseSessionKey(key).kind !== "cron" ? expiry : undefined;
-}
-
-function clocksOf({ row, log }: Conversation, now: number): SessionClocks {
-  // A hand-edited row can hold anything.
-  const firstTime = (...times: unknown[]): number =>
-    times.find((time): time is number => typeof time === "number" && Math.abs(time) < 8e15) ?? now;
-  const sessionStartedAt = firstTime(row?.sessionStartedAt, Date.parse(String(log?.reader.header?.timestamp)));
-  return { sessionStartedAt, lastInteractionAt: firstTime(row?.lastInteractionAt, sessionStartedAt) };
 }
 
 /** Whether a pin that is in force has to be written again to be in the next session. */
@@ -91,7 +84,7 @@ export async function entriesPast(
   const [oldest] = view.branch;
   const source =
     view.compaction && oldest && isSince(oldest, time) ? await unsummarised(task, conversation, time) : view;
-  const carried = source ? recentEntries(source, time, now) : view.branch;
+  const carried = withoutRecalled(source ? recentEntries(source, time, now) : view.branch, now);
   // Notes that were prepared cover what is older. Their entry keeps its place, since a request may refer to it.
   const recent = chained(carried.map((entry) => (source && isPrepared(entry) ? { ...entry, data: undefined } : entry)));
   const pins = missingPins(buildView(liveBranch(recent)), reason === "daily" ? allPins(view.pins) : inherited);

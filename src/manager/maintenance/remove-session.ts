@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { logsFound, originOfLog } from "../../storage/traces.js";
@@ -13,7 +14,7 @@ import { sessionIdsIn, transcriptNamesIn } from "../../store/row-references.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { TAG } from "../../store/tags.js";
 import { archiveName, LIVE_LOG, resumePointName } from "../../transcript/log-name.js";
-import { handOverNotes } from "../core/notes-key.js";
+import { closeNotes, handOverNotes } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
 
 /**
@@ -25,11 +26,13 @@ export async function removeSession(runtime: Runtime, key: string, lock: Lock): 
   const found = await storage.getRow(key);
   if (!found) return undefined;
   await handOverNotes(runtime, key, found);
+  await closeNotes(runtime, key, found);
   const logs = await withPredecessors(storage, key, found);
   await leaveRecord(runtime, key, found, logs, lock);
   runtime.endings.note("deleted", key);
   const row = await takeRow(storage, key, () => true, { lock, durable: true });
   await archive(runtime, [...logs.keys()], lock);
+  await dropIndex(storage, key, runtime.config.session.writeLock);
   return row;
 }
 

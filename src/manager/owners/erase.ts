@@ -2,11 +2,12 @@ import { refuseInsideCallback } from "../../conversation/callback-guard.js";
 import { Handle } from "../../conversation/handle.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { abortable } from "../../shared/abort.js";
+import { dropIndex } from "../../storage/drop-index.js";
 import { holding } from "../../storage/holding.js";
 import type { Lock, Storage } from "../../storage/storage.js";
 import { originOfLog } from "../../storage/traces.js";
 import { inboxLogName, pendingOf } from "../../store/pending.js";
-import { erasedImportName } from "../../transcript/log-name.js";
+import { erasedImportName, indexLogName } from "../../transcript/log-name.js";
 import { notesLockOf } from "../compact/memory-notes.js";
 import { markEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
@@ -15,6 +16,7 @@ import { underLock } from "../maintenance/under-lock.js";
 import { Family } from "./family.js";
 import { eraseNotes } from "./notes.js";
 import { logsOf, type Member } from "./own-logs.js";
+import { RecalledCopies } from "./recalled-copies.js";
 import type { CheckedSubject } from "./subject.js";
 
 export interface EraseOptions extends Abortable {
@@ -55,9 +57,11 @@ export async function erase(
     if (row || names.length > 0) keys.push(key);
     for (const name of names.reverse()) {
       signal?.throwIfAborted();
-      if (!dryRun) await eraseLog(storage, name, lock);
+      // The manifest leads to segments that are being written meanwhile.
+      if (!dryRun && name !== indexLogName(key)) await eraseLog(storage, name, lock);
       logs.add(name);
     }
+    if (!dryRun) await dropIndex(storage, key, runtime.config.session.writeLock);
     if (dryRun || !isWhole) return;
     await eraseNotes(runtime, member, row);
     runtime.endings.note("erased", key);
@@ -67,11 +71,20 @@ export async function erase(
     for (const item of pendingOf(last).inbox) await storage.deleteLog(inboxLogName(item), { lock });
   }
 
+  const copies = new RecalledCopies(runtime, signal);
+  let quotedTo: string | undefined;
   for await (const member of family.of(subject)) {
-    const { key, isWhole } = member;
+    const { key, owner, isWhole } = member;
+    // Before the row goes, which may be all that shows the owner. An owner's erasure leaves no other chats.
+    if (!dryRun && isWhole && owner !== undefined && "address" in subject) {
+      quotedTo = owner;
+      await copies.remove(owner, family.keys);
+    }
     if (dryRun || !isWhole) await remove(member);
     else await withKey(key, (lock) => underLock(runtime, notesLockOf(key), signal, () => remove(member, lock)));
   }
+  // Another chat may have recalled from them meanwhile.
+  if (quotedTo !== undefined) await copies.remove(quotedTo, family.keys);
   if (!dryRun) await storage.purge?.();
   return { keys, logs: logs.size };
 }

@@ -6,6 +6,7 @@ import type { Frame } from "../../budget/sizer.js";
 import { makeAnswerable } from "../../context/hygiene/make-valid.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { exceeds, loadOf, mostImagesIn } from "../../context/media.js";
 import { sharedAmong, tokensOf } from "../../context/media-costs.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
@@ -13,10 +14,11 @@ import { followerOf } from "../../shared/abort.js";
 import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../core/task.js";
+import { dropRecalled, fitRecalled, isRecallDue } from "../recall/auto-hook.js";
 import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
-import { prune, pruneImages } from "./prune.js";
+import { cacheStateOf, prune, pruneImages } from "./prune.js";
 
 /** A request that has been built, and what must be remembered until its answer or its error comes. */
 export interface Outstanding {
@@ -39,11 +41,23 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
+  const { lastRequestAt } = task.handle.conversation;
   await prune(task);
   const room = new RoomMaker(task, "precheck", await surveyWithinBytes(task));
+  if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);
   if (room.survey.view.withMedia.length > 0) await keepWithinLimits(task, room);
   const midTurn = room.survey.view.items.at(-1)?.message.role === "toolResult";
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
+  if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);
+  if (isRecallDue(task, task.handle.conversation)) {
+    const { recallForTurn } = await import("../recall/auto.js");
+    const { survey } = room;
+    room.survey = await fitRecalled(
+      task,
+      await recallForTurn(task, survey, () => cacheStateOf(task, survey.view, lastRequestAt)),
+    );
+  }
+  if (task.turn) task.turn.hasRecalled = true;
   return outstandingFor(task, frame, room.survey, { refused: false });
 }
 
@@ -56,6 +70,13 @@ export async function rebuildFromOriginals(sent: Outstanding, on: Task, error: u
   // A failed second try must not be followed by a third.
   if (outgoingOf(task, rebuilt.survey.view).isCompacted) throw error;
   return rebuilt;
+}
+
+/** Builds the request again without its recalled blocks, whose content may be what was refused. */
+export async function rebuildWithoutRecalled(sent: Outstanding, on: Task): Promise<Outstanding> {
+  const task = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  await dropRecalled(task);
+  return buildRequest(task, sent.frame);
 }
 
 async function keepWithinLimits({ model, frame }: Task, room: RoomMaker): Promise<void> {
@@ -96,6 +117,7 @@ export async function rebuildRequest(
     await recordEdit(task, { reason: "thinking-refused", changes: [], dropThinking: true });
     return buildRequest(task, sent.frame);
   }
+  if (await dropRecalled(task)) return buildRequest(task, sent.frame);
   await pruneImages(task);
   const room = new RoomMaker(task, "overflow", await takeSurvey(task));
   const { view, tokens, budget } = room.survey;
@@ -160,10 +182,10 @@ export function outstandingFor(
 ): Outstanding {
   const { model, handle } = task;
   const signal = (!task.turn && task.signal) || followerOf(task.signal);
-  const { view, budget, tokens } = survey;
+  const { view, budget } = survey;
   const media = survey.mediaRecord();
   // A refusal shows that the estimate is off, and an answer that took up the room just made would be refused again.
-  const free = refused ? 0 : Math.floor((budget.window - tokens) * 0.9);
+  const free = refused ? 0 : Math.floor((budget.window - sizeOfRequest(survey)) * 0.9);
   const answerRoom = Math.max(budget.window - budget.limit, free, 1);
   const outgoing = outgoingOf(task, view);
   const request: LlmRequest = {

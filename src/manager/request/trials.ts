@@ -1,5 +1,6 @@
 import type { Suspicion } from "../../budget/provider-error-suspicion.js";
 import { type Edit, editDraft } from "../../context/edit.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { progressOf } from "../../context/progress.js";
 import { Search } from "../../context/refused/search.js";
 import { editWithout, REFUSED, type Suspect } from "../../context/refused/suspects.js";
@@ -61,7 +62,7 @@ export function withUnconfirmedBack(built: Outstanding): Attempt {
   const undoes = unconfirmedIn(built.survey.view);
   if (undoes.length === 0) return built;
   const trial = edited(built, { reason: "refusal-passed", model: built.task.model.id, changes: [], undoes });
-  return trial.survey.tokens > trial.survey.budget.limit ? built : { ...trial, fallback: built };
+  return sizeOfRequest(trial.survey) > trial.survey.budget.limit ? built : { ...trial, fallback: built };
 }
 
 function edited(
