@@ -1,7 +1,7 @@
-import { isFinalAnswer } from "../transcript/message.js";
 import type { Prices } from "../config/config.js";
 import { sumOf } from "../shared/numbers.js";
 import { isBoundary } from "../transcript/entry.js";
+import { isFinalAnswer } from "../transcript/message.js";
 import { editOf } from "./edit.js";
 import { countBlock, type Shown } from "./recalled.js";
 import type { Survey } from "./survey.js";

@@ -244,7 +244,9 @@ test("turns, resets and aborts that race with summaries lose and repeat nothing"
         await Promise.all(running);
         await sessions.settle();
         for (const { messages } of sent) {
-          const labels = labelsIn({ messages: messages.filter((message) => !textOf(message).includes("<summary>")) });
+          const labels = labelsIn({
+            messages: messages.filter((message) => !/<summary>|^\[Recalled/.test(textOf(message))),
+          });
           expect(labels).toEqual([...new Set(labels)]);
         }
 

@@ -1,5 +1,3 @@
-import { sizeOfRequest } from "../../context/measure.js";
-import { RECALL_LABEL } from "../../transcript/marks.js";
 import { cacheLifeFor } from "../../budget/model-defaults.js";
 import { isTransientError } from "../../budget/provider-error.js";
 import { silentOverflowIn } from "../../budget/silent-overflow.js";
@@ -14,6 +12,7 @@ import { appendedPrompt } from "../../compaction/prompt.js";
 import { answerOf, type SummaryJob } from "../../compaction/stages.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { wellFormed } from "../../context/hygiene/well-formed.js";
+import { sizeOfRequest } from "../../context/measure.js";
 import { tokensOf } from "../../context/media-costs.js";
 import { isEditedByServer, withNeededTools } from "../../context/outgoing.js";
 import { statedCacheLife } from "../../context/pruning/cache-clock.js";
@@ -22,6 +21,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { withSignal } from "../../shared/abort.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { Llm } from "../../transcript/llm.js";
+import { RECALL_LABEL } from "../../transcript/marks.js";
 import { textOf } from "../../transcript/message.js";
 import { outgoingOf, type Task } from "../core/task.js";
 
@@ -79,7 +79,11 @@ export async function summariseFromCache(
     return isShown && (original.role !== "toolResult" || paired.has(item)) ? [] : original;
   });
   const originals = groupMessages(unseen, sizer.text, job.timeZone).flat();
-  const instructions = [...job.instructions, ...(view.recalled.length > 0 ? [SKIP_RECALLED] : []), ...(job.feedback ? [job.feedback] : [])];
+  const instructions = [
+    ...job.instructions,
+    ...(view.recalled.length > 0 ? [SKIP_RECALLED] : []),
+    ...(job.feedback ? [job.feedback] : []),
+  ];
   const calendar = calendarOf(
     toSummarise(view.items).map(({ stored }) => stored),
     job.timeZone,
@@ -113,8 +117,7 @@ export async function summariseFromCache(
     );
     const overflow = silentOverflowIn(answer, {
       window: budget.window,
-      counted:
-        counted() + added + tokensOf(plan.survey.media),
+      counted: counted() + added + tokensOf(plan.survey.media),
     });
     return overflow ? undefined : judgeSummary(answer, job.needsHeadings).text;
   } catch (error) {

@@ -1,6 +1,6 @@
-import { freeToRemove } from "../../context/recalled-upkeep.js";
 import { sizeOfRequest } from "../../context/measure.js";
 import { lacksPicture, removalOf, type Shown } from "../../context/recalled.js";
+import { freeToRemove } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { recordEdit, type Task, takeSurvey } from "../core/task.js";

@@ -45,7 +45,10 @@ export async function recallForTurn(task: Task, survey: Survey, cache: () => Cac
   const text = asked.map(({ message }) => textOf(message)).join("\n");
   const most = Math.floor(Math.min(task.runtime.config.recall.maxTokens, budget.window * TURN_SHARE));
   const free = Math.floor((budget.limit - survey.tokens) * FREE_SHARE) - WRAPPER_TOKENS;
-  const allowance = Math.min(allowanceFor(text, Math.min(most, Math.max(LEAST_FOR_AN_AGENT, most / stepsPerTurn(view)))), free);
+  const allowance = Math.min(
+    allowanceFor(text, Math.min(most, Math.max(LEAST_FOR_AN_AGENT, most / stepsPerTurn(view)))),
+    free,
+  );
   const hits = allowance > 0 ? await lookUp(task, text, view) : [];
 
   const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
