@@ -13,7 +13,11 @@ type Figures = Record<"first" | "ours" | "theirs" | "rare" | "ms" | "chars", num
 export async function printRecallSpeed(): Promise<void> {
   const { dir, node } = await buildStage({ steps: join(root, "bench/recall/speed-steps.ts") });
   const run = (step: string, question = 0): Figures =>
-    JSON.parse(execFileSync(node, ["--no-warnings", join(dir, "bench/steps.js"), step, dir, String(question)], { encoding: "utf8" }));
+    JSON.parse(
+      execFileSync(node, ["--no-warnings", join(dir, "bench/steps.js"), step, dir, String(question)], {
+        encoding: "utf8",
+      }),
+    );
   const printFirstTurn = (label: string): void => {
     const pairs = Array.from({ length: TURNS }, (_, at) => [run("off", at), run("on", at)] as const);
     const added = pairs.map(([off, on]) => on.ms - off.ms);

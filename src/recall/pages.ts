@@ -10,6 +10,8 @@ export function sliceWhole(text: string, start: number, end: number): string {
 
 function characterStart(text: string, at: number): number {
   if (at <= 0 || at >= text.length) return Math.max(0, at);
+  // The segmenter takes milliseconds to load, and never joins these.
+  if (/^[ -~\n]{2}$/.test(text.slice(at - 1, at + 1))) return at;
   const from = headOf(text, Math.max(0, at - LONGEST_CHARACTER)).length;
   const around = new Intl.Segmenter("und", { granularity: "grapheme" }).segment(text.slice(from, at + 2));
   return from + (around.containing(at - from)?.index ?? 0);

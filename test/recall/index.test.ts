@@ -155,7 +155,9 @@ describe("the stored index", () => {
 
   test("needs no reading in a later turn that finds nothing", async () => {
     const { storage, say } = await indexed();
-    const calls = (["readLog", "readLogBackward", "findLogs", "writeLog"] as const).map((name) => vi.spyOn(storage, name));
+    const calls = (["readLog", "readLogBackward", "findLogs", "writeLog"] as const).map((name) =>
+      vi.spyOn(storage, name),
+    );
     await say("Where are the zebras?");
     expect(calls.flatMap(({ mock }) => mock.calls as unknown[])).toEqual([]);
   });
@@ -166,7 +168,10 @@ describe("the stored index", () => {
       const name = (await indexLogs(storage)).sort((a, b) => a.length - b.length)[which];
       const spoil = (text: string) => text.slice(0, 5) + [...text.slice(5, 25)].reverse().join("") + text.slice(25);
       const lines = await allTextsOf(storage, name);
-      await storage.writeLog(name, lines.map((text, at) => (at === line || (line === 3 && at > 1) ? spoil(text) : text)));
+      await storage.writeLog(
+        name,
+        lines.map((text, at) => (at === line || (line === 3 && at > 1) ? spoil(text) : text)),
+      );
       expect(await found(chat({ storage }, 1).session, "plum")).toEqual(["The locker code is plum"]);
     }
   });
@@ -174,7 +179,10 @@ describe("the stored index", () => {
   test("never serves what was edited out of an archive", async () => {
     const { storage, say, sent, session } = await indexed();
     const [{ name }] = (await storage.listLogs()).filter((log) => log.name.includes(".reset."));
-    await storage.writeLog(name, (await allTextsOf(storage, name)).map((line) => line.replace("plum", "pear")));
+    await storage.writeLog(
+      name,
+      (await allTextsOf(storage, name)).map((line) => line.replace("plum", "pear")),
+    );
     await say("What is the locker code?");
     expect(textIn(...sent.slice(-1))).not.toContain("plum");
     expect(await found(session, "pear")).toEqual(["The locker code is pear"]);

@@ -13,7 +13,7 @@ test.each([1, 2])("after 20 compactions, 200 facts are found and recalled exactl
     if (index % 36 === 35) expect((await session.compact()).compacted).toBe(true);
   }
   expect((await session.status()).compactionCount).toBe(20);
-  expect(await storage.listLogs()).toHaveLength(21);
+  expect((await storage.listLogs()).filter(({ name }) => name.endsWith(".jsonl"))).toHaveLength(21);
 
   const sought = facts.filter((_, index) => index % 18 < 5);
   expect(sought).toHaveLength(200);

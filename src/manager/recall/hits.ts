@@ -58,7 +58,7 @@ export async function hitsIn(
 
   // Repeats of one text take one place, which goes to the newest.
   const hits = new Map<string, Hit>();
-  for (let asked = limit * 3, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
+  for (let asked = limit + 10, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
     const ranked = rank(query, corpus, { limit: asked, accepts, perSource: perMessage ? 1 : 2 });
     isExhausted = ranked.length < asked;
     for (const { passage, score } of ranked) {
