@@ -45,7 +45,7 @@ async function fill(): Promise<object> {
       const content = text.message();
       chars += content.length;
       insert.run(content);
-      messages.push({ role: messages.length % 2 === 0 ? "assistant" : "user", content });
+      messages.push(messages.length % 2 === 0 ? { role: "assistant", content } : { role: "user", content });
     }
     messages.push({ role: "assistant", content: "Until tomorrow." });
     await sessions.turn(CHAT, "Good morning.", async (session) => void (await session.append(messages)));

@@ -61,8 +61,8 @@ export async function originalsNamed(
     at = initials.indexOf(sought, at + 1)
   ) {
     signal?.throwIfAborted();
-    const original = isInReach(at) && (await originalOf(runtime, snapshot, at));
-    if (original && original.id.toLowerCase().startsWith(id.toLowerCase())) found.set(original.id, original);
+    const original = isInReach(at) ? await originalOf(runtime, snapshot, at) : undefined;
+    if (original?.id.toLowerCase().startsWith(id.toLowerCase())) found.set(original.id, original);
   }
   return [...found.values()];
 }
