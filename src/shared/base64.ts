@@ -40,5 +40,5 @@ export function fromBase64(base64: string): Uint8Array {
     text[to + 1] = bits >> 8;
     text[to + 2] = bits;
   }
-  return text.slice(0, Math.floor((base64.length * 3) / 4));
+  return text.subarray(0, Math.floor((base64.length * 3) / 4));
 }

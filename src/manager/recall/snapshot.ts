@@ -72,7 +72,7 @@ export const bytesOfSegment = ({ columns, terms }: Segment): number =>
 
 /** Roughly the memory that it holds, with its outline. */
 export function weightOf({ segments, logs }: Snapshot): number {
-  const held = sumOf(segments, ({ columns, terms }) => bytesIn(columns) * 1.6 + (isStored(terms) ? 0 : bytesIn(terms)));
+  const held = sumOf(segments, ({ columns, terms }) => bytesIn(columns) * 2 + (isStored(terms) ? 0 : bytesIn(terms)));
   return Math.ceil(held) + 2048 * (segments.length + 1) + 400 * logs.length;
 }
 
