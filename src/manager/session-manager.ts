@@ -20,6 +20,7 @@ import { Maintenance } from "./maintenance/maintenance.js";
 import type { EraseOptions, EraseReport } from "./owners/erase.js";
 import { type ListOptions, listSessions } from "./owners/list.js";
 import { checkSubject, type Subject } from "./owners/subject.js";
+import { indexSoon } from "./recall/index-soon.js";
 import { openSession } from "./session/session-methods.js";
 import { abortTurn } from "./turn/abort.js";
 import { receive } from "./turn/receive.js";
@@ -80,6 +81,7 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const { conversations } = runtime;
   const maintenance = new Maintenance(runtime);
   runtime.afterWrite = async (handle, isNewRow) => maintenance.afterWrite(handle, isNewRow);
+  runtime.afterCompaction = (handle) => indexSoon(runtime, handle);
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>
     async (target, given) =>

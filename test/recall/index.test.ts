@@ -230,6 +230,25 @@ describe("the stored index", () => {
     expect(await indexLogs(storage)).toEqual([]);
   });
 
+  test("is not stored for the first time after an erasure", async () => {
+    const { storage, session, sessions } = chat();
+    await session.append(bulk("a"));
+    const { lock } = storage;
+    vi.spyOn(storage, "lock").mockImplementationOnce(async (...given) => {
+      await sessions.erase(CHAT);
+      return lock.apply(storage, given);
+    });
+    expect(await found(chat({ storage }).session, word("a", 10_007))).toEqual([]);
+    expect(await indexLogs(storage)).toEqual([]);
+  });
+
+  test("is extended after a compaction, without a look-up", async () => {
+    const { storage, session } = chat();
+    await session.append([{ role: "user", content: "Hello" }, ...bulk("a")]);
+    await session.compact();
+    await vi.waitFor(async () => expect(await indexLogs(storage)).toHaveLength(2), { timeout: 20_000 });
+  });
+
   test("goes with an archive that retention deletes", async () => {
     const config = { session: { maintenance: { resetArchiveRetention: "2d" } } };
     const { storage, session, sessions, clock } = await indexed({ config });

@@ -21,7 +21,6 @@ import { settingOf, successorEntries } from "../../transcript/successor.js";
 import type { CompactionTrigger } from "../core/events.js";
 import type { Runtime } from "../core/runtime.js";
 import { surveyOf, type Task } from "../core/task.js";
-import { indexSoon } from "../recall/index-soon.js";
 
 export interface Committed {
   tokensAfter: number;
@@ -78,7 +77,7 @@ export function commit(
       totalTokens: tokensAfter,
       totalTokensFresh: true,
     }));
-    await indexSoon(task);
+    await runtime.afterCompaction(task.handle);
     return { tokensAfter, provisional, row };
   }, signal);
 }

@@ -41,6 +41,8 @@ export interface Runtime {
   conversations: Conversations;
   /** Maintenance, which has its say after a turn and after any work that made a row. */
   afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
+  /** Recall, which indexes what has left the view. */
+  afterCompaction(handle: Handle): Promise<void>;
   endings: Endings;
   events: Events;
   logger: Logger;
@@ -88,6 +90,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   return {
     conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),
     afterWrite: async () => {},
+    afterCompaction: async () => {},
     addressOf: (target) => resolveTarget(target, routing),
     storage,
     config,
