@@ -155,7 +155,9 @@ describe("the stored index", () => {
 
   test("needs no reading in a later turn that finds nothing", async () => {
     const { storage, say } = await indexed();
-    const calls = (["readLog", "readLogBackward", "findLogs", "writeLog"] as const).map((name) => vi.spyOn(storage, name));
+    const calls = (["readLog", "readLogBackward", "findLogs", "writeLog"] as const).map((name) =>
+      vi.spyOn(storage, name),
+    );
     await say("Where are the zebras?");
     expect(calls.flatMap(({ mock }) => mock.calls as unknown[])).toEqual([]);
   });
@@ -166,7 +168,10 @@ describe("the stored index", () => {
       const name = (await indexLogs(storage)).sort((a, b) => a.length - b.length)[which];
       const spoil = (text: string) => text.slice(0, 5) + [...text.slice(5, 25)].reverse().join("") + text.slice(25);
       const lines = await allTextsOf(storage, name);
-      await storage.writeLog(name, lines.map((text, at) => (at === line || (line === 3 && at > 1) ? spoil(text) : text)));
+      await storage.writeLog(
+        name,
+        lines.map((text, at) => (at === line || (line === 3 && at > 1) ? spoil(text) : text)),
+      );
       expect(await found(chat({ storage }, 1).session, "plum")).toEqual(["The locker code is plum"]);
     }
   });
@@ -174,7 +179,10 @@ describe("the stored index", () => {
   test("never serves what was edited out of an archive", async () => {
     const { storage, say, sent, session } = await indexed();
     const [{ name }] = (await storage.listLogs()).filter((log) => log.name.includes(".reset."));
-    await storage.writeLog(name, (await allTextsOf(storage, name)).map((line) => line.replace("plum", "pear")));
+    await storage.writeLog(
+      name,
+      (await allTextsOf(storage, name)).map((line) => line.replace("plum", "pear")),
+    );
     await say("What is the locker code?");
     expect(textIn(...sent.slice(-1))).not.toContain("plum");
     expect(await found(session, "pear")).toEqual(["The locker code is pear"]);
@@ -220,6 +228,25 @@ describe("the stored index", () => {
     await other.session.search("plum");
     expect(locking.mock.calls[0][0]).toMatch(/^index:/);
     expect(await indexLogs(storage)).toEqual([]);
+  });
+
+  test("is not stored for the first time after an erasure", async () => {
+    const { storage, session, sessions } = chat();
+    await session.append(bulk("a"));
+    const { lock } = storage;
+    vi.spyOn(storage, "lock").mockImplementationOnce(async (...given) => {
+      await sessions.erase(CHAT);
+      return lock.apply(storage, given);
+    });
+    expect(await found(chat({ storage }).session, word("a", 10_007))).toEqual([]);
+    expect(await indexLogs(storage)).toEqual([]);
+  });
+
+  test("is extended after a compaction, without a look-up", async () => {
+    const { storage, session } = chat();
+    await session.append([{ role: "user", content: "Hello" }, ...bulk("a")]);
+    await session.compact();
+    await vi.waitFor(async () => expect(await indexLogs(storage)).toHaveLength(2), { timeout: 20_000 });
   });
 
   test("goes with an archive that retention deletes", async () => {
