@@ -108,10 +108,11 @@ export function measure(view: View, options: MeasureOptions): Measure {
   };
   const blocksAfter = (index: number): number => countBlocks(view, sizer, index, Infinity);
   const blocks = blocksAfter(-1);
-  const measured = (tokens: number, counted: () => number, mediaRecord: () => MediaRecord): Measure =>
+  const inModelTokens = (counted: number): number => counted && Math.ceil(counted * calibration().whole);
+  const measured = (tokens: number, recalled: number, counted: () => number, mediaRecord: () => MediaRecord): Measure =>
     Object.assign(new LazilyCalibrated(calibration), {
       tokens,
-      recalled: blocks && Math.ceil(blocks * calibration().whole),
+      recalled,
       frame,
       counted,
       media,
@@ -122,7 +123,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
           const request = item.entry.threadkeep?.request;
           return request ? { counted: request.counted, reported: prompt } : [];
         }),
-      sizeOf: (item: Item) => Math.ceil(countOf(item) * calibration().whole) + mediaOf(item),
+      sizeOf: (item: Item) => inModelTokens(countOf(item)) + mediaOf(item),
     });
 
   const estimated = (): Measure => {
@@ -131,6 +132,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
       counted === 0 ? 0 : Math.ceil(counted * calibration().whole + calibration().overhead) + tokensOf(media);
     return measured(
       tokens,
+      inModelTokens(blocks),
       () => counted + blocks,
       () => mediaRecordOf(media, 0, counted + blocks),
     );
@@ -149,12 +151,16 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const known = last.prompt + (answer ?? 0);
   const added = media.filter(({ item }) => item && item.index > last.item.follows);
   const newBlocks = blocksAfter(last.item.follows);
-  const withoutBlocks = blocks === newBlocks ? known : Math.max(0, known - (blocks - newBlocks) * calibration().whole);
-  const tokens = Math.ceil(withoutBlocks + (unreported && unreported * calibration().added)) + tokensOf(added);
+  // This only divides a known size, so a ratio that takes no counting is good enough.
+  const shareOf = (counted: number): number => counted * calibrate(prior, [], wholeRequest(view, reports)).whole;
+  const inReport = blocks === newBlocks ? 0 : Math.min(known, Math.ceil(shareOf(blocks - newBlocks)));
+  const tokens = Math.ceil(known - inReport + (unreported && unreported * calibration().added)) + tokensOf(added);
   // An estimate counts all that the provider clears. Our edits only take away, so its last report is still a bound.
-  if (estimate) return Object.assign(estimate, { tokens: Math.min(estimate.tokens, tokens) });
+  const recalled = inReport + inModelTokens(newBlocks);
+  if (estimate) return tokens < estimate.tokens ? Object.assign(estimate, { tokens, recalled }) : estimate;
   return measured(
     tokens,
+    recalled,
     () => (request ? request.counted + sizer.message(replayed) + since + newBlocks : countAll() + blocks),
     () => mediaRecordOf(added, known, unreported + newBlocks),
   );

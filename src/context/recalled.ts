@@ -84,6 +84,10 @@ export const lacksPicture = ({ block }: Shown): boolean => block.picture !== und
 
 export const blockMessageOf = ({ block }: Shown): ModelMessage => withPictures.get(block) ?? textMessageOf(block);
 
+export function withCount(block: RecallBlock, sizer: Sizer): RecallBlock {
+  return { ...block, counted: sizer.message(textMessageOf(block)) };
+}
+
 /** In the counter's tokens. */
 export const countBlock = ({ block }: Shown, sizer: Sizer): number =>
-  sizer.message(textMessageOf(block)) + (block.picture?.tokens ?? 0);
+  (block.counted ?? sizer.message(textMessageOf(block))) + (block.picture?.tokens ?? 0);

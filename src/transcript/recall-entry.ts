@@ -22,6 +22,8 @@ export interface RecallSource {
 export interface RecallBlock {
   /** Exactly as the model sees it. */
   text: string;
+  /** The text as a message, in the counter's tokens, so that a resume need not count it. */
+  counted?: number;
   sources: RecallSource[];
   /** The id of the message that it is shown in front of. */
   before: string;
@@ -34,6 +36,7 @@ export interface RecallBlock {
 const schema: z.ZodType<RecallBlock> = z.lazy(() =>
   z.object({
     text: z.string(),
+    counted: z.int().nonnegative().optional(),
     sources: z.array(
       z.object({
         id: z.string(),

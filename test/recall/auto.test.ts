@@ -1,5 +1,5 @@
 import { type LlmRequest, type MessageInput, textOf } from "threadkeep";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import {
   cheapCount,
   exchanges,
@@ -37,6 +37,16 @@ describe("automatic recall", () => {
     expect(question).toBe(QUESTION);
     expect(JSON.stringify(await session.messages({ limit: 100 }))).not.toContain("[Recalled");
     expect(await session.search("lighthouse")).toHaveLength(1);
+  });
+
+  it("is resumed without counting anything, so that the encoder is not loaded", async () => {
+    const { say, session, storage } = await forgotten();
+    for (const text of ["Thanks!", QUESTION]) await say(text);
+    const tokenCounter = vi.fn(cheapCount);
+    const resumed = await harness({ storage, tokenCounter }).session.context();
+    expect(blocksIn(resumed)).toHaveLength(1);
+    expect(resumed.tokens).toBe((await session.context()).tokens);
+    expect(tokenCounter).not.toHaveBeenCalled();
   });
 
   it("stores nothing for small talk, for a system event, or when it is off", async () => {

@@ -1,7 +1,7 @@
 import { editDraft, editOf } from "../../context/edit.js";
 import { sizeOfRequest } from "../../context/measure.js";
 import { wantsAnswer } from "../../context/open-request.js";
-import { removalOf, type Shown } from "../../context/recalled.js";
+import { removalOf, type Shown, withCount } from "../../context/recalled.js";
 import { type CacheState, sizeOfBlock, worthKeeping } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
@@ -139,7 +139,8 @@ function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, b
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
     const startedAt = task.handle.conversation.row?.sessionStartedAt ?? Infinity;
     const isOwn = quoted.used.every(({ key, file, time }) => (key ?? file) === undefined && time >= startedAt);
-    return { text: quoted.text, sources, before: before.entry.id, picture, ...(isOwn && { isOfSession: true }) };
+    const block = { text: quoted.text, sources, before: before.entry.id, picture, ...(isOwn && { isOfSession: true }) };
+    return withCount(block, survey.sizer);
   };
   const picture = pictureOf(best, task, survey);
   return (picture && quote(picture)) ?? quote(undefined);
