@@ -17,6 +17,8 @@ export interface Query {
   about: number;
   asksTime: boolean;
   period: Period | undefined;
+  /** A hit must hold one of its terms. Otherwise its neighbours or its date may be enough. */
+  mustMatch: boolean;
 }
 
 const MOST_TERMS = 96;
@@ -25,7 +27,8 @@ const LOWER_CASE_WORD = /(?<![\p{L}\p{M}])\p{Ll}[\p{L}\p{M}]*/gu;
 /** The weight of what is said beside a question. */
 const BACKGROUND = 0.6;
 
-export function queryOf(text: string, now: number): Query {
+/** A search is by keywords, unless it is a question or speaks of what was said before. */
+export function queryOf(text: string, now: number, { isSearch = false }: { isSearch?: boolean } = {}): Query {
   const sentences = sentencesOf(text);
   const wanted = sentences.filter((sentence) => asks(sentence) || LOOKS_BACK.test(sentence));
   const found = new Map<string, number>();
@@ -54,5 +57,6 @@ export function queryOf(text: string, now: number): Query {
     about: OF_ANSWER.test(said) ? BY_ASSISTANT : OF_ASKER.test(said) ? BY_USER : 0,
     asksTime: ASKS_TIME.test(said),
     period: periodOf(wanted.join(" ") || said, now),
+    mustMatch: isSearch && wanted.length === 0,
   };
 }

@@ -26,7 +26,8 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
   const matches = matchesOf(weightsOf(query, speakers), corpus);
   const { scores, held, bonusOf } = matches;
   const favoured = favourOf(query, corpus, speakers);
-  const isHit = (passage: number): boolean => corpus.isInReach(passage) && (accepts?.(passage) ?? true);
+  const isHit = (passage: number): boolean =>
+    (!query.mustMatch || scores[passage] !== 0) && corpus.isInReach(passage) && (accepts?.(passage) ?? true);
 
   const most = Math.max(LEAST_SHORTLISTED, limit * 2);
   let shortlist: Ranked[] = [];

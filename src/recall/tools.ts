@@ -115,7 +115,7 @@ export const READY_TOOLS: readonly ReadyTool[] = [
   define(
     SEARCH_TOOL,
     "Searches all earlier messages of this conversation, including those that were summarised or cleared. Gives ids and excerpts, best first.",
-    z.object({ query: z.string().describe("Words, names or identifiers that the message would contain") }),
+    z.object({ query: z.string().describe("A question, or words that the message would contain") }),
     async (session, { query }, signal) => {
       const room = await roomIn(session, signal);
       const limit = clamp(Math.floor(room / 300), 3, MOST_HITS);

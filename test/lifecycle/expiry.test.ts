@@ -37,7 +37,7 @@ describe.each(["daily", "idle"] as const)("a %s expiry", (reason) => {
     expect(context).toMatch(/flight.*OK.*Overheard.*Delayed.*New pin.*Chatter.*Yes please/s);
     expect(context).not.toContain("Yesterday");
     expect(context.includes("Old pin")).toBe(reason === "daily");
-    expect(await session.search("Yesterday")).toEqual([]);
+    expect(await session.search("Yesterday")).toMatchObject(reason === "daily" ? [{ excerpt: "Yesterday." }] : []);
   });
 
   test("sorts notices and row fields by when they were written", async () => {

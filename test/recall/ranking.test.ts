@@ -54,7 +54,14 @@ describe("what ranks a passage higher", () => {
     const { all } = await history([
       [assistant("Which school does Ida attend?"), user("Fernhill."), assistant("Nice.")],
     ]);
-    expect(await all("Ida's school")).toEqual(["Which school does Ida attend?", "Fernhill."]);
+    expect(await all("What is Ida's school?")).toEqual(["Which school does Ida attend?", "Fernhill."]);
+    expect(await all("Ida's school")).toEqual(["Which school does Ida attend?"]);
+  });
+
+  test("a date alone, for a question but not for keywords", async () => {
+    const { all } = await history([[user("Cooked soup.")]]);
+    expect(await all("What happened 10 days ago?")).toContain("Cooked soup.");
+    expect(await all("10 days ago")).toEqual([]);
   });
 
   test("the other words in its sitting, unless they are retracted", async () => {

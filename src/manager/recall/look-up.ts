@@ -23,7 +23,7 @@ export async function search(
   text: string,
   { limit = 10, excerptLength = 240 }: SearchOptions,
 ): Promise<SearchHit[]> {
-  const query = queryOf(text, task.runtime.now());
+  const query = queryOf(text, task.runtime.now(), { isSearch: true });
   return (await findAll(task, query, { limit, perMessage: true })).map((found) => ({
     ...factsOf(found),
     ...excerptOf(found.text, query, found, excerptLength),
