@@ -175,7 +175,11 @@ describe("a long transcript", () => {
       bytes += count;
       return count;
     };
-    const sessions = manager({ storage: fileStorage({ dir, fs: { ...disk, read } }) });
+    // Recall would look the ten unanswered messages up, and index the rest to do so.
+    const sessions = manager({
+      storage: fileStorage({ dir, fs: { ...disk, read } }),
+      config: { recall: { auto: false } },
+    });
     await sessions.turn("c", "hi", say("hello"));
     expect(await shown(sessions.open("c"))).toHaveLength(13);
     expect(await sessions.open("c").history({ limit: 20 })).toHaveLength(20);

@@ -79,7 +79,8 @@ async function requestsOf(actions: string[], mode: "cache-ttl" | "economy", trun
   const storage = memoryStorage();
   const requests: unknown[] = [];
   const note = (answer: string) => (request: LlmRequest) => {
-    requests.push(JSON.stringify([request.system, request.messages]));
+    // A recalled passage names its message, and ids are random.
+    requests.push(JSON.stringify([request.system, request.messages]).replace(/\(id \w{8}\)/g, "(id)"));
     return answer;
   };
   let time = 1_700_000_000_000;
@@ -95,6 +96,8 @@ async function requestsOf(actions: string[], mode: "cache-ttl" | "economy", trun
   let [chat, other] = [start(), start()];
   for (const [index, name] of actions.entries()) {
     const last = async (): Promise<string | undefined> => (await chat.session.messages({ limit: 4 }))[0]?.id;
+    // A search waits for the index, so that what a turn recalls does not depend on work in the background.
+    await chat.session.search("row");
     if (name === "photo") await chat.say(photo(index));
     else if (name === "say") await chat.say(`Text ${index}.`);
     else if (name === "wait") time += 600_000;
