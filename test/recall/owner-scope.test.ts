@@ -48,3 +48,19 @@ test("a chat that has gone idle is behind its wall before its next message", asy
   clock.advance(2 * 3_600_000);
   expect(await sessions.open(chat("new")).search("locker")).toEqual([]);
 });
+
+test.each(["a fresh answer", "a retry"])("%s looks in the other chats again", async (kind) => {
+  const { sessions, say, sent, provider } = annsChats();
+  await say("gym", SECRET);
+  await say("pool", "The locker at the pool is blue.");
+  const down = () => Promise.reject(new Error("The provider is down."));
+  const ask = (llm: typeof provider | typeof down, text: string | null, replace?: string) =>
+    sessions.turn(chat("home"), text, (turn) => turn.step(llm), { replace });
+  if (kind === "a retry") await expect(ask(down, "What is my locker code?")).rejects.toThrow("down");
+  else await ask(provider, "What is my locker code?");
+  expect(JSON.stringify(await sessions.open(chat("home")).history())).toContain(SECRET);
+  await sessions.delete(chat("gym"));
+  await ask(provider, null, (await sessions.open(chat("home")).messages())[1]?.id);
+  expect(textIn(...sent.slice(-1))).not.toContain("zebra");
+  expect(textIn(...sent.slice(-1))).toContain("is blue");
+});

@@ -1,7 +1,7 @@
 import { editDraft, editOf } from "../../context/edit.js";
 import { sizeOfRequest } from "../../context/measure.js";
 import { wantsAnswer } from "../../context/open-request.js";
-import { removalOf, type Shown } from "../../context/recalled.js";
+import { quotesAnother, removalOf, type Shown } from "../../context/recalled.js";
 import { type CacheState, sizeOfBlock, worthKeeping } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
@@ -17,7 +17,7 @@ import { isImage } from "../../transcript/media.js";
 import { isFinalAnswer, isSystemEvent, textOf } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { type RecallBlock, recallBlockOf, recallDraft } from "../../transcript/recall-entry.js";
-import { type Task, takeSurvey } from "../core/task.js";
+import { recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { pictureOf } from "./auto-picture.js";
 import { findPassages } from "./find.js";
 
@@ -36,7 +36,11 @@ const FREE_SHARE = 0.85;
 const WRAPPER_TOKENS = 10;
 
 /** Before a turn's first request: looks its new messages up, and takes out earlier blocks that no longer pay. */
-export async function recallForTurn(task: Task, survey: Survey, cache: () => CacheState): Promise<Survey> {
+export async function recallForTurn(task: Task, given: Survey, cache: () => CacheState): Promise<Survey> {
+  // A retry or a fresh answer finds the block of the first try, and its sources may have gone since.
+  const outdated = given.view.recalled.filter(({ block }) => quotesAnother(block));
+  if (outdated.length > 0) await recordEdit(task, removalOf(outdated));
+  const survey = outdated.length > 0 ? await takeSurvey(task) : given;
   const { view, budget } = survey;
   const asked = newMessagesIn(view);
   const [first] = asked;
@@ -83,7 +87,10 @@ function newMessagesIn({ items, branch }: View): Item[] {
     if (isSystemEvent(item.stored) || (startsTurn(item) && fresh.some(startsTurn))) break;
     fresh.push(item);
   }
-  const covered = branch.findLastIndex((entry) => recallBlockOf(entry));
+  const covered = branch.findLastIndex((entry) => {
+    const block = recallBlockOf(entry);
+    return block?.text && !quotesAnother(block);
+  });
   return fresh.filter(({ index }) => index > covered).reverse();
 }
 
