@@ -135,3 +135,34 @@ test("notes are read again only when they have changed", async () => {
   writeFileSync(path, "- The user is allergic to almonds.\n");
   expect(await found("allergic")).toEqual(["- The user is allergic to almonds."]);
 });
+
+test.each([false, true])("notes go out of reach with their branch (successors: %s)", async (truncate) => {
+  const { session, note, found } = withNotes({
+    config: { agents: { defaults: { compaction: { truncateAfterCompaction: truncate } } } },
+  });
+  const tip = async () => (await session.messages()).at(-1)?.id ?? "";
+  const notes = async () => (await found("tram walnuts")).toSorted();
+  const TRAM = "- The user drives a tram.";
+  await note(TRAM);
+  const first = await tip();
+  await note(ALLERGY);
+  const second = await tip();
+  const [checkpoint] = await session.checkpoints();
+  await session.branch(first);
+  expect(await notes()).toEqual([TRAM]);
+  expect(await session.notes()).toHaveLength(2);
+  await session.branch(second);
+  expect(await notes()).toEqual([TRAM, ALLERGY]);
+  await session.restore(checkpoint.checkpointId);
+  expect(await notes()).toEqual([TRAM]);
+});
+
+test("notes that are written after their messages were left are out of reach", async () => {
+  const { session, note, found } = withNotes();
+  await note(ALLERGY);
+  const [first, , third] = await session.messages();
+  await session.branch(first.id);
+  await session.retract(third.id);
+  expect(await session.notes()).toHaveLength(1);
+  expect(await found("walnuts")).toEqual([]);
+});

@@ -6,6 +6,7 @@ import { hasLeftTrace } from "../../storage/traces.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import type { Task } from "../core/task.js";
 import { underLock } from "../maintenance/under-lock.js";
+import { markLeftNotes } from "./left-notes.js";
 
 /** Notes have a lock of their own, so that a flush never waits for a turn. No session has such a key. */
 export const notesLockOf = (key: string): string => `notes:${hashOf(key)}`;
@@ -15,12 +16,13 @@ export const notesLockOf = (key: string): string => `notes:${hashOf(key)}`;
  * They are not kept if one of the entries has been retracted or erased since.
  */
 export function saveNotes(
-  { runtime, handle, signal }: Task,
+  task: Task,
   workspace: string,
   notes: SourcedText,
   from: { log: string | undefined; owner: string | undefined },
   isWritten: boolean = false,
 ): Promise<boolean> {
+  const { runtime, handle, signal } = task;
   return underLock(runtime, notesLockOf(handle.key), signal, async () => {
     const { view } = await handle.current(signal);
     const records = view.branch.flatMap((entry) => retractionOf(entry) ?? []);
@@ -31,6 +33,9 @@ export function saveNotes(
     if (from.owner !== undefined) await recordOwner(workspace, from.owner, handle.key);
     // The record comes first, so that a crash leaves no notes of unknown origin.
     await recordFlush(workspace, handle.key, notes);
+    // A branch may have come in between.
+    const onBranch = new Set(view.branch.map(({ id }) => id));
+    if (!notes.sources.every((id) => onBranch.has(id))) await markLeftNotes(task);
     if (isStale) await removeSourcedNotes(workspace, handle.key, gone);
     else if (!isWritten) await appendNotes(workspace, notes.file, notes.text);
     return !isStale;

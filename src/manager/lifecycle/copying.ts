@@ -17,6 +17,7 @@ import { entryFrom } from "../../transcript/entry.js";
 import { isHostData } from "../../transcript/host-entry.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { chained } from "../../transcript/successor.js";
+import { markLeftNotes } from "../compact/left-notes.js";
 import { retractionDrafts } from "../compact/retraction.js";
 import { inheritedOwner } from "../core/descent.js";
 import type { Runtime } from "../core/runtime.js";
@@ -106,11 +107,13 @@ export function continueFrom(conversation: Conversation, lock: Lock, { entries, 
   });
 }
 
-export function restoreCheckpoint(task: Task, id: string): Promise<void> {
-  return task.handle.write(
-    async (conversation, lock) => continueFrom(conversation, lock, await copyCheckpoint(task, id)),
-    task.signal,
-  );
+export async function restoreCheckpoint(task: Task, id: string): Promise<void> {
+  const before = await task.handle.write(async (conversation, lock) => {
+    const timeline = await Timeline.of(conversation);
+    await continueFrom(conversation, lock, await copyCheckpoint(task, id));
+    return timeline;
+  }, task.signal);
+  await markLeftNotes(task, before);
 }
 
 /** Starts a key that has no messages yet from another's branch. */

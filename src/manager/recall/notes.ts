@@ -17,7 +17,7 @@ import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { ALL_RESETS, type Chat, type NoteOrigin, withinWalls } from "./note-walls.js";
 
-export type Note = Source & NoteOrigin & { id: string; file: string };
+export type Note = Source & NoteOrigin & { id: string; file: string; isLeft: boolean };
 
 /** A chat's notes that search can reach, as of one state of its files and walls. */
 interface Shelf {
@@ -91,7 +91,8 @@ async function shelfOf(runtime: Runtime, chat: Chat): Promise<Shelf | undefined>
   if (!seen) return undefined;
   const shared = sharedFilesOf(runtime, key, (await readRecords(workspace, key)).flushes);
   const version = await versionWith(shared);
-  const notes = await load(runtime, workspace, chat, runtime.config.recall.acrossResets, MOST_SEARCHED_BYTES);
+  const all = await load(runtime, workspace, chat, runtime.config.recall.acrossResets, MOST_SEARCHED_BYTES);
+  const notes = all.filter(({ isLeft }) => !isLeft);
   const newest = new Map(notes.map((note) => [note.text, note]));
   const corpus = new SmallCorpus(notes.filter((note) => newest.get(note.text) === note));
   const shelf = { version, shared, notes, corpus };
@@ -141,7 +142,8 @@ async function load(
       if (!text.trim()) return;
       const id = NOTE_ID + hashOf(JSON.stringify([chat.key, file, at, text]), 10);
       const origin = { at, first: sources?.[0], day: dayOf(file) };
-      notes.push({ id, role: "note", file, time: at ?? time, text: text.trim(), ...origin });
+      const isLeft = sources?.some((source) => records.some(({ left }) => left.has(source))) ?? false;
+      notes.push({ id, role: "note", file, isLeft, time: at ?? time, text: text.trim(), ...origin });
     };
     // Anybody may write to the main chat's files.
     if (!isShared(file)) add(rest);

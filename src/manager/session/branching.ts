@@ -10,6 +10,7 @@ import { entryFrom } from "../../transcript/entry.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
+import { markLeftNotes } from "../compact/left-notes.js";
 import { spanOf } from "../compact/originals.js";
 import { retractionDrafts } from "../compact/retraction.js";
 import { surveyOf, type Task } from "../core/task.js";
@@ -49,7 +50,7 @@ export async function branchFrom(task: Task, entryId: string | null, summary: st
     return true;
   }, signal);
   // A retraction or a successor came in between.
-  if (!hasMoved) await branchFrom(task, entryId, summary);
+  await (hasMoved ? markLeftNotes(task) : branchFrom(task, entryId, summary));
 }
 
 /** A way to get to the entry. */

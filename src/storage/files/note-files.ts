@@ -51,17 +51,27 @@ export interface NoteRecords {
   flushes: Flush[];
   /** When the key's chat was last deleted, or -Infinity. */
   deletedAt: number;
+  /** The sources of flushes that a branch has left behind. */
+  left: Set<unknown>;
 }
 
 export async function readRecords(workspace: string, key: string): Promise<NoteRecords> {
-  const records: NoteRecords = { flushes: [], deletedAt: -Infinity };
+  const records: NoteRecords = { flushes: [], deletedAt: -Infinity, left: new Set() };
   for (const line of (await readNoteFile(workspace, recordsOf(key))).split("\n")) {
     const flush = flushIn(line);
     const other = flush ? undefined : parseJson(line);
     if (flush) records.flushes.push(flush);
     else if (isObject(other) && typeof other.deletedAt === "number") records.deletedAt = other.deletedAt;
+    else if (isObject(other)) {
+      for (const id of [other.left].flat()) records.left.add(id);
+      for (const id of [other.resumed].flat()) records.left.delete(id);
+    }
   }
   return records;
+}
+
+export function recordPath(workspace: string, key: string, left: string[], resumed: string[]): Promise<void> {
+  return appendNotes(workspace, recordsOf(key), JSON.stringify({ left, resumed }));
 }
 
 /** Does nothing for a chat that has no folder of notes. */
