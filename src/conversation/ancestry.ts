@@ -1,5 +1,6 @@
 import { fileNameOf } from "../shared/text.js";
 import type { Storage } from "../storage/storage.js";
+import { logsFound } from "../storage/traces.js";
 import { checkpointsOf } from "../store/checkpoint.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import { TAG } from "../store/tags.js";
@@ -8,6 +9,23 @@ import type { Entry, Header } from "../transcript/entry.js";
 /** The log that a transcript was copied from. Only the last part of the path counts, so a copied folder uses its own. */
 export function parentNameOf(header: Header | undefined): string | undefined {
   return typeof header?.parentSession === "string" ? fileNameOf(header.parentSession) : undefined;
+}
+
+/** Whether a transcript began as its key's next session, and not as a copy of another transcript. */
+export function followsReset(header: Header | undefined): boolean {
+  const { previousLog, previousSessionId, resetReason } = header?.threadkeep ?? {};
+  if (typeof previousLog === "string") return true;
+  return previousSessionId !== undefined && resetReason === undefined && header?.parentSession === undefined;
+}
+
+/** The archive of the session that a reset ended just before a transcript. Older headers give only that session's id. */
+export async function archiveBefore(storage: Storage, header: Header | undefined): Promise<string | undefined> {
+  if (!header?.threadkeep || !followsReset(header)) return undefined;
+  const { key, previousLog, previousSessionId } = header.threadkeep;
+  if (typeof previousLog === "string") return previousLog;
+  for await (const name of logsFound(storage, { tag: TAG.key(key) }))
+    if (name.includes(`${previousSessionId}.jsonl.reset.`)) return name;
+  return undefined;
 }
 
 /** OpenClaw's headers do not tell a successor from a fork, but its checkpoints do. */

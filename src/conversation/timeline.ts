@@ -10,7 +10,7 @@ import type { Entry } from "../transcript/entry.js";
 import { LIVE_LOG, liveNameOf } from "../transcript/log-name.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
-import { isOwnParent, parentNameOf } from "./ancestry.js";
+import { archiveBefore, isOwnParent, parentNameOf } from "./ancestry.js";
 import type { Conversation } from "./conversation.js";
 import type { Line, TimelineNode } from "./timeline-node.js";
 import { byAge, entriesOf, mayBeCopy, nodeOf } from "./timeline-node.js";
@@ -145,8 +145,8 @@ export class Timeline {
     const { storage, owner } = this;
     await this.readUntil(() => false);
     const header = this.firstOwn?.header;
-    const archive = header?.threadkeep?.previousLog;
-    if (typeof archive !== "string" || Date.parse(header?.timestamp ?? "") < since) return undefined;
+    const archive = Date.parse(header?.timestamp ?? "") < since ? undefined : await archiveBefore(storage, header);
+    if (archive === undefined) return undefined;
     // It keeps its name if the reset was cut short, or a cron run still uses it.
     for (const name of [archive, liveNameOf(archive)].map(fileNameOf)) {
       if (this.opened.has(name) || !LIVE_LOG.test(liveNameOf(name)) || !(await storage.statLog(name))) continue;

@@ -46,7 +46,7 @@ describe.each<[string, string, () => Promise<Storage>]>([
 ])("%s of release 001c796", (_, kind, newStorage) => {
   const { now, settings, subjects, read }: Recorded = JSON.parse(textAt(`${kind}/read-back.json`));
 
-  async function opened() {
+  async function opened(more = {}) {
     const [storage, workspace] = [await newStorage(), copyOf(`${kind}/workspace`)];
     const llm = scriptedLlm(({ purpose }) => (purpose === "memory" ? "- Likes trains." : "A later summary."));
     const model = scriptedLlm(() => "Still here.");
@@ -54,7 +54,7 @@ describe.each<[string, string, () => Promise<Storage>]>([
     const warn = vi.fn();
     function start() {
       const options = { ...settings, storage, workspace, llm, tokenCounter: cheapCount, now: testClock(now).now };
-      const sessions = createSessionManager({ ...options, logger: { info() {}, warn } });
+      const sessions = createSessionManager({ ...options, ...more, logger: { info() {}, warn } });
       onTestFinished(() => sessions.close());
       return sessions;
     }
@@ -142,6 +142,20 @@ describe.each<[string, string, () => Promise<Storage>]>([
     expect(notes.map((name) => readFileSync(join(workspace, name), "utf8"))).toEqual([
       expect.stringMatching(/Likes tea.*Likes trains/s),
     ]);
+  });
+
+  test("has walls for resets, unless all kinds are named, and can retract from behind them", async () => {
+    const found = async ({ sessions }: Awaited<ReturnType<typeof opened>>) => {
+      const all = Object.values(subjects).map(({ target }) => sessions.open(target));
+      const hits = await Promise.all(all.map((session) => session.search("archive")));
+      return hits.flatMap((its, at) => its.map((hit) => ({ ...hit, session: all[at] })));
+    };
+    expect(await found(await opened())).toEqual([]);
+    const open = await opened({ config: { ...settings.config, recall: { acrossResets: ["daily", "idle", "manual"] } } });
+    const hits = (await found(open)).filter(({ role }) => role === "user");
+    expect(hits).toMatchObject([{ excerpt: "This goes to the archive." }]);
+    await hits[0].session.retract(hits[0].id);
+    expect(await found(open)).toEqual([]);
   });
 
   test("keeps the reset archive through a clean-up", async () => {

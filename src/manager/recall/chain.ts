@@ -1,4 +1,4 @@
-import { isOwnParent, parentNameOf } from "../../conversation/ancestry.js";
+import { archiveBefore, isOwnParent, parentNameOf } from "../../conversation/ancestry.js";
 import { TranscriptReader } from "../../conversation/transcript-reader.js";
 import { fileNameOf } from "../../shared/text.js";
 import type { LogInfo } from "../../storage/storage.js";
@@ -6,7 +6,7 @@ import { originOf } from "../../store/log-origin.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { LIVE_LOG, liveNameOf } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
-import { archiveBehind } from "./out-of-view.js";
+import { seesBehind } from "./out-of-view.js";
 
 export interface Keyed {
   key: string;
@@ -39,7 +39,7 @@ export async function* chainOf(runtime: Runtime, keyed: Keyed, info: LogInfo): A
 async function linkBefore(runtime: Runtime, keyed: Keyed, { header }: TranscriptReader): Promise<Link | undefined> {
   const { storage } = runtime;
   const parent = parentNameOf(header);
-  const archive = parent === undefined ? archiveBehind(runtime, header) : undefined;
+  const archive = parent === undefined && seesBehind(runtime, header) ? await archiveBefore(storage, header) : undefined;
   // An archive keeps its live name if the reset was cut short.
   const names = archive ? [archive, liveNameOf(archive)].map(fileNameOf) : (parent?.match(LIVE_LOG) ?? []);
   for (const name of names) {

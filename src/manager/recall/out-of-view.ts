@@ -1,4 +1,5 @@
 import type { Item, View } from "../../context/view.js";
+import { followsReset } from "../../conversation/ancestry.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { searchedText } from "../../recall/original.js";
 import { memoByIdentity } from "../../shared/memo.js";
@@ -13,13 +14,13 @@ const RESET_REASONS = ["daily", "idle", "manual"] as const;
 /** Less history than this is indexed as quickly as a stored index is read. */
 export const LEAST_STORED_CHARS: number = 64 * 1024;
 
-/** The archive of the session that a reset ended just before this transcript, unless that reset is a wall. */
-export function archiveBehind({ config }: Runtime, header: Header | undefined): string | undefined {
-  const { previousLog, resetReason } = header?.threadkeep ?? {};
+/** Whether a reset came just before this transcript, and is no wall. */
+export function seesBehind({ config }: Runtime, header: Header | undefined): boolean {
+  const { resetReason } = header?.threadkeep ?? {};
   // A header without a reason may follow any kind of reset.
   const reasons = resetReason === undefined ? RESET_REASONS : [resetReason];
   const isOpen = reasons.every((reason) => config.recall.acrossResets.includes(reason));
-  return isOpen && typeof previousLog === "string" ? previousLog : undefined;
+  return isOpen && followsReset(header);
 }
 
 const hasOtherText = memoByIdentity((message: ModelMessage) =>
@@ -40,5 +41,5 @@ export function mayHavePast(runtime: Runtime, { usableLog: log }: Conversation):
   const { header } = log.reader;
   const isFork = header?.threadkeep && header.threadkeep.previousSessionId === undefined;
   const isCopy = header?.parentSession !== undefined && !isFork;
-  return isCopy || archiveBehind(runtime, header) !== undefined || hasLostText(log.view);
+  return isCopy || seesBehind(runtime, header) || hasLostText(log.view);
 }
