@@ -328,3 +328,18 @@ describe("a summary from the session's own model", () => {
     expect((await session.compact()).summary).toMatch(/^Goal: staged notes\./);
   });
 });
+
+test("work that a turn's last answer sets off goes on after the turn has ended", async () => {
+  const warnings: string[] = [];
+  const { say, slow, session, sessions } = background({
+    reply: () => filler(2500),
+    logger: { info() {}, warn: (text) => warnings.push(text) },
+  });
+  slow.open();
+  for (let turn = 0; turn < 3; turn++) {
+    await say("Go on.");
+    await sessions.settle();
+  }
+  expect(warnings).toEqual([]);
+  expect((await session.status()).compactionCount).toBeGreaterThan(0);
+});

@@ -23,11 +23,13 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
   if (compaction.background) return;
   const controller = new AbortController();
   const { signal } = controller;
+  // A task may read its model through its handle, which can end before the work begins.
+  const fixed = { ...task, notices: compaction.notices, refusal: undefined, turn: undefined };
   const done = task.handle.fork({ mode: "shared", signal }, async (handle) => {
     try {
       // The reply that set this off goes out first.
       await setImmediate(undefined, { signal });
-      await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined, turn: undefined });
+      await work({ ...fixed, handle, signal });
     } catch (error) {
       if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);
     } finally {
