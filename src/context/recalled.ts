@@ -23,8 +23,7 @@ export interface Shown {
 export const quotesAnother = ({ sources }: RecallBlock): boolean => sources.some(({ key }) => key !== undefined);
 
 /** Another conversation cannot tell this one of a retraction, and a picture is costly to keep. */
-export const lastsOneTurn = ({ block }: Shown): boolean =>
-  block.picture !== undefined || quotesAnother(block);
+export const lastsOneTurn = ({ block }: Shown): boolean => block.picture !== undefined || quotesAnother(block);
 
 /** The blocks that are still in force, oldest first, and the indexes at which others left without an edit. */
 export function blocksIn(branch: readonly Entry[], from: number): { shown: Shown[]; edits: number[] } {

@@ -25,6 +25,8 @@ export function allowanceFor(text: string, maxTokens: number): number {
   return Math.floor(maxTokens * shareFor(sentencesOf(text)));
 }
 
+export const isQuestion = (text: string): boolean => shareFor(sentencesOf(text)) === 1;
+
 function shareFor(sentences: string[]): number {
   if (sentences.some((sentence) => LOOKS_BACK.test(sentence))) return 1;
   const all = sumOf(sentences, substanceOf);

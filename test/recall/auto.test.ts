@@ -127,6 +127,15 @@ describe("automatic recall", () => {
     expect(textIn(sent[2])).not.toContain("lighthouse");
   });
 
+  it("answers a question about a day with that day's talk, though they share no word", async () => {
+    const { say, sent, clock } = harness({ config: { session: { reset: { mode: "daily" } } } });
+    await say("I am planning a trip to Rome.");
+    clock.advance(DAY);
+    await say("Good soup yesterday, nice bread.");
+    await say("What did we talk about yesterday?");
+    expect(sent.map((request) => blocksIn(request).join())).toEqual(["", "", expect.stringContaining("Rome")]);
+  });
+
   it("counts a block in the size, and gives it up before anything else", async () => {
     const { sessions, provider, last, events } = await forgotten({
       compaction: { enabled: true, thresholdRatio: 1, reserveTokens: 1000, reserveTokensFloor: 0 },

@@ -151,7 +151,9 @@ describe.each<[string, string, () => Promise<Storage>]>([
       return hits.flatMap((its, at) => its.map((hit) => ({ ...hit, session: all[at] })));
     };
     expect(await found(await opened())).toEqual([]);
-    const open = await opened({ config: { ...settings.config, recall: { acrossResets: ["daily", "idle", "manual"] } } });
+    const open = await opened({
+      config: { ...settings.config, recall: { acrossResets: ["daily", "idle", "manual"] } },
+    });
     const hits = (await found(open)).filter(({ role }) => role === "user");
     expect(hits).toMatchObject([{ excerpt: "This goes to the archive." }]);
     await hits[0].session.retract(hits[0].id);

@@ -18,7 +18,9 @@ export async function markLeftNotes({ runtime, handle, signal }: Task, before?: 
     const isLeft = (id: string): boolean => {
       const node = present.node(id) ?? before?.node(id);
       // A summary says nothing that the messages kept with it do not follow from.
-      return node !== undefined && present.indexOf(id) === undefined && (node.type !== "compaction" || sources.length < 2);
+      return (
+        node !== undefined && present.indexOf(id) === undefined && (node.type !== "compaction" || sources.length < 2)
+      );
     };
     // What is older than notes that were and are on the branch has not moved.
     if (!sources.some((id) => isLeft(id) || records.left.has(id))) break;

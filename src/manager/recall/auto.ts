@@ -6,9 +6,10 @@ import { type CacheState, sizeOfBlock, worthKeeping } from "../../context/recall
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
 import { warn } from "../../conversation/environment.js";
-import { allowanceFor } from "../../recall/allowance.js";
+import { allowanceFor, isQuestion } from "../../recall/allowance.js";
 import type { Found } from "../../recall/found.js";
-import { quotePassages } from "../../recall/quote.js";
+import { queryOf } from "../../recall/query.js";
+import { type QuoteOptions, quotePassages } from "../../recall/quote.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { sumOf } from "../../shared/numbers.js";
@@ -57,7 +58,9 @@ export async function recallForTurn(task: Task, given: Survey, cache: () => Cach
 
   const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
   const room = Math.min(free, most * TURNS_IN_VIEW, budget.window * TOTAL_SHARE);
-  const compose = (): RecallBlock | undefined => blockOf(task, survey, unseen(hits, staying), allowance, first);
+  const asksOfPeriod = hits.length > 0 && isQuestion(text) && queryOf(text, task.runtime.now()).period !== undefined;
+  const compose = (): RecallBlock | undefined =>
+    blockOf(task, survey, unseen(hits, staying), { allowance, asksOfPeriod }, first);
   const sizeWith = (block: RecallBlock): number =>
     sumOf([...staying, { ...first, block }], (shown) => sizeOfBlock(survey, shown)) - WRAPPER_TOKENS;
   let block = compose();
@@ -133,7 +136,13 @@ function unseen(hits: readonly Found[], blocks: readonly Shown[]): Found[] {
   );
 }
 
-function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, before: Item): RecallBlock | undefined {
+function blockOf(
+  task: Task,
+  survey: Survey,
+  hits: Found[],
+  { allowance, asksOfPeriod }: Pick<QuoteOptions, "allowance" | "asksOfPeriod">,
+  before: Item,
+): RecallBlock | undefined {
   const [best] = hits;
   if (!best) return undefined;
   const count = (text: string): number => Math.ceil(survey.sizer.text(text) * survey.calibration.whole);
@@ -141,7 +150,12 @@ function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, b
     const left = allowance - Math.ceil((picture?.tokens ?? 0) * survey.calibration.whole);
     const quoted =
       left > 0 &&
-      quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
+      quotePassages(hits, {
+        allowance: left,
+        asksOfPeriod,
+        count,
+        timeZone: task.runtime.config.session.reset?.timeZone,
+      });
     if (!quoted || (picture && !quoted.used.some(({ id }) => id === picture.id))) return undefined;
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
     const startedAt = task.handle.conversation.row?.sessionStartedAt ?? Infinity;

@@ -39,7 +39,8 @@ export async function* chainOf(runtime: Runtime, keyed: Keyed, info: LogInfo): A
 async function linkBefore(runtime: Runtime, keyed: Keyed, { header }: TranscriptReader): Promise<Link | undefined> {
   const { storage } = runtime;
   const parent = parentNameOf(header);
-  const archive = parent === undefined && seesBehind(runtime, header) ? await archiveBefore(storage, header) : undefined;
+  const archive =
+    parent === undefined && seesBehind(runtime, header) ? await archiveBefore(storage, header) : undefined;
   // An archive keeps its live name if the reset was cut short.
   const names = archive ? [archive, liveNameOf(archive)].map(fileNameOf) : (parent?.match(LIVE_LOG) ?? []);
   for (const name of names) {
