@@ -42,7 +42,8 @@ const anyWord = lazy(() =>
 );
 /** Most tool output is ASCII, where plain classes find the same words sooner. */
 const ASCII_WORD = wordPattern({ upper: "A-Z", lower: "a-z", letter: "A-Za-z", digit: "0-9", space: "\\t-\\r " }, "g");
-const BEYOND_ASCII = /[\u0080-\uffff]/;
+/** Dashes, curly quotes and the ellipsis are punctuation to both patterns. */
+const BEYOND_ASCII = /[\u0080-\u200f\u2028-\uffff]/;
 /** Each is one token. Ids and line numbers are most of the words that have not been seen before. */
 const SHORT_NUMBER = /^[0-9]{1,3}$/;
 

@@ -1,9 +1,10 @@
+import { unicodePattern } from "./pattern.js";
 import { headOf, tailOf } from "../shared/text.js";
 
 // What the wording of a message says about it, apart from its subject.
 
 const READ_AT_EACH_END = 600;
-const SPEAKER = /^(\p{Lu}[\p{L}\p{M}'.-]{0,24}(?: \p{Lu}[\p{L}\p{M}'.-]{0,24}){0,2}|[\p{L}\p{M}]{2,12})[:：] /u;
+const SPEAKER = unicodePattern("^([\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}(?: [\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}){0,2}|[\\p{L}\\p{M}]{2,12})[:：] ");
 const FROM_LABEL = /^\[From [^\]\n]*\]\s/gm;
 const SENTENCE_END = /(?<=[.!?])\s+|(?<=[。！？؟\n])/;
 
@@ -43,7 +44,7 @@ export const TELLS_TIME =
   /\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next|this) (?:night|week|month|year|summer|winter|spring|fall|autumn)\w*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|years|months|weeks)\b/i;
 
 /** The name in `Name: text`, by which some hosts say who spoke. */
-export const namedSpeakerOf = (text: string): string | undefined => SPEAKER.exec(text)?.[1];
+export const namedSpeakerOf = (text: string): string | undefined => SPEAKER(text).exec(text)?.[1];
 
 export const asks = (sentence: string): boolean =>
   QUESTION_MARK.test(sentence) ||
@@ -56,7 +57,7 @@ export function sentencesOf(text: string): string[] {
   const isLong = text.length > READ_AT_EACH_END * 2;
   return (isLong ? `${headOf(text, READ_AT_EACH_END)}\n${tailOf(text, READ_AT_EACH_END)}` : text)
     .replace(FROM_LABEL, "")
-    .replace(SPEAKER, "")
+    .replace(SPEAKER(text), "")
     .replaceAll("’", "'")
     .split(SENTENCE_END)
     .map((sentence) => sentence.trim())

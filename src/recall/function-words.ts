@@ -1,3 +1,5 @@
+import { unicodePattern } from "./pattern.js";
+
 const setOf = (...lines: string[]): ReadonlySet<string> => new Set(lines.join(" ").split(" "));
 
 /**
@@ -24,16 +26,16 @@ export const PLEASANTRIES: ReadonlySet<string> = setOf(
   "สวัสดี ขอบคุณ มาก โอเค สบาย ดี สบายดี 你好 您好 谢谢 謝謝 好 好的 好吗 再见 在吗 こんにちは ありがとう 안녕하세요 감사합니다",
 );
 
-const NEEDS_DICTIONARY = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}]+/gu;
+const NEEDS_DICTIONARY = unicodePattern("[\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}]+", "g");
 /** A word or an identifier, less the punctuation around it. */
-const WORD = /[\p{L}\p{M}\p{N}]+(?:[-_./\\:@+]+[\p{L}\p{M}\p{N}]+)*|\p{Extended_Pictographic}/gu;
+const WORD = unicodePattern("[\\p{L}\\p{M}\\p{N}]+(?:[-_./\\\\:@+]+[\\p{L}\\p{M}\\p{N}]+)*|[\\p{Extended_Pictographic}]", "g");
 
 /** The words of a text, less those in the sets. Neighbours in a script without spaces stay joined. */
 export function wordsBut(text: string, ...sets: Array<ReadonlySet<string>>): string[] {
   const isKept = (word: string): boolean => !sets.some((set) => set.has(word.toLowerCase()));
-  const spaced = text.replace(NEEDS_DICTIONARY, (run) => {
+  const spaced = text.replace(NEEDS_DICTIONARY(text), (run) => {
     const segments = new Intl.Segmenter("und", { granularity: "word" }).segment(run);
     return ` ${Array.from(segments, ({ segment }) => (isKept(segment) ? segment : " ")).join("")} `;
   });
-  return (spaced.match(WORD) ?? []).filter(isKept);
+  return (spaced.match(WORD(spaced)) ?? []).filter(isKept);
 }

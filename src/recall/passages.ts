@@ -21,6 +21,8 @@ export const TRAITS_END = 64;
 /** No text gives these terms, since none of its terms holds punctuation. */
 export const spokenBy = (name: string): string => `@${name}`;
 export const spokenTo = (name: string): string => `>${name}`;
+/** The terms that a query seeks along with a word, which the index therefore keeps beside it. */
+export const NAME_MARKS: readonly string[] = [spokenBy(""), spokenTo("")];
 
 /** In UTF-16 units. A paragraph or so: enough to make sense alone, and little enough to quote several. */
 const SHORTEST = 350;

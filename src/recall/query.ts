@@ -1,3 +1,4 @@
+import { unicodePattern } from "./pattern.js";
 import { ASKS_TIME, asks, LOOKS_BACK, namedSpeakerOf, OF_ANSWER, OF_ASKER, sentencesOf } from "./cues.js";
 import { FUNCTION_WORDS, wordsBut } from "./function-words.js";
 import { BY_ASSISTANT, BY_USER, spokenBy, spokenTo } from "./passages.js";
@@ -21,7 +22,7 @@ export interface Query {
 
 const MOST_TERMS = 96;
 const MOST_NAMES = 12;
-const LOWER_CASE_WORD = /(?<![\p{L}\p{M}])\p{Ll}[\p{L}\p{M}]*/gu;
+const LOWER_CASE_WORD = unicodePattern("(?<![\\p{L}\\p{M}])[\\p{Ll}][\\p{L}\\p{M}]*", "g");
 /** The weight of what is said beside a question. */
 const BACKGROUND = 0.6;
 
@@ -50,7 +51,7 @@ export function queryOf(text: string, now: number): Query {
     terms: [...weights.keys(), ...names.map(spokenBy), ...names.map(spokenTo)],
     weights,
     names,
-    proper: new Set(termsOf(said.replace(LOWER_CASE_WORD, ""))),
+    proper: new Set(termsOf(said.replace(LOWER_CASE_WORD(said), ""))),
     about: OF_ANSWER.test(said) ? BY_ASSISTANT : OF_ASKER.test(said) ? BY_USER : 0,
     asksTime: ASKS_TIME.test(said),
     period: periodOf(wanted.join(" ") || said, now),

@@ -1,3 +1,4 @@
+import { unicodePattern } from "./pattern.js";
 import { stem } from "porter2";
 import { BASE_FORMS } from "./irregular-words.js";
 
@@ -13,13 +14,13 @@ const SYLLABLE = 4;
 /** An alphabet without spaces. */
 const UNSPACED = 5;
 const PICTURE = 6;
-const KINDS: ReadonlyArray<[RegExp, number]> = [
-  [/[-_./\\:@+]/, JOINER],
-  [/[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}ー]/u, SYLLABLE],
-  [/[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Mymr}]/u, UNSPACED],
-  [/\p{Variation_Selector}/u, OTHER],
-  [/[\p{L}\p{M}\p{N}]/u, LETTER],
-  [/[\p{Extended_Pictographic}\p{Cs}]/u, PICTURE],
+const KINDS: ReadonlyArray<[(text: string) => RegExp, number]> = [
+  [unicodePattern("[-_./\\\\:@+]"), JOINER],
+  [unicodePattern("[\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Hang}ー]"), SYLLABLE],
+  [unicodePattern("[\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}]"), UNSPACED],
+  [unicodePattern("[\\p{Variation_Selector}]"), OTHER],
+  [unicodePattern("[\\p{L}\\p{M}\\p{N}]"), LETTER],
+  [unicodePattern("[\\p{Extended_Pictographic}\\p{Cs}]"), PICTURE],
 ];
 
 /** Longer than any name or path: encoded data, of which only the start is worth finding. */
@@ -30,7 +31,7 @@ const MOST_CACHED = 50_000;
 const PART_SHARE = 0.6;
 const PUNCTUATION = /[-_./\\:@+]+/;
 /** The humps of camelCase, and the edges of numbers. */
-const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/u;
+const HUMP = unicodePattern("(?<=[\\p{Ll}])(?=[\\p{Lu}])|(?<=[\\p{Lu}])(?=[\\p{Lu}][\\p{Ll}]{2})|(?<=[\\p{L}])(?=\\d)|(?<=\\d)(?=[\\p{L}])");
 const PLAIN = /^(?:[A-Za-z][a-z]*|\d+)$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 /** A line of base64, unless its parts prove it a path. */
@@ -47,7 +48,8 @@ function kindAt(text: string, at: number): number {
 }
 
 function learnKind(unit: number): number {
-  const kind = KINDS.find(([pattern]) => pattern.test(String.fromCharCode(unit)))?.[1] ?? OTHER;
+  const text = String.fromCharCode(unit);
+  const kind = KINDS.find(([pattern]) => pattern(text).test(text))?.[1] ?? OTHER;
   kinds[unit] = kind;
   return kind;
 }
@@ -121,7 +123,7 @@ function termsOfRun(run: string): readonly string[] {
 function termsOfName(name: string): string[] {
   const pieces = name.split(PUNCTUATION, MOST_PARTS);
   if (UUID.test(name)) return [pieces.join(""), name.slice(0, 7), ...pieces].map(fold);
-  if (ENCODED.test(name) && isRandom(name, name.split(HUMP))) return [termOf(pieces.join(""))];
+  if (ENCODED.test(name) && isRandom(name, name.split(HUMP(name)))) return [termOf(pieces.join(""))];
   const terms = new Set([termOf(pieces.join(""))]);
   let previous = "";
   for (const piece of pieces) {
@@ -146,7 +148,7 @@ const isRandom = (text: string, parts: string[]): boolean => parts.length > 4 &&
 
 function partsOf(piece: string): string[] {
   if (PLAIN.test(piece) || HASH.test(piece)) return [piece];
-  const parts = piece.split(HUMP);
+  const parts = piece.split(HUMP(piece));
   return isRandom(piece, parts) ? [piece] : parts;
 }
 

@@ -24,7 +24,7 @@ export async function fitRecalled(task: Task, given: Survey): Promise<Survey> {
     survey = await takeSurvey(task);
   }
   if (!survey.view.recalled.some(lacksPicture)) return survey;
-  const { readPictures } = await import("./auto-picture.js");
+  const { readPictures } = await import("./on-demand.js");
   await readPictures(task, survey.view.recalled.filter(lacksPicture));
   return takeSurvey(task);
 }

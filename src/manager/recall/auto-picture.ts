@@ -1,3 +1,4 @@
+import { recall } from "./look-up.js";
 import { mediaTokensOf } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { loadOf, mostImagesIn } from "../../context/media.js";
@@ -30,7 +31,6 @@ export function pictureOf(
 
 /** A block whose picture can no longer be read is taken out, so that no later request differs without an edit. */
 export async function readPictures(task: Task, blocks: readonly Shown[]): Promise<void> {
-  const { recall } = await import("./look-up.js");
   for (const shown of blocks) {
     const source = await recall(task, shown.block.picture?.id ?? "", {}).catch(() => task.signal?.throwIfAborted());
     const picture = source && pictureIn(source.message);

@@ -7,7 +7,7 @@ import type { Entry } from "../../transcript/entry.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { entryOn, type Gap, type Missing } from "./gap.js";
-import type { Snapshot } from "./snapshot.js";
+import { type Snapshot, StaleIndex, segmentOf } from "./snapshot.js";
 
 export function sourceOf({ timestamp }: Entry, message: ModelMessage): Source {
   return {
@@ -48,20 +48,17 @@ export class Extension {
       const pause = pace();
       if (pause) await pause;
     }
-    const { columns, table } = await builder.finish(pace);
+    const body = await builder.finish(pace);
     const isComplete = this.done === gap.missing.length;
     return {
       ...snapshot,
-      segments: batch.length > 0 ? [...snapshot.segments, { columns, terms: table }] : snapshot.segments,
+      segments: batch.length > 0 ? [...snapshot.segments, segmentOf(body)] : snapshot.segments,
       tip: isComplete ? gap.tip : undefined,
       isComplete,
       unsavedChars: snapshot.unsavedChars + taken,
     };
   }
 }
-
-/** The index, or a transcript, is not as it was a moment ago or as the manifest says. */
-export class StaleIndex extends Error {}
 
 /** In the order of the batch, with one pass over each transcript. */
 async function entriesOf(batch: readonly Missing[], pace: Pace): Promise<Map<Missing, Entry>> {

@@ -13,13 +13,12 @@ import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { bestOf, findBeyond } from "./beyond.js";
 import type { Keyed } from "./chain.js";
-import { StaleIndex } from "./extend.js";
 import { withheldBy } from "./gap.js";
 import { type HitOptions, hitsIn } from "./hits.js";
 import { indexOf } from "./key-index.js";
 import { type Original, originalsNamed } from "./originals.js";
 import { isCut, mayHavePast } from "./out-of-view.js";
-import type { Snapshot } from "./snapshot.js";
+import { type Snapshot, StaleIndex } from "./snapshot.js";
 
 export interface FindOptions {
   limit: number;

@@ -13,7 +13,8 @@ import { retractionOf } from "../../transcript/own-entries.js";
 import { asEntry, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../core/runtime.js";
 import { chainOf, type Keyed, type Link } from "./chain.js";
-import { EMPTY, firstMessages, type IndexedLog, messageCount, messageOn, type Snapshot } from "./snapshot.js";
+import { messageOn } from "./rows.js";
+import { EMPTY, firstMessages, type IndexedLog, messageCount, type Snapshot } from "./snapshot.js";
 
 /** A message that the index lacks. */
 export interface Missing {
@@ -165,7 +166,7 @@ class GapFinder {
             const isCopied = wasReset ? later.has(identity) : later.get(identity);
             if (isTaken && !isCopied && modelMessageOf(entry)) {
               const isOpen = mayYetBeLeftOut(entry);
-              const message = isOpen || sinceReset !== undefined ? undefined : messageOn(known, knownAt, position);
+              const message = before && !isOpen && sinceReset === undefined ? await messageOn(this.runtime, known, knownAt, position) : undefined;
               if (message !== undefined) {
                 this.join = { log: knownAt, messages: message + 1 };
                 return "joined";

@@ -5,8 +5,9 @@ import type { Query } from "../../recall/query.js";
 import { rank } from "../../recall/ranking.js";
 import type { Runtime } from "../core/runtime.js";
 import { type Original, originalOf } from "./originals.js";
+import { type Row, rowsOf } from "./rows.js";
 import { postingsFor } from "./shards.js";
-import { locate, outlineOf, type Snapshot } from "./snapshot.js";
+import { outlineOf, type Snapshot } from "./snapshot.js";
 
 export interface HitOptions {
   limit: number;
@@ -21,7 +22,7 @@ export interface HitOptions {
 }
 
 interface Hit {
-  message: number;
+  row: Row;
   start: number;
   end: number;
   score: number;
@@ -61,21 +62,23 @@ export async function hitsIn(
   for (let asked = limit + 10, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
     const ranked = rank(query, corpus, { limit: asked, accepts, perSource: perMessage ? 1 : 2 });
     isExhausted = ranked.length < asked;
+    const rows = await rowsOf(runtime, snapshot, ranked.map(({ passage }) => sources[passage] ?? 0));
     for (const { passage, score } of ranked) {
-      const message = sources[passage] ?? 0;
-      const [whole, { columns, at }] = [locate(snapshot, message, "ids"), locate(snapshot, passage, "lengths")];
-      const [start = 0, end = 0] = [columns.starts[at], columns.ends[at]];
-      const text = `${whole.columns.digests[whole.at]} ${perMessage ? "" : start}`;
+      const row = rows.get(sources[passage] ?? 0) as Row;
+      const { message, columns, at } = row;
+      const place = passage - placeIn(sources, message - at);
+      const [start = 0, end = 0] = [columns.starts[place], columns.ends[place]];
+      const text = `${columns.digests[at]} ${perMessage ? "" : start}`;
       const hit = hits.get(text);
-      if (hit) hit.message = Math.max(hit.message, message);
-      else hits.set(text, { message, start, end, score });
+      if (!hit) hits.set(text, { row, start, end, score });
+      else if (message > hit.row.message) hit.row = row;
     }
   }
 
   const originals = new Map<number, Promise<Original>>();
-  const read = async ({ message, ...passage }: Hit): Promise<Found> => {
-    const original = originals.get(message) ?? originalOf(runtime, snapshot, message);
-    originals.set(message, original);
+  const read = async ({ row, ...passage }: Hit): Promise<Found> => {
+    const original = originals.get(row.message) ?? originalOf(runtime, snapshot, row);
+    originals.set(row.message, original);
     return { ...(await original), ...passage };
   };
   const found = await Promise.all([...hits.values()].slice(0, limit).map(read));

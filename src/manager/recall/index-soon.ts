@@ -7,6 +7,6 @@ export async function indexSoon(runtime: Runtime, handle: Handle): Promise<void>
   const { key, log } = handle.conversation;
   const isSmall = (log?.info?.bytes ?? 0) < LEAST_STORED_CHARS && log?.reader.header?.parentSession === undefined;
   if (!runtime.config.recall.auto || isSmall) return;
-  const { indexOf } = await import("./key-index.js");
+  const { indexOf } = await import("./on-demand.js");
   indexOf(runtime, key).updateLater();
 }

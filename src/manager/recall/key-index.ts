@@ -11,12 +11,12 @@ import { indexLockOf, indexLogName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { ifUnlocked } from "../maintenance/under-lock.js";
 import type { Keyed } from "./chain.js";
-import { Extension, StaleIndex } from "./extend.js";
+import { Extension } from "./extend.js";
 import { gapIn } from "./gap.js";
 import { loadIndex, saveIndex } from "./index-store.js";
 import { LEAST_STORED_CHARS } from "./out-of-view.js";
 import { merged } from "./shards.js";
-import { EMPTY, type IndexedLog, isStored, type Snapshot, weightOf } from "./snapshot.js";
+import { EMPTY, type IndexedLog, isStored, type Snapshot, StaleIndex, weightOf } from "./snapshot.js";
 
 const CACHE_BYTES = 64 * 1024 * 1024;
 /** What a turn may read to find the gap, and how much of that it indexes itself. */
@@ -181,7 +181,7 @@ export class KeyIndex {
 
   /** Merges the segments that are only in memory. */
   private async tidied(snapshot: Snapshot, pace: Pace): Promise<Snapshot> {
-    const stored = snapshot.segments.filter(({ terms }) => isStored(terms)).length;
+    const stored = snapshot.segments.filter(({ body }) => isStored(body)).length;
     const segments = await merged(this.runtime, snapshot.segments, stored, pace);
     return segments.length < snapshot.segments.length ? { ...snapshot, segments } : snapshot;
   }

@@ -1,6 +1,5 @@
 import type { Corpus } from "../../recall/corpus.js";
-import { type Columns, firstMessagesOf } from "../../recall/index-format/columns.js";
-import { placeIn } from "../../recall/index-format/fingerprint.js";
+import { type Brief, briefOf, type Columns, messagesOf } from "../../recall/index-format/columns.js";
 import { bytesIn, joined } from "../../recall/index-format/packing.js";
 import type { TermTable } from "../../recall/index-format/term-table.js";
 import { memoByIdentity } from "../../shared/memo.js";
@@ -18,20 +17,29 @@ export interface IndexedLog {
   isUpgraded?: boolean;
 }
 
-/** A segment's log. Its lines are a header, the columns, and the shards of its terms. */
+/** A segment's log. Its lines are a header, the brief, and its parts: the pages of its columns, and then the shards of its terms. */
 export interface StoredSegment {
   name: string;
-  /** The position of each shard. */
-  shards: number[];
-  /** The size of all its shards. */
+  /** The position of each part. */
+  parts: number[];
+  /** How many of them are pages. */
+  pages: number;
+  /** The size of all its parts. */
   bytes: number;
 }
 
-/** A run of messages. Its terms may go on to later ones, which a branch has since left behind. */
-export interface Segment {
+export interface Body {
   columns: Columns;
-  terms: TermTable | StoredSegment;
+  table: TermTable;
 }
+
+/** A run of messages. Its body may go on to later ones, which a branch has since left behind. */
+export interface Segment {
+  brief: Brief;
+  body: Body | StoredSegment;
+}
+
+export const segmentOf = (body: Body): Segment => ({ brief: briefOf(body.columns), body });
 
 /**
  * A key's index as of one moment: the messages that led up to the present, oldest first. It never changes, so look-ups
@@ -52,6 +60,9 @@ export interface Snapshot {
   unsavedChars: number;
 }
 
+/** The index, or a transcript, is not as it was a moment ago or as the manifest says. */
+export class StaleIndex extends Error {}
+
 export const EMPTY: Snapshot = {
   logs: [],
   segments: [],
@@ -62,55 +73,26 @@ export const EMPTY: Snapshot = {
   unsavedChars: 0,
 };
 
-export const isStored = (terms: Segment["terms"]): terms is StoredSegment => "name" in terms;
+export const isStored = (body: Segment["body"]): body is StoredSegment => "name" in body;
 
-export const messageCount = (segments: readonly Segment[]): number =>
-  sumOf(segments, ({ columns }) => columns.ids.length);
+export const messageCount = (segments: readonly Segment[]): number => sumOf(segments, ({ brief }) => brief.ids.length);
 
-export const bytesOfSegment = ({ columns, terms }: Segment): number =>
-  bytesIn(columns) + (isStored(terms) ? terms.bytes : bytesIn(terms));
+export const bytesOfBody = (body: Segment["body"]): number =>
+  isStored(body) ? body.bytes : bytesIn(body.columns) + bytesIn(body.table);
 
 /** Roughly the memory that it holds, with its outline. */
 export function weightOf({ segments, logs }: Snapshot): number {
-  const held = sumOf(segments, ({ columns, terms }) => bytesIn(columns) * 2 + (isStored(terms) ? 0 : bytesIn(terms)));
+  const held = sumOf(segments, ({ brief, body }) => bytesIn(brief) * 2.5 + (isStored(body) ? 0 : bytesOfBody(body)));
   return Math.ceil(held) + 2048 * (segments.length + 1) + 400 * logs.length;
 }
 
 export function firstMessages(segments: readonly Segment[], count: number): Segment[] {
   let left = count;
-  return segments.flatMap(({ columns, terms }) => {
-    const kept = left > 0 ? { columns: firstMessagesOf(columns, left), terms } : [];
-    left -= columns.ids.length;
+  return segments.flatMap(({ brief, body }) => {
+    const kept = left > 0 ? { brief: messagesOf(brief, 0, left), body } : [];
+    left -= brief.ids.length;
     return kept;
   });
-}
-
-/** The columns that hold a message or a passage, and its place in them. */
-export function locate(
-  { segments }: Snapshot,
-  number: number,
-  by: "ids" | "lengths",
-): { columns: Columns; at: number } {
-  let at = number;
-  for (const { columns } of segments) {
-    if (at < columns[by].length) return { columns, at };
-    at -= columns[by].length;
-  }
-  throw new RangeError(`The index has no number ${number}.`);
-}
-
-/** The number of the message on a line of one of its logs, if it has that one and knows where the line ends. */
-export function messageOn({ logs, segments }: Snapshot, log: number, position: number): number | undefined {
-  const [from, to] = [logs[log]?.first ?? Infinity, logs[log + 1]?.first ?? Infinity];
-  let first = 0;
-  for (const { columns } of segments) {
-    const { positions, nexts } = columns;
-    const end = Math.min(positions.length, to - first);
-    const at = placeIn(positions, position, Math.max(0, from - first), end);
-    if (at < end && positions[at] === position) return nexts[at] ? first + at : undefined;
-    first += positions.length;
-  }
-  return undefined;
 }
 
 /** The columns that ranking needs, across segments. */
@@ -119,8 +101,7 @@ export type Outline = Pick<Corpus, "totalLength" | "lengths" | "traits" | "minut
 };
 
 export const outlineOf: (snapshot: Snapshot) => Outline = memoByIdentity(({ segments }: Snapshot) => {
-  const each = <Name extends keyof Columns>(name: Name): Array<Columns[Name]> =>
-    segments.map(({ columns }) => columns[name]);
+  const each = <Name extends keyof Brief>(name: Name): Array<Brief[Name]> => segments.map(({ brief }) => brief[name]);
   const lengths = joined(Uint16Array, each("lengths"));
   const [sizes, times] = [joined(Uint32Array, each("sizes")), joined(Uint32Array, each("minutes"))];
   const minutes = new Uint32Array(lengths.length);

@@ -50,7 +50,7 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   if (!midTurn || task.runtime.config.compaction.midTurnPrecheck.enabled) await room.fit();
   if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);
   if (isRecallDue(task, task.handle.conversation)) {
-    const { recallForTurn } = await import("../recall/auto.js");
+    const { recallForTurn } = await import("../recall/on-demand.js");
     const { survey } = room;
     room.survey = await fitRecalled(
       task,

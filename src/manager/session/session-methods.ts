@@ -50,7 +50,7 @@ import { statusOf } from "./status.js";
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
 export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
 
-const lookUp = (): Promise<typeof import("../recall/look-up.js")> => import("../recall/look-up.js");
+const lookUp = (): Promise<typeof import("../recall/on-demand.js")> => import("../recall/on-demand.js");
 
 export function openSession(runtime: Runtime, target: Target): SessionMethods {
   const address = runtime.addressOf(target);
@@ -158,7 +158,7 @@ export class SessionMethods implements Session {
 
   async notes(options?: Abortable): Promise<MemoryNote[]> {
     return this.shared(signalOf(options), async (task) =>
-      abortable((await import("../recall/notes.js")).readNotes(task), task.signal),
+      abortable((await lookUp()).readNotes(task), task.signal),
     );
   }
 

@@ -48,6 +48,22 @@ export const COLUMNS: Layout<Columns> = {
   ...OF_PASSAGES,
 };
 
+/** The columns that a look-up needs of every message. It needs the others only of its hits. */
+export type Brief = Pick<Columns, "ids" | "minutes" | "sizes" | "lengths" | "traits">;
+
+export const BRIEF: Layout<Brief> = {
+  ids: Float64Array,
+  minutes: Uint32Array,
+  sizes: Uint32Array,
+  lengths: Uint16Array,
+  traits: Uint8Array,
+};
+
+export const briefOf = ({ ids, minutes, sizes, lengths, traits }: Columns): Brief => ({ ids, minutes, sizes, lengths, traits });
+
+/** Columns are stored in pages of this many messages. */
+export const PAGE_MESSAGES = 64;
+
 /** How much of an id is needed to look for it. */
 export const LEAST_PREFIX = 4;
 
@@ -59,10 +75,31 @@ export const digestOf = (text: string): number => fingerprintOf(text) >>> 0;
 const byColumn = <T>(make: (name: keyof Columns) => T): Record<keyof Columns, T> =>
   Object.fromEntries(namesIn(COLUMNS).map((name) => [name, make(name)])) as Record<keyof Columns, T>;
 
-export function firstMessagesOf(columns: Columns, count: number): Columns {
-  if (count >= columns.ids.length) return columns;
-  const passages = columns.sizes.subarray(count).reduce((left, size) => left - size, columns.lengths.length);
-  return byColumn((name) => columns[name].subarray(0, name in OF_PASSAGES ? passages : count)) as Columns;
+/** How many passages some messages have. */
+export function passagesIn({ sizes }: Brief, from: number, to: number): number {
+  let passages = 0;
+  for (let at = from; at < to; at++) passages += sizes[at] ?? 0;
+  return passages;
+}
+
+/** Some of the messages. `start` is the number of their first passage. */
+export function messagesOf<T extends Brief>(columns: T, from: number, to: number, start: number = passagesIn(columns, 0, from)): T {
+  if (from === 0 && to >= columns.ids.length) return columns;
+  const end = start + passagesIn(columns, from, to);
+  const parts = Object.entries(columns).map(([name, column]) => [
+    name,
+    name in OF_PASSAGES ? column.subarray(start, end) : column.subarray(from, to),
+  ]);
+  return Object.fromEntries(parts) as T;
+}
+
+export function pagesOf(columns: Columns): Columns[] {
+  let start = 0;
+  return Array.from({ length: Math.ceil(columns.ids.length / PAGE_MESSAGES) }, (_, at) => {
+    const page = messagesOf(columns, at * PAGE_MESSAGES, (at + 1) * PAGE_MESSAGES, start);
+    start += page.lengths.length;
+    return page;
+  });
 }
 
 export function joinedColumns(all: readonly Columns[]): Columns {

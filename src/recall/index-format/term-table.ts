@@ -1,5 +1,6 @@
 import type { Pace } from "../../shared/pacer.js";
 import type { Postings } from "../corpus.js";
+import { NAME_MARKS } from "../passages.js";
 import { FINGERPRINTS, fingerprintOf, placeIn } from "./fingerprint.js";
 import { bytesIn, joined, type Layout } from "./packing.js";
 
@@ -23,6 +24,12 @@ export interface Share {
 
 const SHARD_BYTES = 4 * 1024;
 const MOST_COUNTED = 255;
+
+/** A term's fingerprint. Those of a word with and without a mark are neighbours, so one shard has them all. */
+export function numberOf(term: string): number {
+  const mark = NAME_MARKS.indexOf(term.charAt(0)) + 1;
+  return fingerprintOf(mark ? term.slice(1) : term) + mark;
+}
 
 class TableWriter {
   private readonly terms: number[] = [];
@@ -87,7 +94,7 @@ function copy({ table: { ends, bytes }, first, size }: Share, place: number, to:
 /** `lists` has, for each term, passages and counts in turn. */
 export async function tableOf(lists: ReadonlyMap<string, number[]>, pace: Pace): Promise<TermTable> {
   const byFingerprint = new Map<number, number[]>();
-  for (const [term, list] of lists) byFingerprint.set(fingerprintOf(term), list);
+  for (const [term, list] of lists) byFingerprint.set(numberOf(term), list);
   const writer = new TableWriter();
   let written = 0;
   for (const term of Float64Array.from(byFingerprint.keys()).sort()) {
@@ -127,9 +134,9 @@ export function postingsOf(term: number, shares: readonly Share[]): Postings {
   return { passages: writer.passages.subarray(0, writer.length), counts: writer.counts.subarray(0, writer.length) };
 }
 
-const startOfShard = (shard: number, shards: number): number => shard * Math.ceil(FINGERPRINTS / shards);
+const startOfShard = (shard: number, shards: number): number => shard < shards ? shard * Math.ceil(FINGERPRINTS / shards) : Infinity;
 
-export const shardOf = (term: number, shards: number): number => Math.floor(term / startOfShard(1, shards));
+export const shardOf = (term: number, shards: number): number => Math.min(shards - 1, Math.floor(term / Math.ceil(FINGERPRINTS / shards)));
 
 /** Divides a table by its terms, so that a query need read only a few parts. */
 export function shardsOf(table: TermTable): TermTable[] {

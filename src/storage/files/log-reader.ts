@@ -7,6 +7,8 @@ import { checkLogName } from "./names.js";
 export const NEWLINE = 0x0a;
 /** Most forward reads want only the header. */
 const FIRST_CHUNK_BYTES = 2 * 1024;
+/** Many backward reads want only one line. */
+const LAST_CHUNK_BYTES = 8 * 1024;
 const CHUNK_BYTES = 64 * 1024;
 /** A resume seldom reads more than this, and so need not wait for a turn of the event loop. */
 const CHUNKS_PER_TICK = 16;
@@ -61,8 +63,8 @@ function* scanForward(folder: Folder, file: number, bytes: number): Iterable<Log
 
 function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
   let lineEnd = bytes;
-  for (let end = bytes; end > 0; end -= CHUNK_BYTES) {
-    const chunk = new Chunk(folder, file, Math.max(0, end - CHUNK_BYTES), end);
+  for (let end = bytes, size = LAST_CHUNK_BYTES; end > 0; end -= size, size = CHUNK_BYTES) {
+    const chunk = new Chunk(folder, file, Math.max(0, end - size), end);
     const lines: LogLine[] = [];
     for (let at = chunk.bytes.lastIndexOf(NEWLINE); at >= 0; ) {
       chunk.collect(lines, chunk.start + at + 1, lineEnd);
