@@ -1,10 +1,12 @@
-import { unicodePattern } from "./pattern.js";
 import { headOf, tailOf } from "../shared/text.js";
+import { unicodePattern } from "./pattern.js";
 
 // What the wording of a message says about it, apart from its subject.
 
 const READ_AT_EACH_END = 600;
-const SPEAKER = unicodePattern("^([\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}(?: [\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}){0,2}|[\\p{L}\\p{M}]{2,12})[:：] ");
+const SPEAKER = unicodePattern(
+  "^([\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}(?: [\\p{Lu}][\\p{L}\\p{M}'.-]{0,24}){0,2}|[\\p{L}\\p{M}]{2,12})[:：] ",
+);
 const FROM_LABEL = /^\[From [^\]\n]*\]\s/gm;
 const SENTENCE_END = /(?<=[.!?])\s+|(?<=[。！？؟\n])/;
 

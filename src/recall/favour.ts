@@ -20,12 +20,12 @@ const FOR_PERIOD_ALONE = 0.3;
 const TOLD_WITHIN = 4 * 24 * 60;
 const TOLD_LATER = 0.85;
 
-/** Weighs a passage's score by who wrote it, when, and what kind of thing it says. */
+/** Weighs a passage's score by who wrote it, when, and what kind of thing it says. Outside a period, by `mostFavour` at most. */
 export function favourOf(
   { about, asksTime, period }: Query,
   { size, traits, minutes }: Corpus,
   speakers: readonly Speaker[],
-): (passage: number, score: number) => number {
+): { favoured: (passage: number, score: number) => number; mostFavour: number } {
   const factors: Array<[trait: number, factor: number]> = [
     [about, about === BY_USER ? BY_ASKER : BY_ANSWERER],
     [IS_PERSONAL, about === BY_USER || speakers.length > 0 ? PERSONAL : 1],
@@ -38,10 +38,11 @@ export function favourOf(
     for (let bits = 0; bits < TRAITS_END; bits++) if (bits & trait) (byTraits[bits] as number) *= factor;
   const named = speakers.length > 0 ? new Uint8Array(size) : undefined;
   if (named) for (const { passages } of speakers) for (const passage of passages) named[passage] = 1;
-  return (passage, score) => {
+  const favoured = (passage: number, score: number): number => {
     const factor = (byTraits[traits[passage] as number] as number) * (named?.[passage] ? BY_NAMED_SPEAKER : 1);
     const minute = minutes[passage] as number;
     if (!period || minute < period.from || minute > period.to + TOLD_WITHIN) return score * factor;
     return (score + FOR_PERIOD_ALONE) * factor * IN_PERIOD * (minute > period.to ? TOLD_LATER : 1);
   };
+  return { favoured, mostFavour: Math.max(...byTraits) * (named ? BY_NAMED_SPEAKER : 1) };
 }

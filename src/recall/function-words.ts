@@ -26,9 +26,15 @@ export const PLEASANTRIES: ReadonlySet<string> = setOf(
   "สวัสดี ขอบคุณ มาก โอเค สบาย ดี สบายดี 你好 您好 谢谢 謝謝 好 好的 好吗 再见 在吗 こんにちは ありがとう 안녕하세요 감사합니다",
 );
 
-const NEEDS_DICTIONARY = unicodePattern("[\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}]+", "g");
+const NEEDS_DICTIONARY = unicodePattern(
+  "[\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}]+",
+  "g",
+);
 /** A word or an identifier, less the punctuation around it. */
-const WORD = unicodePattern("[\\p{L}\\p{M}\\p{N}]+(?:[-_./\\\\:@+]+[\\p{L}\\p{M}\\p{N}]+)*|[\\p{Extended_Pictographic}]", "g");
+const WORD = unicodePattern(
+  "[\\p{L}\\p{M}\\p{N}]+(?:[-_./\\\\:@+]+[\\p{L}\\p{M}\\p{N}]+)*|[\\p{Extended_Pictographic}]",
+  "g",
+);
 
 /** The words of a text, less those in the sets. Neighbours in a script without spaces stay joined. */
 export function wordsBut(text: string, ...sets: Array<ReadonlySet<string>>): string[] {

@@ -11,6 +11,12 @@ const NEEDS_UNICODE = /[\u0080-\u200f\u2028-\uffff]/;
  */
 export function unicodePattern(source: string, flags = ""): (text: string) => RegExp {
   const full = lazy(() => new RegExp(source, `${flags}u`));
-  const plain = lazy(() => new RegExp(source.replace(/\\p\{(.+?)\}/g, (_, name: string) => IN_ASCII[name] ?? ""), flags));
+  const plain = lazy(
+    () =>
+      new RegExp(
+        source.replace(/\\p\{(.+?)\}/g, (_, name: string) => IN_ASCII[name] ?? ""),
+        flags,
+      ),
+  );
   return (text) => (NEEDS_UNICODE.test(text) ? full() : plain());
 }

@@ -1,7 +1,7 @@
-import { unicodePattern } from "./pattern.js";
 import { ASKS_TIME, asks, LOOKS_BACK, namedSpeakerOf, OF_ANSWER, OF_ASKER, sentencesOf } from "./cues.js";
 import { FUNCTION_WORDS, wordsBut } from "./function-words.js";
 import { BY_ASSISTANT, BY_USER, spokenBy, spokenTo } from "./passages.js";
+import { unicodePattern } from "./pattern.js";
 import { type Period, periodOf } from "./period.js";
 import { eachTerm, termsOf } from "./terms.js";
 

@@ -25,16 +25,16 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
   const speakers = speakersIn(query, corpus);
   const matches = matchesOf(weightsOf(query, speakers), corpus);
   const { scores, held, bonusOf } = matches;
-  const favoured = favourOf(query, corpus, speakers);
+  const { favoured, mostFavour } = favourOf(query, corpus, speakers);
   const isHit = (passage: number): boolean => corpus.isInReach(passage) && (accepts?.(passage) ?? true);
 
   const most = Math.max(LEAST_SHORTLISTED, limit * 2);
   let shortlist: Ranked[] = [];
   let least = 0;
-  for (let passage = corpus.size - 1; passage >= 0; passage--) {
-    const own = scores[passage] as number;
-    if (own === 0 && !query.period) continue;
-    const score = favoured(passage, own);
+  const next = (passage: number): number =>
+    query.period ? passage - 1 : lastAbove(scores, passage, least / mostFavour);
+  for (let passage = next(corpus.size); passage >= 0; passage = next(passage)) {
+    const score = favoured(passage, scores[passage] as number);
     if (score <= least || !isHit(passage) || shortlist.push({ passage, score }) < most * 2) continue;
     shortlist = bestOf(shortlist, corpus, most, perSource + 1);
     least = shortlist[most - 1]?.score ?? 0;
@@ -58,6 +58,13 @@ export function rank(query: Query, corpus: Corpus, { limit, accepts, perSource =
     limit,
     perSource,
   );
+}
+
+/** Nearly all passages are passed over here, in a loop that is small enough to be compiled at once. */
+function lastAbove(scores: Float32Array, before: number, floor: number): number {
+  let at = before - 1;
+  while (at >= 0 && (scores[at] as number) <= floor) at--;
+  return at;
 }
 
 /** A regular speaker's name says whose words are sought. In a text, it is mostly someone else's greeting. */

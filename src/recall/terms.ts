@@ -1,6 +1,6 @@
-import { unicodePattern } from "./pattern.js";
 import { stem } from "porter2";
 import { BASE_FORMS } from "./irregular-words.js";
+import { unicodePattern } from "./pattern.js";
 
 /** `share` is how much of a word the term stands for: 1 for a whole one, less for a part or a few characters. */
 export type Visit = (term: string, at: number, share: number) => void;
@@ -31,7 +31,9 @@ const MOST_CACHED = 50_000;
 const PART_SHARE = 0.6;
 const PUNCTUATION = /[-_./\\:@+]+/;
 /** The humps of camelCase, and the edges of numbers. */
-const HUMP = unicodePattern("(?<=[\\p{Ll}])(?=[\\p{Lu}])|(?<=[\\p{Lu}])(?=[\\p{Lu}][\\p{Ll}]{2})|(?<=[\\p{L}])(?=\\d)|(?<=\\d)(?=[\\p{L}])");
+const HUMP = unicodePattern(
+  "(?<=[\\p{Ll}])(?=[\\p{Lu}])|(?<=[\\p{Lu}])(?=[\\p{Lu}][\\p{Ll}]{2})|(?<=[\\p{L}])(?=\\d)|(?<=\\d)(?=[\\p{L}])",
+);
 const PLAIN = /^(?:[A-Za-z][a-z]*|\d+)$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 /** A line of base64, unless its parts prove it a path. */

@@ -258,6 +258,30 @@ describe("the stored index", () => {
     expect(await found(session, "plum")).toEqual([]);
   });
 
+  test("loses only the archives that retention deletes, and goes on serving turns", async () => {
+    const config = { session: { maintenance: { resetArchiveRetention: "76h" } } };
+    const { storage, session, sessions, clock, say, nextDay, sent } = await indexed({ config });
+    for (const label of "bcd") {
+      await say(`The ${word(label, 1)} drawer holds ${word(label, 2)}`);
+      await session.append(bulk(label, label === "c" ? 1500 : 100));
+      await nextDay();
+      await session.search("drawer");
+    }
+    clock.advance(DAY / 4);
+    const { deletedFiles } = await sessions.cleanup();
+    expect(deletedFiles.filter(({ name }) => name.includes(".reset."))).toHaveLength(1);
+    const later = chat({ storage }, 4.25);
+    const writes = vi.spyOn(storage, "writeLog");
+    await later.say(`What does the ${word("b", 1)} drawer hold?`);
+    expect(textIn(...later.sent)).toContain(word("b", 2));
+    expect(await found(later.session, `plum ${word("a", 10_007)}`)).toEqual([]);
+    for (const label of "bcd")
+      expect((await found(later.session, word(label, 17_999)))[0]).toContain(word(label, 17_999));
+    await say(`What was in the ${word("c", 1)} drawer, or the locker?`);
+    expect(textIn(...sent.slice(-1))).toContain(word("c", 2));
+    expect(writes.mock.calls.filter(([name]) => name.endsWith(".index"))).toEqual([]);
+  });
+
   test("is neither exported nor copied", async () => {
     const { storage, sessions } = await indexed();
     for await (const part of sessions.export(CHAT)) expect(part).not.toContain("recallIndex");

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { messageOf } from "../../shared/error.js";
+import { sumOf } from "../../shared/numbers.js";
 import { dropIndex, indexLogsOf } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock } from "../../storage/storage.js";
@@ -29,6 +30,8 @@ export class Removals {
   private readonly transcripts: string[] = [];
   /** The keys whose indexes go once their transcripts have. */
   private readonly unindexed: string[] = [];
+  /** By key, the deleted transcripts that its index still covers. */
+  private readonly outlived = new Map<string, string[]>();
   private unflushedKey: string | undefined;
   private steps = 0;
 
@@ -92,7 +95,9 @@ export class Removals {
       await this.dropResumePoint(name);
       const { key } = await originOfLog(storage, name);
       if (this.applies) await storage.deleteLog(name);
-      if (key !== undefined && (await this.isIndexed(key, name))) await this.dropIndex(key);
+      if (key === undefined || !(await this.isIndexed(key, name))) return true;
+      if (reason === "disk-budget") await this.dropIndex(key);
+      else this.outlived.set(key, [...(this.outlived.get(key) ?? []), name]);
       return true;
     };
     const isDeleted = await this.guard
@@ -107,6 +112,9 @@ export class Removals {
   /** Archives what is left of the removed rows' transcripts, but for any that a row still refers to. */
   async archive(): Promise<void> {
     const { storage, now } = this.runtime;
+    for (const [key, names] of this.outlived)
+      await this.trimIndex(key, names).catch((error) => this.fail(indexLogName(key), error));
+    this.outlived.clear();
     await this.flush();
     for (const name of this.transcripts.splice(0)) {
       await this.step(undefined);
@@ -131,7 +139,18 @@ export class Removals {
     return manifest.some((line) => line.includes(liveNameOf(log)));
   }
 
-  /** The words of a transcript must not outlast it. What is left is indexed again when it is needed. */
+  /** The words of a transcript must not outlast it, so an index that cannot be trimmed goes whole. */
+  private async trimIndex(key: string, deleted: string[]): Promise<void> {
+    const { runtime, applies } = this;
+    const size = async (): Promise<number> => sumOf(await indexLogsOf(runtime.storage, key), ({ bytes }) => bytes);
+    const before = await size();
+    const { trimIndex } = await import("../recall/on-demand.js");
+    if (await trimIndex(runtime, key, deleted, applies).catch(() => false))
+      this.outcome.bytes.freed += before - (await size());
+    else await this.dropIndex(key);
+  }
+
+  /** What is left is indexed again when it is needed. */
   private async dropIndex(key: string): Promise<void> {
     const { storage, config } = this.runtime;
     const logs = await (this.applies ? dropIndex(storage, key, config.session.writeLock) : indexLogsOf(storage, key));

@@ -1,4 +1,3 @@
-import { recall } from "./look-up.js";
 import { mediaTokensOf } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { loadOf, mostImagesIn } from "../../context/media.js";
@@ -9,6 +8,7 @@ import { mediaOf } from "../../transcript/media.js";
 import { type Block, blocksOf, type ModelMessage } from "../../transcript/message.js";
 import type { RecallBlock } from "../../transcript/recall-entry.js";
 import { recordEdit, type Task } from "../core/task.js";
+import { recall } from "./look-up.js";
 
 const pictureIn = (message: ModelMessage): Block | undefined =>
   blocksOf(message).find((block) => mediaOf(block)?.kind === "image");

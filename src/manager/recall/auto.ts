@@ -22,6 +22,8 @@ import { pictureOf } from "./auto-picture.js";
 import { findPassages } from "./find.js";
 
 const HITS = 60;
+/** Each hit is read from its transcript. This many characters for each token are about twice what a block can take. */
+const CHARS_READ = 8;
 const LONGEST_WAIT_MS = 2000;
 /** One turn's block takes at most this share of the window. */
 const TURN_SHARE = 1 / 5;
@@ -49,7 +51,7 @@ export async function recallForTurn(task: Task, survey: Survey, cache: () => Cac
     allowanceFor(text, Math.min(most, Math.max(LEAST_FOR_AN_AGENT, most / stepsPerTurn(view)))),
     free,
   );
-  const hits = allowance > 0 ? await lookUp(task, text, view) : [];
+  const hits = allowance > 0 ? await lookUp(task, text, view, allowance) : [];
 
   const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
   const room = Math.min(free, most * TURNS_IN_VIEW, budget.window * TOTAL_SHARE);
@@ -88,10 +90,12 @@ function newMessagesIn({ items, branch }: View): Item[] {
 }
 
 /** A look-up that takes too long goes on without the turn, since it may be building the index that the next one needs. */
-async function lookUp(task: Task, text: string, view: View): Promise<Found[]> {
+async function lookUp(task: Task, text: string, view: View, allowance: number): Promise<Found[]> {
   const { runtime, handle, signal } = task;
+  // What earlier blocks quote may be found again.
+  const enoughChars = allowance * CHARS_READ + sumOf(view.recalled, ({ block }) => block.text.length);
   try {
-    const find = (): Promise<Found[]> => findPassages(task, text, { limit: HITS, outOfView: true });
+    const find = (): Promise<Found[]> => findPassages(task, text, { limit: HITS, enoughChars, outOfView: true });
     return outOfView(await withSignal([signal], find, LONGEST_WAIT_MS), view);
   } catch (error) {
     signal?.throwIfAborted();

@@ -20,7 +20,7 @@ import { type Original, originalsNamed } from "./originals.js";
 import { isCut, mayHavePast } from "./out-of-view.js";
 import { type Snapshot, StaleIndex } from "./snapshot.js";
 
-export interface FindOptions {
+export interface FindOptions extends Pick<HitOptions, "enoughChars"> {
   limit: number;
   /** For a turn: only what the model does not see, and without waiting for a large gap to be indexed. */
   outOfView?: boolean;
@@ -36,12 +36,12 @@ export function findPassages(task: Task, text: string, options: FindOptions): Pr
 /** Looks in everything that a conversation can reach. */
 export async function findAll(task: Task, query: Query, options: FindOptions): Promise<Found[]> {
   const { runtime, handle, signal } = task;
-  const { limit, outOfView, perMessage } = options;
+  const { limit, outOfView, perMessage, enoughChars } = options;
   const conversation = await handle.current(signal);
   const { key, row, usableLog: log } = conversation;
   const hasOwn = log && (!outOfView || mayHavePast(runtime, conversation));
   const own = hasOwn
-    ? await findIn(runtime, { key, row, log }, query, { limit, perMessage, signal, waits: !outOfView })
+    ? await findIn(runtime, { key, row, log }, query, { limit, perMessage, enoughChars, signal, waits: !outOfView })
     : [];
   const beyond = await findBeyond(task, conversation, query, options, (chat, most) =>
     findIn(runtime, chat, query, { limit: most, since: chat.since, perMessage, signal, waits: !outOfView }),
@@ -57,7 +57,7 @@ export interface Searched {
   log?: TranscriptLog;
 }
 
-export interface FindInOptions extends Pick<HitOptions, "limit" | "perMessage" | "since"> {
+export interface FindInOptions extends Pick<HitOptions, "limit" | "perMessage" | "enoughChars" | "since"> {
   signal: AbortSignal | undefined;
   /** Otherwise it uses what is indexed or can be at once, and leaves the rest to the background. */
   waits: boolean;

@@ -166,7 +166,10 @@ class GapFinder {
             const isCopied = wasReset ? later.has(identity) : later.get(identity);
             if (isTaken && !isCopied && modelMessageOf(entry)) {
               const isOpen = mayYetBeLeftOut(entry);
-              const message = before && !isOpen && sinceReset === undefined ? await messageOn(this.runtime, known, knownAt, position) : undefined;
+              const message =
+                before && !isOpen && sinceReset === undefined
+                  ? await messageOn(this.runtime, known, knownAt, position)
+                  : undefined;
               if (message !== undefined) {
                 this.join = { log: knownAt, messages: message + 1 };
                 return "joined";

@@ -1,4 +1,4 @@
-import type { Corpus } from "../../recall/corpus.js";
+import type { Corpus, Ranked } from "../../recall/corpus.js";
 import type { Found } from "../../recall/found.js";
 import { placeIn } from "../../recall/index-format/fingerprint.js";
 import type { Query } from "../../recall/query.js";
@@ -13,6 +13,8 @@ export interface HitOptions {
   limit: number;
   /** Gives only the best passage of each message. */
   perMessage?: boolean;
+  /** It stops short of the limit once it has a few passages, and they are this long in all. */
+  enoughChars?: number;
   /** Epoch milliseconds. Leaves out what is older. */
   since?: number;
   /** Leaves out what the provider refused or a user edited out. */
@@ -28,6 +30,11 @@ interface Hit {
   score: number;
 }
 
+const ROWS_AT_ONCE = 10;
+const LEAST_HITS = 15;
+/** Only a passage of encoded data is longer, and little of that is quoted. */
+const LONGEST_COUNTED = 700;
+
 /** The best passages of one index, read from their transcripts. */
 export async function hitsIn(
   runtime: Runtime,
@@ -35,7 +42,7 @@ export async function hitsIn(
   query: Query,
   options: HitOptions,
 ): Promise<Found[]> {
-  const { limit, perMessage, since = 0, isUnasked, view } = options;
+  const { limit, perMessage, enoughChars = Infinity, since = 0, isUnasked, view } = options;
   const { ids, sources, lengths, traits, minutes, totalLength } = outlineOf(snapshot);
   // The corpus ends with the last message that is out of view, so the hits do not depend on how far the index goes.
   let messages = ids.length;
@@ -59,19 +66,29 @@ export async function hitsIn(
 
   // Repeats of one text take one place, which goes to the newest.
   const hits = new Map<string, Hit>();
-  for (let asked = limit + 10, isExhausted = false; hits.size < limit && !isExhausted; asked *= 8) {
+  let chars = 0;
+  const isFull = (): boolean => hits.size >= limit || (hits.size >= LEAST_HITS && chars >= enoughChars);
+  const take = ({ passage, score }: Ranked, row: Row): void => {
+    const { message, columns, at } = row;
+    const place = passage - placeIn(sources, message - at);
+    const [start = 0, end = 0] = [columns.starts[place], columns.ends[place]];
+    const text = `${columns.digests[at]} ${perMessage ? "" : start}`;
+    const hit = hits.get(text);
+    if (hit && message > hit.row.message) hit.row = row;
+    if (hit || isFull()) return;
+    hits.set(text, { row, start, end, score });
+    chars += Math.min(end - start, LONGEST_COUNTED);
+  };
+  const messageOf = ({ passage }: Ranked): number => sources[passage] ?? 0;
+  for (let asked = limit + 10, isExhausted = false; !isFull() && !isExhausted; asked *= 8) {
     const ranked = rank(query, corpus, { limit: asked, accepts, perSource: perMessage ? 1 : 2 });
     isExhausted = ranked.length < asked;
-    const rows = await rowsOf(runtime, snapshot, ranked.map(({ passage }) => sources[passage] ?? 0));
-    for (const { passage, score } of ranked) {
-      const row = rows.get(sources[passage] ?? 0) as Row;
-      const { message, columns, at } = row;
-      const place = passage - placeIn(sources, message - at);
-      const [start = 0, end = 0] = [columns.starts[place], columns.ends[place]];
-      const text = `${columns.digests[at]} ${perMessage ? "" : start}`;
-      const hit = hits.get(text);
-      if (!hit) hits.set(text, { row, start, end, score });
-      else if (message > hit.row.message) hit.row = row;
+    // It looks a little further than it must, for newer repeats.
+    for (let from = 0, wasFull = false; from < ranked.length && !wasFull; from += ROWS_AT_ONCE) {
+      wasFull = isFull();
+      const some = ranked.slice(from, from + ROWS_AT_ONCE);
+      const rows = await rowsOf(runtime, snapshot, some.map(messageOf));
+      for (const one of some) take(one, rows.get(messageOf(one)) as Row);
     }
   }
 
@@ -81,6 +98,6 @@ export async function hitsIn(
     originals.set(row.message, original);
     return { ...(await original), ...passage };
   };
-  const found = await Promise.all([...hits.values()].slice(0, limit).map(read));
+  const found = await Promise.all([...hits.values()].map(read));
   return since > 0 ? found.filter(({ time }) => time >= since) : found;
 }

@@ -1,6 +1,5 @@
 import { BRIEF, type Brief, COLUMNS, messagesOf, pagesOf } from "../../recall/index-format/columns.js";
-import { fingerprintOf } from "../../recall/index-format/fingerprint.js";
-import { packed, unpacked } from "../../recall/index-format/packing.js";
+import { joined, type Layout, packed, unpacked } from "../../recall/index-format/packing.js";
 import { shardsOf, TERM_TABLE } from "../../recall/index-format/term-table.js";
 import { ANALYSIS_VERSION } from "../../recall/passages.js";
 import type { Pace } from "../../shared/pacer.js";
@@ -11,14 +10,26 @@ import { indexLogName, indexPrefixOf } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
 import { placeOfPart, remember } from "./parts.js";
 import { asOne, merged } from "./shards.js";
-import { type Body, bytesOfBody, EMPTY, isStored, type Segment, type Snapshot, StaleIndex, type StoredSegment } from "./snapshot.js";
+import {
+  type Body,
+  bytesOfBody,
+  EMPTY,
+  isStored,
+  type Segment,
+  type Snapshot,
+  StaleIndex,
+  type StoredSegment,
+} from "./snapshot.js";
 
-// An index is stored as segments, which never change, and a manifest: a header, its contents, and their checksum.
+// An index is stored as segments, which never change, and a manifest: a header, its contents, and the positions
+// of the segments' parts, whose checksum covers the contents too.
 
 const FORMAT = 2;
 
+const POSITIONS: Layout<{ positions: Float64Array }> = { positions: Float64Array };
+
 interface Contents extends Pick<Snapshot, "logs" | "tip" | "isComplete"> {
-  segments: Array<StoredSegment & { messages: number }>;
+  segments: Array<Omit<StoredSegment, "parts"> & { messages: number; parts: number }>;
   retracted: number[];
   withheld: number[];
 }
@@ -31,10 +42,14 @@ function headerOf({ config }: Runtime, key: string): string {
 
 /** The stored index, or an empty one if that is missing, damaged or outdated. It reads no segment that `known` has. */
 export async function loadIndex(runtime: Runtime, key: string, known: Snapshot): Promise<Snapshot> {
-  const [header, text = "", checksum] = await allTextsOf(runtime.storage, indexLogName(key));
-  if (header !== headerOf(runtime, key) || checksum !== String(fingerprintOf(text))) return EMPTY;
+  const [header, text = "", last = ""] = await allTextsOf(runtime.storage, indexLogName(key));
+  const positions = header === headerOf(runtime, key) && unpacked(last, POSITIONS, text)?.positions;
+  if (!positions) return EMPTY;
   const contents = JSON.parse(text) as Contents;
-  const load = async ({ messages, ...stored }: Contents["segments"][number]): Promise<Segment | []> => {
+  let used = 0;
+  const load = async ({ messages, parts, ...rest }: Contents["segments"][number]): Promise<Segment | []> => {
+    const stored = { ...rest, parts: positions.subarray(used, used + parts) };
+    used += parts;
     const same = known.segments.find(({ body }) => isStored(body) && body.name === stored.name)?.brief;
     if (same && same.ids.length >= messages) return { brief: messagesOf(same, 0, messages), body: stored };
     for await (const [line] of runtime.storage.readLogBackward(stored.name, stored.parts[0])) {
@@ -60,7 +75,7 @@ export async function saveIndex(
   const [manifest, header] = [indexLogName(key), headerOf(runtime, key)];
   const unused = new Set<string>();
   for await (const name of logsFound(storage, { prefix: indexPrefixOf(key) })) unused.add(name);
-  const old = snapshot.segments.filter(({ body }) => isStored(body));
+  const old = snapshot.segments.slice(0, snapshot.segments.findLastIndex(({ body }) => isStored(body)) + 1);
   if (old.some(({ body }) => isStored(body) && !unused.has(body.name)))
     throw new StaleIndex("Another process has replaced the index.");
   // Whoever removes an index goes by its manifest, so no segment may be without one.
@@ -76,23 +91,24 @@ export async function saveIndex(
     logs,
     tip,
     isComplete,
-    segments: segments.map(({ brief, body }) => ({ ...body, messages: brief.ids.length })),
+    segments: segments.map(({ brief, body }) => ({ ...body, parts: body.parts.length, messages: brief.ids.length })),
     retracted: [...snapshot.retracted],
     withheld: [...snapshot.withheld],
   };
   const text = JSON.stringify(contents);
-  const { version } = await storage.writeLog(manifest, [header, text, String(fingerprintOf(text))], { lock });
+  const positions = joined(
+    Float64Array,
+    segments.map(({ body }) => body.parts),
+  );
+  const { version } = await storage.writeLog(manifest, [header, text, packed({ positions }, POSITIONS, text)], {
+    lock,
+  });
   for (const { body } of segments) unused.delete(body.name);
   for (const name of unused) await storage.deleteLog(name, { lock });
   return { snapshot: { ...snapshot, segments, unsavedChars: 0 }, version };
 }
 
-async function write(
-  runtime: Runtime,
-  key: string,
-  body: Body,
-  lock: Lock,
-): Promise<StoredSegment> {
+async function write(runtime: Runtime, key: string, body: Body, lock: Lock): Promise<StoredSegment> {
   const { storage } = runtime;
   const name = indexLogName(key, crypto.randomUUID());
   const [pages, shards] = [pagesOf(body.columns), shardsOf(body.table)];
@@ -107,5 +123,5 @@ async function write(
   const positions: number[] = [];
   for await (const batch of storage.readLog(name)) for (const { position } of batch) positions.push(position);
   remember(runtime, name, [...pages, ...shards]);
-  return { name, parts: positions.slice(2), pages: pages.length, bytes: bytesOfBody(body) };
+  return { name, parts: new Float64Array(positions.slice(2)), pages: pages.length, bytes: bytesOfBody(body) };
 }

@@ -56,7 +56,8 @@ export async function originalsNamed(
 ): Promise<Original[]> {
   const { ids } = outlineOf(snapshot);
   const isInReach = (number: number): boolean => number >= 0 && !snapshot.retracted.has(ids[number] ?? 0);
-  const read = async (number: number): Promise<Original> => originalOf(runtime, snapshot, await rowOf(runtime, snapshot, number));
+  const read = async (number: number): Promise<Original> =>
+    originalOf(runtime, snapshot, await rowOf(runtime, snapshot, number));
   const exact = ids.lastIndexOf(fingerprintOf(id));
   if (isInReach(exact)) return [await read(exact)];
   if (id.length < LEAST_PREFIX) return [];

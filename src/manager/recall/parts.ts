@@ -53,7 +53,11 @@ export async function readParts<T extends Table<T>>(
 }
 
 /** One for each of these numbers. */
-export async function partsAt<T extends Table<T>>(runtime: Runtime, parts: Parts<T>, wanted: readonly number[]): Promise<T[]> {
+export async function partsAt<T extends Table<T>>(
+  runtime: Runtime,
+  parts: Parts<T>,
+  wanted: readonly number[],
+): Promise<T[]> {
   const { stored, first, length } = parts;
   const cache = cacheOf(runtime);
   const found = new Map(wanted.map((at) => [at, cache.get(placeOfPart(stored.name, first + at)) as T | undefined]));

@@ -11,7 +11,12 @@ export interface Row {
   at: number;
 }
 
-const pagesIn = (stored: StoredSegment): Parts<Columns> => ({ stored, layout: COLUMNS, first: 0, length: stored.pages });
+const pagesIn = (stored: StoredSegment): Parts<Columns> => ({
+  stored,
+  layout: COLUMNS,
+  first: 0,
+  length: stored.pages,
+});
 
 export async function columnsOf(runtime: Runtime, { brief, body }: Segment): Promise<Columns> {
   const columns = isStored(body) ? joinedColumns(await readParts(runtime, pagesIn(body))) : body.columns;
@@ -19,7 +24,11 @@ export async function columnsOf(runtime: Runtime, { brief, body }: Segment): Pro
 }
 
 /** By the number of the message. */
-export async function rowsOf(runtime: Runtime, { segments }: Snapshot, messages: readonly number[]): Promise<Map<number, Row>> {
+export async function rowsOf(
+  runtime: Runtime,
+  { segments }: Snapshot,
+  messages: readonly number[],
+): Promise<Map<number, Row>> {
   const rows = new Map<number, Row>();
   let first = 0;
   for (const { brief, body } of segments) {
@@ -41,7 +50,12 @@ export async function rowOf(runtime: Runtime, snapshot: Snapshot, message: numbe
 }
 
 /** The number of the message on a line of one of its logs, if it has that one and knows where the line ends. */
-export async function messageOn(runtime: Runtime, snapshot: Snapshot, log: number, position: number): Promise<number | undefined> {
+export async function messageOn(
+  runtime: Runtime,
+  snapshot: Snapshot,
+  log: number,
+  position: number,
+): Promise<number | undefined> {
   const { logs, segments } = snapshot;
   let low = logs[log]?.first ?? Infinity;
   let high = Math.min(logs[log + 1]?.first ?? Infinity, messageCount(segments)) - 1;

@@ -1,6 +1,15 @@
 import type { Postings } from "../../recall/corpus.js";
-import { type Columns, joinedColumns } from "../../recall/index-format/columns.js";
-import { mergedTable, numberOf, postingsOf, type Share, shardOf, TERM_TABLE, type TermTable, wholeOf } from "../../recall/index-format/term-table.js";
+import { type Columns, joinedColumns, messagesOf } from "../../recall/index-format/columns.js";
+import {
+  mergedTable,
+  numberOf,
+  postingsOf,
+  type Share,
+  shardOf,
+  TERM_TABLE,
+  type TermTable,
+  wholeOf,
+} from "../../recall/index-format/term-table.js";
 import { sumOf } from "../../shared/numbers.js";
 import type { Pace } from "../../shared/pacer.js";
 import type { Runtime } from "../core/runtime.js";
@@ -22,6 +31,9 @@ async function tablesFor(runtime: Runtime, { body }: Segment, terms: number[]): 
   const wanted = terms.map((term) => shardOf(term, shards.length));
   return partsAt(runtime, shards, wanted);
 }
+
+const tableOf = async (runtime: Runtime, { body }: Segment): Promise<TermTable> =>
+  isStored(body) ? wholeOf(await readParts(runtime, shardsIn(body))) : body.table;
 
 function sharesOf(segments: readonly Segment[], tables: ReadonlyArray<TermTable | undefined>, most: number): Share[] {
   let first = 0;
@@ -74,9 +86,31 @@ export async function asOne(runtime: Runtime, segments: readonly Segment[], pace
   const columns: Columns[] = [];
   const tables: TermTable[] = [];
   for (const segment of segments) {
-    const { body } = segment;
     columns.push(await columnsOf(runtime, segment));
-    tables.push(isStored(body) ? wholeOf(await readParts(runtime, shardsIn(body))) : body.table);
+    tables.push(await tableOf(runtime, segment));
   }
-  return segmentOf({ columns: joinedColumns(columns), table: await mergedTable(sharesOf(segments, tables, Infinity), pace) });
+  return segmentOf({
+    columns: joinedColumns(columns),
+    table: await mergedTable(sharesOf(segments, tables, Infinity), pace),
+  });
+}
+
+/** Rewrites at most one segment. */
+export async function withoutFirst(
+  runtime: Runtime,
+  segments: readonly Segment[],
+  count: number,
+  pace: Pace,
+): Promise<Segment[]> {
+  const [first, ...rest] = segments;
+  if (!first || count === 0) return [...segments];
+  const { ids, lengths } = first.brief;
+  if (count >= ids.length) return withoutFirst(runtime, rest, count - ids.length, pace);
+  const columns = messagesOf(await columnsOf(runtime, first), count, ids.length);
+  const share = {
+    table: await tableOf(runtime, first),
+    first: columns.lengths.length - lengths.length,
+    size: lengths.length,
+  };
+  return [segmentOf({ columns, table: await mergedTable([share], pace) }), ...rest];
 }

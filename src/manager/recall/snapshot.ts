@@ -21,7 +21,7 @@ export interface IndexedLog {
 export interface StoredSegment {
   name: string;
   /** The position of each part. */
-  parts: number[];
+  parts: Float64Array;
   /** How many of them are pages. */
   pages: number;
   /** The size of all its parts. */

@@ -157,9 +157,7 @@ export class SessionMethods implements Session {
   }
 
   async notes(options?: Abortable): Promise<MemoryNote[]> {
-    return this.shared(signalOf(options), async (task) =>
-      abortable((await lookUp()).readNotes(task), task.signal),
-    );
+    return this.shared(signalOf(options), async (task) => abortable((await lookUp()).readNotes(task), task.signal));
   }
 
   async pin(text: string, options: Abortable & { name?: string } = {}): Promise<void> {

@@ -59,7 +59,13 @@ export const BRIEF: Layout<Brief> = {
   traits: Uint8Array,
 };
 
-export const briefOf = ({ ids, minutes, sizes, lengths, traits }: Columns): Brief => ({ ids, minutes, sizes, lengths, traits });
+export const briefOf = ({ ids, minutes, sizes, lengths, traits }: Columns): Brief => ({
+  ids,
+  minutes,
+  sizes,
+  lengths,
+  traits,
+});
 
 /** Columns are stored in pages of this many messages. */
 export const PAGE_MESSAGES = 64;
@@ -83,7 +89,12 @@ export function passagesIn({ sizes }: Brief, from: number, to: number): number {
 }
 
 /** Some of the messages. `start` is the number of their first passage. */
-export function messagesOf<T extends Brief>(columns: T, from: number, to: number, start: number = passagesIn(columns, 0, from)): T {
+export function messagesOf<T extends Brief>(
+  columns: T,
+  from: number,
+  to: number,
+  start: number = passagesIn(columns, 0, from),
+): T {
   if (from === 0 && to >= columns.ids.length) return columns;
   const end = start + passagesIn(columns, from, to);
   const parts = Object.entries(columns).map(([name, column]) => [

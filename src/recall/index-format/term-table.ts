@@ -15,7 +15,7 @@ export interface TermTable {
 
 export const TERM_TABLE: Layout<TermTable> = { terms: Float64Array, ends: Uint32Array, bytes: Uint8Array };
 
-/** The first `size` passages of a table, which are numbered from `first` among those of other tables. */
+/** The first `size` passages of a table, which are numbered from `first` among those of other tables. Any below 0 are left out. */
 export interface Share {
   table: TermTable;
   first: number;
@@ -87,7 +87,8 @@ function copy({ table: { ends, bytes }, first, size }: Share, place: number, to:
     }
     passage += value >>> 1;
     if (passage >= size) return;
-    to.add(first + passage, value & 1 ? (bytes[at++] ?? 0) : 1);
+    const count = value & 1 ? (bytes[at++] ?? 0) : 1;
+    if (first + passage >= 0) to.add(first + passage, count);
   }
 }
 
@@ -134,9 +135,11 @@ export function postingsOf(term: number, shares: readonly Share[]): Postings {
   return { passages: writer.passages.subarray(0, writer.length), counts: writer.counts.subarray(0, writer.length) };
 }
 
-const startOfShard = (shard: number, shards: number): number => shard < shards ? shard * Math.ceil(FINGERPRINTS / shards) : Infinity;
+const startOfShard = (shard: number, shards: number): number =>
+  shard < shards ? shard * Math.ceil(FINGERPRINTS / shards) : Infinity;
 
-export const shardOf = (term: number, shards: number): number => Math.min(shards - 1, Math.floor(term / Math.ceil(FINGERPRINTS / shards)));
+export const shardOf = (term: number, shards: number): number =>
+  Math.min(shards - 1, Math.floor(term / Math.ceil(FINGERPRINTS / shards)));
 
 /** Divides a table by its terms, so that a query need read only a few parts. */
 export function shardsOf(table: TermTable): TermTable[] {
