@@ -5,7 +5,7 @@ import { appendNotes } from "../../storage/files/workspace.js";
 import { hasLeftTrace } from "../../storage/traces.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import type { Task } from "../core/task.js";
-import { underLock } from "../maintenance/under-lock.js";
+import { underLock } from "../core/under-lock.js";
 
 /** Notes have a lock of their own, so that a flush never waits for a turn. No session has such a key. */
 export const notesLockOf = (key: string): string => `notes:${hashOf(key)}`;

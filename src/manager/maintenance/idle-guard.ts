@@ -9,7 +9,7 @@ import type { Header } from "../../transcript/entry.js";
 import { isNamedForSession } from "../../transcript/log-name.js";
 import { asHeader, parseRecord } from "../../transcript/parse-line.js";
 import type { Runtime } from "../core/runtime.js";
-import { ifUnlocked } from "./under-lock.js";
+import { ifUnlocked } from "../core/under-lock.js";
 
 type Work = (lock: Lock | undefined) => Promise<boolean>;
 

@@ -11,10 +11,10 @@ import { protectionOf } from "../../store/row-class.js";
 import { TAG } from "../../store/tags.js";
 import { handOverNotes, notesKeyOf } from "../core/notes-key.js";
 import type { Runtime } from "../core/runtime.js";
+import { ifUnlocked, underLock } from "../core/under-lock.js";
 import { automaticPolicy, type CleanupOptions, checkCleanupOptions, cleanupPolicy } from "./cleanup-options.js";
 import { IdleGuard } from "./idle-guard.js";
 import { Schedule } from "./schedule.js";
-import { ifUnlocked, underLock } from "./under-lock.js";
 
 /** Two passes at once would take each other's locks for use, and remove newer sessions in place of those. */
 const PASS_LOCK = "threadkeep:maintenance";

@@ -12,7 +12,7 @@ import { notesLockOf } from "../compact/memory-notes.js";
 import { markEnding } from "../core/ending-marks.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Abortable } from "../core/session.js";
-import { underLock } from "../maintenance/under-lock.js";
+import { underLock } from "../core/under-lock.js";
 import { Family } from "./family.js";
 import { eraseNotes } from "./notes.js";
 import { logsOf, type Member } from "./own-logs.js";

@@ -1,9 +1,9 @@
 import { sumOf } from "../../shared/numbers.js";
 import { pacer } from "../../shared/pacer.js";
-import { holding } from "../../storage/holding.js";
 import type { Lock } from "../../storage/storage.js";
 import { indexLockOf, liveNameOf } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
+import { underLock } from "../core/under-lock.js";
 import { loadIndex, saveIndex } from "./index-store.js";
 import { LEAST_STORED_CHARS } from "./out-of-view.js";
 import { withoutFirst } from "./shards.js";
@@ -19,7 +19,6 @@ export async function trimIndex(
   deleted: readonly string[],
   applies: boolean,
 ): Promise<boolean> {
-  const { acquireTimeoutMs, staleMs } = runtime.config.session.writeLock;
   const gone = new Set(deleted.map(liveNameOf));
   const trim = async (lock?: Lock): Promise<boolean> => {
     const whole = await loadIndex(runtime, key, EMPTY);
@@ -34,5 +33,5 @@ export async function trimIndex(
     await saveIndex(runtime, key, { ...whole, logs, segments }, { lock, pace });
     return true;
   };
-  return applies ? holding(await runtime.storage.lock(indexLockOf(key), { acquireTimeoutMs, staleMs }), trim) : trim();
+  return applies ? underLock(runtime, indexLockOf(key), undefined, trim) : trim();
 }

@@ -9,7 +9,7 @@ import { pause } from "../../storage/pause.js";
 import type { Lock, LogInfo } from "../../storage/storage.js";
 import { indexLockOf, indexLogName } from "../../transcript/log-name.js";
 import type { Runtime } from "../core/runtime.js";
-import { ifUnlocked } from "../maintenance/under-lock.js";
+import { ifUnlocked } from "../core/under-lock.js";
 import type { Keyed } from "./chain.js";
 import { Extension } from "./extend.js";
 import { gapIn } from "./gap.js";

@@ -1,7 +1,7 @@
 import { hasCode } from "../../shared/error.js";
 import { holding } from "../../storage/holding.js";
 import type { Lock } from "../../storage/storage.js";
-import type { Runtime } from "../core/runtime.js";
+import type { Runtime } from "./runtime.js";
 
 type Work<T> = (lock: Lock) => Promise<T>;
 
