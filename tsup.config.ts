@@ -1,4 +1,5 @@
 import { defineConfig, type Options } from "tsup";
+import { buildModules } from "./scripts/build-modules.js";
 import { licences } from "./scripts/licences.js";
 import { asciiOnly, wholeCore } from "./scripts/quick-import.js";
 
@@ -12,7 +13,7 @@ const entry = {
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };
 
-const common: Options = { format: "esm", target: "node20", plugins: [licences] };
+const common: Options = { format: "esm", target: "node20", removeNodeProtocol: false, plugins: [licences] };
 
 export const library: Options = {
   ...common,
@@ -26,4 +27,4 @@ export const library: Options = {
 /** Built apart, since it loads each command on demand, and that would split the library into dozens of files. */
 export const cli: Options = { ...common, entry: { bin: "src/cli/bin.ts" }, outDir: "dist/cli", clean: true };
 
-export default defineConfig([library, cli]);
+export default defineConfig([{ ...library, onSuccess: () => buildModules() }, cli]);

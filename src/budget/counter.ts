@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import type { Tiktoken } from "tiktoken/lite";
 import { lazy } from "../shared/memo.js";
 import { headOf } from "../shared/text.js";
+import { loadEncoder } from "./encoder.js";
 
 /** Counts the tokens of plain text. */
 export type TokenCounter = (text: string) => number;
@@ -46,17 +44,9 @@ const BEYOND_ASCII = /[\u0080-\uffff]/;
 /** Each is one token. Ids and line numbers are most of the words that have not been seen before. */
 const SHORT_NUMBER = /^[0-9]{1,3}$/;
 
-let encoder: Tiktoken | undefined;
+const encoder = lazy(loadEncoder);
 /** Most words have been seen before, and looking one up is far quicker than encoding it. */
 const counts = new Map<string, number>();
-
-/** It only ever gets single words, and without a pattern of its own it loads and runs much faster. */
-function loadEncoder(): Tiktoken {
-  const require = createRequire(import.meta.url);
-  const lite: typeof import("tiktoken/lite") = require("tiktoken/lite");
-  const ranks = readFileSync(require.resolve("tiktoken/encoders/o200k_base.json"), "utf8");
-  return new lite.Tiktoken(JSON.parse(ranks).bpe_ranks, {}, "(?s).+");
-}
 
 /** The `o200k_base` count. The encoder is slow to load, so it loads on first use. Special tokens count as text. */
 export function countTokens(text: string): number {
@@ -73,16 +63,11 @@ function countPiece(piece: string): number {
 function countWord(word: string): number {
   const known = counts.get(word);
   if (known !== undefined) return known;
-  const length = SHORT_NUMBER.test(word) ? 1 : encodedLength(word);
+  const length = SHORT_NUMBER.test(word) ? 1 : encoder()(word);
   if (counts.size >= MOST_WORDS) counts.clear();
   // A copy, because a slice of 13 characters or more keeps the whole text alive.
   counts.set(word.length < 13 ? word : Buffer.from(word).toString(), length);
   return length;
-}
-
-function encodedLength(word: string): number {
-  encoder ??= loadEncoder();
-  return encoder.encode_ordinary(word).length;
 }
 
 function sumOverParts(text: string, length: number, count: TokenCounter): number {
