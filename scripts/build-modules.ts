@@ -21,5 +21,13 @@ export async function buildModules(outdir = "dist/modules"): Promise<void> {
   const entryPoints = readdirSync("src", { recursive: true, encoding: "utf8" })
     .filter((file) => file.endsWith(".ts") && !file.startsWith(`cli${sep}`))
     .map((file) => join("src", file));
-  await build({ entryPoints, outdir, bundle: true, format: "esm", platform: "neutral", target: "es2022", plugins: [keepImports] });
+  await build({
+    entryPoints,
+    outdir,
+    bundle: true,
+    format: "esm",
+    platform: "neutral",
+    target: "es2022",
+    plugins: [keepImports],
+  });
 }

@@ -1,3 +1,4 @@
+import { detached } from "../shared/bytes.js";
 import { lazy } from "../shared/memo.js";
 import { headOf } from "../shared/text.js";
 import { loadEncoder } from "./encoder.js";
@@ -65,8 +66,7 @@ function countWord(word: string): number {
   if (known !== undefined) return known;
   const length = SHORT_NUMBER.test(word) ? 1 : encoder()(word);
   if (counts.size >= MOST_WORDS) counts.clear();
-  // A copy, because a slice of 13 characters or more keeps the whole text alive.
-  counts.set(word.length < 13 ? word : Buffer.from(word).toString(), length);
+  counts.set(detached(word), length);
   return length;
 }
 

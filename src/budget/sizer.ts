@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { hashOf } from "../shared/hash.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
+import { byteLength } from "../shared/platform/bytes.js";
 import type { Tool } from "../transcript/llm.js";
 import { mediaWithin, textBesideMedia } from "../transcript/media-within.js";
 import {
@@ -55,7 +56,7 @@ export function mediaTokensOf({ content }: ModelMessage, model: string = ""): nu
 }
 
 export const bytesOf: (message: ModelMessage) => number = memoByIdentity((message: ModelMessage) =>
-  Buffer.byteLength(JSON.stringify(message.content)),
+  byteLength(JSON.stringify(message.content)),
 );
 
 export function textLengthOf({ content }: ModelMessage): number {
@@ -113,7 +114,7 @@ export class Sizer {
       this.frames.set(hash, counted);
       return counted;
     };
-    return { hash, bytes: Buffer.byteLength(system) + Buffer.byteLength(schemas), counts };
+    return { hash, bytes: byteLength(system) + byteLength(schemas), counts };
   }
 
   private block(block: Block): number {

@@ -1,11 +1,12 @@
 import type { TokenCounter } from "../budget/counter.js";
+import { byteLength } from "../shared/platform/bytes.js";
 
 const SEARCH_STEPS = 10;
 /** More than any tokenizer packs into a token of real text. It keeps huge candidates away from the counter. */
 const MAX_BYTES_PER_TOKEN = 16;
 
 /** Bytes follow tokens across scripts far better than characters do. */
-export const sizeOf = (text: string): number => Buffer.byteLength(text);
+export const sizeOf = (text: string): number => byteLength(text);
 
 /**
  * Renders as many of the items, which come best first, as fit in `maxTokens`; "" if none does. An item that is too

@@ -1,5 +1,6 @@
 import { ThreadkeepError } from "../shared/error.js";
 import { isObject } from "../shared/json.js";
+import { environment } from "../shared/platform/host.js";
 import { WORDED } from "../shared/validate.js";
 import type { Config, WriteLockConfig } from "./config.js";
 import { defaultConfig } from "./defaults.js";
@@ -42,7 +43,7 @@ function lockOverrides(env: Record<string, string | undefined>): Partial<WriteLo
  */
 export function resolveConfig(
   input: unknown = {},
-  env: Record<string, string | undefined> = process.env,
+  env: Record<string, string | undefined> = environment(),
 ): ResolvedConfig {
   const { sections, nested } = sectionsOf(input);
   const pathOf = (path: PropertyKey[]): string =>

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { ModelSpec } from "../budget/model.js";
 import type { Frame } from "../budget/sizer.js";
 import { buildView, type View } from "../context/view.js";
@@ -6,6 +5,7 @@ import { acquire } from "../shared/abort.js";
 import { hasCode } from "../shared/error.js";
 import { Line } from "../shared/line.js";
 import { numberOrZero } from "../shared/numbers.js";
+import { randomUUID } from "../shared/platform/crypto.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock, RowWriteOptions, Snapshot, Storage } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";

@@ -3,6 +3,7 @@ import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { fairShare, isWithinSlice } from "../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
 import { Serial } from "../shared/serial.js";
+import { unref } from "../shared/timers.js";
 import type { Lock } from "../storage/storage.js";
 import { continuesSession } from "../store/checkpoint.js";
 import type { Draft } from "../transcript/entry.js";
@@ -273,7 +274,7 @@ export class Lease {
       if (deadline > Date.now()) this.watch(Math.min(deadline - Date.now(), maxHoldMs));
       else this.lapse();
     };
-    this.watchdog = setTimeout(check, delay).unref();
+    this.watchdog = unref(setTimeout(check, delay));
   }
 
   private lapse(): void {

@@ -1,7 +1,7 @@
-import { createHash, randomUUID } from "node:crypto";
 import { omittedChars } from "../context/slim.js";
 import { messageOf } from "../shared/error.js";
 import { isObject, parseJson } from "../shared/json.js";
+import { newChecksum, randomUUID } from "../shared/platform/crypto.js";
 import type { Lock, LogInfo } from "../storage/storage.js";
 import type { Entry } from "../transcript/entry.js";
 import { resumePointName } from "../transcript/log-name.js";
@@ -107,9 +107,9 @@ export class ResumePoint {
   }
 
   private *linesFor({ entries, tip }: LiveBranch, { bytes, version }: LogInfo): Iterable<string> {
-    const hash = createHash("sha1");
+    const hash = newChecksum();
     const hashed = (line: string): string => {
-      hash.update(line);
+      hash.add(line);
       return line;
     };
     this.reading ??= randomUUID();
@@ -122,20 +122,20 @@ export class ResumePoint {
       yield hashed(`[${line.slice(1)}]`);
       line = "";
     }
-    yield JSON.stringify({ checksum: hash.digest("hex") });
+    yield JSON.stringify({ checksum: hash.hex() });
     yield sealOf(version, this.reading);
   }
 
   private async read({ version }: LogInfo): Promise<{ live: LiveBranch; bytes: number; reading: string } | undefined> {
-    const hash = createHash("sha1");
+    const hash = newChecksum();
     const lines: string[] = [];
     const closing: string[] = [];
     for await (const batch of this.env.storage.readLog(this.name)) {
       this.state = "stale";
       for (const { text } of batch) (lines.length === 0 || text[0] === "[" ? lines : closing).push(text);
     }
-    for (const line of lines) hash.update(line);
-    if (closing[0] !== JSON.stringify({ checksum: hash.digest("hex") })) return undefined;
+    for (const line of lines) hash.add(line);
+    if (closing[0] !== JSON.stringify({ checksum: hash.hex() })) return undefined;
     const head = parseJson(lines.shift() ?? "");
     if (!isObject(head) || head.resumePoint !== FORMAT) return undefined;
     const { bytes, tip, reading } = head as unknown as Head;

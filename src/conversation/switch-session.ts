@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomUUID } from "../shared/platform/crypto.js";
 import type { Lock } from "../storage/storage.js";
 import { idsToInherit } from "../store/handled-ids.js";
 import { sessionIdsIn } from "../store/row-references.js";

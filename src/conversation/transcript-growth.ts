@@ -1,4 +1,5 @@
 import { Slimmer } from "../context/slim.js";
+import { byteLength } from "../shared/platform/bytes.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import { type Entry, isUnknownType } from "../transcript/entry.js";
 import { omissionOf } from "../transcript/omission.js";
@@ -26,7 +27,7 @@ export async function readGrowth(
   for await (const batch of backwardFrom(storage, name, tail)) {
     for (const { text, position } of batch) {
       if (left <= 0) break;
-      left -= Buffer.byteLength(text) + 1;
+      left -= byteLength(text) + 1;
       const entry = asEntry(parseRecord(text), position);
       if (!entry || !isPlain(entry)) return false;
       if (entry.appendMode === "side") continue;

@@ -1,4 +1,6 @@
 import { stem } from "porter2";
+import { detached } from "../shared/bytes.js";
+import { byteLength } from "../shared/platform/bytes.js";
 import { BASE_FORMS } from "./irregular-words.js";
 
 /** `share` is how much of a word the term stands for: 1 for a whole one, less for a part or a few characters. */
@@ -52,7 +54,7 @@ function learnKind(unit: number): number {
   return kind;
 }
 
-const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
+const isAscii = (text: string): boolean => byteLength(text) === text.length;
 
 /** Text without the differences of case, width and accent. */
 function fold(text: string): string {
@@ -110,7 +112,7 @@ function termsOfRun(run: string): readonly string[] {
   const known = analysed.get(run);
   if (known) return known;
   // A long slice would keep its whole message in memory, so it is copied.
-  const own = run.length < 13 ? run : Buffer.from(run).toString();
+  const own = detached(run);
   const terms = PLAIN.test(own) ? [termOf(own)] : termsOfName(own);
   if (analysed.size >= MOST_CACHED) analysed.clear();
   analysed.set(own, terms);

@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { DM_SCOPES } from "../config/values.js";
 import { ThreadkeepError } from "../shared/error.js";
 import { isObject, type JsonObject } from "../shared/json.js";
+import { randomUUID } from "../shared/platform/crypto.js";
 import { escapeCaseless, escapeId, escapeName, HEARTBEAT } from "../store/key-segment.js";
 import { kindIndex, parseSessionKey } from "../store/parse-key.js";
 import { invalidTarget, isGiven, readId, readName, readRoute, withinLimit } from "./read-target.js";

@@ -1,7 +1,7 @@
-import { setMaxListeners } from "node:events";
 import { type OneAtATime, oneAtATime, severalAtOnce } from "../shared/concurrency.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { isSameJson } from "../shared/json.js";
+import { allowManyListeners } from "../shared/platform/host.js";
 import { logNamesFor } from "../store/log-names.js";
 import { inboxLogName, pendingOf } from "../store/pending.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -54,7 +54,7 @@ export async function copySessions(from: Storage, to: Storage, options: CopyOpti
   const { overwrite, acquireTimeoutMs = 60_000 } = options;
   // Node warns of a leak when many listen to one signal, so they get a signal of their own.
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
-  setMaxListeners(0, signal);
+  allowManyListeners(signal);
   signal.throwIfAborted();
   const limits = { acquireTimeoutMs, staleMs: NEVER_STALE, signal };
   const job: Job = { from, to, overwrite: overwrite === true, signal, limits, perLog: oneAtATime() };

@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { yieldToLoop } from "../shared/platform/event-loop.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { LogInfo, LogQuery, RowQuery, Storage } from "./storage.js";
 
@@ -16,7 +16,7 @@ async function* rowPages(storage: Storage, tags: RowQuery["tags"]): AsyncGenerat
     if (!last) return;
     query = { ...query, after: { key: last[0], updatedAt: last[1].updatedAt } };
     // Some storages are synchronous underneath, so a long walk has to make way for turns.
-    await setImmediate();
+    await yieldToLoop();
   }
 }
 
@@ -36,7 +36,7 @@ export async function* eachLog(
   storage: Storage,
   query: Pick<LogQuery, "tag" | "prefix"> = {},
 ): AsyncGenerator<LogInfo> {
-  for (let after: string | undefined; ; await setImmediate()) {
+  for (let after: string | undefined; ; await yieldToLoop()) {
     const page = await storage.findLogs({ ...query, after, limit: LOGS_PER_PAGE });
     yield* page;
     after = page[LOGS_PER_PAGE - 1]?.name;

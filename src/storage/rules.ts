@@ -1,3 +1,5 @@
+import { byteLength } from "../shared/platform/bytes.js";
+
 // What the storages have in common, and what they refuse in the same words.
 
 import { messageOf, ThreadkeepError } from "../shared/error.js";
@@ -34,10 +36,10 @@ export function checkLine(line: string): void {
   if (line.includes("\n")) {
     throw new ThreadkeepError("INVALID_ARGUMENT", "A line of a log cannot hold a line break. Escape it, as JSON does.");
   }
-  if (line.length * 3 > MAX_LINE_BYTES && Buffer.byteLength(line) > MAX_LINE_BYTES) {
+  if (line.length * 3 > MAX_LINE_BYTES && byteLength(line) > MAX_LINE_BYTES) {
     throw new ThreadkeepError(
       "LIMIT_EXCEEDED",
-      `An entry of ${Buffer.byteLength(line)} bytes is over the limit of ${MAX_LINE_BYTES}. Store its content elsewhere and send a reference.`,
+      `An entry of ${byteLength(line)} bytes is over the limit of ${MAX_LINE_BYTES}. Store its content elsewhere and send a reference.`,
     );
   }
 }

@@ -1,6 +1,7 @@
 import type { CronConfig } from "../config/config.js";
 import { hashOf } from "../shared/hash.js";
 import { parseJson } from "../shared/json.js";
+import { byteLength } from "../shared/platform/bytes.js";
 import * as z from "../shared/schema.js";
 
 /** One past run of a cron job. */
@@ -33,7 +34,7 @@ export function parseRun(line: string): CronRun | undefined {
 export function linesToKeep(lines: readonly string[], { keepLines, maxBytes }: CronConfig["runLog"]): string[] {
   let bytes = 0;
   const tooOld = lines.findLastIndex((line, index) => {
-    bytes += Buffer.byteLength(line) + 1;
+    bytes += byteLength(line) + 1;
     return index < lines.length - 1 && (bytes > maxBytes || lines.length - index > keepLines);
   });
   return lines.slice(tooOld + 1);

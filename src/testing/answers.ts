@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomHex } from "../shared/platform/crypto.js";
 import type { AssistantMessage, ToolCallBlock } from "../transcript/message.js";
 
 /** A finished answer in plain text. */
@@ -10,7 +10,7 @@ export function textAnswer(text: string): AssistantMessage {
 export function toolCall(
   name: string,
   args: Record<string, unknown> = {},
-  id: string = `call_${randomBytes(8).toString("hex")}`,
+  id: string = `call_${randomHex(8)}`,
 ): ToolCallBlock {
   return { type: "toolCall", id, name, arguments: args };
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { TokenCounter } from "../budget/counter.js";
+import { byteLength } from "../shared/platform/bytes.js";
 import type { LlmRequest } from "../transcript/llm.js";
 import { type Block, blocksOf, isImage, isText, isThinking, isToolCall } from "../transcript/message.js";
 
@@ -48,5 +49,5 @@ export function imageCount({ messages }: LlmRequest): number {
 /** The size of a JSON body with what a provider is sent, without bookkeeping such as `usage` and `details`. */
 export function requestBytes({ model, system, tools, messages }: LlmRequest): number {
   const sent = messages.map(({ role, content }) => ({ role, content }));
-  return Buffer.byteLength(JSON.stringify({ model, system, tools, messages: sent }));
+  return byteLength(JSON.stringify({ model, system, tools, messages: sent }));
 }

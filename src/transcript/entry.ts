@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomUUID } from "../shared/platform/crypto.js";
 import type { Block, Message } from "./message.js";
 
 export const TRANSCRIPT_VERSION = 3;

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
+import { encodeBase64, encodeUtf8 } from "../shared/platform/bytes.js";
 import type { Block } from "./message.js";
 
 /** An image, document or recording, whatever shape it is stored in. It has `data`, a `url`, or neither for an upload. */
@@ -83,7 +84,7 @@ const read: (block: Block) => Media | false = memoByIdentity((block: Block) => {
   const content: Pick<Media, "data" | "url" | "mimeType" | "text"> =
     text === undefined
       ? contentOf(first(BASE64_FIELDS), first(URL_FIELDS))
-      : { text, data: Buffer.from(text).toString("base64") };
+      : { text, data: encodeBase64(encodeUtf8(text)) };
   if (block.type === "image_generation_call" && !content.data) return false;
   const mimeType =
     content.mimeType ??

@@ -1,4 +1,5 @@
 import type { Block } from "../../index.js";
+import { encodeBase64 } from "../../shared/platform/bytes.js";
 import { mediaOf } from "../../transcript/media.js";
 import type { PromptPart, ProviderOptions } from "./sdk-types.js";
 
@@ -20,7 +21,7 @@ export function toFileBlock({ type, data: source, mediaType: mimeType, ...rest }
   const block = { ...rest, type, mimeType };
   if (source.type === "url") return { ...block, url: source.originalUrl ?? source.url.href };
   if (source.type !== "data") return { ...block, source };
-  const data = typeof source.data === "string" ? source.data : Buffer.from(source.data).toString("base64");
+  const data = typeof source.data === "string" ? source.data : encodeBase64(new Uint8Array(source.data));
   return { ...block, data, type: type === "file" && mimeType.startsWith("image/") ? "image" : type };
 }
 

@@ -1,5 +1,7 @@
 // Given a file that its API does not take in that place, a provider throws, drops it, or sends its bytes as text.
 import { hygieneRulesFor } from "../../index.js";
+import { textOfBase64 } from "../../shared/bytes.js";
+import { decodeUtf8 } from "../../shared/platform/bytes.js";
 import { unsendable } from "../shared/request-parts.js";
 import { type Dialect, dialectOf } from "./dialect.js";
 import { optionIn } from "./provider-options.js";
@@ -110,5 +112,5 @@ function asText({ data, mediaType, filename }: FilePart): TextPart {
   const named = (text: string): TextPart => say(filename ? `${filename}:\n${text}` : text || "(empty file)");
   if (data.type === "text") return named(data.text);
   if (data.type !== "data" || !TEXTUAL.test(mediaType)) return say(unsendable({ type: mediaType }));
-  return named((typeof data.data === "string" ? Buffer.from(data.data, "base64") : Buffer.from(data.data)).toString());
+  return named(typeof data.data === "string" ? textOfBase64(data.data) : decodeUtf8(data.data));
 }

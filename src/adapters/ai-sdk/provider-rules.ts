@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import { hasReasoning } from "../../context/hygiene/thinking.js";
 import { withNeededTools } from "../../context/outgoing.js";
 import type { View } from "../../context/view.js";
 import { hygieneRulesFor, type LlmRequest, type ModelMessage, makeValid } from "../../index.js";
+import { isSameJson } from "../../shared/json.js";
 import { pairCalls } from "../../transcript/pairs.js";
 import { type Dialect, dialectOf } from "./dialect.js";
 import type { Model } from "./sdk-types.js";
@@ -14,6 +14,9 @@ const APIS: Partial<Record<Dialect, string>> = {
   google: "google-generative-ai",
 };
 
+const asData = (rules: object): unknown =>
+  JSON.parse(JSON.stringify(rules, (_, value) => (value instanceof RegExp ? String(value) : value)));
+
 /** The session goes by the configured id, which need not tell the API. The SDK's model does, so its rules apply too. */
 export function underProviderRules(request: LlmRequest, model: Model): LlmRequest {
   const dialect = dialectOf(model);
@@ -21,7 +24,7 @@ export function underProviderRules(request: LlmRequest, model: Model): LlmReques
   if (!api && dialect !== "openrouter") return request;
   const id = api ? model.modelId : `openrouter/${model.modelId}`;
   const rules = { ...hygieneRulesFor({ id, api }), model: request.model };
-  if (isDeepStrictEqual(rules, hygieneRulesFor({ id: request.model }))) return request;
+  if (isSameJson(asData(rules), asData(hygieneRulesFor({ id: request.model })))) return request;
 
   const messages = makeValid(request.messages, rules);
   const { tools } = withNeededTools({ tools: request.tools }, { pairs: pairCalls(messages) } as View, rules);

@@ -1,3 +1,4 @@
+import { textOfBase64 } from "../../shared/bytes.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { type Media, mediaOf } from "../../transcript/media.js";
 import { type Block, isText } from "../../transcript/message.js";
@@ -49,6 +50,6 @@ function toMediaBlock({ kind, mimeType, data, url, filename }: Media): object | 
   if (type === "application/pdf" || data?.startsWith("JVBERi"))
     return document(inline ? { ...inline, media_type: "application/pdf" } : link);
   if (!type) return document(link);
-  const text = data && TEXT_TYPE.test(type) ? Buffer.from(data, "base64").toString() : "";
+  const text = data && TEXT_TYPE.test(type) ? textOfBase64(data) : "";
   return text.trim() ? document({ type: "text", media_type: "text/plain", data: text }) : undefined;
 }

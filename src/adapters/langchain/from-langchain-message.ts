@@ -15,6 +15,7 @@ import {
   ThreadkeepError,
 } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { encodeBase64 } from "../../shared/platform/bytes.js";
 import { newCallId } from "../shared/answer-parts.js";
 import { fromLangchainBlock } from "./blocks.js";
 import { CALL_SIGNATURES, type Extras, fingerprintOf, OPAQUE_REASONING } from "./provider-fields.js";
@@ -159,7 +160,7 @@ function extrasIn({ id, name, additional_kwargs, response_metadata }: BaseMessag
 function plain<T>(value: T): T {
   const json = JSON.stringify(value, function (this: JsonObject, name: string, converted: unknown): unknown {
     const original = this[name];
-    if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
+    if (original instanceof Uint8Array) return encodeBase64(original);
     if (original instanceof Map || original instanceof Set) return [...original];
     return typeof original === "bigint" ? String(original) : converted;
   });

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
 import { MiddlewareError, type ModelRequest } from "langchain";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, textOf, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { holdInbox } from "../../shared/turn-watch.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";

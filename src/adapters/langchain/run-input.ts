@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { type Session, ThreadkeepError, textOf, type UserMessage } from "../../index.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { watchOf } from "../../shared/turn-watch.js";
 import { unseenMessages } from "../shared/unseen-messages.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";

@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { type AssistantMessage, type Session, type ToolResultMessage, toolCallsOf } from "../../index.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { entriesBack } from "../shared/entries-back.js";
 import { extrasOf } from "./provider-fields.js";

@@ -1,8 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { type BaseMessageLike, coerceMessageLikeToMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import { type ToolCallRequest, ToolInvocationError } from "langchain";
 import type { Session } from "../../index.js";
-import { isObject } from "../../shared/json.js";
+import { isObject, isSameJson } from "../../shared/json.js";
 import { TOOL_STARTED } from "../../transcript/message.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { stopStepWith } from "./run-callbacks.js";
@@ -46,7 +45,7 @@ export async function callTool<Output extends object>(
   const messages = messagesIn(output).map(fromLangchainMessage);
   const result = messages.find((message) => message.role === "toolResult");
   // The stored call cannot change, so a reviewer's edit is told with its result.
-  if (result && !isDeepStrictEqual([asked.name, asked.arguments], JSON.parse(JSON.stringify([name, args]))))
+  if (result && !isSameJson([asked.name, asked.arguments], JSON.parse(JSON.stringify([name, args]))))
     result.content.unshift({ type: "text", text: `[The call was edited, and ran as ${name} ${JSON.stringify(args)}]` });
   if (messages.length > 0) await session.append(messages);
   return output;

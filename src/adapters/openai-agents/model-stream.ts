@@ -1,4 +1,3 @@
-import { PassThrough } from "node:stream";
 import { type Model, ModelBehaviorError, type ModelRequest, type StreamEvent } from "@openai/agents";
 import { type LlmRequest, silenceFilter } from "../../index.js";
 import { eitherSignal, onAbort } from "../../shared/abort.js";
@@ -18,7 +17,12 @@ export async function* streamStep(
   link: RunLink,
   request: ModelRequest,
 ): AsyncIterable<StreamEvent> {
-  const events = new PassThrough({ objectMode: true });
+  let events!: ReadableStreamDefaultController<StreamEvent>;
+  const queue = new ReadableStream<StreamEvent>({
+    start: (controller) => {
+      events = controller;
+    },
+  });
   const left = new AbortController();
   /** The SDK acts on the response, so it and what follows it are held until the answer is stored. */
   let ending: StreamEvent[] = [];
@@ -35,7 +39,7 @@ export async function* streamStep(
       if (delta === "") return;
       shown += delta;
       markDelivered?.();
-      events.write({ ...event, delta });
+      events.enqueue({ ...event, delta });
     };
     const chunks = isChatModel(model) ? new ChatStream() : undefined;
     ending = [];
@@ -47,7 +51,7 @@ export async function* streamStep(
       else if (event.type === "output_text_delta") {
         lastDelta = event;
         show(event, filter?.push(event.delta) ?? event.delta);
-      } else events.write(event);
+      } else events.enqueue(event);
     }
     if (!response) throw new ModelBehaviorError("The model's stream ended without a response.");
     if (filter && lastDelta) show(lastDelta, filter.end());
@@ -74,9 +78,9 @@ export async function* streamStep(
     .catch((error: unknown) => {
       if (!signal?.aborted) errorMessage = messageOf(error);
     })
-    .finally(() => events.end());
+    .finally(() => events.close());
   try {
-    yield* events.iterator({ destroyOnReturn: false });
+    yield* queue.values({ preventCancel: true });
     await stepped;
     yield* ending;
   } finally {

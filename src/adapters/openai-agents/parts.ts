@@ -1,6 +1,7 @@
 import type { AgentInputItem, protocol } from "@openai/agents";
 import { type Block, textOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { encodeBase64 } from "../../shared/platform/bytes.js";
 import { mediaOf } from "../../transcript/media.js";
 import { without } from "../openai/host-params.js";
 import { formatOf, MADE_BY_YOU, placeholderOf, toResponsePart } from "../openai/media-parts.js";
@@ -47,7 +48,7 @@ function withPart(block: Block, part: JsonObject): Block {
 function inlineData(source: unknown, kind: string): InlineData | undefined {
   if (typeof source === "string") return fromDataUrl(source);
   if (!isObject(source) || source.data === undefined) return undefined;
-  const data = source.data instanceof Uint8Array ? Buffer.from(source.data).toString("base64") : String(source.data);
+  const data = source.data instanceof Uint8Array ? encodeBase64(source.data) : String(source.data);
   const mimeType = String(source.mediaType ?? (kind === "image" ? "image/png" : "application/octet-stream"));
   return fromDataUrl(data) ?? { data, mimeType };
 }

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Agent, AgentInputItem, RunState } from "@openai/agents";
 import { ThreadkeepError, type ToolCallBlock, toolCallsOf } from "../../index.js";
+import { isSameJson } from "../../shared/json.js";
 import { toMessages } from "./to-messages.js";
 
 export type PausedState = Pick<
@@ -16,7 +16,7 @@ export function isPausedOn(state: PausedState, pending: readonly ToolCallBlock[]
   const asked = toMessages(output).flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : []));
   // Some servers use a call id again in each answer.
   const wasAsked = ({ id, name, arguments: args }: ToolCallBlock): boolean =>
-    asked.some((call) => call.id === id && call.name === name && isDeepStrictEqual(asJson(call.arguments), args));
+    asked.some((call) => call.id === id && call.name === name && isSameJson(asJson(call.arguments), args));
   // The request of an agent that is used as a tool has no call in this conversation.
   const own = interruptions.flatMap(({ agent, rawItem }) =>
     agent === state.currentAgent && "callId" in rawItem && rawItem.callId ? rawItem.callId : [],

@@ -1,5 +1,4 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { randomUUID } from "node:crypto";
 import {
   type AgentInputItem,
   type CallModelInputFilter,
@@ -20,6 +19,7 @@ import {
   type ToolCallBlock,
   toolCallsOf,
 } from "../../index.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { holdInbox } from "../../shared/turn-watch.js";
 import { ANSWER_PASSED } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approval.js";

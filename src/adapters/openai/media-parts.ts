@@ -1,3 +1,4 @@
+import { textOfBase64 } from "../../shared/bytes.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { type Media, mediaOf } from "../../transcript/media.js";
 import { type Block, isText, type OtherBlock, type TextBlock } from "../../transcript/message.js";
@@ -37,7 +38,7 @@ function uploadOf(block: Block): unknown {
 /** A text file's words, which every model can read, while few servers take such a file. */
 function wordsOf({ data, mimeType = "", filename }: Media): string | undefined {
   if (data === undefined || !/^(?:text\/|application\/(?:json|xml|yaml)\b)/.test(mimeType)) return undefined;
-  return `[File${filename ? ` ${JSON.stringify(filename)}` : ""}]\n${Buffer.from(data, "base64").toString()}`;
+  return `[File${filename ? ` ${JSON.stringify(filename)}` : ""}]\n${textOfBase64(data)}`;
 }
 
 /** What is sent for a block that the API has no part for. */

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import { sha256Hex } from "../../shared/platform/crypto.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { cacheTtlOf } from "../shared/cache-marks.js";
 import type { Endpoint } from "./endpoint.js";
@@ -11,7 +11,7 @@ const LIVES: ReadonlyMap<unknown, number> = new Map(
 
 /** Sends a conversation's calls to the same cache. A session's key can hold a phone number, so only its hash leaves. */
 export function cacheKeyOf({ key }: LlmRequest): JsonObject {
-  return key ? { prompt_cache_key: createHash("sha256").update(key).digest("hex").slice(0, 32) } : {};
+  return key ? { prompt_cache_key: sha256Hex(key).slice(0, 32) } : {};
 }
 
 /** What turns on Claude's cache. The host's own mark sets the life of all, since a longer one may not follow a shorter. */

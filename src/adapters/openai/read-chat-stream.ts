@@ -1,4 +1,6 @@
+import { joinBytes } from "../../shared/bytes.js";
 import type { JsonObject } from "../../shared/json.js";
+import { decodeBase64, encodeBase64 } from "../../shared/platform/bytes.js";
 import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
 import { textOf } from "../../transcript/message.js";
@@ -37,7 +39,7 @@ export class ChatStream {
   private readonly details: JsonObject[] = [];
   private readonly images: unknown[] = [];
   private readonly annotations: unknown[] = [];
-  private readonly sound: Buffer[] = [];
+  private readonly sound: Uint8Array[] = [];
   private transcript = "";
   private extra: unknown;
   private ending: z.infer<typeof choiceSchema> | undefined;
@@ -65,14 +67,14 @@ export class ChatStream {
     this.annotations.push(...(delta.annotations ?? []));
     this.extra = delta.extra_content ?? this.extra;
     // Each piece is base64 of its own.
-    if (delta.audio?.data) this.sound.push(Buffer.from(delta.audio.data, "base64"));
+    if (delta.audio?.data) this.sound.push(decodeBase64(delta.audio.data));
     this.transcript += delta.audio?.transcript ?? "";
     return pieces.content + (delta.refusal ?? "") + (delta.audio?.transcript ?? "");
   }
 
   completion(): JsonObject {
     const { id, usage, images, annotations, transcript } = this;
-    const audio = { data: Buffer.concat(this.sound).toString("base64"), transcript };
+    const audio = { data: encodeBase64(joinBytes(this.sound)), transcript };
     const state = { reasoning_details: this.details, extra_content: this.extra };
     const message = { ...this.words, ...state, tool_calls: this.calls, images, annotations, audio };
     return { id, usage, choices: [{ ...this.ending, message }] };

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import { isObject, type JsonObject, parseJson } from "../../shared/json.js";
+import { randomHex } from "../../shared/platform/crypto.js";
 import type { Usage } from "../../transcript/message.js";
 
 type Count = number | null | undefined;
@@ -7,7 +7,7 @@ type Count = number | null | undefined;
 type UsageDetails = Partial<Record<"cached_tokens" | "cache_write_tokens" | "reasoning_tokens", Count>>;
 
 /** For a call that came without an id. */
-export const newCallId = (): string => `call_${randomBytes(12).toString("hex")}`;
+export const newCallId = (): string => `call_${randomHex(12)}`;
 
 /** What is not a JSON object is kept whole: an empty object would let a tool run on its defaults unnoticed. */
 export function toArguments(raw: unknown, cutShort: boolean = false): JsonObject {

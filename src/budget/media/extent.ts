@@ -1,5 +1,7 @@
 import { imageMeta } from "image-meta";
+import { sizeOfBase64 } from "../../shared/bytes.js";
 import { memoByIdentity } from "../../shared/memo.js";
+import { decodeBase64, decodeLatin1 } from "../../shared/platform/bytes.js";
 import type { Media } from "../../transcript/media.js";
 import { durationOf, type Read } from "./duration.js";
 import { pdfPages } from "./pdf-pages.js";
@@ -24,14 +26,14 @@ const LEAST_BYTES_PER_SECOND = 250;
 
 export const extentOf: (media: Media) => Extent = memoByIdentity(({ kind, data }: Media): Extent => {
   if (data === undefined) return {};
-  const bytes = Buffer.byteLength(data, "base64");
+  const bytes = sizeOfBase64(data);
   const read: Read = (offset, length) => {
     const part = data.slice(Math.floor(offset / 3) * 4, Math.ceil((offset + length) / 3) * 4);
-    return Buffer.from(part, "base64").subarray(offset % 3, (offset % 3) + length);
+    return decodeBase64(part).subarray(offset % 3, (offset % 3) + length);
   };
   if (kind === "image") return { bytes, pixels: pixelsOf(read) };
   if (kind === "document")
-    return { bytes, pages: read(0, 1024).includes("%PDF-") ? pdfPages(Buffer.from(data, "base64")) : undefined };
+    return { bytes, pages: decodeLatin1(read(0, 1024)).includes("%PDF-") ? pdfPages(decodeBase64(data)) : undefined };
   const seconds = unlessDamaged(() => durationOf(read, bytes)) ?? 0;
   return { bytes, seconds: seconds > 0 && seconds * LEAST_BYTES_PER_SECOND <= bytes ? seconds : undefined };
 });

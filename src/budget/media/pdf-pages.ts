@@ -1,4 +1,5 @@
-import { constants, inflateSync } from "node:zlib";
+import { decodeLatin1 } from "../../shared/platform/bytes.js";
+import { inflate } from "../../shared/platform/inflate.js";
 
 const PAGE = /\/Type\s{0,8}\/Page(?![A-Za-z])/g;
 /** A small file can unpack to gigabytes, or hold any number of streams. */
@@ -6,7 +7,8 @@ const MOST_UNPACKED = 32 * 1024 * 1024;
 const MOST_STREAMS = 4096;
 
 /** How many pages a PDF has, or `undefined` if it is locked or damaged. A page that was revised counts again. */
-export function pdfPages(file: Buffer): number | undefined {
+export function pdfPages(bytes: Uint8Array): number | undefined {
+  const file = decodeLatin1(bytes);
   let pages = pagesIn(file);
   let room = MOST_UNPACKED;
   // Since PDF 1.5 the pages may be listed in compressed streams. No other stream is opened.
@@ -14,8 +16,8 @@ export function pdfPages(file: Buffer): number | undefined {
     const keyword = file.indexOf("stream", at);
     const end = keyword < 0 ? -1 : file.indexOf("endstream", keyword);
     if (end < 0) break;
-    const start = keyword + (file[keyword + 6] === 0x0d ? 8 : 7);
-    const objects = unpacked(file.subarray(start, end), room);
+    const start = keyword + (bytes[keyword + 6] === 0x0d ? 8 : 7);
+    const objects = unpacked(bytes.subarray(start, end), room);
     if (!objects) break;
     pages += pagesIn(objects);
     room -= objects.length;
@@ -24,11 +26,11 @@ export function pdfPages(file: Buffer): number | undefined {
   return pages || undefined;
 }
 
-const pagesIn = (bytes: Buffer): number => bytes.toString("latin1").match(PAGE)?.length ?? 0;
+const pagesIn = (text: string): number => text.match(PAGE)?.length ?? 0;
 
-function unpacked(stream: Buffer, maxOutputLength: number): Buffer | undefined {
+function unpacked(stream: Uint8Array, most: number): string | undefined {
   try {
-    return inflateSync(stream, { maxOutputLength, finishFlush: constants.Z_SYNC_FLUSH });
+    return decodeLatin1(inflate(stream, most));
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
-import { setImmediate } from "node:timers/promises";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { messageOf } from "../../shared/error.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { compact } from "./compact.js";
@@ -26,7 +26,8 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
   const done = task.handle.fork({ mode: "shared", signal }, async (handle) => {
     try {
       // The reply that set this off goes out first.
-      await setImmediate(undefined, { signal });
+      await yieldToLoop();
+      signal.throwIfAborted();
       await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined, turn: undefined });
     } catch (error) {
       if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);

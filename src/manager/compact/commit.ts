@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { CompactionDraft, Notes } from "../../compaction/compose.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import { preparedDraft } from "../../compaction/prepared.js";
@@ -9,6 +8,7 @@ import { buildView, type View } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { switchSession } from "../../conversation/switch-session.js";
 import { numberOrZero } from "../../shared/numbers.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import type { Lock } from "../../storage/storage.js";
 import { type Checkpoint, type TranscriptPlace, withCheckpoint } from "../../store/checkpoint.js";
 import { withHandledIds } from "../../store/handled-ids.js";

@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
 import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
@@ -7,6 +6,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
 import type { Runtime } from "../core/runtime.js";
@@ -27,7 +27,11 @@ export function flushExpired({ runtime, handle, model }: Task, view: View): void
   const { key, row, log, lastFrame } = handle.conversation;
   runtime.conversations.runAside(key, (own, signal) =>
     // The message that ended the session goes first.
-    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, row, log, view, lastFrame }, { signal })),
+    flush({ runtime, handle: own, model, signal }, async () => {
+      await yieldToLoop();
+      signal.throwIfAborted();
+      return { key, row, log, view, lastFrame };
+    }),
   );
 }
 

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { UNCALIBRATED } from "../../budget/calibration.js";
 import type { ModelSpec } from "../../budget/model.js";
 import { redactCredentials } from "../../compaction/credentials.js";
@@ -10,6 +9,7 @@ import { flushView } from "../../compaction/memory-view.js";
 import { messagesOf, type View, viewFor } from "../../context/view.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { join } from "../../shared/platform/path.js";
 import { unrecordedIn } from "../../storage/files/note-files.js";
 import type { SourcedText } from "../../storage/files/note-sources.js";
 import { ownerOf } from "../../store/owner.js";

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { countTokens } from "../../budget/counter.js";
 import { classifyProviderError, type ProviderError } from "../../budget/provider-error.js";
 import { type Suspicion, suspicionIn } from "../../budget/provider-error-suspicion.js";
@@ -13,7 +12,9 @@ import { resolveTarget } from "../../routing/resolve-target.js";
 import type { Address, Target } from "../../routing/target.js";
 import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { environment, warn, workingFolder } from "../../shared/platform/host.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
+import { resolveWorkspace } from "../../storage/files/workspace.js";
 import { checkQueries } from "../../storage/rules.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
@@ -58,7 +59,7 @@ export interface Runtime {
 export function createRuntime(options: SessionManagerOptions): Runtime {
   checkOptions(options);
   const { logger = {}, workspace, commands } = options;
-  const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
+  const { config, unusedKeys } = resolveConfig(options.config ?? {}, environment());
   if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
   const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
   const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
@@ -67,7 +68,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   checkQueries(storage);
   const events = new Events(logger);
   const now = options.now ?? (() => Date.now());
-  const folder = workspace && resolve(workspace);
+  const folder = workspace && resolveWorkspace(workspace);
   const linked = new Set(Object.keys(identityLinks ?? {}).map((name) => name.toLowerCase()));
   const env: Environment = {
     storage,
@@ -75,7 +76,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     now,
     logger,
     writeLock: config.session.writeLock,
-    cwd: () => folder ?? process.cwd(),
+    cwd: () => folder ?? workingFolder(),
     onDamage: (damage) => events.emit("damage", damage),
   };
   const { llm } = options;
@@ -85,7 +86,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     if (reported.has(message)) return;
     reported.add(message);
     if (logger.warn) logger.warn(message);
-    else process.emitWarning(message, "ThreadkeepWarning");
+    else warn(message);
   };
   return {
     conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),

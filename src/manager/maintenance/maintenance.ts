@@ -1,9 +1,9 @@
-import { setImmediate } from "node:timers/promises";
 import { warn } from "../../conversation/environment.js";
 import { transcriptOf } from "../../conversation/find-log.js";
 import type { Handle } from "../../conversation/handle.js";
 import { abortable } from "../../shared/abort.js";
 import { hasCode, messageOf } from "../../shared/error.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import { Serial } from "../../shared/serial.js";
 import { deletesText, type Policy, rowBytes } from "../../store/maintenance/policy.js";
 import { type CleanupReport, reportOf } from "../../store/maintenance/report.js";
@@ -81,7 +81,7 @@ export class Maintenance {
       this.isMaintaining = true;
       const pass = async (): Promise<void> => {
         // The write resolves first, even on a storage that is synchronous underneath.
-        await setImmediate();
+        await yieldToLoop();
         signal.throwIfAborted();
         seen = this.writes;
         await this.automaticPass(signal);

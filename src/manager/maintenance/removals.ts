@@ -1,7 +1,7 @@
-import { setImmediate } from "node:timers/promises";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
 import { messageOf } from "../../shared/error.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import { dropIndex, indexLogsOf } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock } from "../../storage/storage.js";
@@ -174,7 +174,7 @@ export class Removals {
 
   /** The file storage's calls are synchronous underneath, so a long pass has to make way for turns. */
   private async step(signal: AbortSignal | undefined): Promise<void> {
-    if (++this.steps % STEPS_PER_TICK === 0) await setImmediate();
+    if (++this.steps % STEPS_PER_TICK === 0) await yieldToLoop();
     signal?.throwIfAborted();
   }
 }

@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { transcriptOf } from "../../conversation/find-log.js";
 import { takeRow } from "../../conversation/take-row.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { dropIndex } from "../../storage/drop-index.js";
 import { isReferredTo } from "../../storage/is-referred-to.js";
 import type { Lock, Storage } from "../../storage/storage.js";

@@ -2,6 +2,7 @@ import type { Stoppable } from "../../conversation/waiter.js";
 import { whenAborted } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
+import { unref } from "../../shared/timers.js";
 import type { Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { newEntryId } from "../../transcript/entry.js";
@@ -49,7 +50,7 @@ export class TurnControl implements Stoppable {
       this.poll = undefined;
     };
     // A storage that fails will fail the turn's own writes.
-    this.poll ??= setInterval(() => look().catch(() => {}), POLL_MS).unref();
+    this.poll ??= unref(setInterval(() => look().catch(() => {}), POLL_MS));
   }
 
   dispose(): void {

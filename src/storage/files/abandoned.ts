@@ -1,7 +1,8 @@
-import { setTimeout } from "node:timers/promises";
+import { sleep } from "../../shared/timers.js";
 import { type Folder, TEMP_LIFETIME_MS, versionOf } from "./folder.js";
 import { isTempName } from "./names.js";
-import { isPid, isRunning } from "./processes.js";
+import { isPid } from "./pid.js";
+import { isRunning } from "./processes.js";
 
 /** A writer in another container has a pid that means nothing here, so it gets this long to show that it is alive. */
 const GRACE_MS = 2000;
@@ -16,7 +17,7 @@ export async function removeAbandoned(folder: Folder): Promise<void> {
     const isLive = age <= TEMP_LIFETIME_MS && isPid(pid) && isRunning(pid, undefined);
     return stat && !isLive ? { name, age, version: versionOf(stat) } : [];
   });
-  if (suspects.some(({ age }) => age < GRACE_MS)) await setTimeout(GRACE_MS);
+  if (suspects.some(({ age }) => age < GRACE_MS)) await sleep(GRACE_MS);
   for (const { name, version } of suspects) if (versionOf(folder.stat(name)) === version) folder.remove(name);
   await folder.syncNames();
 }

@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
 import { ThreadkeepError } from "../../shared/error.js";
+import { resolve } from "../../shared/platform/path.js";
 import type { Storage } from "../storage.js";
 import type { FileSystem } from "./file-system.js";
 import { Folder } from "./folder.js";

@@ -1,5 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import { Line } from "../../shared/line.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import { WAITERS_PER_TICK } from "../pause.js";
 
 /** Each has a file open. Twice Node's thread pool keeps that busy, and few finish in one turn of the event loop. */
@@ -18,7 +18,7 @@ export class Flushes {
   run(path: string, flush: (path: string) => Promise<void>): Promise<void> {
     const joined = this.#waiting.get(path);
     if (joined) {
-      if (joined.size++ % WAITERS_PER_TICK === 0) joined.done = joined.done.then(() => setImmediate());
+      if (joined.size++ % WAITERS_PER_TICK === 0) joined.done = joined.done.then(() => yieldToLoop());
       return joined.done;
     }
     let hasBegun = false;

@@ -1,5 +1,6 @@
-import { dirname, sep } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { allocateBytes, decodeUtf8, encodeUtf8 } from "../../shared/platform/bytes.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
+import { dirname, sep } from "../../shared/platform/path.js";
 import { causedBy, tryTo, unless, withCodedErrors } from "./failures.js";
 import type { FileStat, FileSystem } from "./file-system.js";
 import { Flushes } from "./flushes.js";
@@ -68,12 +69,12 @@ export class Folder {
   }
 
   /** The bytes from `start` up to `end`, or up to the end of the file if that comes first. */
-  read(file: number, start: number, end: number): Buffer {
-    return this.fill(Buffer.allocUnsafe(end - start), file, start);
+  read(file: number, start: number, end: number): Uint8Array {
+    return this.fill(allocateBytes(end - start), file, start);
   }
 
   /** The part of `buffer` that the file could fill. */
-  fill(buffer: Buffer, file: number, start: number): Buffer {
+  fill(buffer: Uint8Array, file: number, start: number): Uint8Array {
     let filled = 0;
     while (filled < buffer.length) {
       const count = this.fs.read(file, filled ? buffer.subarray(filled) : buffer, start + filled);
@@ -87,12 +88,12 @@ export class Folder {
   readText(name: string, maxBytes?: number): string | undefined {
     const file = this.openToRead(name);
     if (file === undefined) return undefined;
-    return this.using(file, () => this.read(file, 0, maxBytes ?? this.fs.statOpen(file).bytes).toString());
+    return this.using(file, () => decodeUtf8(this.read(file, 0, maxBytes ?? this.fs.statOpen(file).bytes)));
   }
 
   /** Gives the number of bytes. */
   write(file: number, text: string): number {
-    const bytes = Buffer.from(text);
+    const bytes = encodeUtf8(text);
     for (let done = 0; done < bytes.length; ) done += this.fs.write(file, done ? bytes.subarray(done) : bytes);
     return bytes.length;
   }
@@ -132,7 +133,7 @@ export class Folder {
       if (batch.length < WRITE_BATCH_CHARS) continue;
       this.write(file, batch);
       batch = "";
-      await setImmediate();
+      await yieldToLoop();
       check();
     }
     this.write(file, batch);

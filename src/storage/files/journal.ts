@@ -1,3 +1,4 @@
+import { decodeUtf8 } from "../../shared/platform/bytes.js";
 import { tryTo } from "./failures.js";
 import type { Folder } from "./folder.js";
 import { NEWLINE } from "./log-reader.js";
@@ -57,7 +58,7 @@ export class Journal {
     const patches: RowPatch[] = [];
     let from = 0;
     for (let to = added.indexOf(NEWLINE); to >= 0; from = to + 1, to = added.indexOf(NEWLINE, from)) {
-      const line = parseObject(added.toString("utf8", from, to)) ?? {};
+      const line = parseObject(decodeUtf8(added, from, to)) ?? {};
       if (isPatch(line)) patches.push(line);
       this.base ??= line.base;
       this.replaced = line.replaced ?? this.replaced;

@@ -1,9 +1,11 @@
+import { unref } from "../../shared/timers.js";
 import { tryTo } from "./failures.js";
 import type { FileStat } from "./file-system.js";
 import type { Folder } from "./folder.js";
 import { parseObject } from "./parse-object.js";
-import { isPid, isRunning, isWorkerRunning, thisProcess } from "./processes.js";
-import { INSTANCE, SignedFile } from "./signed-file.js";
+import { isPid } from "./pid.js";
+import { isRunning, isWorkerRunning, thisProcess } from "./processes.js";
+import { instance, SignedFile } from "./signed-file.js";
 import type { Spares } from "./spares.js";
 
 export const MAX_LOCK_BYTES = 1024;
@@ -29,7 +31,7 @@ function isAbandoned(text: string, stat: FileStat, staleMs: number): boolean {
   if (owner.pidNamespace !== self.pidNamespace) return isSilent;
   if (!isRunning(owner.pid, owner.starttime)) return true;
   // One of this thread's is abandoned only if it could not be removed on release.
-  if (typeof owner.token === "string" && owner.token.startsWith(INSTANCE)) return !heldTokens.has(owner.token);
+  if (typeof owner.token === "string" && owner.token.startsWith(instance())) return !heldTokens.has(owner.token);
   if (!owner.worker) return false;
   // A synchronous tool stops the heartbeat too, so silence counts only where the system cannot vouch for the thread.
   return !(isWorkerRunning(owner.pid, owner.worker) ?? !isSilent);
@@ -119,7 +121,7 @@ export class LockFile {
       if (isSurelyOurs || signed.isAt(this.#name)) this.#folder.remove(this.#name);
       if (this.#spares?.reuse(signed)) return;
     } catch {
-      setTimeout(() => tryTo(() => LockFile.clear(this.#folder, this.#name, Infinity)), RELEASE_RETRY_MS).unref();
+      unref(setTimeout(() => tryTo(() => LockFile.clear(this.#folder, this.#name, Infinity)), RELEASE_RETRY_MS));
     }
     tryTo(() => signed.close());
   }

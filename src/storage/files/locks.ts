@@ -1,5 +1,6 @@
-import { setImmediate } from "node:timers";
 import { ThreadkeepError } from "../../shared/error.js";
+import { onNextLoop } from "../../shared/platform/event-loop.js";
+import { unref } from "../../shared/timers.js";
 import { pause, pollDelay, type Sleeper, WAITERS_PER_TICK } from "../pause.js";
 import { foreignLock } from "../rules.js";
 import type { Lock, LockOptions } from "../storage.js";
@@ -83,7 +84,7 @@ export class Locks {
         file.release(isSurelyOurs === true);
         if (this.#held.get(name) === file) this.#held.delete(name);
         const line = this.#lines.get(name);
-        if (line && ++line.handovers % WAITERS_PER_TICK === 0) setImmediate(() => this.#first(name)?.wake?.());
+        if (line && ++line.handovers % WAITERS_PER_TICK === 0) onNextLoop(() => this.#first(name)?.wake?.());
         else this.#first(name)?.wake?.();
       },
     };
@@ -100,7 +101,7 @@ export class Locks {
     const file = LockFile.take(this.#folder, name, staleMs, this.#spares);
     if (!file) return undefined;
     this.#held.set(name, file);
-    this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+    this.#heartbeat ??= unref(setInterval(() => this.#beat(), HEARTBEAT_MS));
     return file;
   }
 

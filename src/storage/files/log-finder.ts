@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import { Serial } from "../../shared/serial.js";
 import { logTags } from "../../store/tags.js";
 import type { LogInfo, LogQuery } from "../storage.js";
@@ -33,7 +33,7 @@ export class LogFinder {
     while (at < names.length && found.length < limit) {
       const log = this.#stat(names[at++] as string);
       if (log && (tag === undefined || (await this.#tagsOf(log)).includes(tag))) found.push(log);
-      if (at % STATS_PER_TICK === 0) await setImmediate();
+      if (at % STATS_PER_TICK === 0) await yieldToLoop();
     }
     if (at < names.length) {
       const query = JSON.stringify([tag, prefix, found.at(-1)?.name]);
@@ -46,7 +46,7 @@ export class LogFinder {
     if (tag === undefined || prefix !== "") return this.#names(prefix);
     // Callers share a scan that has not begun yet, since it will see all that they could.
     this.#nextScan ??= this.#scans.run(async () => {
-      await setImmediate();
+      await yieldToLoop();
       this.#nextScan = undefined;
       await this.#scan();
     });
@@ -62,7 +62,7 @@ export class LogFinder {
     for (const [at, name] of names.entries()) {
       const log = this.#stat(name);
       if (log && this.#known.get(name)?.version !== log.version) await this.#tagsOf(log);
-      if ((at + 1) % STATS_PER_TICK === 0) await setImmediate();
+      if ((at + 1) % STATS_PER_TICK === 0) await yieldToLoop();
     }
     if (this.#known.size <= names.length) return;
     const present = new Set(names);

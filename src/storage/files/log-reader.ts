@@ -1,5 +1,6 @@
-import { setImmediate } from "node:timers/promises";
 import { MAX_LINE_BYTES } from "../../shared/limits.js";
+import { allocateBytes, decodeUtf8 } from "../../shared/platform/bytes.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import type { LogLine } from "../storage.js";
 import type { Folder } from "./folder.js";
 import { checkLogName } from "./names.js";
@@ -11,11 +12,11 @@ const CHUNK_BYTES = 64 * 1024;
 /** A resume seldom reads more than this, and so need not wait for a turn of the event loop. */
 const CHUNKS_PER_TICK = 16;
 /** Fresh memory costs more than the read. Scans can share this, since each is done with a chunk before it yields. */
-const scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+const scratch = allocateBytes(CHUNK_BYTES);
 
 /** A stretch of an open file. */
 class Chunk {
-  readonly bytes: Buffer;
+  readonly bytes: Uint8Array;
 
   constructor(
     readonly folder: Folder,
@@ -37,8 +38,8 @@ class Chunk {
   /** A line that reaches beyond the chunk is read again in one piece, so none is buffered before its size is known. */
   #text(from: number, to: number): string {
     if (to - from > MAX_LINE_BYTES) return `<a line of ${to - from} bytes, too long to read>`;
-    if (from < this.start || to > this.end) return this.folder.read(this.file, from, to).toString();
-    return this.bytes.toString("utf8", from - this.start, to - this.start);
+    if (from < this.start || to > this.end) return decodeUtf8(this.folder.read(this.file, from, to));
+    return decodeUtf8(this.bytes, from - this.start, to - this.start);
   }
 }
 
@@ -82,7 +83,7 @@ async function* batches(folder: Folder, name: string, scan: Scan, limit: number)
     let chunks = 0;
     for (const lines of scan(folder, file, Math.min(limit, folder.fs.statOpen(file).bytes))) {
       if (lines.length > 0) yield lines;
-      if (++chunks % CHUNKS_PER_TICK === 0) await setImmediate();
+      if (++chunks % CHUNKS_PER_TICK === 0) await yieldToLoop();
     }
   } finally {
     folder.fs.close(file);

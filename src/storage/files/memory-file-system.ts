@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname } from "../../shared/platform/path.js";
 import type { FileStat, FileSystem } from "./file-system.js";
 
 interface Inode extends FileStat {

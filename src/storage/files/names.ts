@@ -1,7 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
 import { memoLatest } from "../../shared/memo.js";
+import { byteLength } from "../../shared/platform/bytes.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
+import { processId } from "../../shared/platform/host.js";
 import { headOf } from "../../shared/text.js";
 
 /** Every file that the storage keeps for itself has a name that starts with this one. */
@@ -21,12 +23,12 @@ export function isOwnLockName(name: string): boolean {
 }
 
 /** OpenClaw's spelling, so that either of us clears away what the other left. */
-export const newTempName = (): string => `${STORE}.${process.pid}.${randomUUID()}.tmp`;
+export const newTempName = (): string => `${STORE}.${processId()}.${randomUUID()}.tmp`;
 
 export const isTempName = (name: string): boolean => name.startsWith(`${STORE}.`) && name.endsWith(".tmp");
 
 function isSafe(name: string): boolean {
-  return name !== "" && Buffer.byteLength(name) <= MAX_NAME_BYTES && !NOT_IN_A_NAME.test(name) && !NOT_A_LOG.test(name);
+  return name !== "" && byteLength(name) <= MAX_NAME_BYTES && !NOT_IN_A_NAME.test(name) && !NOT_A_LOG.test(name);
 }
 
 /** A transcript, an archive or copy of one, or a trajectory file. */

@@ -1,9 +1,9 @@
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
 import { isObject, parseJson } from "../../shared/json.js";
+import { join } from "../../shared/platform/path.js";
 import { byFlush, type Flush, flushIn, recordsOf } from "./note-sources.js";
 import { entryAt, failed } from "./owned-notes.js";
 import { appendNotes, readWorkspaceFile } from "./workspace.js";
+import { workspaceDisk } from "./workspace-disk.js";
 
 export interface NoteFile {
   file: string;
@@ -27,7 +27,9 @@ export async function statNotes(workspace: string, file: string): Promise<NoteFi
 /** The Markdown files in a folder and below it, without reading them. */
 export async function noteFilesIn(workspace: string, folder: string): Promise<NoteFile[]> {
   if (!(await entryAt(workspace, folder))?.isDirectory()) return [];
-  const entries = await readdir(join(workspace, folder), { withFileTypes: true }).catch(orNone(workspace, folder, []));
+  const entries = await workspaceDisk()
+    .readdir(join(workspace, folder), { withFileTypes: true })
+    .catch(orNone(workspace, folder, []));
   const found = entries.map(async (entry) => {
     const file = `${folder}/${entry.name}`;
     if (entry.isDirectory()) return noteFilesIn(workspace, file);

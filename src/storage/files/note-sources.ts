@@ -1,5 +1,7 @@
+import { joinBytes } from "../../shared/bytes.js";
 import { hashOf } from "../../shared/hash.js";
 import { parseJson } from "../../shared/json.js";
+import { decodeUtf8 } from "../../shared/platform/bytes.js";
 import * as z from "../../shared/schema.js";
 import { appendNotes, changeLines } from "./workspace.js";
 
@@ -21,14 +23,7 @@ export const flushIn = (record: string): Flush | undefined => flushSchema.safePa
 export const recordsOf = (key: string): string => `.threadkeep/notes/${hashOf(key, 16)}.jsonl`;
 
 /** An editor may change the ends of lines, which is no edit of the words. */
-const fingerprintOf = (line: Buffer | string): string =>
-  hashOf(
-    line
-      .toString()
-      .replace(/^\uFEFF/, "")
-      .trimEnd(),
-    12,
-  );
+const fingerprintOf = (line: string): string => hashOf(line.replace(/^\uFEFF/, "").trimEnd(), 12);
 
 export async function recordFlush(workspace: string, key: string, { text, ...flush }: SourcedText): Promise<void> {
   const lines = text.trimEnd().split("\n").map(fingerprintOf);
@@ -43,9 +38,9 @@ export async function removeSourcedNotes(
 ): Promise<string[][]> {
   const removed: string[][] = [];
   await changeLines(workspace, recordsOf(key), async (records) => {
-    const kept: Buffer[] = [];
+    const kept: Uint8Array[] = [];
     for (const record of records) {
-      const flush = flushIn(record.toString());
+      const flush = flushIn(decodeUtf8(record));
       if (flush && (gone === "all" || flush.sources.some((id) => gone.has(id)))) {
         await changeLines(workspace, flush.file, async (lines) => without(lines, flush.lines));
         removed.push(flush.sources);
@@ -58,8 +53,8 @@ export async function removeSourcedNotes(
 
 /** The lines that a key's flushes wrote and that are unchanged, flush by flush. */
 export async function* sourcedNotes(workspace: string, key: string): AsyncGenerator<{ file: string; text: string }> {
-  const read = async (file: string): Promise<Buffer[]> => {
-    let all: Buffer[] = [];
+  const read = async (file: string): Promise<Uint8Array[]> => {
+    let all: Uint8Array[] = [];
     await changeLines(workspace, file, async (lines) => {
       all = lines;
       return lines;
@@ -67,11 +62,11 @@ export async function* sourcedNotes(workspace: string, key: string): AsyncGenera
     return all;
   };
   for (const record of await read(recordsOf(key))) {
-    const flush = flushIn(record.toString());
+    const flush = flushIn(decodeUtf8(record));
     if (!flush) continue;
     const lines = await read(flush.file);
     const others = new Set(without(lines, flush.lines));
-    yield { file: flush.file, text: Buffer.concat(lines.filter((line) => !others.has(line))).toString() };
+    yield { file: flush.file, text: decodeUtf8(joinBytes(lines.filter((line) => !others.has(line)))) };
   }
 }
 
@@ -87,8 +82,13 @@ export function byFlush(text: string, flushes: readonly Flush[]): { written: str
   return { written, rest: lines.filter((_, at) => prints[at] !== undefined).join("\n") };
 }
 
-function without(lines: readonly Buffer[], written: readonly string[]): Buffer[] {
-  const taken = new Set(take(lines.map(fingerprintOf), written));
+function without(lines: readonly Uint8Array[], written: readonly string[]): Uint8Array[] {
+  const taken = new Set(
+    take(
+      lines.map((line) => fingerprintOf(decodeUtf8(line))),
+      written,
+    ),
+  );
   return lines.filter((_, at) => !taken.has(at));
 }
 

@@ -4,7 +4,8 @@ import type { Folder } from "./folder.js";
 import { MAX_LOCK_BYTES } from "./lock-file.js";
 import { busy } from "./locks.js";
 import { parseObject } from "./parse-object.js";
-import { isPid, isRunning } from "./processes.js";
+import { isPid } from "./pid.js";
+import { isRunning } from "./processes.js";
 
 const DEFAULTS: LockOptions = { acquireTimeoutMs: 60_000, staleMs: 1_800_000 };
 /** How long OpenClaw respects a lock that names no pid. */

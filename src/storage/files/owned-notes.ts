@@ -1,10 +1,10 @@
-import type { Dirent } from "node:fs";
-import { lstat, readdir, readFile, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import type { Dirent, Stats } from "node:fs";
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
 import { hashOf } from "../../shared/hash.js";
 import { parseJson } from "../../shared/json.js";
+import { basename, dirname, join } from "../../shared/platform/path.js";
 import { appendNotes, folderInside } from "./workspace.js";
+import { workspaceDisk } from "./workspace-disk.js";
 
 // Notes outlast their chat's row and archives, so the workspace itself records which keys are an owner's.
 
@@ -28,13 +28,16 @@ export async function keysRecordedFor(workspace: string, owner: string): Promise
 /** The files in a folder of the workspace and below it. Links are not followed. */
 export async function* filesIn(workspace: string, folder: string): AsyncGenerator<{ file: string; text: string }> {
   if (!(await entryAt(workspace, folder))?.isDirectory()) return;
-  const entries: Dirent[] = await readdir(join(workspace, folder), { withFileTypes: true }).catch(
-    failed(workspace, folder),
-  );
+  const entries: Dirent[] = await workspaceDisk()
+    .readdir(join(workspace, folder), { withFileTypes: true })
+    .catch(failed(workspace, folder));
   for (const entry of entries) {
     const file = `${folder}/${entry.name}`;
     if (entry.isFile())
-      yield { file, text: await readFile(join(workspace, file), "utf8").catch(failed(workspace, file)) };
+      yield {
+        file,
+        text: await workspaceDisk().readFile(join(workspace, file), "utf8").catch(failed(workspace, file)),
+      };
     else yield* filesIn(workspace, file);
   }
 }
@@ -43,14 +46,16 @@ export async function* filesIn(workspace: string, folder: string): AsyncGenerato
 export async function removeFromWorkspace(workspace: string, file: string): Promise<void> {
   if (!(await entryAt(workspace, file))) return;
   await folderInside(workspace, dirname(file))
-    .then((folder) => rm(join(folder, basename(file)), { recursive: true, force: true }))
+    .then((folder) => workspaceDisk().rm(join(folder, basename(file)), { recursive: true, force: true }))
     .catch(failed(workspace, file));
 }
 
-export function entryAt(workspace: string, file: string): Promise<Awaited<ReturnType<typeof lstat>> | undefined> {
-  return lstat(join(workspace, file)).catch((error: NodeJS.ErrnoException) =>
-    error.code === "ENOENT" || error.code === "ENOTDIR" ? undefined : failed(workspace, file)(error),
-  );
+export function entryAt(workspace: string, file: string): Promise<Stats | undefined> {
+  return workspaceDisk()
+    .lstat(join(workspace, file))
+    .catch((error: NodeJS.ErrnoException) =>
+      error.code === "ENOENT" || error.code === "ENOTDIR" ? undefined : failed(workspace, file)(error),
+    );
 }
 
 export const failed =

@@ -2,6 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { isMainThread } from "node:worker_threads";
 import { isObject } from "../../shared/json.js";
+import { isPid } from "./pid.js";
 
 /** Tells a process from every other, past or present. Only Linux gives the optional parts. */
 export interface ProcessIdentity {
@@ -58,8 +59,6 @@ export function thisProcess(): ProcessIdentity {
   };
   return identity;
 }
-
-export const isPid = (value: unknown): value is number => Number.isInteger(value) && (value as number) > 0;
 
 /** Whether a process of this pid namespace still runs. The start time exposes a reused pid. */
 export function isRunning(pid: number, starttime: unknown): boolean {

@@ -1,5 +1,5 @@
-import { setTimeout } from "node:timers/promises";
 import { isObject } from "../../shared/json.js";
+import { sleep } from "../../shared/timers.js";
 import { causedBy } from "./failures.js";
 
 const PAUSES_MS = [10, 20, 40, 80, 160, 320, 640, 1280];
@@ -15,7 +15,7 @@ export async function retryRename(rename: () => void | Promise<void>): Promise<v
     } catch (error) {
       if (!isRefusal(error)) throw error;
     }
-    await setTimeout(pause);
+    await sleep(pause);
   }
   return rename();
 }

@@ -1,4 +1,5 @@
 import { ThreadkeepError } from "../../shared/error.js";
+import { unref } from "../../shared/timers.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { unstorableRow } from "../rules.js";
 import type { RowChange, RowWriteOptions } from "../storage.js";
@@ -172,13 +173,15 @@ export class RowStore {
 
   /** A failure leaves the journal in place for the next attempt; `close` reports one that lasts. */
   #foldLater(delayMs: number): void {
-    this.#foldTimer ??= setTimeout(
-      () => {
-        this.#foldTimer = undefined;
-        this.fold().catch(() => this.#foldLater(delayMs * 2));
-      },
-      Math.min(delayMs, MAX_FOLD_DELAY_MS),
-    ).unref();
+    this.#foldTimer ??= unref(
+      setTimeout(
+        () => {
+          this.#foldTimer = undefined;
+          this.fold().catch(() => this.#foldLater(delayMs * 2));
+        },
+        Math.min(delayMs, MAX_FOLD_DELAY_MS),
+      ),
+    );
   }
 
   async fold(): Promise<void> {

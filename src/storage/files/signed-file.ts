@@ -1,11 +1,13 @@
-import { randomUUID } from "node:crypto";
+import { lazy } from "../../shared/memo.js";
+import { byteLength } from "../../shared/platform/bytes.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { tryTo, unless } from "./failures.js";
 import type { FileStat } from "./file-system.js";
 import type { Folder } from "./folder.js";
 import { thisProcess } from "./processes.js";
 
 /** Tells this copy of the module from others in the process, such as a worker thread's. */
-export const INSTANCE = randomUUID();
+export const instance: () => string = lazy(randomUUID);
 /** Further files are closed at once, and cost a read to recognise. */
 const MAX_OPEN_FILES = 64;
 /** Renewals closer together than this, and than a hundredth of the lease, count as one. */
@@ -21,7 +23,7 @@ const isSame = (a: FileStat, b: FileStat): boolean =>
 
 /** The content of a lock: a file that names this process. Its modification time is that of the last renewal. */
 export class SignedFile {
-  readonly token = `${INSTANCE}.${++tokenCount}`;
+  readonly token = `${instance()}.${++tokenCount}`;
   readonly #folder: Folder;
   readonly #text: string;
   #renewedAt = Date.now();
@@ -56,7 +58,7 @@ export class SignedFile {
   isAt(name: string): boolean {
     const stat = this.#open && this.#folder.stat(name);
     if (stat && this.#open?.stat && isSame(stat, this.#open.stat)) return true;
-    if (this.#folder.readText(name, Buffer.byteLength(this.#text)) !== this.#text) return false;
+    if (this.#folder.readText(name, byteLength(this.#text)) !== this.#text) return false;
     if (this.#open) this.#open.stat = stat;
     return true;
   }

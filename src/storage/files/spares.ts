@@ -1,3 +1,4 @@
+import { unref } from "../../shared/timers.js";
 import { causedBy, tryTo } from "./failures.js";
 import type { Folder } from "./folder.js";
 import { newTempName } from "./names.js";
@@ -25,7 +26,7 @@ export class Spares {
 
   /** Puts a signed file at `name`: a spare if that works out, or else a new one. `undefined` if the name is taken. */
   place(name: string, staleMs: number): SignedFile | undefined {
-    this.#period ??= setTimeout(() => this.discard(), PERIOD_MS).unref();
+    this.#period ??= unref(setTimeout(() => this.discard(), PERIOD_MS));
     let spare: SignedFile | undefined;
     try {
       if (this.#uses >= USES_BEFORE_SPARES) spare = this.#idle.pop() ?? this.#create();

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import type { Connections, Query } from "./connections.js";
 import { migrate } from "./migrate.js";
 

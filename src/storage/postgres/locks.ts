@@ -1,6 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { acquire } from "../../shared/abort.js";
 import { hashOf } from "../../shared/hash.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
+import { unref } from "../../shared/timers.js";
 import { pause } from "../pause.js";
 import { stillHeld } from "../sql/errors.js";
 import { TokenLocks } from "../sql/token-locks.js";
@@ -80,7 +81,7 @@ export class Locks {
 
   #scheduleBeat(): void {
     if (this.#held.size === 0) return;
-    this.#heartbeat ??= setTimeout(() => this.#beat(), Math.min(HEARTBEAT_MS, this.leaseMs / 4)).unref();
+    this.#heartbeat ??= unref(setTimeout(() => this.#beat(), Math.min(HEARTBEAT_MS, this.leaseMs / 4)));
   }
 
   /** A lock that is lost for want of heartbeats shows at its next write. */

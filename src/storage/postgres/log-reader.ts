@@ -1,3 +1,4 @@
+import { byteLength } from "../../shared/platform/bytes.js";
 import { checkLogName } from "../files/names.js";
 import { goneWhileRead } from "../sql/errors.js";
 import { decodeText } from "../sql/text.js";
@@ -56,6 +57,6 @@ export async function* readLines(
     id = last.id;
     past = Number(last.start);
     end = Math.min(end, Number(last.bytes));
-    if (direction === "forward" ? past + Buffer.byteLength(last.line) + 1 >= end : past === 0) return;
+    if (direction === "forward" ? past + byteLength(last.line) + 1 >= end : past === 0) return;
   }
 }

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import { checkLogName } from "../files/names.js";
 import { checkLine, type Logs } from "../rules.js";
 import { encodeText } from "../sql/text.js";

@@ -1,3 +1,4 @@
+import { byBytes } from "../../shared/bytes.js";
 import { hashOf } from "../../shared/hash.js";
 import { numberOrZero } from "../../shared/numbers.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -18,7 +19,6 @@ interface Place {
 /** Before every row, since a hash is hexadecimal. */
 const TOP: Place = { at: Infinity, keyHash: "g" };
 
-const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
 const newestFirst = (a: Place, b: Place): number => b.at - a.at || byBytes(b.keyHash, a.keyHash);
 const sqlLimit = (limit: number | undefined): number | null => (Number.isSafeInteger(limit) ? Number(limit) : null);
 

@@ -1,5 +1,5 @@
-import { randomUUID } from "node:crypto";
 import { hashOf } from "../../shared/hash.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { parseRow, serialiseRow } from "../sql/row-json.js";
 import { decodeText, encodeText } from "../sql/text.js";

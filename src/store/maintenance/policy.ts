@@ -1,4 +1,5 @@
 import type { MaintenanceConfig } from "../../config/config.js";
+import { byteLength } from "../../shared/platform/bytes.js";
 import type { LogKind } from "../log-class.js";
 import type { SessionEntry } from "../session-entry.js";
 
@@ -33,5 +34,5 @@ export function expiryOf(kind: LogKind, age: number, policy: Policy): FileReason
 
 /** What a row takes of the disk budget: its size in `sessions.json`, less the braces around the store. */
 export function rowBytes(key: string, row: SessionEntry): number {
-  return Buffer.byteLength(JSON.stringify({ [key]: row }, null, 2)) - 2;
+  return byteLength(JSON.stringify({ [key]: row }, null, 2)) - 2;
 }

@@ -1,4 +1,6 @@
+import { joinBytes } from "../../../shared/bytes.js";
 import type { JsonObject } from "../../../shared/json.js";
+import { encodeBase64 } from "../../../shared/platform/bytes.js";
 import { blocksIn, copyWith, type Exchange, objectAt } from "./wire.js";
 
 /** Gives a reader of Bedrock's stream. LangChain's standard events lose signatures, redacted reasoning and why it stopped. */
@@ -18,7 +20,7 @@ export function bedrockEvents({ repairs }: Exchange): (event: JsonObject) => voi
     if (!messageStop) return;
     const blocks = [...thoughts.values()].map(({ redacted, ...words }) =>
       redacted.length > 0
-        ? { type: "reasoning_content", redactedContent: Buffer.concat(redacted).toString("base64") }
+        ? { type: "reasoning_content", redactedContent: encodeBase64(joinBytes(redacted)) }
         : { type: "reasoning", ...words },
     );
     repairs.set("bedrock-converse", (message) =>

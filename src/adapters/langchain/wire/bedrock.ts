@@ -1,5 +1,6 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { JsonObject } from "../../../shared/json.js";
+import { decodeBase64 } from "../../../shared/platform/bytes.js";
 import type { Media } from "../../../transcript/media.js";
 import { bedrockEvents } from "./bedrock-events.js";
 import { withCachePoints } from "./cache-points.js";
@@ -45,7 +46,7 @@ function shape(messages: BaseMessage[], model: JsonObject): BaseMessage[] {
     const subtype = mimeType.split(/[/;]/)[1] ?? "";
     const format = FORMAT_OF.get(subtype) ?? subtype;
     const uri = url?.startsWith("s3://") ? url : uploadIn(block, "bedrock");
-    const source = data ? { bytes: Buffer.from(data, "base64") } : uri && { s3Location: { uri } };
+    const source = data ? { bytes: decodeBase64(data) } : uri && { s3Location: { uri } };
     if (!source || !FORMATS[kind].test(format) || (isClaude && (kind === "audio" || kind === "video")))
       return undefined;
     if (kind !== "document") return { type: kind, [kind]: { format, source } };

@@ -1,5 +1,6 @@
 import { type BaseMessage, HumanMessage } from "@langchain/core/messages";
 import type { Block } from "../../../index.js";
+import { textOfBase64 } from "../../../shared/bytes.js";
 import type { JsonObject } from "../../../shared/json.js";
 import { type Media, mediaOf } from "../../../transcript/media.js";
 import { unsendable } from "../../shared/request-parts.js";
@@ -60,4 +61,4 @@ export function placeMedia(messages: BaseMessage[], form: MediaForm): BaseMessag
 }
 
 const textIn = ({ data, mimeType = "" }: Media): string | undefined =>
-  data && TEXT_TYPE.test(mimeType) ? Buffer.from(data, "base64").toString() : undefined;
+  data && TEXT_TYPE.test(mimeType) ? textOfBase64(data) : undefined;
