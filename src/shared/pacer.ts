@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { yieldToLoop } from "./platform/event-loop.js";
 
 const SLICE_MS = 10;
 
@@ -10,7 +10,7 @@ export function pacer(signal: AbortSignal | undefined): Pace {
   return () => {
     signal?.throwIfAborted();
     if (performance.now() - since < SLICE_MS) return undefined;
-    return setImmediate().then(() => {
+    return yieldToLoop().then(() => {
       since = performance.now();
     });
   };

@@ -1,10 +1,12 @@
 import fs, { type Stats } from "node:fs";
+import { sleep } from "../../shared/timers.js";
 import type { FileStat, FileSystem } from "./file-system.js";
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
 const FLAGS = { read: O_RDONLY, append: O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, create: O_WRONLY | O_CREAT | O_EXCL };
 /** Windows flushes only what is open for writing, and cannot flush a folder. */
 const WINDOWS = process.platform === "win32";
+const LONGEST_PAUSE_MS = 30_000;
 
 function fileStatOf(stats: Stats): FileStat {
   return {
@@ -25,10 +27,17 @@ async function flush(path: string): Promise<void> {
   }
 }
 
-/** fs-extra waits out a shortage of descriptors. It takes 20 ms to load, and its synchronous calls are Node's own. */
+/** It waits out a shortage of descriptors, since that passes as other work ends. */
 async function list(dir: string): Promise<string[]> {
-  const { default: fse } = await import("fs-extra");
-  return fse.statSync(dir, { throwIfNoEntry: false }) ? fse.readdir(dir) : [];
+  for (let pause = 1; ; pause *= 2) {
+    try {
+      return fs.statSync(dir, { throwIfNoEntry: false }) ? await fs.promises.readdir(dir) : [];
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if ((code !== "EMFILE" && code !== "ENFILE") || pause > LONGEST_PAUSE_MS) throw error;
+    }
+    await sleep(pause);
+  }
 }
 
 /** The real disk. */
