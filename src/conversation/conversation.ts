@@ -94,10 +94,17 @@ export class Conversation {
   }
 
   /** Takes the head of the turns, which the caller then has to leave. Gives a promise if that means a wait. */
-  queueUp(signal: AbortSignal | undefined, isUrgent = false): Promise<void> | undefined {
+  queueUp(signal: AbortSignal | undefined, isUrgent = false, onHead?: () => void): Promise<void> | undefined {
     signal?.throwIfAborted();
-    const wait = this.turns.enter(isUrgent);
+    const wait = this.turns.enter(isUrgent, onHead);
     return wait && acquire(wait, signal, () => this.turns.leave());
+  }
+
+  /** Frees what is held by work whose request has ended under it, as happens on workerd. */
+  freeAbandoned(): void {
+    const { holder, compaction } = this;
+    if (holder?.relay.hasEnded()) holder.abandon();
+    if (compaction.background?.relay.hasEnded()) compaction.background.abandon();
   }
 
   /** The next read or write reloads first. */

@@ -2,6 +2,8 @@ import type { Address } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
 import type { SessionEntry } from "../store/session-entry.js";
+import { looking } from "../shared/relay.js";
+import { Aside } from "./aside.js";
 import { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
 import type { HandleSource, Use } from "./handle.js";
@@ -9,6 +11,9 @@ import { Handle } from "./handle.js";
 import { IdleCache } from "./idle-cache.js";
 import { type FoundKey, KeyFinder } from "./key-finder.js";
 import { Waiter } from "./waiter.js";
+
+/** A turn starts a summary, which starts the indexing and a write of its usage. */
+const FOLLOW_UPS = 3;
 
 interface InUse {
   conversation: Conversation;
@@ -22,11 +27,9 @@ export class Conversations implements HandleSource {
   private readonly idle = new IdleCache();
   private readonly keys: KeyFinder;
   private readonly whenQuiet: Array<() => void> = [];
-  private readonly aside = new Map<AbortController, Promise<unknown>>();
+  private readonly asides = new Map<string, Set<Aside>>();
   private busy = 0;
-  private readonly closer = new AbortController();
-  /** Aborts as `close` begins, for work that nobody needs to see finished. */
-  readonly closing: AbortSignal = this.closer.signal;
+  isClosing = false;
 
   constructor(
     readonly env: Environment,
@@ -36,6 +39,7 @@ export class Conversations implements HandleSource {
     this.keys = new KeyFinder(
       findKey,
       (key) => (this.inUse.get(key)?.conversation ?? this.idle.peek(key))?.lastSeenRow,
+      env.fairShare,
     );
   }
 
@@ -45,7 +49,7 @@ export class Conversations implements HandleSource {
     const done = this.startWork();
     let found: FoundKey;
     try {
-      found = await abortable(this.keys.find(address, use.turn !== undefined), use.signal);
+      found = await looking(abortable(this.keys.find(address, use.turn !== undefined), use.signal));
     } catch (error) {
       done();
       throw error;
@@ -113,39 +117,74 @@ export class Conversations implements HandleSource {
 
   /** Counts as running work until the function that it gives is called. */
   startWork(): () => void {
-    if (this.closing.aborted && !this.isInOwnTurn) {
+    if (this.isClosing && !this.isInOwnTurn) {
       throw new ThreadkeepError("MANAGER_CLOSED", "This session manager is closed. Create a new one.");
     }
     this.busy += 1;
     return () => this.endWork();
   }
 
-  /** Starts background work that no reset stops. It reports its own failures, and only an aborted `close` aborts it. */
-  runAside(key: string, work: (handle: Handle, signal: AbortSignal) => Promise<void>): void {
-    const controller = new AbortController();
-    const { signal } = controller;
-    const working = Handle.use(this, key, { mode: "shared", signal }, (handle) => work(handle, signal));
-    const forget = (): boolean => this.aside.delete(controller);
-    this.aside.set(controller, working.then(forget, forget));
+  /** Starts background work, which reports its own failures. An aborted `close` aborts it, and any `close` if it `isOptional`. */
+  runAside(
+    key: string,
+    work: (handle: Handle, signal: AbortSignal, aside: Aside) => Promise<void>,
+    { isOptional = false }: { isOptional?: boolean } = {},
+  ): Aside {
+    const aside = new Aside(isOptional, (signal, self) =>
+      Handle.use(this, key, { mode: "shared", signal }, (handle) => {
+        self.whenAbandoned(() => handle.abandon());
+        return work(handle, signal, self);
+      }),
+    );
+    const asides = this.asides.get(key) ?? new Set();
+    this.asides.set(key, asides.add(aside));
+    aside.atEnd(() => {
+      asides.delete(aside);
+      if (asides.size === 0) this.asides.delete(key);
+    });
+    this.keepHostAlive(aside.done.then(() => key));
+    return aside;
+  }
+
+  /** Gives the host's `waitUntil` work that ends with its key, together with the background work that it leaves there. */
+  keepHostAlive(work: Promise<string>): void {
+    const { waitUntil } = this.env;
+    if (!waitUntil) return;
+    const whole = work.then(async (key) => {
+      // Later turns add work of their own, which their requests wait for.
+      for (let round = 0; round < FOLLOW_UPS && this.asides.has(key); round++) await this.waitFor([...(this.asides.get(key) ?? [])]);
+    });
+    // Next's `after` throws outside a request, where nothing freezes the process.
+    (async () => waitUntil(whole))().catch(() => {});
   }
 
   /** Waits for the background work that is under way. */
-  async backgroundDone(): Promise<void> {
-    const summaries = [...this.inUse.values()].map(({ conversation }) => conversation.compaction.background?.done);
-    await Promise.all([...summaries, ...this.aside.values()]);
+  backgroundDone(): Promise<void> {
+    return this.waitFor(this.allAsides);
   }
 
   /** Refuses new work, and waits for what is running or queued. */
   async close(signal: AbortSignal | undefined): Promise<void> {
-    this.closer.abort();
+    this.isClosing = true;
+    for (const aside of this.allAsides) if (aside.isOptional) aside.abort();
     try {
-      while (this.busy > 0) await abortable(new Promise<void>((resolve) => this.whenQuiet.push(resolve)), signal);
+      while (this.busy > 0) {
+        const quiet = abortable(new Promise<void>((resolve) => this.whenQuiet.push(resolve)), signal);
+        await looking(quiet, () => endAbandoned(this.allAsides));
+      }
     } finally {
       // After an abort, a summary that is still being written must not keep the process alive.
-      for (const { conversation } of this.inUse.values()) conversation.compaction.discard();
-      for (const controller of this.aside.keys()) controller.abort();
+      for (const aside of this.allAsides) aside.abort();
     }
     this.idle.clear();
+  }
+
+  private get allAsides(): Aside[] {
+    return [...this.asides.values()].flatMap((asides) => [...asides]);
+  }
+
+  private async waitFor(asides: Aside[]): Promise<void> {
+    await looking(Promise.all(asides.map(({ done }) => done)), () => endAbandoned(asides));
   }
 
   private bringIn(key: string): InUse {
@@ -160,4 +199,8 @@ export class Conversations implements HandleSource {
     this.busy -= 1;
     if (this.busy === 0) for (const resolve of this.whenQuiet.splice(0)) resolve();
   }
+}
+
+function endAbandoned(asides: Aside[]): void {
+  for (const aside of asides) if (aside.relay.hasEnded()) aside.abandon();
 }

@@ -1,3 +1,4 @@
+import type { FairShare } from "../shared/fair-share.js";
 import type { Storage } from "../storage/storage.js";
 import type { IsLinked } from "../store/owner.js";
 
@@ -13,6 +14,9 @@ export interface Environment {
   isLinked: IsLinked;
   now(): number;
   logger: Logger;
+  fairShare: FairShare;
+  /** The host's way to stay alive after a reply. */
+  waitUntil: ((work: Promise<void>) => void) | undefined;
   writeLock: { acquireTimeoutMs: number; staleMs: number; maxHoldMs: number };
   /** The folder that new transcripts name in their header. */
   cwd(): string;

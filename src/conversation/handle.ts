@@ -1,5 +1,6 @@
 import { abortable } from "../shared/abort.js";
 import { hasCode } from "../shared/error.js";
+import { looking } from "../shared/relay.js";
 import type { SessionEntry } from "../store/session-entry.js";
 import type { Entry } from "../transcript/entry.js";
 import type { Conversation } from "./conversation.js";
@@ -58,7 +59,7 @@ export class Handle implements LeaseHolder {
     const handle = new Handle(source, key, mode);
     const { lease } = handle;
     if (lease) lease.waiter.turn = turn;
-    return handle.run(async () => {
+    const working = handle.run(async () => {
       try {
         if (lease) await lease.begin(signal, mode !== "ifFree");
         return await work(handle);
@@ -66,6 +67,7 @@ export class Handle implements LeaseHolder {
         if (lease && !lease.waiter.isDetached) await lease.end();
       }
     });
+    return looking(working, () => handle.kept?.freeAbandoned());
   }
 
   /** Gives other work on this conversation a handle of its own. It may outlast this one, and `close` waits for it. */
@@ -140,6 +142,11 @@ export class Handle implements LeaseHolder {
     if (this.keepers > 0) return;
     this.kept = undefined;
     this.source.letGo(this.key);
+  }
+
+  /** For work that will never go on. */
+  abandon(): void {
+    while (this.keepers > 0) this.letGo();
   }
 
   private async refreshed(signal: AbortSignal | undefined): Promise<Conversation> {

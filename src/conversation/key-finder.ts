@@ -1,6 +1,6 @@
 import { findStoredKey } from "../routing/stored-key.js";
 import type { Address } from "../routing/target.js";
-import { fairShare } from "../shared/fair-share.js";
+import type { FairShare } from "../shared/fair-share.js";
 import type { SessionEntry } from "../store/session-entry.js";
 
 export interface FoundKey {
@@ -23,6 +23,7 @@ export class KeyFinder {
   constructor(
     private readonly findInStorage: (address: Address) => Promise<string>,
     private readonly rowInMemory: (key: string) => SessionEntry | undefined,
+    private readonly fairShare: FairShare,
   ) {}
 
   find(address: Address, mayGuess: boolean): Promise<FoundKey> {
@@ -31,7 +32,7 @@ export class KeyFinder {
     if (earlier && earlier.given === given && (mayGuess || !earlier.mayGuess)) return earlier.found;
     // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
     const find = async (): Promise<FoundKey> => {
-      await (earlier ? earlier.found.catch(() => {}) : fairShare("new"));
+      await (earlier ? earlier.found.catch(() => {}) : this.fairShare.enter("new"));
       try {
         const row = mayGuess ? this.rowInMemory(key) : undefined;
         return row && (await settlesKey(row, address))

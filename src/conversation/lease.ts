@@ -1,6 +1,5 @@
 import { abortable } from "../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
-import { fairShare, isWithinSlice } from "../shared/fair-share.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock } from "../storage/storage.js";
@@ -25,6 +24,7 @@ export interface LeaseHolder {
   /** Keeps the conversation in memory until `letGo`. */
   keep(): Conversation;
   letGo(): void;
+  abandon(): void;
   /** When its last work ended, or `undefined` while some is running. */
   readonly idleSince: number | undefined;
 }
@@ -72,7 +72,7 @@ export class Lease {
 
   current(signal: AbortSignal | undefined): Promise<Conversation> {
     const held = this.operations.isIdle && !this.isLost && !signal?.aborted ? this.held?.conversation : undefined;
-    if (held?.isCurrent && isWithinSlice()) return Promise.resolve(held);
+    if (held?.isCurrent && this.env.fairShare.isWithinSlice()) return Promise.resolve(held);
     const refreshed = this.enqueue(async () => {
       const { conversation } = await this.withKey(signal);
       if (this.isLost) await this.failAsLost();
@@ -131,7 +131,7 @@ export class Lease {
     const wait = this.operations.enter();
     if (wait) await wait;
     try {
-      const pause = fairShare("underWay");
+      const pause = this.env.fairShare.enter("underWay");
       if (pause) await pause;
       return await operation();
     } catch (error) {
@@ -219,11 +219,19 @@ export class Lease {
     try {
       if (waits) this.refuseEndlessWait(conversation);
       else if (conversation.turns.length > 0) throw keyIsBusy();
-      const wait = conversation.queueUp(signal, isUrgent);
+      this.waiter.abandon = () =>
+        this.abandon(() => {
+          isAtHead = true;
+          leave();
+        });
+      // Its request may have ended while it waited. It then never goes on, and has to be found as the holder.
+      const wait = conversation.queueUp(signal, isUrgent, () => {
+        if (this.waiter.queuedAt === conversation) conversation.holder = this.waiter;
+      });
       if (wait) await this.waitAt(conversation, wait);
       isAtHead = true;
       conversation.holder = this.waiter;
-      await fairShare("underWay");
+      await this.env.fairShare.enter("underWay");
       const { lock, wasHeld, release } = await conversation.keyLock.hold(signal, waits);
       // Rows also change without the lock, so the one that was read when it was taken may be old.
       if (wasHeld) conversation.distrustCache();
@@ -271,19 +279,28 @@ export class Lease {
       const { idleSince } = this.holder;
       const deadline = idleSince === undefined ? this.wroteAt + staleMs : Math.max(this.wroteAt, idleSince) + maxHoldMs;
       if (deadline > Date.now()) this.watch(Math.min(deadline - Date.now(), maxHoldMs));
-      else this.lapse();
+      else this.warnIfFails(this.operations.run(() => this.giveUpKey()));
     };
     this.watchdog = setTimeout(check, delay).unref();
   }
 
-  private lapse(): void {
-    this.operations
-      .run(async () => {
-        await this.runPutOff();
-        await this.releaseKey();
-        await this.runPutOff();
-      })
-      .catch((error) => this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`));
+  private warnIfFails(releasing: Promise<void>): void {
+    releasing.catch((error) => this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`));
+  }
+
+  /** Runs in another request than the lease's own, which has ended. `leaveHead` is for one that never got the lock. */
+  private abandon(leaveHead: () => void): void {
+    this.waiter.abandon = () => {};
+    // There, the timer's number would name another timer.
+    this.watchdog = undefined;
+    if (!this.held) leaveHead();
+    this.warnIfFails(this.releaseKey().finally(() => this.holder.abandon()));
+  }
+
+  private async giveUpKey(): Promise<void> {
+    await this.runPutOff();
+    await this.releaseKey();
+    await this.runPutOff();
   }
 
   /** A `begin` that lapses may never be ended, so the resets and deletions that wait for that go ahead. */

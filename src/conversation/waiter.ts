@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { Relay } from "../shared/relay.js";
 
 const running = new AsyncLocalStorage<Waiter>();
 
@@ -18,6 +19,9 @@ export class Waiter {
   turn: Stoppable | undefined;
   /** It was opened by `begin`, so its work does not run under `run`. */
   isDetached = false;
+  readonly relay = new Relay();
+  /** Lets go of the key for it, once its request has ended. */
+  abandon = (): void => {};
   private readonly parent = Waiter.current();
   private readonly children = new Set<Waiter>();
   private isOver = false;

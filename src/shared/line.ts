@@ -1,5 +1,6 @@
 interface Place {
   enter(): void;
+  onEnter: (() => void) | undefined;
   next?: Place;
 }
 
@@ -13,12 +14,15 @@ export class Line {
 
   constructor(private readonly room: number = 1) {}
 
-  /** Gives a promise if there is a wait. The urgent go before all others who wait. Each who has entered has to `leave`. */
-  enter(isUrgent = false): Promise<void> | undefined {
+  /**
+   * Gives a promise if there is a wait. The urgent go before all others who wait. Each who has entered has to `leave`.
+   * `onEnter` is called at the very end of a wait.
+   */
+  enter(isUrgent = false, onEnter?: () => void): Promise<void> | undefined {
     if (this.length++ < this.room) return undefined;
     return new Promise((enter) => {
       const before = isUrgent ? this.lastUrgent : this.last;
-      const place: Place = { enter, next: before ? before.next : this.first };
+      const place: Place = { enter, onEnter, next: before ? before.next : this.first };
       if (before) before.next = place;
       else this.first = place;
       if (!place.next) this.last = place;
@@ -33,6 +37,7 @@ export class Line {
     this.first = first.next;
     if (first === this.last) this.last = undefined;
     if (first === this.lastUrgent) this.lastUrgent = undefined;
+    first.onEnter?.();
     first.enter();
   }
 

@@ -13,15 +13,16 @@ export interface Sleeper {
 /** Rejects with `signal.reason` on abort. */
 export async function pause(ms: number, signal: AbortSignal | undefined, sleeper: Sleeper = {}): Promise<void> {
   signal?.throwIfAborted();
-  await new Promise<void>((resolve) => {
-    const wake = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", wake);
-      resolve();
-    };
+  let wake = (): void => {};
+  const woken = new Promise<void>((resolve) => {
+    wake = () => resolve();
+  });
     const timer = setTimeout(wake, Math.min(ms, 2 ** 31 - 1));
     signal?.addEventListener("abort", wake);
     sleeper.wake = wake;
-  });
+  await woken;
+  // Not in `wake`: on workerd, the request that wakes it cannot clear its timer.
+  clearTimeout(timer);
+  signal?.removeEventListener("abort", wake);
   signal?.throwIfAborted();
 }

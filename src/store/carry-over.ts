@@ -12,6 +12,7 @@ const CONVERSATION = [
   ...["deliveryContext", "lastChannel", "lastTo", "lastAccountId", "lastThreadId", "route"],
   ...["provider", "room", "lastProvider"],
   ...["parentSessionKey", "spawnedBy", "spawnDepth", "owner", "hostId", "plainIdAccount", "forkedByHost"],
+  "unfinishedBackground",
 ];
 const ALWAYS_KEPT: ReadonlySet<string> = new Set([...PREFERENCES, ...CONVERSATION]);
 /** What Threadkeep and OpenClaw record about one session. No other session may have it, whoever wrote it. */
@@ -31,7 +32,7 @@ const SESSION_STATE: ReadonlySet<string> = new Set([
   ...["inputTokens", "outputTokens", "cacheRead", "cacheWrite", "totalTokens", "totalTokensFresh", "estimatedCostUsd"],
   ...["model", "modelProvider", "contextTokens", "contextBudgetStatus", "compactionCount", "compactionCheckpoints"],
   ...["memoryFlushAt", "memoryFlushCompactionCount", "memoryFlushContextHash", "memoryFlushFailureCount"],
-  ...["memoryFlushLastFailedAt", "memoryFlushLastFailureError", "usageFamilyKey", "usageFamilySessionIds"],
+  ...["memoryFlushUnfinished", "memoryFlushLastFailedAt", "memoryFlushLastFailureError", "usageFamilyKey", "usageFamilySessionIds"],
   // The overrides that the user chose are among the preferences.
   ...["providerOverride", "modelOverride", "modelOverrideSource", "liveModelSwitchPending"],
   ...["authProfileOverride", "authProfileOverrideSource", "authProfileOverrideCompactionCount"],

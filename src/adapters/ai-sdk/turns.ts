@@ -1,5 +1,6 @@
 import { generateText, type OutputInterface, type streamText, type ToolSet } from "ai";
 import type { SessionManager, Target, TurnResult } from "../../index.js";
+import { holdEnd } from "./hold-end.js";
 import { type AiSdkTurnOptions, runTurn } from "./run-turn.js";
 import type { Settings } from "./sdk-types.js";
 import { type WatchedStream, watchStream } from "./watch-stream.js";
@@ -70,5 +71,7 @@ export async function streamTurn<
   });
   const { result, report } = await Promise.race([begun, turn.then(() => begun)]);
   turn.catch(report).catch(() => {});
+  // `send` is part of the turn, and may itself wait for the end of the stream.
+  if (!options.send) holdEnd(result, turn);
   return Object.assign(result as unknown as ReturnType<typeof streamText<Tools, Runtime, Output>>, { turn });
 }

@@ -2,15 +2,17 @@ import { setImmediate } from "node:timers/promises";
 import type { CompactionPlan } from "../../compaction/plan.js";
 import type { Survey } from "../../context/survey.js";
 import { messageOf } from "../../shared/error.js";
-import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
 import { compact } from "./compact.js";
+import { losesBackgroundWork } from "./landing.js";
 
 /** The built-in extractive summariser keeps nobody waiting, so on its own it runs in line. */
-export function worksInBackground({ config, llm, events, memoryFlush }: Runtime): boolean {
+export function worksInBackground(task: Task): boolean {
+  const { config, llm, events, memoryFlush } = task.runtime;
+  const isUnderWay = task.handle.conversation.compaction.background !== undefined;
   const canBeSlow =
     llm !== "offline" || config.compaction.provider !== undefined || events.hooks.size > 0 || Boolean(memoryFlush);
-  return config.compaction.background && canBeSlow;
+  return config.compaction.background && canBeSlow && (isUnderWay || !losesBackgroundWork(task));
 }
 
 /**
@@ -21,26 +23,28 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
   const { logger } = task.runtime;
   const { compaction, key } = task.handle.conversation;
   if (compaction.background) return;
-  const controller = new AbortController();
-  const { signal } = controller;
-  const done = task.handle.fork({ mode: "shared", signal }, async (handle) => {
+  const started = task.runtime.conversations.runAside(key, async (handle, signal, aside) => {
+    const end = (): void => {
+      compaction.background = undefined;
+    };
+    aside.whenAbandoned(end);
     try {
       // The reply that set this off goes out first.
       await setImmediate(undefined, { signal });
-      await work({ ...task, handle, signal, notices: compaction.notices, refusal: undefined, turn: undefined });
+      await work({ ...task, handle, signal, aside, notices: compaction.notices, refusal: undefined, turn: undefined });
     } catch (error) {
       if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);
     } finally {
-      compaction.background = undefined;
+      end();
     }
   });
-  compaction.background = { controller, done };
+  compaction.background = started;
 }
 
 /** A compaction that saves money rather than room. */
 export async function compactEarly(task: Task, plan: (survey: Survey) => CompactionPlan | undefined): Promise<void> {
   if (!task.runtime.config.compaction.enabled) return;
   const work = (on: Task): Promise<unknown> => compact(on, { trigger: "economy", plan });
-  if (worksInBackground(task.runtime)) inBackground(task, work);
+  if (worksInBackground(task)) inBackground(task, work);
   else await work(task);
 }

@@ -14,6 +14,7 @@ import { surveyOf, type Task } from "../core/task.js";
 import { appendixOf } from "./appendix.js";
 import { cachedPrefixOf } from "./cached-summary.js";
 import { type Committed, commit, keepPrepared } from "./commit.js";
+import { counted } from "./landing.js";
 import { flushMemory } from "./memory-flush.js";
 import { needsFiles, newSpanOf, originalsOf, surveyOfOriginals } from "./originals.js";
 import { extract, type NoteTaking, summarise } from "./summarise.js";
@@ -42,9 +43,15 @@ export async function compactNow(task: Task, order: CompactionOrder): Promise<Co
   const canGoOn = sketch && (mayAsk || urgent || prepared?.cut === sketch.removed.length);
   const whole = canGoOn ? await surveyOfOriginals(task, survey) : undefined;
   const plan = whole === survey ? sketch : whole && order.plan(whole);
-  const compaction = plan && new Compaction(task, conversation, order, plan, { urgent, mayAsk, prepared });
-  const result = await (order.ahead ? compaction?.prepare() : compaction?.run());
-  return result || { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
+  const unchanged = { compacted: false, tokensBefore: survey.tokens, tokensAfter: survey.tokens };
+  if (!plan) return unchanged;
+  const carryOut = (on: Task): Promise<CompactionResult | undefined> => {
+    const compaction = new Compaction(on, conversation, order, plan, { urgent, mayAsk, prepared });
+    return order.ahead ? compaction.prepare() : compaction.run();
+  };
+  const hasFailed = (): boolean => conversation.compaction.hasFailed;
+  const isPaidFor = prepared?.cut === plan.removed.length;
+  return (await (isPaidFor ? carryOut(task) : counted(task, carryOut, hasFailed))) ?? unchanged;
 }
 
 /** One planned compaction, from the hook to the notice. */

@@ -12,7 +12,7 @@ export async function compact(task: Task, order: CompactionOrder): Promise<Compa
   checkPlugin(task.runtime);
   const run = async (): Promise<CompactionResult> => (await import("./compact-now.js")).compactNow(task, order);
   return abortable(
-    task.handle.run(() => conversation.compaction.queue.run(run)),
+    task.handle.run(() => conversation.compaction.inQueue(task.aside, run)),
     task.signal,
   );
 }

@@ -7,28 +7,41 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
+import { numberOrZero } from "../../shared/numbers.js";
+import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Task } from "../core/task.js";
+import { counted, losesBackgroundWork } from "./landing.js";
 
 /** Runs before each compaction, unless this cycle has had its flush. Only the caller's abort is thrown. */
 export async function flushMemory(task: Task): Promise<void> {
   const { runtime, handle, signal } = task;
-  await flush(task, async () => {
-    const conversation = await handle.current(signal);
-    return (await claim(runtime, conversation)) ? conversation : undefined;
-  });
+  let isOurs = false;
+  try {
+    await flush(task, async () => {
+      const conversation = await handle.current(signal);
+      isOurs = await claim(task, conversation);
+      return isOurs ? conversation : undefined;
+    });
+  } finally {
+    // If this fails, the worst that follows is a second flush.
+    if (isOurs) await runtime.storage.updateRow(handle.key, (row) => row && { ...row, memoryFlushUnfinished: undefined }).catch(() => {});
+  }
 }
 
-/** Flushes the last view of a session that has expired. Only `settle` and `close` wait for it. */
-export function flushExpired({ runtime, handle, model }: Task, view: View): void {
+/** Flushes the last view of a session that has expired. The caller waits only on a host that would lose the flush. */
+export async function flushExpired(task: Task, view: View): Promise<void> {
+  const { runtime, handle, model } = task;
   if (!view.summary && !view.items.some(({ entry }) => entry.type === "message")) return;
   const { key, row, log, lastFrame } = handle.conversation;
-  runtime.conversations.runAside(key, (own, signal) =>
+  const isAwaited = !reasonToSkip(runtime) && losesBackgroundWork(task);
+  const { done } = runtime.conversations.runAside(key, (own, signal, aside) =>
     // The message that ended the session goes first.
-    flush({ runtime, handle: own, model, signal }, () => setImmediate({ key, row, log, view, lastFrame }, { signal })),
+    flush({ runtime, handle: own, model, signal, aside: isAwaited ? undefined : aside }, () => setImmediate({ key, row, log, view, lastFrame }, { signal })),
   );
+  if (isAwaited) await done;
 }
 
 /** Takes notes again from what is left of an earlier flush's entries. */
@@ -85,13 +98,13 @@ async function flush(
   try {
     const source = await find();
     if (!source) return;
-    event = await asCallbackOf(handle.conversation, () =>
+    const run = (on: Task): Promise<MemoryFlushEvent> =>
       withSignal(
         [signal],
-        async (deadline) => new (await import("./memory-job.js")).MemoryJob(task, source, deadline).run(),
+        async (deadline) => new (await import("./memory-job.js")).MemoryJob(on, source, deadline).run(),
         runtime.config.compaction.timeoutSeconds * 1000,
-      ),
-    );
+      );
+    event = await asCallbackOf(handle.conversation, () => counted(task, run));
   } catch (error) {
     signal?.throwIfAborted();
     runtime.logger.warn?.(`The memory flush failed for ${handle.key}: ${messageOf(error)}`);
@@ -101,13 +114,20 @@ async function flush(
 }
 
 /** Marks the cycle before any work is done, so that no other process, and nothing that the flush sets off, repeats it. */
-async function claim({ storage, now }: Runtime, conversation: Conversation): Promise<boolean> {
+async function claim(task: Task, conversation: Conversation): Promise<boolean> {
+  const { storage, now, config } = task.runtime;
+  const isDue = (row: SessionEntry): boolean => {
+    if (!hasFlushed(row)) return true;
+    // One whose process ended under it is made again.
+    const isOverdue = now() - numberOrZero(row.memoryFlushAt) > config.compaction.timeoutSeconds * 1000;
+    return row.memoryFlushUnfinished === true && (isOverdue || losesBackgroundWork(task));
+  };
   const seen = await storage.getRow(conversation.key);
-  if (!seen || hasFlushed(seen)) return false;
+  if (!seen || !isDue(seen)) return false;
   let isOurs = false;
   await conversation.noteOnRow((row) => {
-    isOurs = !hasFlushed(row);
-    return isOurs ? { memoryFlushAt: now(), memoryFlushCompactionCount: cycleOf(row) } : {};
+    isOurs = isDue(row);
+    return isOurs ? { memoryFlushAt: now(), memoryFlushCompactionCount: cycleOf(row), memoryFlushUnfinished: true } : {};
   });
   return isOurs;
 }

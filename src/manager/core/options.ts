@@ -33,6 +33,11 @@ export interface SessionManagerOptions {
   tokenCounter?: TokenCounter;
   /** Asked before `classifyProviderError`, for wordings that it does not know. `undefined` leaves the error to it. */
   classifyError?: (error: unknown) => ProviderError | undefined;
+  /**
+   * For a host that is frozen or ended after a reply, such as `after` of Next.js. It is given each turn and all work that
+   * outlasts one. The promises never reject, and what it throws is ignored.
+   */
+  waitUntil?: (work: Promise<void>) => void;
   logger?: Logger;
   /** The time in epoch milliseconds. */
   now?: () => number;
@@ -72,6 +77,7 @@ const optionsSchema = z
     tokenCounter: aFunction.optional(),
     logger: z.object({ info: aFunction.optional(), warn: aFunction.optional() }).optional(),
     classifyError: aFunction.optional(),
+    waitUntil: aFunction.optional(),
     now: aFunction.optional(),
   })
   .refine(({ dir, storage }) => (dir === undefined) !== (storage === undefined), "Give either dir or storage.");

@@ -13,6 +13,7 @@ import { resolveTarget } from "../../routing/resolve-target.js";
 import type { Address, Target } from "../../routing/target.js";
 import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { FairShare } from "../../shared/fair-share.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
 import { checkQueries } from "../../storage/rules.js";
 import type { Storage } from "../../storage/storage.js";
@@ -20,6 +21,7 @@ import type { Llm } from "../../transcript/llm.js";
 import { type Commands, commandsFor } from "./commands.js";
 import { Endings } from "./endings.js";
 import { Events } from "./events.js";
+import { Lifespan } from "./lifespan.js";
 import type { MemoryFlush } from "./memory-flush-types.js";
 import { Models } from "./models.js";
 import { checkOptions, type SessionManagerOptions } from "./options.js";
@@ -44,6 +46,7 @@ export interface Runtime {
   /** Recall, which indexes what has left the view. */
   afterCompaction(handle: Handle): Promise<void>;
   endings: Endings;
+  lifespan: Lifespan;
   events: Events;
   logger: Logger;
   /** Says once that a setting is not being followed: to the logger, or without one as a warning of the process. */
@@ -74,6 +77,8 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     isLinked: (name) => linked.has(name),
     now,
     logger,
+    fairShare: new FairShare(),
+    waitUntil: options.waitUntil,
     writeLock: config.session.writeLock,
     cwd: () => folder ?? process.cwd(),
     onDamage: (damage) => events.emit("damage", damage),
@@ -102,6 +107,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     providers: new Map(),
     commands: commandsFor(commands, resetTriggers),
     endings: new Endings(),
+    lifespan: new Lifespan(),
     events,
     logger,
     reportSetting,

@@ -8,6 +8,7 @@ import { Outgoing } from "../../context/outgoing.js";
 import type { SilenceOptions } from "../../context/silence.js";
 import { benefitOfDoubt, type Survey } from "../../context/survey.js";
 import { buildView, type View, viewFor } from "../../context/view.js";
+import type { Aside } from "../../conversation/aside.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import type { Handle, Use } from "../../conversation/handle.js";
 import { withRecallHints } from "../../recall/hints.js";
@@ -46,6 +47,8 @@ export interface Task {
   /** Collects what there is to tell the user besides the answer. */
   notices?: string[];
   turn?: TurnHooks;
+  /** Set if no caller waits for it. */
+  aside?: Aside;
 }
 
 /**
@@ -80,6 +83,7 @@ export async function releaseAndMaintain(runtime: Runtime, handle: Handle): Prom
   await lease?.end();
   const isNewRow = conversation.hasNewRow;
   conversation.hasNewRow = false;
+  runtime.lifespan.afterReply();
   await runtime.afterWrite(handle, isNewRow);
 }
 

@@ -66,8 +66,9 @@ export function expireSession(task: Task, channel: string | undefined, inherited
         ...(isOpen && { unanswered: row.unanswered }),
       }),
     });
-    if (last) flushExpired(task, last);
+    if (last) flushed = flushExpired(task, last);
   }, signal);
+  await abortable(Promise.resolve(flushed), signal);
 }
 
 /** What the session that follows an expiry begins with. */

@@ -108,10 +108,9 @@ export class KeyIndex {
   updateLater(): void {
     const { conversations, storage, logger } = this.runtime;
     const { key } = this;
-    if (this.isPlanned || conversations.closing.aborted) return;
+    if (this.isPlanned || conversations.isClosing) return;
     this.isPlanned = true;
-    conversations.runAside(key, async () => {
-      const signal = conversations.closing;
+    const work = async (_: unknown, signal: AbortSignal): Promise<void> => {
       try {
         await pause(HEAD_START_MS, signal);
         await this.updates.run(async () => {
@@ -124,7 +123,8 @@ export class KeyIndex {
         if (error instanceof StaleIndex) this.discard();
         else if (!signal.aborted) logger.warn?.(`Indexing ${key} for recall failed: ${messageOf(error)}`);
       }
-    });
+    };
+    conversations.runAside(key, work, { isOptional: true });
   }
 
   private async update(keyed: Keyed, info: LogInfo, pace: Pace): Promise<Snapshot> {

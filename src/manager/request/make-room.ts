@@ -60,7 +60,7 @@ export class RoomMaker {
   /** Compacts all but the recent tail. Unless it must, it neither makes the caller wait nor works for little gain. */
   async compactRecent(target?: number): Promise<void> {
     if (this.isUrgent(this.survey)) return this.compact("compact", "recent", target);
-    if (worksInBackground(this.task.runtime)) return this.compactAhead();
+    if (worksInBackground(this.task)) return this.compactAhead();
     const { compaction } = await this.task.handle.current(this.task.signal);
     if (!compaction.isRunning && this.survey.tokens > this.survey.budget.threshold)
       await this.compact("compact", "recent", target);
@@ -69,7 +69,7 @@ export class RoomMaker {
   /** In the background: prepares a summary if one will soon be needed, and puts it into effect over the threshold. */
   private compactAhead(): void {
     const { runtime } = this.task;
-    if (!runtime.config.compaction.enabled || !worksInBackground(runtime)) return;
+    if (!runtime.config.compaction.enabled || !worksInBackground(this.task)) return;
     const isOver = ({ tokens, budget }: Survey): boolean => tokens > budget.threshold;
     const needsNotes = (survey: Survey): boolean => survey.tokens > headStartAt(survey) && !preparedIn(survey.view);
     if (!isOver(this.survey) && !needsNotes(this.survey)) return;

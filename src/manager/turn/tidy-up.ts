@@ -13,11 +13,11 @@ export async function tidyUp(task: Task, noted: Survey): Promise<void> {
   } = task;
   // If a compaction landed while the disk worked, the old size would use up the new cycle's memory flush.
   const survey = conversation.view === noted.view ? noted : surveyOf(task, conversation);
-  const later = worksInBackground(runtime);
+  const later = worksInBackground(task);
   if (!later && isFlushNear(runtime, survey)) await flushMemory(task);
   const room = new RoomMaker(task, "threshold", survey);
   await room.compactRecent();
   // If a compaction has just been started, it runs the flush itself.
   if (later && isFlushNear(runtime, room.survey))
-    inBackground(task, (on) => conversation.compaction.queue.run(() => flushMemory(on)));
+    inBackground(task, (on) => conversation.compaction.inQueue(on.aside, () => flushMemory(on)));
 }

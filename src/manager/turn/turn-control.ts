@@ -2,6 +2,7 @@ import type { Stoppable } from "../../conversation/waiter.js";
 import { whenAborted } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { isObject } from "../../shared/json.js";
+import { looking, Relay } from "../../shared/relay.js";
 import type { Storage } from "../../storage/storage.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { newEntryId } from "../../transcript/entry.js";
@@ -20,8 +21,11 @@ export class TurnControl implements Stoppable {
   onStop: (() => Promise<unknown>) | undefined;
   /** Hears that the stop is for an erasure. */
   onErase: (() => void) | undefined;
+  /** Hears that the turn has let go of its key, or will never have it. */
+  onEnd: (() => void) | undefined;
   private readonly controller = new AbortController();
   readonly signal: AbortSignal = this.controller.signal;
+  private readonly relay = new Relay();
   private readonly stopFollowing: () => void;
   private poll: ReturnType<typeof setInterval> | undefined;
 
@@ -29,7 +33,17 @@ export class TurnControl implements Stoppable {
     this.stopFollowing = whenAborted(given, (reason) => void this.stop("signal", reason));
   }
 
+  /** For other requests. */
   abort(): Promise<void> {
+    let done = (): void => {};
+    const stopped = new Promise<void>((resolve) => {
+      done = resolve;
+    });
+    this.relay.post(() => void this.abortHere().then(done));
+    return looking(stopped, () => this.relay.hasEnded() && done());
+  }
+
+  private abortHere(): Promise<void> {
     return this.stop("abort", new ThreadkeepError("TURN_ABORTED", "The turn was stopped by abort()."));
   }
 
@@ -38,7 +52,7 @@ export class TurnControl implements Stoppable {
     const openTurn = row?.openTurn;
     if (!isObject(openTurn) || !openTurn.stop || openTurn.id !== this.id) return;
     if (openTurn.erasing) this.onErase?.();
-    void this.abort();
+    void this.abortHere();
   }
 
   /** Looks for a stop for as long as the turn has its key. One that has let go of it may never end. */

@@ -41,11 +41,19 @@ export async function startTurn<T>(
   const control = new TurnControl(inbound.options.signal);
   const { endings } = runtime;
   const askedAt = endings.count;
+  let { key } = inbound.address;
+  // A turn outlasts its response if the client leaves, or nobody reads its stream.
+  runtime.conversations.keepHostAlive(
+    new Promise((resolve) => {
+      control.onEnd = () => resolve(key);
+    }),
+  );
   try {
     return await runtime.conversations.use(
       inbound.address,
       { mode: "exclusive", signal: control.signal, turn: control },
       async (handle) => {
+        key = handle.key;
         // What was queued before an erasure must not start the chat again.
         if (endings.since(askedAt, "erased", handle.key)) await control.abort();
         control.signal.throwIfAborted();
@@ -55,6 +63,7 @@ export async function startTurn<T>(
     );
   } catch (error) {
     control.dispose();
+    control.onEnd?.();
     throw error;
   }
 }
@@ -355,6 +364,7 @@ export class Turn implements TurnHooks {
     }
     control.dispose();
     await this.housekeeping(() => releaseAndMaintain(runtime, handle));
+    control.onEnd?.();
   }
 
   /** What is stored stays stored, so a failure of this work is no failure of the turn. */

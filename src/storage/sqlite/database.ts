@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { pause, pollDelay } from "../pause.js";
 import { migrate, SCHEMA_VERSION, versionOf } from "./schema.js";
-import { DriverFailure, Sql, type SqliteDatabase } from "./sql.js";
+import { DriverFailure, Sql } from "./sql.js";
+import type { Driver } from "./driver.js";
 
 const LONGEST_RUN_MS = 10;
-const SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON";
 
 type Work<T> = (sql: Sql) => T;
 
@@ -22,17 +22,17 @@ export class Database {
   #restedAt = performance.now();
 
   constructor(
-    db: SqliteDatabase,
+    private readonly driver: Driver,
     private readonly retryMs: number,
   ) {
-    this.#sql = new Sql(db);
+    this.#sql = new Sql(driver);
   }
 
   /** Gives `undefined` while there are no tables. */
   async read<T>(work: Work<T>, signal?: AbortSignal): Promise<T | undefined> {
     const found = await this.use(
       (sql) =>
-        this.#transaction("BEGIN", () => {
+        this.driver.transaction("read", () => {
           const version = this.#version();
           return { version, result: version === SCHEMA_VERSION ? work(sql) : undefined };
         }),
@@ -46,19 +46,14 @@ export class Database {
       if (!this.#isSetUp) {
         // A database of a newer release is refused before anything about it changes.
         this.#version();
-        sql.exec(SETTINGS);
+        this.driver.setUp();
         this.#isSetUp = true;
       }
-      sql.exec(`PRAGMA synchronous = ${isFleeting ? "NORMAL" : "FULL"}`);
-      try {
-        return this.#transaction("BEGIN IMMEDIATE", () => {
-          const version = this.#version();
-          if (version < SCHEMA_VERSION) migrate(sql, version);
-          return work(sql);
-        });
-      } finally {
-        if (isFleeting) sql.exec("PRAGMA synchronous = FULL");
-      }
+      return this.driver.transaction(isFleeting ? "fleeting" : "durable", () => {
+        const version = this.#version();
+        if (version < SCHEMA_VERSION) migrate(sql, version);
+        return work(sql);
+      });
     }, signal);
   }
 
@@ -72,7 +67,7 @@ export class Database {
     for (const startedAt = performance.now(); ; ) {
       signal?.throwIfAborted();
       try {
-        return this.#withoutBlocking(work);
+        return this.driver.withoutBlocking(() => work(this.#sql));
       } catch (error) {
         if (!(error instanceof DriverFailure)) throw error;
         const waited = performance.now() - startedAt;
@@ -84,22 +79,9 @@ export class Database {
   }
 
   forget(): void {
-    this.#sql.forget();
+    this.driver.forget();
     this.#hasTables = false;
     this.#isSetUp = false;
-  }
-
-  /** SQLite's own way to wait is to sleep on this thread. The host's queries keep the timeout that it chose. */
-  #withoutBlocking<T>(work: Work<T>): T {
-    const sql = this.#sql;
-    const { timeout } = sql.one<{ timeout: number }>("PRAGMA busy_timeout");
-    if (timeout === 0) return work(sql);
-    sql.exec("PRAGMA busy_timeout = 0");
-    try {
-      return work(sql);
-    } finally {
-      sql.exec(`PRAGMA busy_timeout = ${timeout}`);
-    }
   }
 
   /** Every transaction asks, since another process may have been upgraded. */
@@ -107,21 +89,5 @@ export class Database {
     const version = versionOf(this.#sql, this.#hasTables);
     this.#hasTables = version > 0;
     return version;
-  }
-
-  #transaction<T>(begin: string, work: () => T): T {
-    this.#sql.run(begin);
-    try {
-      const result = work();
-      this.#sql.run("COMMIT");
-      return result;
-    } catch (error) {
-      try {
-        this.#sql.run("ROLLBACK");
-      } catch {
-        // After some failures, such as a full disk, SQLite has rolled back already.
-      }
-      throw error;
-    }
   }
 }

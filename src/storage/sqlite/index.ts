@@ -1,2 +1,3 @@
-export type { SqliteDatabase } from "./sql.js";
+export type { SqliteDatabase } from "./connection.js";
+export type { DurableObjectSqlite } from "./durable-object.js";
 export { type SqliteStorageOptions, sqliteStorage } from "./sqlite-storage.js";

@@ -4,7 +4,7 @@ import { decodeText } from "../sql/text.js";
 import type { LogLine } from "../storage.js";
 import type { Database } from "./database.js";
 import type { Sql } from "./sql.js";
-import { blankText, bodyOf, storeText, textIn } from "./texts.js";
+import { blankText, bodyOf, bytesOf, storeText, textIn } from "./texts.js";
 
 export const BATCH_BYTES = 1024 * 1024;
 export const BATCH_LINES = 2000;
@@ -35,8 +35,9 @@ export const idOfLog = (sql: Sql, agent: string, name: string): number | undefin
 export function storeLines(sql: Sql, log: number, start: number, lines: readonly string[]): number {
   let end = start;
   for (const line of lines) {
-    sql.run("INSERT INTO threadkeep_lines VALUES (?, ?, ?)", log, end, storeText(sql, line));
-    end += Buffer.byteLength(line) + 1;
+    const bytes = bytesOf(line);
+    sql.run("INSERT INTO threadkeep_lines VALUES (?, ?, ?)", log, end, storeText(sql, bytes));
+    end += bytes.length + 1;
   }
   return end;
 }
@@ -48,7 +49,7 @@ export function batchOf(sql: Sql, log: number, direction: Direction, past: numbe
   if (first === null) return [];
   return sql
     .all<{ start: number; body: Uint8Array }>(batch, log, past, first + sign * bytes)
-    .map(({ start, body }) => ({ text: decodeText(textIn(body)), position: start }));
+    .map(({ start, body }) => ({ text: decodeText(textIn(sql, body)), position: start }));
 }
 
 /** One transaction for each batch, so none is open while the caller works. It follows a log that is renamed. */

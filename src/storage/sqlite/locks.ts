@@ -6,7 +6,6 @@ import { stillHeld } from "../sql/errors.js";
 import { TokenLocks } from "../sql/token-locks.js";
 import type { Lock, LockOptions, WriteOptions } from "../storage.js";
 import type { Database } from "./database.js";
-import { hasEnded, signature } from "./liveness.js";
 import type { Sql } from "./sql.js";
 import { digest } from "./tags.js";
 
@@ -42,23 +41,23 @@ function renew(sql: Sql, token: string): boolean {
 const firstInLine = (sql: Sql, keyHash: string): Ticket | undefined =>
   sql.get("SELECT * FROM threadkeep_locks WHERE key_hash = ? ORDER BY ticket LIMIT 1", keyHash);
 
-function hasLapsed({ process, seen_at, renewed_at }: Ticket, staleMs: number): boolean {
+function hasLapsed(sql: Sql, { process, seen_at, renewed_at }: Ticket, staleMs: number): boolean {
   const silence = Date.now() - seen_at;
   const isOverdue = renewed_at === null ? silence > SILENT_WAITER_MS : Date.now() - renewed_at > staleMs;
-  return isOverdue || hasEnded(process, silence > SILENT_HOLDER_MS);
+  return isOverdue || sql.driver.hasEnded(process, silence > SILENT_HOLDER_MS);
 }
 
 function isBehindAnother(sql: Sql, keyHash: string, token: string, staleMs: number): boolean {
   const first = firstInLine(sql, keyHash);
-  return first !== undefined && first.token !== token && !hasLapsed(first, staleMs);
+  return first !== undefined && first.token !== token && !hasLapsed(sql, first, staleMs);
 }
 
 /** Joins the line, clears its head of lapsed tickets, and takes the lock if that leaves nobody ahead. */
 function take(sql: Sql, keyHash: string, token: string, staleMs: number): boolean {
   const join = "INSERT OR IGNORE INTO threadkeep_locks (token, key_hash, process, seen_at) VALUES (?, ?, ?, ?)";
-  sql.run(join, token, keyHash, signature(), Date.now());
+  sql.run(join, token, keyHash, sql.driver.signature(), Date.now());
   for (let first = firstInLine(sql, keyHash); first && first.token !== token; first = firstInLine(sql, keyHash)) {
-    if (!hasLapsed(first, staleMs)) return false;
+    if (!hasLapsed(sql, first, staleMs)) return false;
     sql.run(DROP, first.token);
   }
   return renew(sql, token);

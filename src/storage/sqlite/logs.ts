@@ -4,7 +4,6 @@ import { checkLine, type Logs } from "../rules.js";
 import { encodeText } from "../sql/text.js";
 import type { LogInfo, Storage } from "../storage.js";
 import { BATCH_BYTES, BATCH_LINES, idOfLog, readLines } from "./lines.js";
-import { signature } from "./liveness.js";
 import { createLog, deleteLog, discardLog, extendLog, findLogs, nameLog, statLog, tagLog } from "./log-table.js";
 import type { Sql } from "./sql.js";
 import type { Store } from "./store.js";
@@ -25,7 +24,7 @@ export function sqliteLogs(store: Store, agent: string): Logs & Pick<Storage, "f
   const tagged = { agent, table: "threadkeep_logs", retag: (sql: Sql, log: number) => tagLog(sql, agent, log) };
 
   function addPart(sql: Sql, draft: number | undefined, lines: readonly string[]): number {
-    const log = draft ?? createLog(sql, agent, null, signature());
+    const log = draft ?? createLog(sql, agent, null, sql.driver.signature());
     if (!isBeingWritten(sql, log)) {
       throw new ThreadkeepError("STORAGE_FAILED", "The log was removed while it was being written. Write it again.");
     }

@@ -1,7 +1,6 @@
 import { pause, pollDelay } from "../pause.js";
 import type { Database } from "./database.js";
 import { dropSomeOf } from "./lines.js";
-import { hasEnded } from "./liveness.js";
 import type { Sql } from "./sql.js";
 
 const PATIENCE_MS = 5000;
@@ -22,7 +21,7 @@ function discardedLog(sql: Sql): number | undefined {
     .all<{ id: number; writer: string | null; modified_at: number }>(
       "SELECT id, writer, modified_at FROM threadkeep_logs INDEXED BY threadkeep_nameless_logs WHERE name IS NULL",
     )
-    .find(({ writer, modified_at }) => writer === null || hasEnded(writer, Date.now() - modified_at > SILENT_WRITER_MS))
+    .find(({ writer, modified_at }) => writer === null || sql.driver.hasEnded(writer, Date.now() - modified_at > SILENT_WRITER_MS))
     ?.id;
 }
 
@@ -33,7 +32,7 @@ function dropSome(sql: Sql): boolean {
   return log !== undefined;
 }
 
-const emptyWal = (sql: Sql): boolean => sql.one<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)").busy === 0;
+const emptyWal = (sql: Sql): boolean => sql.driver.emptyWal();
 
 /** Clears what was deleted out of the file, a little at a time, and then out of the WAL. */
 export class Purger {

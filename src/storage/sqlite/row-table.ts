@@ -5,7 +5,7 @@ import { parseRow } from "../sql/row-json.js";
 import { owePurge } from "./purge.js";
 import type { Sql } from "./sql.js";
 import { digest } from "./tags.js";
-import { blankText, bodyOf, storeText, textIn } from "./texts.js";
+import { blankText, bodyOf, bytesOf, storeText, textIn } from "./texts.js";
 
 /** A record of `threadkeep_rows`, with the body of its entry. */
 export interface StoredRow {
@@ -29,9 +29,9 @@ export const KEYED_ROW = `${bodyOf("rows.key")} AS keyBody, ${bodyOf("rows.entry
 export const rowTagDigest = (agent: string, tag: string | undefined): string =>
   digest(agent, tag === undefined ? "" : `#${tag}`);
 
-export function pairOf({ keyBody, body }: KeyedRow): [key: string, row: SessionEntry] {
-  const key: string = JSON.parse(textIn(keyBody));
-  return [key, parseRow(key, textIn(body))];
+export function pairOf(sql: Sql, { keyBody, body }: KeyedRow): [key: string, row: SessionEntry] {
+  const key: string = JSON.parse(textIn(sql, keyBody));
+  return [key, parseRow(key, textIn(sql, body))];
 }
 
 export const storedRow = (sql: Sql, agent: string, key: string): StoredRow | undefined =>
@@ -55,7 +55,7 @@ export function storeRow(
   const updatedAt = numberOrZero(row.updatedAt);
   const tags = [undefined, ...rowTags(key, row)].map((tag) => rowTagDigest(agent, tag));
   if (old) blankText(sql, old.entry);
-  const values = [storeText(sql, entry), updatedAt, tags.join(" "), TAGS_VERSION];
+  const values = [storeText(sql, bytesOf(entry)), updatedAt, tags.join(" "), TAGS_VERSION];
   if (old) {
     sql.run(
       "UPDATE threadkeep_rows SET (entry, updated_at, tags, tags_version) = (?, ?, ?, ?) WHERE id = ?",
@@ -66,14 +66,14 @@ export function storeRow(
   } else {
     const insert = `INSERT INTO threadkeep_rows (entry, updated_at, tags, tags_version, key_hash, agent, key)
       VALUES (?, ?, ?, ?, ?, ?, ?)`;
-    sql.run(insert, ...values, keyHash, agent, storeText(sql, JSON.stringify(key)));
+    sql.run(insert, ...values, keyHash, agent, storeText(sql, bytesOf(JSON.stringify(key))));
   }
   for (const tag of tags) sql.run("INSERT INTO threadkeep_row_tags VALUES (?, ?, ?)", tag, updatedAt, keyHash);
 }
 
 export function retagRow(sql: Sql, agent: string, id: number): void {
   const old = sql.one<StoredRow & KeyedRow>(`SELECT *, ${KEYED_ROW} FROM threadkeep_rows AS rows WHERE id = ?`, id);
-  storeRow(sql, agent, ...pairOf(old), textIn(old.body), old);
+  storeRow(sql, agent, ...pairOf(sql, old), textIn(sql, old.body), old);
 }
 
 export function deleteRow(sql: Sql, old: StoredRow): void {

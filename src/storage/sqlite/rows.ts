@@ -39,14 +39,15 @@ export function sqliteRows(store: Store, agent: string): Rows {
   const tagged = { agent, table: "threadkeep_rows", retag: (sql: Sql, id: number) => retagRow(sql, agent, id) };
 
   return {
-    async getRow(key) {
-      const found = await database.read((sql) => storedRow(sql, agent, key));
-      return found && parseRow(key, textIn(found.body));
-    },
+    getRow: (key) =>
+      database.read((sql) => {
+        const found = storedRow(sql, agent, key);
+        return found && parseRow(key, textIn(sql, found.body));
+      }),
 
     async listRows() {
       const text = `SELECT ${KEYED_ROW} FROM threadkeep_rows AS rows WHERE agent = ? ORDER BY id`;
-      return (await database.read((sql) => sql.all<KeyedRow>(text, agent)))?.map(pairOf) ?? [];
+      return (await database.read((sql) => sql.all<KeyedRow>(text, agent).map((row) => pairOf(sql, row)))) ?? [];
     },
 
     async findRows({ tags, limit = Infinity, after }) {
@@ -56,9 +57,9 @@ export function sqliteRows(store: Store, agent: string): Rows {
         const text = `SELECT ${KEYED_ROW} FROM threadkeep_row_tags AS tags CROSS JOIN threadkeep_rows AS rows USING (key_hash)
           ${where} ${after ? "AND (tags.updated_at, tags.key_hash) < (?, ?)" : ""}
           ORDER BY tags.updated_at DESC, tags.key_hash DESC LIMIT ?`;
-        return sql.all<KeyedRow>(text, ...values, ...place, Math.min(limit, Number.MAX_SAFE_INTEGER));
+        return sql.all<KeyedRow>(text, ...values, ...place, Math.min(limit, Number.MAX_SAFE_INTEGER)).map((row) => pairOf(sql, row));
       });
-      return found?.map(pairOf) ?? [];
+      return found ?? [];
     },
 
     async countRows({ tags }) {
@@ -75,7 +76,7 @@ export function sqliteRows(store: Store, agent: string): Rows {
     updateRow: (key, change, options) =>
       store.change(options, (sql) => {
         const old = storedRow(sql, agent, key);
-        const before = old && textIn(old.body);
+        const before = old && textIn(sql, old.body);
         const changed = change(before === undefined ? undefined : parseRow(key, before));
         if (changed === undefined) {
           if (old) deleteRow(sql, old);

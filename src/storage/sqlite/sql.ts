@@ -1,13 +1,5 @@
 import { messageOf, ThreadkeepError } from "../../shared/error.js";
-
-/** An open database of `node:sqlite`, better-sqlite3 or `bun:sqlite`. */
-export interface SqliteDatabase {
-  exec(sql: string): unknown;
-  prepare(sql: string): { all(...values: unknown[]): unknown[]; run(...values: unknown[]): unknown };
-}
-
-type Value = string | number | Uint8Array | null;
-type Statement = ReturnType<SqliteDatabase["prepare"]>;
+import type { Driver, Value } from "./driver.js";
 
 /** Another connection is writing, or the host has a transaction open on this one. The drivers share only the words. */
 const BUSY = /is locked|locking protocol|(within|inside) a transaction/;
@@ -31,7 +23,7 @@ export class DriverFailure extends Error {
   }
 }
 
-function driver<T>(call: () => T): T {
+export function fromDriver<T>(call: () => T): T {
   try {
     return call();
   } catch (cause) {
@@ -39,29 +31,20 @@ function driver<T>(call: () => T): T {
   }
 }
 
-/** The host may have asked its driver for BigInts. */
-function withNumbers(row: Record<string, unknown>): unknown {
-  for (const column in row) if (typeof row[column] === "bigint") row[column] = Number(row[column]);
-  return row;
-}
-
-/** Runs statements, and prepares each once. */
+/** Runs statements. */
 export class Sql {
-  readonly #statements = new Map<string, Statement>();
+  constructor(readonly driver: Driver) {}
 
-  constructor(private readonly db: SqliteDatabase) {}
-
-  exec(text: string): void {
-    driver(() => this.db.exec(text));
+  exec(script: string): void {
+    this.driver.exec(script);
   }
 
   run(text: string, ...values: Value[]): void {
-    driver(() => this.#prepared(text).run(...values));
+    this.driver.run(text, values);
   }
 
   all<Row>(text: string, ...values: Value[]): Row[] {
-    const rows = driver(() => this.#prepared(text).all(...values)) as Record<string, unknown>[];
-    return rows.map(withNumbers) as Row[];
+    return this.driver.all(text, values) as Row[];
   }
 
   get<Row>(text: string, ...values: Value[]): Row | undefined {
@@ -71,16 +54,5 @@ export class Sql {
   /** For a statement that always gives a row. */
   one<Row>(text: string, ...values: Value[]): Row {
     return this.get(text, ...values) as Row;
-  }
-
-  /** Statements do not outlive a database that is closed and opened again. */
-  forget(): void {
-    this.#statements.clear();
-  }
-
-  #prepared(text: string): Statement {
-    const statement = this.#statements.get(text) ?? this.db.prepare(text);
-    this.#statements.set(text, statement);
-    return statement;
   }
 }

@@ -7,7 +7,9 @@ import type { Storage } from "../storage.js";
 import { Locks } from "./locks.js";
 import { sqliteLogs } from "./logs.js";
 import { sqliteRows } from "./rows.js";
-import type { SqliteDatabase } from "./sql.js";
+import { Connection, type SqliteDatabase } from "./connection.js";
+import type { Driver } from "./driver.js";
+import { type DurableObjectSqlite, durableObjectDriver } from "./durable-object.js";
 import { Store } from "./store.js";
 
 export interface SqliteStorageOptions {
@@ -19,17 +21,29 @@ export interface SqliteStorageOptions {
 
 const optionsSchema = z.strictObject({ agent: agentSchema, retryMs: z.number().min(0).max(600_000).default(30_000) });
 
-/** Sessions in SQLite, for any number of processes on one machine. Calling this does no I/O, and `db` stays yours to close. */
-export function sqliteStorage(db: SqliteDatabase, options: SqliteStorageOptions = {}): Storage {
-  // The sqlite3 package has both methods too, but answers by callback.
-  if (typeof db?.prepare !== "function" || typeof db.exec !== "function" || "parallelize" in db) {
-    throw new ThreadkeepError(
-      "INVALID_ARGUMENT",
-      'sqliteStorage needs an open database of node:sqlite, better-sqlite3 or bun:sqlite, such as new DatabaseSync("sessions.db").',
-    );
-  }
+function driverFor(db: SqliteDatabase | DurableObjectSqlite): Driver {
+  const given: Partial<SqliteDatabase & DurableObjectSqlite> = Object(db);
+  if (typeof given.transactionSync === "function" && typeof given.sql?.exec === "function")
+    return durableObjectDriver(db as DurableObjectSqlite);
+  // The sqlite3 package has both methods too, but answers by callback. A Durable Object's `sql` has no transactions.
+  const isOtherKind = "parallelize" in given || "databaseSize" in given;
+  if (typeof given.prepare === "function" && typeof given.exec === "function" && !isOtherKind)
+    return new Connection(db as SqliteDatabase);
+  throw new ThreadkeepError(
+    "INVALID_ARGUMENT",
+    'sqliteStorage needs an open database of node:sqlite, better-sqlite3 or bun:sqlite, such as new DatabaseSync("sessions.db"). ' +
+      "In a Durable Object that is backed by SQLite, give it ctx.storage, not ctx.storage.sql.",
+  );
+}
+
+/**
+ * Sessions in SQLite, for any number of processes on one machine, or in a Durable Object's `ctx.storage`.
+ * Calling this does no I/O, and `db` stays yours to close.
+ */
+export function sqliteStorage(db: SqliteDatabase | DurableObjectSqlite, options: SqliteStorageOptions = {}): Storage {
+  const driver = driverFor(db);
   const { agent, retryMs } = validate(optionsSchema, options, "INVALID_ARGUMENT", "options of sqliteStorage");
-  const store = new Store(db, retryMs);
+  const store = new Store(driver, retryMs);
   const locks = new Locks(store.database, agent);
   const storage: Storage = {
     forAgent: (id) =>

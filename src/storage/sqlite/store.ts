@@ -2,15 +2,16 @@ import type { AppendOptions, RowWriteOptions } from "../storage.js";
 import { Database } from "./database.js";
 import { fence } from "./locks.js";
 import { owedPurge, owePurge, Purger } from "./purge.js";
-import type { Sql, SqliteDatabase } from "./sql.js";
+import type { Sql } from "./sql.js";
+import type { Driver } from "./driver.js";
 
 /** Joins the three things that every write needs: a transaction, its lock and a purge. */
 export class Store {
   readonly database: Database;
   readonly #purger: Purger;
 
-  constructor(db: SqliteDatabase, retryMs: number) {
-    this.database = new Database(db, retryMs);
+  constructor(driver: Driver, retryMs: number) {
+    this.database = new Database(driver, retryMs);
     this.#purger = new Purger(this.database);
   }
 

@@ -6,6 +6,13 @@ import type { Sql } from "./sql.js";
 
 const LINE_FEED = 10;
 const SMALLEST = 64;
+/** A Durable Object takes no record over 2 MB. */
+const LARGEST = 1024 * 1024;
+const BODY = "SELECT body FROM threadkeep_texts WHERE id = ?";
+
+const newDecoder = (): InstanceType<typeof TextDecoder> => new TextDecoder("utf-8", { ignoreBOM: true });
+const decoder = newDecoder();
+const encoder = new TextEncoder();
 
 /** Four sizes to each doubling, so that a blank soon finds a use and under a fifth of a record is padding. */
 function sizeFor(bytes: number): number {
@@ -14,10 +21,20 @@ function sizeFor(bytes: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-/** Stores well-formed text without a line feed, and gives its id. */
-export function storeText(sql: Sql, text: string): number {
-  const body = Buffer.alloc(sizeFor(Buffer.byteLength(text)), LINE_FEED);
-  body.write(text);
+/** The UTF-8 of well-formed text that is not empty and has no line feed. */
+export const bytesOf = (text: string): Uint8Array => encoder.encode(text);
+
+/** Gives the id of a text. A long one is stored in parts, and its record is a line feed and then their ids. */
+export function storeText(sql: Sql, bytes: Uint8Array): number {
+  if (bytes.length <= LARGEST) return storeRecord(sql, bytes);
+  const parts: number[] = [];
+  for (let at = 0; at < bytes.length; at += LARGEST) parts.push(storeRecord(sql, bytes.subarray(at, at + LARGEST)));
+  return storeRecord(sql, encoder.encode(`\n${JSON.stringify(parts)}`));
+}
+
+function storeRecord(sql: Sql, bytes: Uint8Array): number {
+  const body = new Uint8Array(sizeFor(bytes.length)).fill(LINE_FEED, bytes.length);
+  body.set(bytes);
   const blank = sql.get<{ text: number }>("SELECT text FROM threadkeep_blanks WHERE size = ? LIMIT 1", body.length);
   if (!blank) return sql.one<{ id: number }>("INSERT INTO threadkeep_texts (body) VALUES (?) RETURNING id", body).id;
   sql.run("DELETE FROM threadkeep_blanks WHERE size = ? AND text = ?", body.length, blank.text);
@@ -26,15 +43,30 @@ export function storeText(sql: Sql, text: string): number {
 }
 
 export function blankText(sql: Sql, id: number): void {
-  sql.run("INSERT INTO threadkeep_blanks SELECT length(body), id FROM threadkeep_texts WHERE id = ?", id);
-  sql.run("UPDATE threadkeep_texts SET body = zeroblob(length(body)) WHERE id = ?", id);
+  const list = sql.get<{ body: Uint8Array }>(`${BODY} AND substr(body, 1, 1) = x'0a'`, id);
+  for (const record of [id, ...(list ? partsIn(list.body) : [])]) {
+    sql.run("INSERT INTO threadkeep_blanks SELECT length(body), id FROM threadkeep_texts WHERE id = ?", record);
+    sql.run("UPDATE threadkeep_texts SET body = zeroblob(length(body)) WHERE id = ?", record);
+  }
 }
 
 /** SQL for the record whose id is in `column`. */
 export const bodyOf = (column: string): string => `(SELECT body FROM threadkeep_texts WHERE id = ${column})`;
 
-export function textIn(body: Uint8Array): string {
-  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
-  const end = bytes.indexOf(LINE_FEED);
-  return bytes.toString("utf8", 0, end < 0 ? bytes.length : end);
+/** Call it in the transaction that read `body`. */
+export function textIn(sql: Sql, body: Uint8Array): string {
+  if (body[0] !== LINE_FEED) return decoder.decode(unpadded(body));
+  // A character may lie across two parts.
+  const joining = newDecoder();
+  return partsIn(body)
+    .map((id) => joining.decode(unpadded(sql.one<{ body: Uint8Array }>(BODY, id).body), { stream: true }))
+    .join("");
+}
+
+const partsIn = (list: Uint8Array): number[] => JSON.parse(decoder.decode(list));
+
+function unpadded(body: Uint8Array): Uint8Array {
+  let end = body.length;
+  while (body[end - 1] === LINE_FEED) end -= 1;
+  return body.subarray(0, end);
 }
