@@ -1,8 +1,8 @@
 import type { Address } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
-import type { SessionEntry } from "../store/session-entry.js";
 import { looking } from "../shared/relay.js";
+import type { SessionEntry } from "../store/session-entry.js";
 import { Aside } from "./aside.js";
 import { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
@@ -152,7 +152,8 @@ export class Conversations implements HandleSource {
     if (!waitUntil) return;
     const whole = work.then(async (key) => {
       // Later turns add work of their own, which their requests wait for.
-      for (let round = 0; round < FOLLOW_UPS && this.asides.has(key); round++) await this.waitFor([...(this.asides.get(key) ?? [])]);
+      for (let round = 0; round < FOLLOW_UPS && this.asides.has(key); round++)
+        await this.waitFor([...(this.asides.get(key) ?? [])]);
     });
     // Next's `after` throws outside a request, where nothing freezes the process.
     (async () => waitUntil(whole))().catch(() => {});

@@ -2,6 +2,7 @@ import { abortable } from "../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../shared/error.js";
 import { MAX_QUEUED_TURNS } from "../shared/limits.js";
 import { Serial } from "../shared/serial.js";
+import { unref } from "../shared/timers.js";
 import type { Lock } from "../storage/storage.js";
 import { continuesSession } from "../store/checkpoint.js";
 import type { Draft } from "../transcript/entry.js";
@@ -281,11 +282,13 @@ export class Lease {
       if (deadline > Date.now()) this.watch(Math.min(deadline - Date.now(), maxHoldMs));
       else this.warnIfFails(this.operations.run(() => this.giveUpKey()));
     };
-    this.watchdog = setTimeout(check, delay).unref();
+    this.watchdog = unref(setTimeout(check, delay));
   }
 
   private warnIfFails(releasing: Promise<void>): void {
-    releasing.catch((error) => this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`));
+    releasing.catch((error) =>
+      this.env.logger.warn?.(`The lock on ${this.key} could not be released: ${messageOf(error)}`),
+    );
   }
 
   /** Runs in another request than the lease's own, which has ended. `leaveHead` is for one that never got the lock. */

@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers";
+import { onNextLoop } from "./platform/event-loop.js";
 
 /** How long our work may hold the event loop before timers and I/O get their turn. */
 const SLICE_MS = 4;
@@ -48,7 +48,7 @@ export class FairShare {
 
   private endSliceSoon(): void {
     const { slice, lines } = this;
-    setImmediate(() => {
+    onNextLoop(() => {
       if (this.slice !== slice) return;
       this.slice = undefined;
       if (this.waiting === 0) return;

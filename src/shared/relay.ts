@@ -1,3 +1,5 @@
+import { unref } from "./timers.js";
+
 /** How often work that may be waiting for another request looks up. */
 const LOOK_MS = 500;
 
@@ -45,7 +47,7 @@ export class Relay {
 
 /** Calls `look` now and then until `work` settles. workerd cancels a request that waits without a timer of its own. */
 export async function looking<T>(work: Promise<T>, look: () => void = () => {}): Promise<T> {
-  const timer = setInterval(look, LOOK_MS).unref();
+  const timer = unref(setInterval(look, LOOK_MS));
   try {
     return await work;
   } finally {

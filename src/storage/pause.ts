@@ -17,9 +17,9 @@ export async function pause(ms: number, signal: AbortSignal | undefined, sleeper
   const woken = new Promise<void>((resolve) => {
     wake = () => resolve();
   });
-    const timer = setTimeout(wake, Math.min(ms, 2 ** 31 - 1));
-    signal?.addEventListener("abort", wake);
-    sleeper.wake = wake;
+  const timer = setTimeout(wake, Math.min(ms, 2 ** 31 - 1));
+  signal?.addEventListener("abort", wake);
+  sleeper.wake = wake;
   await woken;
   // Not in `wake`: on workerd, the request that wakes it cannot clear its timer.
   clearTimeout(timer);

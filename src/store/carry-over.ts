@@ -32,7 +32,13 @@ const SESSION_STATE: ReadonlySet<string> = new Set([
   ...["inputTokens", "outputTokens", "cacheRead", "cacheWrite", "totalTokens", "totalTokensFresh", "estimatedCostUsd"],
   ...["model", "modelProvider", "contextTokens", "contextBudgetStatus", "compactionCount", "compactionCheckpoints"],
   ...["memoryFlushAt", "memoryFlushCompactionCount", "memoryFlushContextHash", "memoryFlushFailureCount"],
-  ...["memoryFlushUnfinished", "memoryFlushLastFailedAt", "memoryFlushLastFailureError", "usageFamilyKey", "usageFamilySessionIds"],
+  ...[
+    "memoryFlushUnfinished",
+    "memoryFlushLastFailedAt",
+    "memoryFlushLastFailureError",
+    "usageFamilyKey",
+    "usageFamilySessionIds",
+  ],
   // The overrides that the user chose are among the preferences.
   ...["providerOverride", "modelOverride", "modelOverrideSource", "liveModelSwitchPending"],
   ...["authProfileOverride", "authProfileOverrideSource", "authProfileOverrideCompactionCount"],

@@ -24,13 +24,19 @@ export function losesBackgroundWork({ runtime, handle }: Pick<Task, "runtime" | 
 }
 
 /** Runs work that is paid for. In the background, it is counted on the row from before it starts until it has ended. */
-export async function counted<T>(task: Task, work: (task: Task) => Promise<T>, hasFailed: () => boolean = () => false): Promise<T> {
+export async function counted<T>(
+  task: Task,
+  work: (task: Task) => Promise<T>,
+  hasFailed: () => boolean = () => false,
+): Promise<T> {
   if (!task.aside) return work(task);
   const { runtime, handle } = task;
   const note = (record: (row: SessionEntry) => unknown): Promise<unknown> =>
     runtime.storage
       .updateRow(handle.key, (row) => row && { ...row, unfinishedBackground: record(row) }, { durable: true })
-      .catch((error) => warn(runtime.logger, `Background work for ${handle.key} could not be noted: ${messageOf(error)}`));
+      .catch((error) =>
+        warn(runtime.logger, `Background work for ${handle.key} could not be noted: ${messageOf(error)}`),
+      );
   await note((row) => ({ count: unfinishedIn(runtime, row) + 1, waitUntil: hasWaitUntil(runtime) }));
   const wasFrozen = watchForFreeze();
   let isLanded = false;

@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { cycleOf, flushThreshold, hasFlushed } from "../../compaction/memory-plan.js";
 import type { Survey } from "../../context/survey.js";
 import { buildView, type View } from "../../context/view.js";
@@ -8,6 +7,7 @@ import { Timeline } from "../../conversation/timeline.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { numberOrZero } from "../../shared/numbers.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import type { Entry } from "../../transcript/entry.js";
 import type { MemoryFlushEvent, MemoryFlushSkip } from "../core/memory-flush-types.js";
@@ -27,7 +27,10 @@ export async function flushMemory(task: Task): Promise<void> {
     });
   } finally {
     // If this fails, the worst that follows is a second flush.
-    if (isOurs) await runtime.storage.updateRow(handle.key, (row) => row && { ...row, memoryFlushUnfinished: undefined }).catch(() => {});
+    if (isOurs)
+      await runtime.storage
+        .updateRow(handle.key, (row) => row && { ...row, memoryFlushUnfinished: undefined })
+        .catch(() => {});
   }
 }
 
@@ -39,7 +42,11 @@ export async function flushExpired(task: Task, view: View): Promise<void> {
   const isAwaited = !reasonToSkip(runtime) && losesBackgroundWork(task);
   const { done } = runtime.conversations.runAside(key, (own, signal, aside) =>
     // The message that ended the session goes first.
-    flush({ runtime, handle: own, model, signal, aside: isAwaited ? undefined : aside }, () => setImmediate({ key, row, log, view, lastFrame }, { signal })),
+    flush({ runtime, handle: own, model, signal, aside: isAwaited ? undefined : aside }, async () => {
+      await yieldToLoop();
+      signal.throwIfAborted();
+      return { key, row, log, view, lastFrame };
+    }),
   );
   if (isAwaited) await done;
 }
@@ -127,7 +134,9 @@ async function claim(task: Task, conversation: Conversation): Promise<boolean> {
   let isOurs = false;
   await conversation.noteOnRow((row) => {
     isOurs = isDue(row);
-    return isOurs ? { memoryFlushAt: now(), memoryFlushCompactionCount: cycleOf(row), memoryFlushUnfinished: true } : {};
+    return isOurs
+      ? { memoryFlushAt: now(), memoryFlushCompactionCount: cycleOf(row), memoryFlushUnfinished: true }
+      : {};
   });
   return isOurs;
 }

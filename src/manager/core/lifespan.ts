@@ -1,3 +1,5 @@
+import { unref } from "../../shared/timers.js";
+
 const BEAT_MS = 1000;
 /** Timers that are this late did not wait for busy code. */
 const FROZEN_MS = 5000;
@@ -13,7 +15,7 @@ export function watchForFreeze(): () => boolean {
     seenAt = Date.now();
     return wasFrozen;
   };
-  const timer = setInterval(beat, BEAT_MS).unref();
+  const timer = unref(setInterval(beat, BEAT_MS));
   return () => {
     clearInterval(timer);
     return beat();
@@ -30,9 +32,10 @@ export class Lifespan {
     if (this.isWatching) return;
     this.isWatching = true;
     const wasFrozen = watchForFreeze();
-    setTimeout(() => {
+    const judge = (): void => {
       this.isLong = !wasFrozen();
       this.isWatching = false;
-    }, PROOF_MS).unref();
+    };
+    unref(setTimeout(judge, PROOF_MS));
   }
 }

@@ -1,5 +1,6 @@
-import { setImmediate } from "node:timers";
 import { ThreadkeepError } from "../../shared/error.js";
+import { onNextLoop } from "../../shared/platform/event-loop.js";
+import { unref } from "../../shared/timers.js";
 import { pause, pollDelay, type Sleeper, WAITERS_PER_TICK } from "../pause.js";
 import { foreignLock } from "../rules.js";
 import type { Lock, LockOptions } from "../storage.js";
@@ -9,6 +10,8 @@ import { Spares } from "./spares.js";
 
 /** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
 const CLAIM_STALE_MS = 1000;
+/** On workerd, the timer that was to wake a waiter can end with the request that set it. */
+const UNWOKEN_MS = 1000;
 
 export interface HeldLock extends Lock {
   readonly options: LockOptions;
@@ -83,7 +86,7 @@ export class Locks {
         file.release(isSurelyOurs === true);
         if (this.#held.get(name) === file) this.#held.delete(name);
         const line = this.#lines.get(name);
-        if (line && ++line.handovers % WAITERS_PER_TICK === 0) setImmediate(() => this.#first(name)?.wake?.());
+        if (line && ++line.handovers % WAITERS_PER_TICK === 0) onNextLoop(() => this.#first(name)?.wake?.());
         else this.#first(name)?.wake?.();
       },
     };
@@ -100,7 +103,7 @@ export class Locks {
     const file = LockFile.take(this.#folder, name, staleMs, this.#spares);
     if (!file) return undefined;
     this.#held.set(name, file);
-    this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+    this.#heartbeat ??= unref(setInterval(() => this.#beat(), HEARTBEAT_MS));
     return file;
   }
 
@@ -127,7 +130,7 @@ export class Locks {
         const waited = performance.now() - startedAt;
         if (!(waited < acquireTimeoutMs)) throw busy(subject, this.#folder.path(name), acquireTimeoutMs);
         if (first) claim ??= LockFile.take(this.#folder, `${name}.next`, CLAIM_STALE_MS);
-        await pause(Math.min(acquireTimeoutMs - waited, first ? pollDelay(waited) : Infinity), signal, me);
+        await pause(Math.min(acquireTimeoutMs - waited, first ? pollDelay(waited) : UNWOKEN_MS), signal, me);
       }
     } finally {
       claim?.release();

@@ -1,8 +1,8 @@
-import { setImmediate } from "node:timers/promises";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import { pause, pollDelay } from "../pause.js";
+import type { Driver } from "./driver.js";
 import { migrate, SCHEMA_VERSION, versionOf } from "./schema.js";
 import { DriverFailure, Sql } from "./sql.js";
-import type { Driver } from "./driver.js";
 
 const LONGEST_RUN_MS = 10;
 
@@ -61,7 +61,7 @@ export class Database {
   async use<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
     // Awaiting a synchronous driver lets no timer or socket in, so a long job would starve them.
     if (performance.now() - this.#restedAt > LONGEST_RUN_MS) {
-      await setImmediate();
+      await yieldToLoop();
       this.#restedAt = performance.now();
     }
     for (const startedAt = performance.now(); ; ) {

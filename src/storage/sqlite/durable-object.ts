@@ -1,5 +1,5 @@
-import { randomUUID } from "node:crypto";
 import { memoByIdentity } from "../../shared/memo.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
 import type { Driver, Value } from "./driver.js";
 import { fromDriver } from "./sql.js";
 
@@ -15,7 +15,8 @@ const instanceOf = memoByIdentity((_: DurableObjectSqlite["sql"]): string => ran
 const toBound = (value: Value): unknown => (value instanceof Uint8Array ? value.slice().buffer : value);
 
 function withBytes(row: Record<string, unknown>): Record<string, unknown> {
-  for (const [column, value] of Object.entries(row)) if (value instanceof ArrayBuffer) row[column] = new Uint8Array(value);
+  for (const [column, value] of Object.entries(row))
+    if (value instanceof ArrayBuffer) row[column] = new Uint8Array(value);
   return row;
 }
 

@@ -1,10 +1,11 @@
+import { encodeUtf8 } from "../../shared/platform/bytes.js";
 import { checkLogName } from "../files/names.js";
 import { goneWhileRead } from "../sql/errors.js";
 import { decodeText } from "../sql/text.js";
 import type { LogLine } from "../storage.js";
 import type { Database } from "./database.js";
 import type { Sql } from "./sql.js";
-import { blankText, bodyOf, bytesOf, storeText, textIn } from "./texts.js";
+import { blankText, bodyOf, storeText, textIn } from "./texts.js";
 
 export const BATCH_BYTES = 1024 * 1024;
 export const BATCH_LINES = 2000;
@@ -35,7 +36,7 @@ export const idOfLog = (sql: Sql, agent: string, name: string): number | undefin
 export function storeLines(sql: Sql, log: number, start: number, lines: readonly string[]): number {
   let end = start;
   for (const line of lines) {
-    const bytes = bytesOf(line);
+    const bytes = encodeUtf8(line);
     sql.run("INSERT INTO threadkeep_lines VALUES (?, ?, ?)", log, end, storeText(sql, bytes));
     end += bytes.length + 1;
   }

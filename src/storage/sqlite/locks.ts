@@ -1,6 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { acquire } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
+import { randomUUID } from "../../shared/platform/crypto.js";
+import { unref } from "../../shared/timers.js";
 import { pause, pollDelay } from "../pause.js";
 import { stillHeld } from "../sql/errors.js";
 import { TokenLocks } from "../sql/token-locks.js";
@@ -115,7 +116,7 @@ export class Locks {
 
   #scheduleBeat(): void {
     if (this.#live.size + this.#abandoned.size > 0)
-      this.#heartbeat ??= setTimeout(() => this.#beat(), HEARTBEAT_MS).unref();
+      this.#heartbeat ??= unref(setTimeout(() => this.#beat(), HEARTBEAT_MS));
   }
 
   /** A lock that is lost for want of heartbeats shows at its next write. */

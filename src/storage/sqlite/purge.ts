@@ -21,8 +21,10 @@ function discardedLog(sql: Sql): number | undefined {
     .all<{ id: number; writer: string | null; modified_at: number }>(
       "SELECT id, writer, modified_at FROM threadkeep_logs INDEXED BY threadkeep_nameless_logs WHERE name IS NULL",
     )
-    .find(({ writer, modified_at }) => writer === null || sql.driver.hasEnded(writer, Date.now() - modified_at > SILENT_WRITER_MS))
-    ?.id;
+    .find(
+      ({ writer, modified_at }) =>
+        writer === null || sql.driver.hasEnded(writer, Date.now() - modified_at > SILENT_WRITER_MS),
+    )?.id;
 }
 
 /** Tells whether it found anything to drop. */

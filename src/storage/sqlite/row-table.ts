@@ -1,11 +1,12 @@
 import { numberOrZero } from "../../shared/numbers.js";
+import { encodeUtf8 } from "../../shared/platform/bytes.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { rowTags, TAGS_VERSION } from "../../store/tags.js";
 import { parseRow } from "../sql/row-json.js";
 import { owePurge } from "./purge.js";
 import type { Sql } from "./sql.js";
 import { digest } from "./tags.js";
-import { blankText, bodyOf, bytesOf, storeText, textIn } from "./texts.js";
+import { blankText, bodyOf, storeText, textIn } from "./texts.js";
 
 /** A record of `threadkeep_rows`, with the body of its entry. */
 export interface StoredRow {
@@ -55,7 +56,7 @@ export function storeRow(
   const updatedAt = numberOrZero(row.updatedAt);
   const tags = [undefined, ...rowTags(key, row)].map((tag) => rowTagDigest(agent, tag));
   if (old) blankText(sql, old.entry);
-  const values = [storeText(sql, bytesOf(entry)), updatedAt, tags.join(" "), TAGS_VERSION];
+  const values = [storeText(sql, encodeUtf8(entry)), updatedAt, tags.join(" "), TAGS_VERSION];
   if (old) {
     sql.run(
       "UPDATE threadkeep_rows SET (entry, updated_at, tags, tags_version) = (?, ?, ?, ?) WHERE id = ?",
@@ -66,7 +67,7 @@ export function storeRow(
   } else {
     const insert = `INSERT INTO threadkeep_rows (entry, updated_at, tags, tags_version, key_hash, agent, key)
       VALUES (?, ?, ?, ?, ?, ?, ?)`;
-    sql.run(insert, ...values, keyHash, agent, storeText(sql, bytesOf(JSON.stringify(key))));
+    sql.run(insert, ...values, keyHash, agent, storeText(sql, encodeUtf8(JSON.stringify(key))));
   }
   for (const tag of tags) sql.run("INSERT INTO threadkeep_row_tags VALUES (?, ?, ?)", tag, updatedAt, keyHash);
 }

@@ -57,7 +57,9 @@ export function sqliteRows(store: Store, agent: string): Rows {
         const text = `SELECT ${KEYED_ROW} FROM threadkeep_row_tags AS tags CROSS JOIN threadkeep_rows AS rows USING (key_hash)
           ${where} ${after ? "AND (tags.updated_at, tags.key_hash) < (?, ?)" : ""}
           ORDER BY tags.updated_at DESC, tags.key_hash DESC LIMIT ?`;
-        return sql.all<KeyedRow>(text, ...values, ...place, Math.min(limit, Number.MAX_SAFE_INTEGER)).map((row) => pairOf(sql, row));
+        return sql
+          .all<KeyedRow>(text, ...values, ...place, Math.min(limit, Number.MAX_SAFE_INTEGER))
+          .map((row) => pairOf(sql, row));
       });
       return found ?? [];
     },

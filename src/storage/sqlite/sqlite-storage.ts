@@ -4,12 +4,12 @@ import { validate } from "../../shared/validate.js";
 import { agentSchema } from "../sql/agent.js";
 import { hasOnlyGrown } from "../sql/log-version.js";
 import type { Storage } from "../storage.js";
-import { Locks } from "./locks.js";
-import { sqliteLogs } from "./logs.js";
-import { sqliteRows } from "./rows.js";
 import { Connection, type SqliteDatabase } from "./connection.js";
 import type { Driver } from "./driver.js";
 import { type DurableObjectSqlite, durableObjectDriver } from "./durable-object.js";
+import { Locks } from "./locks.js";
+import { sqliteLogs } from "./logs.js";
+import { sqliteRows } from "./rows.js";
 import { Store } from "./store.js";
 
 export interface SqliteStorageOptions {

@@ -1,9 +1,9 @@
 import type { AppendOptions, RowWriteOptions } from "../storage.js";
 import { Database } from "./database.js";
+import type { Driver } from "./driver.js";
 import { fence } from "./locks.js";
 import { owedPurge, owePurge, Purger } from "./purge.js";
 import type { Sql } from "./sql.js";
-import type { Driver } from "./driver.js";
 
 /** Joins the three things that every write needs: a transaction, its lock and a purge. */
 export class Store {

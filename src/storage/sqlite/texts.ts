@@ -1,3 +1,5 @@
+import { joinBytes } from "../../shared/bytes.js";
+import { decodeUtf8, encodeUtf8 } from "../../shared/platform/bytes.js";
 import type { Sql } from "./sql.js";
 
 // When SQLite rebalances a table it leaves copies of the records that it moved, which `secure_delete` never clears.
@@ -10,10 +12,6 @@ const SMALLEST = 64;
 const LARGEST = 1024 * 1024;
 const BODY = "SELECT body FROM threadkeep_texts WHERE id = ?";
 
-const newDecoder = (): InstanceType<typeof TextDecoder> => new TextDecoder("utf-8", { ignoreBOM: true });
-const decoder = newDecoder();
-const encoder = new TextEncoder();
-
 /** Four sizes to each doubling, so that a blank soon finds a use and under a fifth of a record is padding. */
 function sizeFor(bytes: number): number {
   if (bytes <= SMALLEST) return SMALLEST;
@@ -21,15 +19,15 @@ function sizeFor(bytes: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-/** The UTF-8 of well-formed text that is not empty and has no line feed. */
-export const bytesOf = (text: string): Uint8Array => encoder.encode(text);
-
-/** Gives the id of a text. A long one is stored in parts, and its record is a line feed and then their ids. */
+/**
+ * Stores UTF-8 that is not empty and has no line feed, and gives its id. A long text is stored in parts, and its own
+ * record is a line feed and then their ids.
+ */
 export function storeText(sql: Sql, bytes: Uint8Array): number {
   if (bytes.length <= LARGEST) return storeRecord(sql, bytes);
   const parts: number[] = [];
   for (let at = 0; at < bytes.length; at += LARGEST) parts.push(storeRecord(sql, bytes.subarray(at, at + LARGEST)));
-  return storeRecord(sql, encoder.encode(`\n${JSON.stringify(parts)}`));
+  return storeRecord(sql, encodeUtf8(`\n${JSON.stringify(parts)}`));
 }
 
 function storeRecord(sql: Sql, bytes: Uint8Array): number {
@@ -55,15 +53,11 @@ export const bodyOf = (column: string): string => `(SELECT body FROM threadkeep_
 
 /** Call it in the transaction that read `body`. */
 export function textIn(sql: Sql, body: Uint8Array): string {
-  if (body[0] !== LINE_FEED) return decoder.decode(unpadded(body));
-  // A character may lie across two parts.
-  const joining = newDecoder();
-  return partsIn(body)
-    .map((id) => joining.decode(unpadded(sql.one<{ body: Uint8Array }>(BODY, id).body), { stream: true }))
-    .join("");
+  if (body[0] !== LINE_FEED) return decodeUtf8(unpadded(body));
+  return decodeUtf8(joinBytes(partsIn(body).map((id) => unpadded(sql.one<{ body: Uint8Array }>(BODY, id).body))));
 }
 
-const partsIn = (list: Uint8Array): number[] => JSON.parse(decoder.decode(list));
+const partsIn = (list: Uint8Array): number[] => JSON.parse(decodeUtf8(list));
 
 function unpadded(body: Uint8Array): Uint8Array {
   let end = body.length;
