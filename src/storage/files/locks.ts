@@ -10,6 +10,8 @@ import { Spares } from "./spares.js";
 
 /** A waiter renews its claim at each poll, so this only passes over one that has stalled. */
 const CLAIM_STALE_MS = 1000;
+/** On workerd, the timer that was to wake a waiter can end with the request that set it. */
+const UNWOKEN_MS = 1000;
 
 export interface HeldLock extends Lock {
   readonly options: LockOptions;
@@ -128,7 +130,7 @@ export class Locks {
         const waited = performance.now() - startedAt;
         if (!(waited < acquireTimeoutMs)) throw busy(subject, this.#folder.path(name), acquireTimeoutMs);
         if (first) claim ??= LockFile.take(this.#folder, `${name}.next`, CLAIM_STALE_MS);
-        await pause(Math.min(acquireTimeoutMs - waited, first ? pollDelay(waited) : Infinity), signal, me);
+        await pause(Math.min(acquireTimeoutMs - waited, first ? pollDelay(waited) : UNWOKEN_MS), signal, me);
       }
     } finally {
       claim?.release();
