@@ -37,7 +37,7 @@ async function bundled(contents: string, options: BuildOptions = {}) {
   return { code: outputFiles[0].text, output: Object.values(metafile.outputs)[0] };
 }
 
-/** Loads `chat.ts` among the web's globals alone. Like workerd, it refuses timers and randomness while loading. */
+/** Loads `chat.ts` among the web's globals alone. Like workerd, it refuses timers, signals and randomness while loading. */
 async function onTheWeb() {
   const { code } = await bundled('export * from "./chat.ts"', { platform: "browser", format: "cjs" });
   let isLoaded = false;
@@ -49,8 +49,9 @@ async function onTheWeb() {
     };
   const module = { exports: {} };
   runInNewContext(code, {
-    ...{ AbortController, AbortSignal, DOMException, TextDecoder, TextEncoder, URL, atob, btoa, console },
+    ...{ AbortSignal, Blob, DOMException, TextDecoder, TextEncoder, URL, atob, btoa, console },
     ...{ clearInterval, clearTimeout, performance, queueMicrotask, structuredClone, module },
+    AbortController: new Proxy(AbortController, { construct: later(Reflect.construct) }),
     setTimeout: later((...given) => Number(setTimeout(...given))),
     setInterval: later((...given) => Number(setInterval(...given))),
     crypto: {
@@ -120,7 +121,7 @@ test.each(["findCut", "pairSafeBoundaries", "parseSessionKey", "emptyLedger", "t
   },
 );
 
-test.each(["classifyProviderError", "cleanUpImages", "rowTags", "silenceFilter"])(
+test.each(["classifyProviderError", "sessionKeyFor", "updateLedger", "silenceFilter"])(
   "%s brings no package",
   async (name) => {
     const { output } = await bundled(`export { ${name} } from "threadkeep"`);
