@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { ModelSpec } from "../budget/model.js";
 import type { Frame } from "../budget/sizer.js";
 import { buildView, type View } from "../context/view.js";
@@ -6,6 +5,7 @@ import { acquire } from "../shared/abort.js";
 import { hasCode } from "../shared/error.js";
 import { Line } from "../shared/line.js";
 import { numberOrZero } from "../shared/numbers.js";
+import { randomUUID } from "../shared/platform/crypto.js";
 import { Serial } from "../shared/serial.js";
 import type { Lock, RowWriteOptions, Snapshot, Storage } from "../storage/storage.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -94,10 +94,17 @@ export class Conversation {
   }
 
   /** Takes the head of the turns, which the caller then has to leave. Gives a promise if that means a wait. */
-  queueUp(signal: AbortSignal | undefined, isUrgent = false): Promise<void> | undefined {
+  queueUp(signal: AbortSignal | undefined, isUrgent = false, onHead?: () => void): Promise<void> | undefined {
     signal?.throwIfAborted();
-    const wait = this.turns.enter(isUrgent);
+    const wait = this.turns.enter(isUrgent, onHead);
     return wait && acquire(wait, signal, () => this.turns.leave());
+  }
+
+  /** Frees what is held by work whose request has ended under it, as happens on workerd. */
+  freeAbandoned(): void {
+    const { holder, compaction } = this;
+    if (holder?.relay.hasEnded()) holder.abandon();
+    if (compaction.background?.relay.hasEnded()) compaction.background.abandon();
   }
 
   /** The next read or write reloads first. */

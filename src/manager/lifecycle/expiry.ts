@@ -10,6 +10,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { clocksOf, type Expiry, findExpiry, PAUSE_MS, resetPolicyOfRow } from "../../routing/reset-policy.js";
+import { abortable } from "../../shared/abort.js";
 import { keptByExpiry } from "../../store/carry-over.js";
 import { parseSessionKey } from "../../store/parse-key.js";
 import { pendingOf } from "../../store/pending.js";
@@ -48,9 +49,10 @@ export function wouldDropPin(runtime: Runtime, conversation: Conversation, pin: 
 }
 
 /** Starts the next session, if this one has expired. After an idle expiry it has the `inherited` pins again. */
-export function expireSession(task: Task, channel: string | undefined, inherited: readonly Pin[]): Promise<void> {
+export async function expireSession(task: Task, channel: string | undefined, inherited: readonly Pin[]): Promise<void> {
   const { runtime, handle, signal } = task;
-  return handle.write(async (conversation, lock) => {
+  let flushed: Promise<void> | undefined;
+  await handle.write(async (conversation, lock) => {
     // A turn's own activity is on the stored row, and not on the one in memory.
     await conversation.reload();
     const expiry = expiryIn(runtime, conversation, channel);
@@ -66,8 +68,9 @@ export function expireSession(task: Task, channel: string | undefined, inherited
         ...(isOpen && { unanswered: row.unanswered }),
       }),
     });
-    if (last) flushExpired(task, last);
+    if (last) flushed = flushExpired(task, last);
   }, signal);
+  await abortable(Promise.resolve(flushed), signal);
 }
 
 /** What the session that follows an expiry begins with. */
