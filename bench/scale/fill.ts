@@ -4,6 +4,7 @@ import pg from "pg";
 import type { SessionEntry } from "threadkeep";
 import { hashOf } from "../../src/shared/hash.js";
 import { logTagValues, rowTagValues } from "../../src/storage/postgres/tagging.js";
+import { Connection } from "../../src/storage/sqlite/connection.js";
 import { createLog, extendLog } from "../../src/storage/sqlite/log-table.js";
 import { storeRow } from "../../src/storage/sqlite/row-table.js";
 import { Sql } from "../../src/storage/sqlite/sql.js";
@@ -29,7 +30,7 @@ function* batchesOf(count: number, make: (index: number) => Filler): Generator<F
 
 function fillSqlite(file: string, batches: Iterable<Filler[]>): void {
   const db = openSqlite(file);
-  const sql = new Sql(db);
+  const sql = new Sql(new Connection(db));
   sql.exec("PRAGMA cache_size = -1000000; BEGIN");
   for (const batch of batches) {
     for (const { key, row, log } of batch) {

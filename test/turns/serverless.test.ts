@@ -119,7 +119,7 @@ describe("waitUntil", () => {
       expect(running).toBe(0);
     }
     const [row] = await managerOn(storage).list();
-    expect(row).toMatchObject({ compactionCount: 1, memoryFlushCompactionCount: 0 });
+    expect(row).toMatchObject({ compactionCount: 1, memoryFlushAt: expect.any(Number) });
     expect(Object.keys(row ?? {})).not.toContain("unfinishedBackground");
   });
 
@@ -131,6 +131,18 @@ describe("waitUntil", () => {
     expect(locks.held).toBe(1);
     await drain();
     expect(locks.held).toBe(0);
+  });
+
+  it("covers a summary that the answer itself makes due", async () => {
+    const { waitUntil, drain } = host();
+    const logger = { warn: vi.fn() };
+    const sessions = managerOn(memoryStorage(), { waitUntil, logger });
+    for (let turn = 0; turn < 10; turn++) await say(sessions);
+    await sessions.turn("chat", "Go on", (session) => session.step(scriptedLlm(() => filler(1000))));
+    await sessions.turn("chat", "Go on", (session) => session.append({ role: "assistant", content: filler(3500) }));
+    await drain();
+    expect(logger.warn).not.toHaveBeenCalled();
+    expect((await sessions.list())[0]?.compactionCount).toBe(1);
   });
 
   it("may throw", async () => {

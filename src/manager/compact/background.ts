@@ -23,6 +23,8 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
   const { logger } = task.runtime;
   const { compaction, key } = task.handle.conversation;
   if (compaction.background) return;
+  // A task looks its model up through its handle, which may have ended by the time that the work begins.
+  const from = { ...task };
   const started = task.runtime.conversations.runAside(key, async (handle, signal, aside) => {
     const end = (): void => {
       compaction.background = undefined;
@@ -32,7 +34,7 @@ export function inBackground(task: Task, work: (task: Task) => Promise<unknown>)
       // The reply that set this off goes out first.
       await yieldToLoop();
       signal.throwIfAborted();
-      await work({ ...task, handle, signal, aside, notices: compaction.notices, refusal: undefined, turn: undefined });
+      await work({ ...from, handle, signal, aside, notices: compaction.notices, refusal: undefined, turn: undefined });
     } catch (error) {
       if (!signal.aborted) logger.warn?.(`Background compaction failed for ${key}: ${messageOf(error)}`);
     } finally {
