@@ -1,14 +1,15 @@
 import { editDraft, editOf } from "../../context/edit.js";
 import { sizeOfRequest } from "../../context/measure.js";
 import { wantsAnswer } from "../../context/open-request.js";
-import { removalOf, type Shown } from "../../context/recalled.js";
+import { quotesAnother, removalOf, type Shown, withCount } from "../../context/recalled.js";
 import { type CacheState, sizeOfBlock, worthKeeping } from "../../context/recalled-upkeep.js";
 import type { Survey } from "../../context/survey.js";
 import type { Item, View } from "../../context/view.js";
 import { warn } from "../../conversation/environment.js";
-import { allowanceFor } from "../../recall/allowance.js";
+import { allowanceFor, isQuestion } from "../../recall/allowance.js";
 import type { Found } from "../../recall/found.js";
-import { quotePassages } from "../../recall/quote.js";
+import { queryOf } from "../../recall/query.js";
+import { type QuoteOptions, quotePassages } from "../../recall/quote.js";
 import { withSignal } from "../../shared/abort.js";
 import { messageOf } from "../../shared/error.js";
 import { sumOf } from "../../shared/numbers.js";
@@ -17,7 +18,7 @@ import { isImage } from "../../transcript/media.js";
 import { isFinalAnswer, isSystemEvent, textOf } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
 import { type RecallBlock, recallBlockOf, recallDraft } from "../../transcript/recall-entry.js";
-import { type Task, takeSurvey } from "../core/task.js";
+import { recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { pictureOf } from "./auto-picture.js";
 import { findPassages } from "./find.js";
 
@@ -36,7 +37,11 @@ const FREE_SHARE = 0.85;
 const WRAPPER_TOKENS = 10;
 
 /** Before a turn's first request: looks its new messages up, and takes out earlier blocks that no longer pay. */
-export async function recallForTurn(task: Task, survey: Survey, cache: () => CacheState): Promise<Survey> {
+export async function recallForTurn(task: Task, given: Survey, cache: () => CacheState): Promise<Survey> {
+  // A retry or a fresh answer finds the block of the first try, and its sources may have gone since.
+  const outdated = given.view.recalled.filter(({ block }) => quotesAnother(block));
+  if (outdated.length > 0) await recordEdit(task, removalOf(outdated));
+  const survey = outdated.length > 0 ? await takeSurvey(task) : given;
   const { view, budget } = survey;
   const asked = newMessagesIn(view);
   const [first] = asked;
@@ -53,7 +58,9 @@ export async function recallForTurn(task: Task, survey: Survey, cache: () => Cac
 
   const staying = view.recalled.length > 0 ? worthKeeping(survey, cache()) : [];
   const room = Math.min(free, most * TURNS_IN_VIEW, budget.window * TOTAL_SHARE);
-  const compose = (): RecallBlock | undefined => blockOf(task, survey, unseen(hits, staying), allowance, first);
+  const asksOfPeriod = hits.length > 0 && isQuestion(text) && queryOf(text, task.runtime.now()).period !== undefined;
+  const compose = (): RecallBlock | undefined =>
+    blockOf(task, survey, unseen(hits, staying), { allowance, asksOfPeriod }, first);
   const sizeWith = (block: RecallBlock): number =>
     sumOf([...staying, { ...first, block }], (shown) => sizeOfBlock(survey, shown)) - WRAPPER_TOKENS;
   let block = compose();
@@ -83,7 +90,10 @@ function newMessagesIn({ items, branch }: View): Item[] {
     if (isSystemEvent(item.stored) || (startsTurn(item) && fresh.some(startsTurn))) break;
     fresh.push(item);
   }
-  const covered = branch.findLastIndex((entry) => recallBlockOf(entry));
+  const covered = branch.findLastIndex((entry) => {
+    const block = recallBlockOf(entry);
+    return block?.text && !quotesAnother(block);
+  });
   return fresh.filter(({ index }) => index > covered).reverse();
 }
 
@@ -126,7 +136,13 @@ function unseen(hits: readonly Found[], blocks: readonly Shown[]): Found[] {
   );
 }
 
-function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, before: Item): RecallBlock | undefined {
+function blockOf(
+  task: Task,
+  survey: Survey,
+  hits: Found[],
+  { allowance, asksOfPeriod }: Pick<QuoteOptions, "allowance" | "asksOfPeriod">,
+  before: Item,
+): RecallBlock | undefined {
   const [best] = hits;
   if (!best) return undefined;
   const count = (text: string): number => Math.ceil(survey.sizer.text(text) * survey.calibration.whole);
@@ -134,12 +150,18 @@ function blockOf(task: Task, survey: Survey, hits: Found[], allowance: number, b
     const left = allowance - Math.ceil((picture?.tokens ?? 0) * survey.calibration.whole);
     const quoted =
       left > 0 &&
-      quotePassages(hits, { allowance: left, count, timeZone: task.runtime.config.session.reset?.timeZone });
+      quotePassages(hits, {
+        allowance: left,
+        asksOfPeriod,
+        count,
+        timeZone: task.runtime.config.session.reset?.timeZone,
+      });
     if (!quoted || (picture && !quoted.used.some(({ id }) => id === picture.id))) return undefined;
     const sources = quoted.used.map(({ id, key, file, start, end }) => ({ id, key, file, start, end }));
     const startedAt = task.handle.conversation.row?.sessionStartedAt ?? Infinity;
     const isOwn = quoted.used.every(({ key, file, time }) => (key ?? file) === undefined && time >= startedAt);
-    return { text: quoted.text, sources, before: before.entry.id, picture, ...(isOwn && { isOfSession: true }) };
+    const block = { text: quoted.text, sources, before: before.entry.id, picture, ...(isOwn && { isOfSession: true }) };
+    return withCount(block, survey.sizer);
   };
   const picture = pictureOf(best, task, survey);
   return (picture && quote(picture)) ?? quote(undefined);
