@@ -64,6 +64,9 @@ test.each([
   "with a summariser ten times slower than a reply, none of 500 turns waits (window %i)",
   async (window, tokens) => {
     // Time is counted in replies. A turn that waited for a summary would stop the clock, and the test would never end.
+    // Loading these on first use takes real time, in which hundreds of turns can pass.
+    await import("../../src/manager/compact/compact-now.js");
+    await import("../../src/manager/compact/memory-job.js");
     const workspaceless = { memoryFlush: () => undefined };
     const { say, slow, provider, eventsNamed } = background({
       window,
