@@ -28,13 +28,36 @@ export interface ToolCallBlock {
   awaitingApproval?: boolean;
 }
 
+type Letters<Word> = Word extends `${infer First}${infer Rest}` ? First | Letters<Rest> : never;
+
+/**
+ * A name other than `text`, `image`, `thinking` and `toolCall`. TypeScript cannot subtract from `string`, and `string`
+ * would keep `Block` from narrowing, so this matches a name with a character, or a first letter, that those four lack.
+ */
+type OtherType =
+  | `${string}${Letters<"bcdfjpqrsuvwyz_-.:/">}${string}`
+  | `${Letters<"aeghklmnox">}${string}`;
+
 /** A block that Threadkeep does not interpret, such as a file. It comes back unchanged. */
 export interface OtherBlock {
-  type: string;
+  type: OtherType;
   [field: string]: unknown;
 }
 
-export type Block = TextBlock | ImageBlock | ThinkingBlock | ToolCallBlock | OtherBlock;
+type KnownBlock = TextBlock | ImageBlock | ThinkingBlock | ToolCallBlock;
+
+/**
+ * A part of a message's content. It narrows on `type`, and may have a provider's own fields.
+ *
+ * @example
+ * ```ts
+ * const answer = await session.step(llm);
+ * for (const block of answer.content) {
+ *   if (block.type === "text") await send(block.text);
+ * }
+ * ```
+ */
+export type Block = KnownBlock | (KnownBlock & Record<string, unknown>) | OtherBlock;
 
 /** Token counts of one call. `input` excludes cached tokens: the prompt is `input + cacheRead + cacheWrite`. */
 export interface Usage {

@@ -12,10 +12,22 @@ import type { Llm } from "../../transcript/llm.js";
 import type { CommandOptions } from "./commands.js";
 import type { MemoryFlush } from "./memory-flush-types.js";
 
-export interface SessionManagerOptions {
+/** What `createSessionManager` takes: a model, a summariser, and either `dir` or `storage`. */
+export type SessionManagerOptions = ManagerSettings & (InFolder | InStorage);
+
+interface InFolder {
   /** The folder that holds `sessions.json` and the transcripts. Give this or `storage`. */
-  dir?: string;
-  storage?: Storage;
+  dir: string;
+  storage?: undefined;
+}
+
+interface InStorage {
+  /** Where sessions are kept, such as `memoryStorage()` or `postgresStorage(pool)`. Give this or `dir`. */
+  storage: Storage;
+  dir?: undefined;
+}
+
+export interface ManagerSettings {
   /** The model that answers, unless a step names another. */
   model: ModelSpec;
   /** Writes summaries. `"offline"` picks the built-in extractive summariser. */

@@ -59,4 +59,4 @@ export interface OpenTurn {
 }
 
 /** Text or a user message. `null` goes on with whatever is waiting. */
-export type TurnInput = string | MessageInput | null;
+export type TurnInput = string | Extract<MessageInput, { role: "user" }> | null;
