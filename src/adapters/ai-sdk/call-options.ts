@@ -5,16 +5,15 @@ import { withCache } from "./cache.js";
 import { markingModel } from "./chat-cache.js";
 import { SENDABLE, withReadableCompactions } from "./compactions.js";
 import { dialectOf } from "./dialect.js";
-import { sparingDownload } from "./downloads.js";
+import { sparingFetcher } from "./downloads.js";
 import { withFittedMedia } from "./fit-media.js";
 import { withLimits } from "./limits.js";
 import { underProviderRules } from "./provider-rules.js";
 import { sendWithReasoningContent } from "./reasoning.js";
-import { convertToLanguageModelPrompt } from "./sdk-internals.js";
 import type { CallOptions, Model, Reply, Send, SendTo, Settings } from "./sdk-types.js";
 import { forPurpose } from "./side-calls.js";
 import { selfContained } from "./stateless.js";
-import { toSdkMessages } from "./to-sdk.js";
+import { toPrompt } from "./to-prompt.js";
 
 /** The system prompt and the tools of a call, which count towards its size. */
 export function frameOf({ prompt, tools }: CallOptions): StepOptions {
@@ -41,14 +40,9 @@ export async function callModel<Result>(
   const request = underProviderRules(given, model);
   const gone = new Set<string>();
   const system = base.prompt.filter((message) => message.role === "system");
-  const instructions = system.length > 0 ? system : request.system || undefined;
-  const prompt = await convertToLanguageModelPrompt({
-    prompt: { instructions, messages: toSdkMessages(request.messages) },
-    supportedUrls: await model.supportedUrls,
-    provider: model.provider.split(".")[0],
-    abortSignal: base.abortSignal,
-    download: sparingDownload(download, base.abortSignal, gone),
-  });
+  if (system.length === 0 && request.system) system.push({ role: "system", content: request.system });
+  const fetcher = sparingFetcher(await model.supportedUrls, download, base.abortSignal, gone);
+  const prompt = [...system, ...(await toPrompt(request.messages, fetcher))];
   const tools = base.tools?.length
     ? base.tools
     : request.tools?.map(({ name, description, parameters = NO_PARAMETERS }) => ({

@@ -3,9 +3,8 @@ import { hygieneRulesFor } from "../../index.js";
 import { unsendable } from "../shared/request-parts.js";
 import { type Dialect, dialectOf } from "./dialect.js";
 import { optionIn } from "./provider-options.js";
-import type { CallOptions, Model, PromptMessage, PromptPart } from "./sdk-types.js";
+import type { CallOptions, FilePart, Model, PromptMessage, PromptPart } from "./sdk-types.js";
 
-type FilePart = Extract<PromptPart, { type: "file" }>;
 type TextPart = Extract<PromptPart, { type: "text" }>;
 type ResultPart = Extract<PromptPart, { type: "tool-result" }>;
 type InputPart = FilePart | TextPart;

@@ -5,26 +5,21 @@ import { toArguments } from "../shared/answer-parts.js";
 import { withoutMarks } from "./cache.js";
 import { contextManagementIn, toCompactionBlock } from "./compactions.js";
 import { toFileBlock } from "./files.js";
+import { toModelPart } from "./given-parts.js";
 import { awaitingProviderCall } from "./provider-approvals.js";
 import { withReasoningDetails } from "./reasoning.js";
-import { convertToLanguageModelPrompt, mapToolResultOutput } from "./sdk-internals.js";
-import type { Content, PromptPart, Reply } from "./sdk-types.js";
+import type { Content, Reply } from "./sdk-types.js";
 import { liftSignature } from "./signatures.js";
 import { toUsage } from "./usage.js";
 
 const CUT_SHORT: Record<string, StopReason> = { length: "length", error: "error", "content-filter": "error" };
 
-/** The SDK brings its many spellings of a file to one. Nothing is downloaded: a URL is stored as a URL. */
-export async function toUserMessage(given: UserModelMessage): Promise<UserMessage> {
+/** Nothing is downloaded: a URL is stored as a URL. */
+export function toUserMessage(given: UserModelMessage): UserMessage {
   const message = withoutMarks(given);
   if (typeof message.content === "string") return message as UserMessage;
-  const [uniform] = await convertToLanguageModelPrompt({
-    prompt: { instructions: undefined, messages: [message] },
-    supportedUrls: {},
-    download: async (files) => files.map(() => null),
-    warnings: [],
-  });
-  return { ...message, content: ((uniform?.content ?? []) as PromptPart[]).map(toInputBlock) };
+  const parts = message.content.filter((part) => part.type !== "text" || part.text !== "");
+  return { ...message, content: parts.map(toModelPart).map(toInputBlock) };
 }
 
 function toInputBlock(part: { type: string }): Block {
@@ -32,14 +27,14 @@ function toInputBlock(part: { type: string }): Block {
 }
 
 export function toResultMessage({ type: _, output: given, ...call }: ToolResultPart): ToolResultMessage {
-  const output = mapToolResultOutput({ output: withoutMarks(given), downloadedAssets: {} });
+  const output = withoutMarks(given);
   const message = {
     ...withoutMarks(call),
     role: "toolResult" as const,
     isError: output.type.startsWith("error") || output.type === "execution-denied",
     outputType: output.type,
   };
-  if (output.type === "content") return { ...message, content: output.value.map(toInputBlock) };
+  if (output.type === "content") return { ...message, content: output.value.map(toModelPart).map(toInputBlock) };
   const text =
     output.type === "execution-denied"
       ? (output.reason ?? "The call was denied.")

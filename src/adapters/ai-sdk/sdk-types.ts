@@ -9,6 +9,7 @@ export type StreamPart = Streamed["stream"] extends ReadableStream<infer Part> ?
 export type Content = Generated["content"][number];
 export type PromptMessage = CallOptions["prompt"][number];
 export type PromptPart = Exclude<PromptMessage["content"], string>[number];
+export type FilePart = Extract<PromptPart, { type: "file" }>;
 export type ProviderOptions = NonNullable<CallOptions["providerOptions"]>;
 export type Send<Result> = (call: CallOptions) => PromiseLike<Result>;
 export type SendTo<Result> = (model: Model, call: CallOptions) => PromiseLike<Result>;

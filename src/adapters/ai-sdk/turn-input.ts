@@ -40,7 +40,7 @@ export async function inputOf({ prompt, messages }: Settings, { messageId, repla
     );
   }
   accepted(modelMessageSchema.safeParse(only), "INVALID_MESSAGE", "AI SDK message");
-  if (only.role === "user") return { message: await toUserMessage(only), prompt: only };
+  if (only.role === "user") return { message: toUserMessage(only), prompt: only };
 
   if (only.content.length === 0)
     throw new ThreadkeepError("INVALID_MESSAGE", "The tool message is empty. It needs an approval or a result.");

@@ -3,9 +3,9 @@ import { type StepOptions, ThreadkeepError } from "../../index.js";
 import { saveRequests } from "./approvals.js";
 import { TURN_SESSION } from "./recall-tools.js";
 import type { Recorder } from "./recorder.js";
-import { createToolModelOutput } from "./sdk-internals.js";
 import type { Settings } from "./sdk-types.js";
 import { sessionModel } from "./session-model.js";
+import { outputOf } from "./tool-output.js";
 
 /** The settings that tie the SDK's loop to the session. Each of the host's own callbacks still runs. */
 export function wireSettings(settings: Settings, recorder: Recorder, spec: StepOptions["model"]): Partial<Settings> {
@@ -29,15 +29,9 @@ export function wireSettings(settings: Settings, recorder: Recorder, spec: StepO
 
     async onToolExecutionEnd(event) {
       const { toolOutput: ended } = event;
-      const { toolCallId, toolName, input, providerMetadata: providerOptions } = ended;
+      const { toolCallId, toolName, providerMetadata: providerOptions } = ended;
       await recorder.write(async () => {
-        const output = await createToolModelOutput({
-          toolCallId,
-          input,
-          tool: tools?.[toolName],
-          output: ended.type === "tool-error" ? ended.error : ended.output,
-          errorMode: ended.type === "tool-error" ? "text" : "none",
-        });
+        const output = await outputOf(ended, tools?.[toolName]);
         await recorder.saveResult({ type: "tool-result", toolCallId, toolName, output, providerOptions });
       });
       await (settings.onToolExecutionEnd ?? settings.experimental_onToolCallFinish)?.(event);
