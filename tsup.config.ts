@@ -1,5 +1,6 @@
 import { defineConfig, type Options } from "tsup";
 import { buildModules } from "./scripts/build-modules.js";
+import { checkedImports, KEEP_ATTRIBUTES } from "./scripts/checked-imports.js";
 import { licences } from "./scripts/licences.js";
 import { asciiOnly, wholeCore } from "./scripts/quick-import.js";
 
@@ -21,7 +22,8 @@ export const library: Options = {
   dts: true,
   clean: ["!cli/**"],
   plugins: [licences, asciiOnly],
-  esbuildPlugins: [wholeCore],
+  esbuildPlugins: [wholeCore, checkedImports],
+  esbuildOptions: (options) => Object.assign(options, { supported: KEEP_ATTRIBUTES }),
 };
 
 /** Built apart, since it loads each command on demand, and that would split the library into dozens of files. */

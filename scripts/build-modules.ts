@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { checkedImports, KEEP_ATTRIBUTES } from "./checked-imports.js";
 
 /** Each names a module of `src/` that has a `.portable.ts` twin, and says by its conditions which one a runtime gets. */
 const twinned: Record<string, unknown> = JSON.parse(readFileSync("package.json", "utf8")).imports;
@@ -28,6 +29,6 @@ export async function buildModules(outdir = "dist/modules"): Promise<void> {
     format: "esm",
     platform: "neutral",
     target: "es2022",
-    plugins: [keepImports],
+    supported: KEEP_ATTRIBUTES, plugins: [keepImports, checkedImports],
   });
 }

@@ -30,7 +30,7 @@ export function watchStream(given: Settings): WatchedStream {
       return (settings.onLanguageModelCallStart ?? settings.experimental_onLanguageModelCallStart)?.(event);
     },
     onAbort(event: { reason?: unknown }) {
-      failure = reported = { error: event.reason };
+      failure = reported = { error: event.reason ?? abortSignal?.reason };
       return settings.onAbort?.(event as never);
     },
   } as StreamSettings);

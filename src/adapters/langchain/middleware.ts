@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
-import { type AgentMiddleware, createMiddleware } from "langchain";
+import type { AgentMiddleware } from "langchain";
 import { type Session, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import * as z from "../../shared/schema.js";
@@ -39,7 +39,7 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
     "threadkeepMiddleware options",
   );
   workListeners.add(afterWork);
-  return createMiddleware({
+  return {
     name: "ThreadkeepMiddleware",
     async beforeAgent({ messages }, runtime) {
       const session = ownSessionIn(runtime);
@@ -82,7 +82,7 @@ export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}):
       if (isBlocked && watchOf(session)?.hasInput) await showInput(session, run, []);
       await finishRun(session, run, messages, run.read("jumpTo") === "end");
     },
-  });
+  };
 }
 
 /** The run's session, unless the run is that of an agent which one of its tools has called. */

@@ -1,6 +1,7 @@
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
-import { MiddlewareError, type ModelRequest } from "langchain";
+import type { ModelRequest } from "langchain";
+import { isAgentError } from "./agent-errors.js";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, textOf, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { randomUUID } from "../../shared/platform/crypto.js";
@@ -80,7 +81,7 @@ export async function callModel<Request extends ModelRequest>(
     const watch = { onStart, onText: () => prepared.markDelivered?.(), silence: prepared.silence };
     response = await watchingModel(watch, async () => handler(changed)).catch((error: unknown) => {
       // A middleware inside this one has refused the request.
-      if (!wasCalled && MiddlewareError.isInstance(error))
+      if (!wasCalled && isAgentError(error, "MiddlewareError"))
         Object.assign(run, { input, roundId, judging, hasFailed: false });
       throw error;
     });

@@ -1,5 +1,6 @@
 import { type BaseMessageLike, coerceMessageLikeToMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
-import { type ToolCallRequest, ToolInvocationError } from "langchain";
+import type { ToolCallRequest } from "langchain";
+import { isAgentError } from "./agent-errors.js";
 import type { Session } from "../../index.js";
 import { isObject, isSameJson } from "../../shared/json.js";
 import { TOOL_STARTED } from "../../transcript/message.js";
@@ -31,7 +32,7 @@ export async function callTool<Output extends object>(
 
   stopStepWith(session.signal);
   const output = await run().catch(async (error: unknown) => {
-    if (ToolInvocationError.isInstance(error)) return failure(error.message);
+    if (isAgentError(error, "ToolInvocationError")) return failure(error.message);
     if (isObject(error) && error.is_bubble_up === true) throw error;
     session.signal?.throwIfAborted();
     // LangChain shows a tool's error to the model only as long as no middleware wraps tool calls.
