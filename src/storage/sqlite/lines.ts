@@ -1,3 +1,4 @@
+import { encodeUtf8 } from "../../shared/platform/bytes.js";
 import { checkLogName } from "../files/names.js";
 import { goneWhileRead } from "../sql/errors.js";
 import { decodeText } from "../sql/text.js";
@@ -35,8 +36,9 @@ export const idOfLog = (sql: Sql, agent: string, name: string): number | undefin
 export function storeLines(sql: Sql, log: number, start: number, lines: readonly string[]): number {
   let end = start;
   for (const line of lines) {
-    sql.run("INSERT INTO threadkeep_lines VALUES (?, ?, ?)", log, end, storeText(sql, line));
-    end += Buffer.byteLength(line) + 1;
+    const bytes = encodeUtf8(line);
+    sql.run("INSERT INTO threadkeep_lines VALUES (?, ?, ?)", log, end, storeText(sql, bytes));
+    end += bytes.length + 1;
   }
   return end;
 }
@@ -48,7 +50,7 @@ export function batchOf(sql: Sql, log: number, direction: Direction, past: numbe
   if (first === null) return [];
   return sql
     .all<{ start: number; body: Uint8Array }>(batch, log, past, first + sign * bytes)
-    .map(({ start, body }) => ({ text: decodeText(textIn(body)), position: start }));
+    .map(({ start, body }) => ({ text: decodeText(textIn(sql, body)), position: start }));
 }
 
 /** One transaction for each batch, so none is open while the caller works. It follows a log that is renamed. */
