@@ -12,6 +12,7 @@ npm pack --silent --pack-destination "$work" > /dev/null
 tarball=$(echo "$work"/threadkeep-*.tgz)
 npx publint run --strict "$tarball"
 npx attw --profile esm-only --format ascii "$tarball"
+scripts/package-check/run.sh "$tarball"
 
 expect() { grep -qF -- "$1" <<< "$2" || { echo "Expected \"$1\" in: $2" >&2; exit 1; }; }
 
