@@ -9,6 +9,7 @@ import { modelMessageOf } from "../transcript/model-message.js";
 import { asEntry, parseRecord } from "../transcript/parse-line.js";
 import { isServerCompaction } from "../transcript/shown-message.js";
 import { settingOf } from "../transcript/successor.js";
+import { uiIdOf } from "../transcript/ui-record.js";
 import type { TranscriptReader } from "./transcript-reader.js";
 
 /** Where an entry is stored. */
@@ -45,6 +46,7 @@ export interface TimelineNode {
   isFinalAnswer: boolean;
   isPaused: boolean;
   messageId?: string;
+  uiId?: string;
   /** Its own id or, if a replacement brought it along from another branch, that of the first of its copies. */
   sourceId: string;
   /** For a compaction. */
@@ -84,6 +86,7 @@ export function nodeOf(entry: Entry, line: Line): TimelineNode {
     isFinalAnswer: isFinal,
     isPaused: shown !== null && isPaused(shown),
     messageId: stored?.role === "user" ? stored.idempotencyKey : undefined,
+    uiId: uiIdOf(entry),
     sourceId: sourceIdOf(entry),
     keptFrom: entry.type === "compaction" ? entry.firstKeptEntryId : undefined,
     isProvisional: isProvisional(entry),

@@ -40,6 +40,7 @@ export class Timeline {
   private readonly indexes = new Map<string, number>();
   private readonly children = new Map<unknown, Set<TimelineNode>>();
   private readonly byMessageId = new Map<string, TimelineNode>();
+  private readonly byUiId = new Map<string | undefined, Set<TimelineNode>>();
   private readonly opened = new Set<string>();
   private readonly reads = new Serial();
   private reading: Reading | undefined;
@@ -76,6 +77,11 @@ export class Timeline {
 
   childrenOf(id: string | null): Iterable<TimelineNode> {
     return this.children.get(id) ?? [];
+  }
+
+  /** The messages and records of a UI message that have been read, on whichever branch. */
+  ofUiMessage(id: string | undefined): TimelineNode[] {
+    return [...(this.byUiId.get(id) ?? [])];
   }
 
   /** Those that have been read, on whichever branch. */
@@ -225,6 +231,7 @@ export class Timeline {
     this.children.set(node.parentId, (this.children.get(node.parentId) ?? new Set()).add(node));
     if (node.messageId !== undefined && !this.byMessageId.has(node.messageId))
       this.byMessageId.set(node.messageId, node);
+    if (node.uiId !== undefined) this.byUiId.set(node.uiId, (this.byUiId.get(node.uiId) ?? new Set()).add(node));
     const { ids = [], summaries = [] } = retractionOf(entry) ?? {};
     for (const id of ids) this.retracted.set(id, this.retracted.get(id) ?? false);
     for (const id of summaries) this.tainted.add(id);

@@ -1,5 +1,5 @@
 import type { ModelMessage as SdkMessage, ToolResultPart } from "ai";
-import { type AssistantMessage, type LlmRequest, type Session, type StepOptions, toolCallsOf } from "../../index.js";
+import { type AssistantMessage, type LlmRequest, type Message, type Session, type StepOptions, toolCallsOf } from "../../index.js";
 import { messageOf } from "../../shared/error.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approvals.js";
@@ -19,6 +19,10 @@ export class Recorder {
   isAnswered = false;
   /** Runs before an answer is stored, with the ids of its calls. */
   beforeCalls: ((ids: string[]) => Promise<void>) | undefined;
+  /** Fields for each answer that is stored. */
+  marks: object | undefined;
+  /** Hears of each answer and result that is stored. */
+  onStored: ((message: Message) => void) | undefined;
   private failure: { error: unknown } | undefined;
   private isClosed = false;
   private readonly savedResults = new Set<string>();
@@ -40,11 +44,12 @@ export class Recorder {
     const stored = await this.session.step(async (request) => {
       const reply = await call(request);
       this.unfinished = undefined;
-      const answer = this.withApprovalMarks(toAnswer(reply));
+      const answer = this.withApprovalMarks({ ...toAnswer(reply), ...this.marks });
       await this.beforeCalls?.(toolCallsOf(answer).map(({ id }) => id));
       return answer;
     }, options);
     this.isAnswered = isFinalAnswer(stored);
+    this.onStored?.(stored);
   }
 
   /** Runs `work` after all earlier work. It never rejects: see `throwIfFailed`. */
@@ -63,7 +68,9 @@ export class Recorder {
     if (this.savedResults.has(part.toolCallId)) return;
     this.savedResults.add(part.toolCallId);
     const { decisionKey } = this;
-    await this.session.append({ ...toResultMessage(part), ...(decisionKey && { decisionKey }) });
+    const result = { ...toResultMessage(part), ...(decisionKey && { decisionKey }) };
+    await this.session.append(result);
+    this.onStored?.(result);
   }
 
   /** For the results that no tool gave: denials, and calls with bad input. */
@@ -78,8 +85,9 @@ export class Recorder {
     const reply = this.unfinished;
     this.unfinished = undefined;
     if (!reply?.content.length) return;
+    const answer = { ...toAnswer(reply), ...this.marks, stopReason, errorMessage: messageOf(cause) };
     // The turn already fails with `cause`.
-    await this.session.record({ ...toAnswer(reply), stopReason, errorMessage: messageOf(cause) }).catch(() => {});
+    await this.session.record(answer).then(this.onStored, () => {});
   }
 
   /** Waits for the writes that are due. A tool that outlasts the turn stores nothing. */

@@ -28,6 +28,8 @@ export async function runTurn(
   settings: Settings,
   { model: spec, ...options }: AiSdkTurnOptions,
   callSdk: CallSdk,
+  /** Runs first once the turn has its key, and says whether to go on. */
+  begin?: (recorder: Recorder) => Promise<boolean>,
 ): Promise<Ended> {
   checkSettings(settings);
   const input = await inputOf(settings, options);
@@ -43,6 +45,7 @@ export async function runTurn(
 
   async function run(session: Session): Promise<void> {
     const recorder = new Recorder(session, settings, obeyAbort);
+    if (begin && !(await begin(recorder))) return;
     const messages = await resume(input, settings, recorder, (options.source ?? "user") !== "user");
     if (!messages) return;
     session.signal?.throwIfAborted();

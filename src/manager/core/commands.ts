@@ -1,6 +1,7 @@
 import type { Address, Target } from "../../routing/target.js";
 import { isGroupChat } from "../../store/parse-key.js";
 import { blocksOf, isSystemEvent, isText, type UserMessage } from "../../transcript/message.js";
+import { uiOf } from "../../transcript/ui-record.js";
 import type { Arrival } from "./arrival.js";
 
 export type CommandName = "reset" | "compact" | "status";
@@ -68,7 +69,8 @@ function worksIn({ parsed: { kind, heartbeat } }: Address, { allow, areAskedFor 
  * `/status` takes no argument, so with one it is just text.
  */
 export function commandIn({ address, message, answer }: Arrival, commands: Commands): Command | undefined {
-  if (!answer || isSystemEvent(message) || !worksIn(address, commands)) return undefined;
+  // A chat UI keeps its own list of messages, which a command would leave wrong.
+  if (!answer || isSystemEvent(message) || uiOf(message) || !worksIn(address, commands)) return undefined;
   const blocks = blocksOf(message);
   const first = blocks.find(isText);
   const text = first?.text.trimStart() ?? "";

@@ -29,20 +29,37 @@ const timelinesOf = memoByIdentity(
     }),
 );
 
-/** The last `limit` messages of the active branch, or those just before the message `before`. */
-export async function messagesPage(
+/** Reads with the conversation's timeline, which is kept for the next page. */
+export async function withTimeline<T>(
   { runtime, handle, signal }: Task,
+  read: (timeline: Timeline, conversation: Conversation) => Promise<T>,
+): Promise<T> {
+  const conversation = await handle.current(signal);
+  const { key, log } = conversation;
+  const version = `${log?.name} ${log?.info?.version}`;
+  const known = timelinesOf(runtime).get(key);
+  const timeline = known?.version === version ? known.timeline : await Timeline.of(conversation);
+  const result = await read(timeline, conversation);
+  timelinesOf(runtime).set(key, { version, timeline });
+  return result;
+}
+
+/** The last `limit` messages of the active branch, or those just before the message `before`, as `finish` makes them. */
+export async function messagesPage<T>(
+  task: Task,
   limit: number,
   before: string | undefined,
-): Promise<ShownMessage[]> {
+  finish: (page: ShownMessage[], timeline: Timeline) => Promise<T>,
+): Promise<T> {
+  const { runtime, handle } = task;
   const { storage } = runtime;
   // The inbox is read first: a message that leaves it meanwhile is then in the transcript.
   const arrivals = await readArrivals(
     storage,
     pendingOf(await storage.getRow(handle.key)).inbox.filter(({ command }) => !command),
   );
-  const conversation = await handle.current(signal);
-  const { key, log, view } = conversation;
+  return withTimeline(task, async (timeline, conversation) => {
+  const { key, view } = conversation;
   const stored = new Set(arrivals.length > 0 ? view.branch.map(({ id }) => id) : []);
   const queued = arrivals.flatMap(({ id, message }) =>
     stored.has(id) || isHandled(conversation, message.idempotencyKey) !== undefined
@@ -52,18 +69,15 @@ export async function messagesPage(
   const queuedBefore = before === undefined ? queued.length : queued.findIndex(({ id }) => id === before);
   const newest = queued.slice(Math.max(0, queuedBefore - limit), Math.max(0, queuedBefore));
 
-  const version = `${log?.name} ${log?.info?.version}`;
-  const known = timelinesOf(runtime).get(key);
-  const timeline = known?.version === version ? known.timeline : await Timeline.of(conversation);
   const nodes = await pageOfNodes(timeline, limit - newest.length, queuedBefore < 0 ? before : undefined);
-  timelinesOf(runtime).set(key, { version, timeline });
   if (!nodes)
     throw new ThreadkeepError(
       "INVALID_ARGUMENT",
       `The active branch of ${key} has no message ${JSON.stringify(before)}.`,
     );
 
-  return [...(await shownMessagesOf(timeline, nodes)), ...newest];
+  return finish([...(await shownMessagesOf(timeline, nodes)), ...newest], timeline);
+  });
 }
 
 /** An answer that the provider paused is one message, under the id of its last part. */

@@ -16,6 +16,7 @@ import { checkHostEntry, type HostEntry, isHostEntry } from "../../transcript/ho
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
 import type { AssistantMessage } from "../../transcript/message.js";
 import { retractionOf } from "../../transcript/own-entries.js";
+import { UI_READER, type UiReader } from "../../transcript/ui-record.js";
 import type { UsageTotal } from "../../transcript/usage.js";
 import { compactByHand } from "../compact/by-hand.js";
 import { checkArguments, checkText, signalOf } from "../core/arguments.js";
@@ -46,6 +47,7 @@ import { removePin, setPin } from "./pinning.js";
 import { ReplyMeter } from "./reply-meter.js";
 import { retract, retractingLateResults } from "./retract.js";
 import { statusOf } from "./status.js";
+import { findUiMessages, uiPage } from "./ui-messages.js";
 
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
 export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
@@ -188,7 +190,14 @@ export class SessionMethods implements Session {
 
   async messages(options: Abortable & { limit?: number; before?: string } = {}): Promise<ShownMessage[]> {
     const { limit = 100, before, signal } = checkArguments("messages", options);
-    return this.shared(signal, (task) => abortable(messagesPage(task, limit, before), task.signal));
+    return this.shared(signal, (task) => abortable(messagesPage(task, limit, before, async (page) => page), task.signal));
+  }
+
+  get [UI_READER](): UiReader {
+    return {
+      page: (limit, before) => this.shared(undefined, (task) => uiPage(task, limit, before)),
+      find: (ids) => this.shared(undefined, (task) => findUiMessages(task, ids)),
+    };
   }
 
   async retract(id: string, options?: Abortable): Promise<void> {

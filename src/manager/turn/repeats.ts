@@ -7,16 +7,19 @@ import { Timeline } from "../../conversation/timeline.js";
 import { entriesOf } from "../../conversation/timeline-node.js";
 import { storedMessageId } from "../../routing/message-id.js";
 import type { Address } from "../../routing/target.js";
+import { isSameJson } from "../../shared/json.js";
 import { pendingOf } from "../../store/pending.js";
 import type { Message, UserMessage } from "../../transcript/message.js";
 import { isSystemEvent } from "../../transcript/message.js";
 import { withSpeaker } from "../../transcript/speaker.js";
+import { uiOf } from "../../transcript/ui-record.js";
 import type { Arrival } from "../core/arrival.js";
 import type { TurnOptions } from "../core/turn-types.js";
 
 const saysTheSame = (stored: Message | undefined, message: UserMessage): boolean =>
   stored?.role === "user" &&
   stored.senderId === message.senderId &&
+  isSameJson(uiOf(stored), uiOf(message)) &&
   JSON.stringify(stored.content) === JSON.stringify(message.content);
 
 const storedMessageOf = (item: Item | undefined): Message | undefined =>

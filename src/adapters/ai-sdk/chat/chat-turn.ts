@@ -1,0 +1,141 @@
+import { generateId, isToolUIPart, type UIMessage, type UIMessageStreamOptions } from "ai";
+import type { Message, Session, SessionManager, Target } from "../../../index.js";
+import { eitherSignal } from "../../../shared/abort.js";
+import { hasCode } from "../../../shared/error.js";
+import { awaitsDecision } from "../decisions.js";
+import type { Recorder } from "../recorder.js";
+import { type AiSdkTurnOptions, runTurn } from "../run-turn.js";
+import type { Settings } from "../sdk-types.js";
+import { type WatchedStream, watchStream } from "../watch-stream.js";
+import { recordOf } from "./answer.js";
+import type { Outlet } from "./outlet.js";
+import type { Plan } from "./plan.js";
+import { nothingWaits, Refusal, refusalOf } from "./refusal.js";
+import { replayOf } from "./replay.js";
+import { load } from "./to-ui-messages.js";
+
+export interface ChatJob {
+  sessions: SessionManager;
+  target: Target;
+  plan: Plan;
+  settings: Settings;
+  options: Pick<AiSdkTurnOptions, "model">;
+  messageMetadata: UIMessageStreamOptions<UIMessage>["messageMetadata"];
+  outlet: Outlet;
+  /** Aborts when the client has gone. */
+  signal: AbortSignal;
+  report(error: unknown): unknown;
+}
+
+/** One request's turn, from its plan to the last chunk. */
+export class ChatTurn {
+  private session: Session | undefined;
+  /** The answer before this turn adds to it. */
+  private base: UIMessage = { id: generateId(), role: "assistant", parts: [] };
+  private stored: Message[] = [];
+  private isUnsaved = false;
+  private stream: WatchedStream | undefined;
+  private saving: Promise<void> | undefined;
+
+  constructor(private readonly job: ChatJob) {}
+
+  /** Resolves once there is a stream to respond with, and rejects with what came before that. */
+  start(): Promise<void> {
+    return new Promise((begun, refuse) => {
+      this.run(begun).then(begun, (error: unknown) => (this.stream ? this.fail(error) : refuse(error)));
+    });
+  }
+
+  private async run(begun: () => void): Promise<void> {
+    const { sessions, target, plan, settings, options, outlet, signal } = this.job;
+    const { message } = plan;
+    const call = (wired: Settings): Promise<void> => {
+      this.stream = watchStream(wired);
+      begun();
+      return this.pump(this.stream);
+    };
+    const input = { ...settings, prompt: undefined, messages: message && [message] } as Settings;
+    const turnOptions = { ...options, ...plan.options, signal };
+    try {
+      await runTurn(sessions, target, input, turnOptions, call, (recorder) => this.begin(recorder));
+    } catch (error) {
+      // Another request came between the plan and the turn.
+      throw !this.stream && message?.role === "tool" && hasCode(error, "INVALID_ARGUMENT") ? nothingWaits() : error;
+    }
+    if (!this.stream) await this.repeatAnswer();
+    outlet.close();
+  }
+
+  /** Takes up the stored answer, if this turn goes on with one. */
+  private async begin(recorder: Recorder): Promise<boolean> {
+    const { plan, settings } = this.job;
+    const { session } = recorder;
+    const [last] = plan.options.replace === undefined ? await load(session, 1) : [];
+    const answer = last?.shown.role === "assistant" ? last : undefined;
+    if (plan.continues && answer?.shown.id !== plan.continues.had.id) return false;
+    // A message that comes again must not make the requests in its answer lapse.
+    if (answer && !plan.continues && awaitsDecision(await session.status(), settings)) return false;
+    if (answer && !plan.continues && !(await this.storedAnswer(session))) return false;
+    if (answer) {
+      let at = 0;
+      const parts = answer.shown.parts.map((part) => (isToolUIPart(part) && plan.continues?.decided.get(at++)) || part);
+      this.base = { ...answer.shown, parts };
+      this.stored = answer.messages;
+    }
+    this.session = session;
+    recorder.marks = { ui: { id: this.base.id } };
+    recorder.onStored = (message) => {
+      this.stored.push(message);
+      this.isUnsaved = true;
+    };
+    return true;
+  }
+
+  private async pump({ result, ended }: WatchedStream): Promise<void> {
+    const { outlet, plan, messageMetadata } = this.job;
+    if (this.base.parts.length > 0) outlet.replay(replayOf(this.base, plan.continues?.had.parts ?? []));
+    outlet.begin(this.base.id);
+    const chunks = result.toUIMessageStream({ sendSources: true, messageMetadata });
+    const sent = chunks.pipeTo(new WritableStream({ write: (chunk) => outlet.write(chunk) }));
+    await Promise.allSettled([ended, sent]);
+    await ended;
+    await sent.catch(this.job.report);
+    await this.save();
+  }
+
+  /** A turn that failed or was stopped has ended by now, so its record is written after it. */
+  private async fail(error: unknown): Promise<void> {
+    const { outlet, signal, settings } = this.job;
+    await this.save();
+    const wasStopped = hasCode(error, "TURN_ABORTED") || eitherSignal(signal, settings.abortSignal)?.aborted;
+    outlet.close(wasStopped ? { type: "abort" } : { type: "error", errorText: refusalOf(error).message });
+    if (!wasStopped) await Promise.allSettled([(async () => this.stream?.report(error))()]);
+  }
+
+  /** Without its record an answer still loads, from what the model is sent. */
+  private save(): Promise<void> {
+    const write = async (): Promise<void> => {
+      if (this.isUnsaved) await this.session?.append(recordOf(await this.job.outlet.answer(this.base), this.stored));
+    };
+    this.saving ??= write().catch((error: unknown) => {
+      if (!hasCode(error, "SESSION_LOST")) this.job.report(error);
+    });
+    return this.saving;
+  }
+
+  /** For a request that was dealt with before. */
+  private async repeatAnswer(): Promise<void> {
+    const { sessions, target, plan, outlet } = this.job;
+    const answer = await this.storedAnswer(sessions.open(target));
+    if (answer === undefined) throw new Refusal(409, "The chat has gone on since that message. Load it again.");
+    if (answer) outlet.replay(replayOf(answer, plan.continues?.had.parts ?? []));
+  }
+
+  /** The answer to this request, `null` if it has none, or `undefined` if the chat does not end with the request. */
+  private async storedAnswer(session: Session): Promise<UIMessage | null | undefined> {
+    const { questionId, continues } = this.job.plan;
+    const [last, earlier] = (await load(session, 2)).map(({ shown }) => shown).reverse();
+    if (last?.role === "user") return last.id === questionId ? null : undefined;
+    return (continues ? last?.id === continues.had.id : earlier?.id === questionId) ? last : undefined;
+  }
+}
