@@ -1,5 +1,12 @@
 import type { ModelMessage as SdkMessage, ToolResultPart } from "ai";
-import { type AssistantMessage, type LlmRequest, type Message, type Session, type StepOptions, toolCallsOf } from "../../index.js";
+import {
+  type AssistantMessage,
+  type LlmRequest,
+  type Message,
+  type Session,
+  type StepOptions,
+  toolCallsOf,
+} from "../../index.js";
 import { messageOf } from "../../shared/error.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { mayNeedApproval } from "./approvals.js";

@@ -59,24 +59,24 @@ export async function messagesPage<T>(
     pendingOf(await storage.getRow(handle.key)).inbox.filter(({ command }) => !command),
   );
   return withTimeline(task, async (timeline, conversation) => {
-  const { key, view } = conversation;
-  const stored = new Set(arrivals.length > 0 ? view.branch.map(({ id }) => id) : []);
-  const queued = arrivals.flatMap(({ id, message }) =>
-    stored.has(id) || isHandled(conversation, message.idempotencyKey) !== undefined
-      ? []
-      : { id, message, versions: [id] },
-  );
-  const queuedBefore = before === undefined ? queued.length : queued.findIndex(({ id }) => id === before);
-  const newest = queued.slice(Math.max(0, queuedBefore - limit), Math.max(0, queuedBefore));
-
-  const nodes = await pageOfNodes(timeline, limit - newest.length, queuedBefore < 0 ? before : undefined);
-  if (!nodes)
-    throw new ThreadkeepError(
-      "INVALID_ARGUMENT",
-      `The active branch of ${key} has no message ${JSON.stringify(before)}.`,
+    const { key, view } = conversation;
+    const stored = new Set(arrivals.length > 0 ? view.branch.map(({ id }) => id) : []);
+    const queued = arrivals.flatMap(({ id, message }) =>
+      stored.has(id) || isHandled(conversation, message.idempotencyKey) !== undefined
+        ? []
+        : { id, message, versions: [id] },
     );
+    const queuedBefore = before === undefined ? queued.length : queued.findIndex(({ id }) => id === before);
+    const newest = queued.slice(Math.max(0, queuedBefore - limit), Math.max(0, queuedBefore));
 
-  return finish([...(await shownMessagesOf(timeline, nodes)), ...newest], timeline);
+    const nodes = await pageOfNodes(timeline, limit - newest.length, queuedBefore < 0 ? before : undefined);
+    if (!nodes)
+      throw new ThreadkeepError(
+        "INVALID_ARGUMENT",
+        `The active branch of ${key} has no message ${JSON.stringify(before)}.`,
+      );
+
+    return finish([...(await shownMessagesOf(timeline, nodes)), ...newest], timeline);
   });
 }
 

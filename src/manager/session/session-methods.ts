@@ -190,7 +190,12 @@ export class SessionMethods implements Session {
 
   async messages(options: Abortable & { limit?: number; before?: string } = {}): Promise<ShownMessage[]> {
     const { limit = 100, before, signal } = checkArguments("messages", options);
-    return this.shared(signal, (task) => abortable(messagesPage(task, limit, before, async (page) => page), task.signal));
+    return this.shared(signal, (task) =>
+      abortable(
+        messagesPage(task, limit, before, async (page) => page),
+        task.signal,
+      ),
+    );
   }
 
   get [UI_READER](): UiReader {

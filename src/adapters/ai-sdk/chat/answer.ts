@@ -1,7 +1,8 @@
 import { isToolUIPart, type UIMessage } from "ai";
 import { judgeReply } from "../../../context/silence.js";
-import { type HostEntry, type Message, type SessionStatus, textOf } from "../../../index.js";
+import { type Message, type SessionStatus, textOf } from "../../../index.js";
 import { isObject } from "../../../shared/json.js";
+import type { HostEntry } from "../../../transcript/host-entry.js";
 import { isFinalAnswer } from "../../../transcript/message.js";
 import { UI_RECORD } from "../../../transcript/ui-record.js";
 import { openRequests } from "../approvals.js";

@@ -63,7 +63,7 @@ export async function chatResponse<Tools extends ToolSet>(
   };
   try {
     const request = readRequest(body);
-    if (agent) all = { ...(await settingsOfAgent(agent, callOptions, request.last)), ...all };
+    if (agent) all = { ...(await settingsOfAgent(agent, callOptions, request.last)), ...all } as typeof all;
     checkSettings(all);
     const plan = await planOf(sessions.open(target), request, { tools: all.tools, allowFileUrl });
     const job = { sessions, target, plan, settings: all, options, messageMetadata, outlet, report };

@@ -70,7 +70,8 @@ export class ChatTurn {
   private async begin(recorder: Recorder): Promise<boolean> {
     const { plan, settings } = this.job;
     const { session } = recorder;
-    const [last] = plan.options.replace === undefined ? await load(session, 1) : [];
+    const isAfresh = plan.options.replace !== undefined && !plan.message;
+    const [last] = isAfresh ? [] : await load(session, 1);
     const answer = last?.shown.role === "assistant" ? last : undefined;
     if (plan.continues && answer?.shown.id !== plan.continues.had.id) return false;
     // A message that comes again must not make the requests in its answer lapse.

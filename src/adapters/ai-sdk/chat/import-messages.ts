@@ -1,5 +1,6 @@
 import { convertToModelMessages, type ModelMessage as SdkMessage, safeValidateUIMessages, type UIMessage } from "ai";
-import { type HostEntry, type Message, type Session, ThreadkeepError } from "../../../index.js";
+import { type Message, type Session, ThreadkeepError } from "../../../index.js";
+import type { HostEntry } from "../../../transcript/host-entry.js";
 import { toAnswer, toResultMessage, toUserMessage } from "../from-sdk.js";
 import type { Content } from "../sdk-types.js";
 import { recordOf } from "./answer.js";
@@ -42,7 +43,8 @@ async function entriesOf(answer: UIMessage): Promise<Array<Message | HostEntry>>
   const stored: Message[] = [];
   for (const { role, content } of await convertToModelMessages([{ ...answer, parts: finished }])) {
     if (role === "assistant") stored.push(await stepOf(id, content));
-    if (role === "tool") for (const part of content) if (part.type === "tool-result") stored.push(toResultMessage(part));
+    if (role === "tool")
+      for (const part of content) if (part.type === "tool-result") stored.push(toResultMessage(part));
   }
   if (stored.length === 0) stored.push(await stepOf(id, []));
   return [...stored, recordOf(answer, stored)];

@@ -12,7 +12,7 @@ export class Outlet {
   /** What the host wrote before the answer began. */
   private early: UIMessageChunk[] | undefined = [];
   private held: UIMessageChunk[] | undefined = [];
-  private finish: UIMessageChunk = { type: "finish" };
+  private finish: Extract<UIMessageChunk, { type: "finish" }> = { type: "finish" };
 
   constructor(onCancel: () => void) {
     this.stream = new ReadableStream({

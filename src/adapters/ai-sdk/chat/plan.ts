@@ -47,6 +47,8 @@ async function planAnswer(session: Session, request: ChatRequest, { allowFileUrl
   });
   // A new id is not looked for, which would read the whole history. The turn tells a retry.
   const stored = isRegenerate || messageId ? (await readerOf(session).find([id])).get(id) : undefined;
+  if (!stored && messageId !== undefined && messageId !== id)
+    throw new Refusal(409, "The chat has no such answer to regenerate.");
   // A message whose request failed is not stored, though the client can edit it or try it again.
   if (!stored) return send(checkQuestion(last, allowFileUrl));
   if (stored.message.role !== "user" || stored.isRetracted)
