@@ -1,4 +1,6 @@
 import { defineConfig, type Options } from "tsup";
+import { buildModules } from "./scripts/build-modules.js";
+import { checkedImports, KEEP_ATTRIBUTES } from "./scripts/checked-imports.js";
 import { licences } from "./scripts/licences.js";
 import { asciiOnly, wholeCore } from "./scripts/quick-import.js";
 
@@ -12,7 +14,7 @@ const entry = {
   ...Object.fromEntries(adapters.map((name) => [name, `src/adapters/${name}/index.ts`])),
 };
 
-const common: Options = { format: "esm", target: "node20", plugins: [licences] };
+const common: Options = { format: "esm", target: "node20", removeNodeProtocol: false, plugins: [licences] };
 
 export const library: Options = {
   ...common,
@@ -20,10 +22,11 @@ export const library: Options = {
   dts: true,
   clean: ["!cli/**"],
   plugins: [licences, asciiOnly],
-  esbuildPlugins: [wholeCore],
+  esbuildPlugins: [wholeCore, checkedImports],
+  esbuildOptions: (options) => Object.assign(options, { supported: KEEP_ATTRIBUTES }),
 };
 
 /** Built apart, since it loads each command on demand, and that would split the library into dozens of files. */
 export const cli: Options = { ...common, entry: { bin: "src/cli/bin.ts" }, outDir: "dist/cli", clean: true };
 
-export default defineConfig([library, cli]);
+export default defineConfig([{ ...library, onSuccess: () => buildModules() }, cli]);

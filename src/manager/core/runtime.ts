@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { countTokens } from "../../budget/counter.js";
 import { classifyProviderError, type ProviderError } from "../../budget/provider-error.js";
 import { type Suspicion, suspicionIn } from "../../budget/provider-error-suspicion.js";
@@ -13,13 +12,17 @@ import { resolveTarget } from "../../routing/resolve-target.js";
 import type { Address, Target } from "../../routing/target.js";
 import { isAbortOrTimeout } from "../../shared/abort.js";
 import { hasCode, messageOf, ThreadkeepError } from "../../shared/error.js";
+import { FairShare } from "../../shared/fair-share.js";
+import { environment, warn, workingFolder } from "../../shared/platform/host.js";
 import { fileStorage } from "../../storage/files/file-storage.js";
+import { resolveWorkspace } from "../../storage/files/workspace.js";
 import { checkQueries } from "../../storage/rules.js";
 import type { Storage } from "../../storage/storage.js";
 import type { Llm } from "../../transcript/llm.js";
 import { type Commands, commandsFor } from "./commands.js";
 import { Endings } from "./endings.js";
 import { Events } from "./events.js";
+import { Lifespan } from "./lifespan.js";
 import type { MemoryFlush } from "./memory-flush-types.js";
 import { Models } from "./models.js";
 import { checkOptions, type SessionManagerOptions } from "./options.js";
@@ -44,6 +47,7 @@ export interface Runtime {
   /** Recall, which indexes what has left the view. */
   afterCompaction(handle: Handle): Promise<void>;
   endings: Endings;
+  lifespan: Lifespan;
   events: Events;
   logger: Logger;
   /** Says once that a setting is not being followed: to the logger, or without one as a warning of the process. */
@@ -58,7 +62,7 @@ export interface Runtime {
 export function createRuntime(options: SessionManagerOptions): Runtime {
   checkOptions(options);
   const { logger = {}, workspace, commands } = options;
-  const { config, unusedKeys } = resolveConfig(options.config ?? {}, process.env);
+  const { config, unusedKeys } = resolveConfig(options.config ?? {}, environment());
   if (unusedKeys.length > 0) logger.warn?.(`These configuration keys have no effect: ${unusedKeys.join(", ")}`);
   const { mainKey, dmScope, identityLinks, resetTriggers } = config.session;
   const routing = { agentId: (options.agent ?? "main").toLowerCase(), mainKey, dmScope, identityLinks };
@@ -67,15 +71,17 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   checkQueries(storage);
   const events = new Events(logger);
   const now = options.now ?? (() => Date.now());
-  const folder = workspace && resolve(workspace);
+  const folder = workspace && resolveWorkspace(workspace);
   const linked = new Set(Object.keys(identityLinks ?? {}).map((name) => name.toLowerCase()));
   const env: Environment = {
     storage,
     isLinked: (name) => linked.has(name),
     now,
     logger,
+    fairShare: new FairShare(),
+    waitUntil: options.waitUntil,
     writeLock: config.session.writeLock,
-    cwd: () => folder ?? process.cwd(),
+    cwd: () => folder ?? workingFolder(),
     onDamage: (damage) => events.emit("damage", damage),
   };
   const { llm } = options;
@@ -85,7 +91,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     if (reported.has(message)) return;
     reported.add(message);
     if (logger.warn) logger.warn(message);
-    else process.emitWarning(message, "ThreadkeepWarning");
+    else warn(message);
   };
   return {
     conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),
@@ -102,6 +108,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     providers: new Map(),
     commands: commandsFor(commands, resetTriggers),
     endings: new Endings(),
+    lifespan: new Lifespan(),
     events,
     logger,
     reportSetting,
