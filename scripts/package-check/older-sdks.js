@@ -10,7 +10,7 @@ const tarball = process.argv[2];
 
 const APPS = [
   {
-    install: ["npm", "install", "--no-audit", "--no-fund"],
+    install: ["npm", "install", "--no-audit", "--no-fund", "--prefer-offline"],
     packages: ["ai@5.0.304", "langchain@0.3.37", "@langchain/core@0.3.80", "@openai/agents@0.1.11"],
     others: ["@anthropic-ai/sdk@0.39.0", "openai@4.104.0", "pg@7.18.2", "zod@3.25.76"],
   },

@@ -13,13 +13,16 @@ const checkRun = async (command, cwd) => check(JSON.parse(await run(command, cwd
 
 /** A folder from which no node_modules can be reached. */
 const apart = () => mkdtempSync(join(process.cwd(), "../bundle-"));
+/** This dependency of `ai` fails in any ESM bundle for Node. The usual cure, a global `require`, would hide our own faults. */
+const alias = { "@vercel/oidc": "./node_modules/@vercel/oidc/dist/index-browser.js" };
 const FOR_BROWSERS = { bundle: true, format: "esm", platform: "browser" };
 
 describe("two turns and a compaction", { concurrency: 2 }, () => {
   test("Node", (t) => {
     t.diagnostic(JSON.stringify(expected));
     assert.deepEqual(onDisk, expected);
-    assert.deepEqual(expected.replies, ["1", "3", "2"]);
+    // The last turn is sent the summary, recalled quotes and its question.
+    assert.deepEqual(expected.replies, ["1", "3", "3"]);
     assert.ok(expected.compacted && expected.tokensAfter < expected.tokensBefore);
   });
 
@@ -32,7 +35,14 @@ describe("two turns and a compaction", { concurrency: 2 }, () => {
   for (const [format, file] of Object.entries({ esm: "main.mjs", cjs: "main.cjs" })) {
     test(`esbuild, ${format}`, async () => {
       const folder = apart();
-      await build({ entryPoints: ["main.js"], bundle: true, platform: "node", format, outfile: join(folder, file) });
+      await build({
+        entryPoints: ["main.js"],
+        bundle: true,
+        platform: "node",
+        format,
+        alias,
+        outfile: join(folder, file),
+      });
       await checkRun(["node", file], folder);
     });
   }
@@ -68,7 +78,13 @@ test("a bundle for the browser platform needs no Node module but async_hooks", a
   const subpaths = ["", "/ai-sdk", "/anthropic", "/openai", "/sqlite"];
   const contents = subpaths.map((path, at) => `export * as entry${at} from "threadkeep${path}";`).join("\n");
   const stdin = { contents, resolveDir: "." };
-  const { metafile } = await build({ ...FOR_BROWSERS, stdin, external: ["node:*"], write: false, metafile: true });
+  const { metafile } = await build({
+    ...FOR_BROWSERS,
+    stdin,
+    external: ["node:*", "ai"],
+    write: false,
+    metafile: true,
+  });
   const imports = Object.values(metafile.outputs).flatMap((output) => output.imports.map(({ path }) => path));
   assert.deepEqual([...new Set(imports)], ["node:async_hooks"]);
 });

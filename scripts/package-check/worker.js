@@ -16,6 +16,8 @@ export class Chats extends DurableObject {
 export default {
   async fetch(request, env) {
     const [, store, chat] = new URL(request.url).pathname.split("/");
-    return Response.json(await (store === "sql" ? env.CHATS.getByName("all").converse(chat) : converse(sessions, chat)));
+    return Response.json(
+      await (store === "sql" ? env.CHATS.getByName("all").converse(chat) : converse(sessions, chat)),
+    );
   },
 };
