@@ -1,6 +1,7 @@
 // Runs the scenario in each bundler and runtime, from the installed package, and compares it with plain Node.
 import assert from "node:assert/strict";
 import { mkdtempSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { build } from "esbuild";
@@ -86,5 +87,5 @@ test("a bundle for the browser platform needs no Node module but async_hooks", a
     metafile: true,
   });
   const imports = Object.values(metafile.outputs).flatMap((output) => output.imports.map(({ path }) => path));
-  assert.deepEqual([...new Set(imports)], ["node:async_hooks"]);
+  assert.deepEqual([...new Set(imports.filter(isBuiltin))], ["node:async_hooks"]);
 });
