@@ -1,13 +1,14 @@
-import type { LanguageModel } from "ai";
+import type { LanguageModel, TelemetryOptions } from "ai";
 import { type AssistantMessage, type Llm, type LlmRequest, ThreadkeepError } from "../../index.js";
 import { requireModel } from "../shared/serves-model.js";
 import { callModel } from "./call-options.js";
 import { toAnswer } from "./from-sdk.js";
 import { resolveModel } from "./resolve-model.js";
 import type { CallOptions } from "./sdk-types.js";
+import { generateObserved } from "./telemetry.js";
 
 /** Settings for each call, such as `temperature` or `providerOptions`. */
-export type AiSdkLlmOptions = Omit<CallOptions, "prompt" | "tools" | "abortSignal">;
+export type AiSdkLlmOptions = Omit<CallOptions, "prompt" | "tools" | "abortSignal"> & { telemetry?: TelemetryOptions };
 
 /** An `Llm` from an AI SDK model, or from a function of the configured model id. The provider's errors are thrown unchanged. */
 export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel), options: AiSdkLlmOptions = {}): Llm {
@@ -17,9 +18,11 @@ export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel),
   return async (request: LlmRequest): Promise<AssistantMessage> => {
     const resolved = resolveModel(typeof model === "function" ? model(request.model) : model);
     if (typeof model !== "function") requireModel(request, resolved.modelId);
-    const base = { ...options, prompt: [], abortSignal: request.signal };
+    const { telemetry, ...settings } = options;
+    const observed = { functionId: `threadkeep.${request.purpose}`, ...telemetry };
+    const base = { ...settings, prompt: [], abortSignal: request.signal };
     try {
-      return toAnswer(await callModel(request, base, resolved, (to, call) => to.doGenerate(call)));
+      return toAnswer(await callModel(request, base, resolved, (to, call) => generateObserved(to, call, observed)));
     } catch (error) {
       request.signal?.throwIfAborted();
       throw error;

@@ -7,16 +7,18 @@ import { type Recorder, resumes } from "./recorder.js";
 import { resolveModel } from "./resolve-model.js";
 import type { CallOptions, Generated, Model, SendTo, Settings } from "./sdk-types.js";
 import { streamStep } from "./stream-step.js";
+import type { PromptTelemetry } from "./telemetry.js";
 import { addUsage } from "./usage.js";
 
 interface Wiring {
   recorder: Recorder;
   spec: StepOptions["model"];
   download: Settings["experimental_download"];
+  telemetry: PromptTelemetry;
 }
 
 /** A model of which each call is a step of the session. */
-export function sessionModel(given: LanguageModel, { recorder, spec, download }: Wiring): Model {
+export function sessionModel(given: LanguageModel, { recorder, spec, download, telemetry }: Wiring): Model {
   const model = resolveModel(given);
   const stepOptions = (params: CallOptions): StepOptions => ({
     ...frameOf(params),
@@ -25,7 +27,8 @@ export function sessionModel(given: LanguageModel, { recorder, spec, download }:
   });
   function callFor<Result>(request: LlmRequest, params: CallOptions, send: SendTo<Result>): Promise<Result> {
     requireModel(request, model.modelId);
-    return callModel(request, { ...params, abortSignal: request.signal }, model, send, download);
+    const observed: SendTo<Result> = (to, call) => telemetry.send(call, () => send(to, call));
+    return callModel(request, { ...params, abortSignal: request.signal }, model, observed, download);
   }
 
   return wrapLanguageModel({

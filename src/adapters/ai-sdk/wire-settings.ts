@@ -5,12 +5,15 @@ import { TURN_SESSION } from "./recall-tools.js";
 import type { Recorder } from "./recorder.js";
 import type { Settings } from "./sdk-types.js";
 import { sessionModel } from "./session-model.js";
+import { PromptTelemetry } from "./telemetry.js";
 import { outputOf } from "./tool-output.js";
 
 /** The settings that tie the SDK's loop to the session. Each of the host's own callbacks still runs. */
 export function wireSettings(settings: Settings, recorder: Recorder, spec: StepOptions["model"]): Partial<Settings> {
   const { tools, experimental_download: download } = settings;
+  const telemetry = new PromptTelemetry(settings.telemetry ?? settings.experimental_telemetry);
   return {
+    ...(telemetry.options && { telemetry: telemetry.options }),
     tools: tools && guarded(tools, recorder),
 
     async prepareStep(step) {
@@ -24,7 +27,7 @@ export function wireSettings(settings: Settings, recorder: Recorder, spec: StepO
           "prepareStep may not return messages, since the session supplies them. Use instructions, or the session's append or pin.",
         );
       }
-      return { ...own, model: sessionModel(own?.model ?? step.model, { recorder, spec, download }) };
+      return { ...own, model: sessionModel(own?.model ?? step.model, { recorder, spec, download, telemetry }) };
     },
 
     async onToolExecutionEnd(event) {

@@ -4,7 +4,7 @@ import type { HostEntry } from "../../../transcript/host-entry.js";
 import { toAnswer, toResultMessage, toUserMessage } from "../from-sdk.js";
 import type { Content } from "../sdk-types.js";
 import { recordOf } from "./answer.js";
-import { toPrompt } from "./question.js";
+import { toSdkQuestion } from "./question.js";
 import { readerOf } from "./to-ui-messages.js";
 
 /** Adds the messages whose ids the session does not have yet: all of them or, if one is malformed, none. */
@@ -21,7 +21,7 @@ export async function importUIMessages(session: Session, messages: readonly UIMe
   const entries: Array<Message | HostEntry> = [];
   for (const message of messages) {
     if (known.has(message.id)) continue;
-    entries.push(...(message.role === "user" ? [await toUserMessage(toPrompt(message))] : await entriesOf(message)));
+    entries.push(...(message.role === "user" ? [toUserMessage(toSdkQuestion(message))] : await entriesOf(message)));
   }
   if (entries.length > 0) await session.append(entries);
 }
@@ -42,22 +42,22 @@ async function entriesOf(answer: UIMessage): Promise<Array<Message | HostEntry>>
   const finished = parts.filter((part) => !("toolCallId" in part) || part.state.startsWith("output-"));
   const stored: Message[] = [];
   for (const { role, content } of await convertToModelMessages([{ ...answer, parts: finished }])) {
-    if (role === "assistant") stored.push(await stepOf(id, content));
+    if (role === "assistant") stored.push(stepOf(id, content));
     if (role === "tool")
       for (const part of content) if (part.type === "tool-result") stored.push(toResultMessage(part));
   }
-  if (stored.length === 0) stored.push(await stepOf(id, []));
+  if (stored.length === 0) stored.push(stepOf(id, []));
   return [...stored, recordOf(answer, stored)];
 }
 
 type StepContent = Extract<SdkMessage, { role: "assistant" }>["content"];
 
-async function stepOf(id: string, given: StepContent): Promise<Message> {
+function stepOf(id: string, given: StepContent): Message {
   const parts = typeof given === "string" ? [{ type: "text" as const, text: given }] : given;
   const step = toAnswer({ content: [], finishReason: { unified: "stop", raw: undefined } });
   for (const part of parts) {
     if (part.type === "file") {
-      const { content } = await toUserMessage({ role: "user", content: [part] });
+      const { content } = toUserMessage({ role: "user", content: [part] });
       if (typeof content !== "string") step.content.push(...content);
     } else step.content.push(...toAnswer({ content: contentOf(part) }).content);
   }

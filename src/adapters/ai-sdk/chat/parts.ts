@@ -1,6 +1,6 @@
 import { type DynamicToolUIPart, isToolUIPart, type ToolUIPart, type UIMessage } from "ai";
 import { type Block, type Message, type ToolResultMessage, textOf } from "../../../index.js";
-import { toBase64 } from "../../../shared/base64.js";
+import { encodeBase64 } from "../../../shared/platform/bytes.js";
 import { isObject, type JsonObject, parseJson } from "../../../shared/json.js";
 import { blocksOf } from "../../../transcript/message.js";
 import { toFilePart } from "../files.js";
@@ -64,7 +64,7 @@ function filePartOf(block: Block): JsonObject | undefined {
   if (!file) return undefined;
   const { type, mediaType, data: source } = file;
   const inline = (data: string | Uint8Array): string =>
-    `data:${mediaType};base64,${typeof data === "string" ? data : toBase64(data)}`;
+    `data:${mediaType};base64,${typeof data === "string" ? data : encodeBase64(data)}`;
   const filename = "filename" in file && file.filename !== undefined && { filename: file.filename };
   const part = { type, mediaType, ...filename };
   if (source.type === "url") return { ...part, url: source.url.href };

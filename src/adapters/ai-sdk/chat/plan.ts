@@ -3,7 +3,7 @@ import type { Session, TurnOptions } from "../../../index.js";
 import { isSameJson } from "../../../shared/json.js";
 import * as z from "../../../shared/schema.js";
 import { hasOutcome, type Part, type ToolPart, toolPartsOf } from "./parts.js";
-import { questionOf, toPrompt } from "./question.js";
+import { questionOf, toSdkQuestion } from "./question.js";
 import { nothingWaits, Refusal } from "./refusal.js";
 import { type ChatRequest, checked, checkQuestion, checkSize } from "./request.js";
 import { load, readerOf } from "./to-ui-messages.js";
@@ -41,7 +41,7 @@ async function planAnswer(session: Session, request: ChatRequest, { allowFileUrl
   const { last, isRegenerate, messageId } = request;
   const { id } = last;
   const send = (question: UIMessage, replace?: string): Plan => ({
-    message: toPrompt(question),
+    message: toSdkQuestion(question),
     options: { messageId: id, replace },
     questionId: id,
   });

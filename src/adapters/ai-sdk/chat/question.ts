@@ -1,22 +1,19 @@
 import type { UIMessage, UserModelMessage } from "ai";
 import type { Message } from "../../../index.js";
 import { uiOf } from "../../../transcript/ui-record.js";
+import { toUserMessage } from "../from-sdk.js";
 import { filledIn, layoutOf } from "./layout.js";
-import { type Part, partsOf } from "./parts.js";
+import { partsOf } from "./parts.js";
 
 /** A user's message for the SDK. The model gets its text and files, and the rest is kept for the UI alone. */
-export function toPrompt({ id, metadata, parts }: UIMessage): UserModelMessage {
+export function toSdkQuestion({ id, metadata, parts }: UIMessage): UserModelMessage {
   const content = parts.flatMap((part): Exclude<UserModelMessage["content"], string> => {
     if (part.type === "text") return [{ type: "text", text: part.text }];
     return part.type === "file"
       ? [{ type: "file", data: part.url, mediaType: part.mediaType, filename: part.filename }]
       : [];
   });
-  // The SDK may respell a file's URL, and then the client's spelling is kept beside it.
-  const asStored = parts.map((part): Part => {
-    const isRespelt = part.type === "file" && !part.url.startsWith(`data:${part.mediaType};base64,`);
-    return isRespelt ? { ...part, url: "" } : part;
-  });
+  const asStored = partsOf([toUserMessage({ role: "user", content })]);
   const ui = { id, ...(metadata !== undefined && { metadata }), layout: layoutOf(parts, asStored) };
   return { role: "user", content, ui } as UserModelMessage;
 }
