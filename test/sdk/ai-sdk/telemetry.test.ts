@@ -47,7 +47,10 @@ describe.each([false, true])("streaming: %s", (stream) => {
 
 test("telemetry has the calls for a summary", async () => {
   const model = new MockLanguageModelV4({
-    doGenerate: async () => ({ content: [text("They spoke of Lisbon.")], warnings: [], ...finish }) as never,
+    async doGenerate({ prompt }) {
+      const headings = new Set(JSON.stringify(prompt).match(/## [\w ]+/g));
+      return { content: [text([...headings].join("\nLisbon.\n"))], warnings: [], ...finish } as never;
+    },
   });
   const listener = new Listener();
   const sessions = createSessionManager({

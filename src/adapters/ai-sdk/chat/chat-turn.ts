@@ -12,7 +12,7 @@ import type { Outlet } from "./outlet.js";
 import type { Plan } from "./plan.js";
 import { nothingWaits, Refusal, refusalOf } from "./refusal.js";
 import { replayOf } from "./replay.js";
-import { load } from "./to-ui-messages.js";
+import { load, readerOf } from "./to-ui-messages.js";
 
 export interface ChatJob {
   sessions: SessionManager;
@@ -35,7 +35,7 @@ export class ChatTurn {
   private stored: Message[] = [];
   private isUnsaved = false;
   private stream: WatchedStream | undefined;
-  private saving: Promise<void> | undefined;
+  private saving: Promise<void> = Promise.resolve();
 
   constructor(private readonly job: ChatJob) {}
 
@@ -101,25 +101,33 @@ export class ChatTurn {
     await Promise.allSettled([ended, sent]);
     await ended;
     await sent.catch(this.job.report);
-    await this.save();
+    await this.save(async () => this.session);
   }
 
   /** A turn that failed or was stopped has ended by now, so its record is written after it. */
   private async fail(error: unknown): Promise<void> {
-    const { outlet, signal, settings } = this.job;
-    await this.save();
+    const { sessions, target, outlet, signal, settings } = this.job;
+    await this.save(async () => {
+      // The stop may have been for an erasure or a reset. Having read, the session does not write to another one.
+      const session = sessions.open(target);
+      return (await readerOf(session).find([this.base.id])).size > 0 ? session : undefined;
+    });
     const wasStopped = hasCode(error, "TURN_ABORTED") || eitherSignal(signal, settings.abortSignal)?.aborted;
     outlet.close(wasStopped ? { type: "abort" } : { type: "error", errorText: refusalOf(error).message });
     if (!wasStopped) await Promise.allSettled([(async () => this.stream?.report(error))()]);
   }
 
   /** Without its record an answer still loads, from what the model is sent. */
-  private save(): Promise<void> {
+  private save(open: () => Promise<Session | undefined>): Promise<void> {
     const write = async (): Promise<void> => {
-      if (this.isUnsaved) await this.session?.append(recordOf(await this.job.outlet.answer(this.base), this.stored));
+      if (!this.isUnsaved) return;
+      const record = recordOf(await this.job.outlet.answer(this.base), this.stored);
+      await (await open())?.append(record);
+      this.isUnsaved = false;
     };
-    this.saving ??= write().catch((error: unknown) => {
-      if (!hasCode(error, "SESSION_LOST")) this.job.report(error);
+    this.saving = this.saving.then(write).catch((error: unknown) => {
+      const isExpected = hasCode(error, "SESSION_LOST") || hasCode(error, "MANAGER_CLOSED");
+      if (!isExpected && error !== this.session?.signal?.reason) this.job.report(error);
     });
     return this.saving;
   }

@@ -12,7 +12,7 @@ export class Outlet {
   /** What the host wrote before the answer began. */
   private early: UIMessageChunk[] | undefined = [];
   private held: UIMessageChunk[] | undefined = [];
-  private finish: Extract<UIMessageChunk, { type: "finish" }> = { type: "finish" };
+  private finish: UIMessageChunk = { type: "finish" };
 
   constructor(onCancel: () => void) {
     this.stream = new ReadableStream({
@@ -46,16 +46,19 @@ export class Outlet {
     if ("errorText" in chunk) chunk.errorText = ERROR_TEXT;
     if ("transient" in chunk && chunk.transient) this.output?.enqueue(chunk);
     else if (this.early) this.early.push(chunk);
-    else {
+    else if (chunk.type === "finish") {
+      const { messageMetadata, ...finish } = chunk;
+      this.finish = finish;
+      if (messageMetadata !== undefined) this.write({ type: "message-metadata", messageMetadata });
+    } else {
       this.remember(chunk);
-      if (chunk.type === "finish") this.finish = chunk;
-      else this.send(chunk);
+      this.send(chunk);
     }
   }
 
-  close(last?: UIMessageChunk): void {
-    const { held, finish, output } = this;
-    output?.enqueue(last ?? (held ? { ...finish, messageMetadata: undefined } : finish));
+  close(last: UIMessageChunk = this.finish): void {
+    const { output } = this;
+    output?.enqueue(last);
     output?.close();
     this.output = undefined;
   }

@@ -153,7 +153,7 @@ export function web(extra: object = {}, options: object = {}) {
       await action;
       const id = chat.lastMessage?.id;
       const lastRecord = async () => (await session.history()).findLast((entry) => Reflect.get(entry, "data")?.id === id);
-      await expect.poll(lastRecord, { interval: 2, timeout: 30_000 }).toBeDefined();
+      await expect.poll(lastRecord, { interval: 2, timeout: 10_000 }).toBeDefined();
     },
   };
 }
