@@ -100,15 +100,15 @@ test.each([true, false])("an approval that is %s is carried out once, after a re
 });
 
 test("a request lapses when the user writes instead", async () => {
-  const { chat, answers, agree, runs, lastCall } = web();
+  const { chat, answers, agree, runs, lastCall, post } = web();
   answers.push([call("p", "pay")]);
   await chat.sendMessage({ text: "Pay" });
   const id = lastCall()?.approval?.id as string;
   await chat.sendMessage({ text: "Wait" });
   await agree();
   await chat.addToolApprovalResponse({ id, approved: true });
-  await chat.sendMessage();
-  expect([chat.error?.message, runs]).toEqual([expect.stringContaining("lapsed"), []]);
+  const response = await post({ messages: chat.messages, messageId: chat.messages[1].id });
+  expect([response.status, await response.text(), runs]).toEqual([409, expect.stringContaining("lapsed"), []]);
 });
 
 test("a client's tool gives its result", async () => {
@@ -246,7 +246,7 @@ test("after any actions, a reload shows what the client has", async () => {
           answers.splice(0, Infinity, [text(`Half ${step}`), HANG]);
           await stopAt(`Half ${step}`, chat.sendMessage({ text: "Go" }));
         } else if (kind === "edit" && question) await chat.sendMessage({ text: `E${pick % 2}`, messageId: question.id });
-        else if (kind === "resend" && question) await chat.sendMessage({ ...question, messageId: question.id });
+        else if (kind === "resend" && question) await chat.sendMessage({ text: Reflect.get(question.parts[0], "text"), messageId: question.id });
         else if (kind === "regenerate" && question)
           await chat.regenerate({ messageId: chat.messages[pick % chat.messages.length].id });
         else if (kind === "decide" && waiting?.state === "approval-requested") {
