@@ -66,5 +66,7 @@ test("telemetry has the calls for a summary", async () => {
   await session.compact();
   await sessions.close();
   expect(listener.ids).toContain("threadkeep.summary");
-  expect(listener.prompts).toEqual(model.doGenerateCalls.map(({ prompt }) => prompt.filter((m) => m.role !== "system")));
+  expect(listener.prompts).toEqual(
+    model.doGenerateCalls.map(({ prompt }) => prompt.filter((m) => m.role !== "system")),
+  );
 });

@@ -1,7 +1,7 @@
 import { type DynamicToolUIPart, isToolUIPart, type ToolUIPart, type UIMessage } from "ai";
 import { type Block, type Message, type ToolResultMessage, textOf } from "../../../index.js";
-import { encodeBase64 } from "../../../shared/platform/bytes.js";
 import { isObject, type JsonObject, parseJson } from "../../../shared/json.js";
+import { encodeBase64 } from "../../../shared/platform/bytes.js";
 import { blocksOf } from "../../../transcript/message.js";
 import { toFilePart } from "../files.js";
 import { providerApprovalOf } from "../provider-approvals.js";

@@ -2,7 +2,6 @@ import type { UIMessage } from "ai";
 import { type Message, type Session, type SessionStatus, ThreadkeepError } from "../../../index.js";
 import * as z from "../../../shared/schema.js";
 import { validate } from "../../../shared/validate.js";
-import { isFinalAnswer } from "../../../transcript/message.js";
 import { UI_READER, type UiReader, type UiSource, uiOf } from "../../../transcript/ui-record.js";
 import { answerOf } from "./answer.js";
 import { questionOf } from "./question.js";
@@ -94,9 +93,7 @@ const idOf = ([first]: Group): string => uiOf(first.message)?.id ?? first.id;
 
 function continues(answer: Group, step: Message): boolean {
   const id = uiOf(step)?.id;
-  if (id !== undefined) return id === idOf(answer);
-  const last = answer.at(-1)?.message;
-  return !(last?.role === "assistant" && isFinalAnswer(last));
+  return id === undefined ? answer.at(-1)?.message.role === "toolResult" : id === idOf(answer);
 }
 
 function toLoaded(group: Group, status: SessionStatus | undefined): Loaded {

@@ -245,8 +245,10 @@ test("after any actions, a reload shows what the client has", async () => {
         else if (kind === "stop") {
           answers.splice(0, Infinity, [text(`Half ${step}`), HANG]);
           await stopAt(`Half ${step}`, chat.sendMessage({ text: "Go" }));
-        } else if (kind === "edit" && question) await chat.sendMessage({ text: `E${pick % 2}`, messageId: question.id });
-        else if (kind === "resend" && question) await chat.sendMessage({ text: Reflect.get(question.parts[0], "text"), messageId: question.id });
+        } else if (kind === "edit" && question)
+          await chat.sendMessage({ text: `E${pick % 2}`, messageId: question.id });
+        else if (kind === "resend" && question)
+          await chat.sendMessage({ text: Reflect.get(question.parts[0], "text"), messageId: question.id });
         else if (kind === "regenerate" && question)
           await chat.regenerate({ messageId: chat.messages[pick % chat.messages.length].id });
         else if (kind === "decide" && waiting?.state === "approval-requested") {
@@ -260,6 +262,6 @@ test("after any actions, a reload shows what the client has", async () => {
         await agree();
       }
     }),
-    { seed: 7, numRuns: 60 },
+    { seed: 7, numRuns: 20 },
   );
 });

@@ -152,7 +152,8 @@ export function web(extra: object = {}, options: object = {}) {
       await chat.stop();
       await action;
       const id = chat.lastMessage?.id;
-      const lastRecord = async () => (await session.history()).findLast((entry) => Reflect.get(entry, "data")?.id === id);
+      const lastRecord = async () =>
+        (await session.history()).findLast((entry) => Reflect.get(entry, "data")?.id === id);
       await expect.poll(lastRecord, { interval: 2, timeout: 10_000 }).toBeDefined();
     },
   };
