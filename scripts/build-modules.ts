@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { build, type Plugin } from "esbuild";
 import ts from "typescript";
+import { checkedImports, KEEP_ATTRIBUTES } from "./checked-imports.js";
 
 /** Each names a module of `src/` that has a `.portable.ts` twin, and says by its conditions which one a runtime gets. */
 const twinned: Record<string, unknown> = JSON.parse(readFileSync("package.json", "utf8")).imports;
@@ -50,6 +51,7 @@ export async function buildModules(outdir = "dist/modules"): Promise<void> {
     format: "esm",
     platform: "neutral",
     target: "es2022",
-    plugins: [keepImports, pureConstants],
+    supported: KEEP_ATTRIBUTES,
+    plugins: [keepImports, checkedImports, pureConstants],
   });
 }

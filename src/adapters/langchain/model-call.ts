@@ -1,12 +1,13 @@
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
-import { MiddlewareError, type ModelRequest } from "langchain";
+import type { ModelRequest } from "langchain";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, textOf, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { randomUUID } from "../../shared/platform/crypto.js";
 import { holdInbox } from "../../shared/turn-watch.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";
+import { isAgentError } from "./agent-errors.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";
@@ -80,7 +81,7 @@ export async function callModel<Request extends ModelRequest>(
     const watch = { onStart, onText: () => prepared.markDelivered?.(), silence: prepared.silence };
     response = await watchingModel(watch, async () => handler(changed)).catch((error: unknown) => {
       // A middleware inside this one has refused the request.
-      if (!wasCalled && MiddlewareError.isInstance(error))
+      if (!wasCalled && isAgentError(error, "MiddlewareError"))
         Object.assign(run, { input, roundId, judging, hasFailed: false });
       throw error;
     });
