@@ -22,7 +22,10 @@ type StreamSettings<Tools extends ToolSet> = Omit<Parameters<typeof streamText<T
 /** `streamText`'s options without a prompt, or a `ToolLoopAgent` and its call's options. */
 export type ChatSettings<Tools extends ToolSet = ToolSet> = (
   | (StreamSettings<Tools> & { tools?: Tools; agent?: undefined })
-  | (Partial<StreamSettings<ToolSet>> & { agent: { readonly version: "agent-v1" }; options?: unknown })
+  | (Pick<StreamSettings<ToolSet>, "abortSignal" | "onError"> & {
+      agent: { readonly version: "agent-v1" };
+      options?: unknown;
+    })
 ) & {
   /** As for the SDK's `toUIMessageStream`. */
   messageMetadata?: UIMessageStreamOptions<UIMessage>["messageMetadata"];
