@@ -1,13 +1,12 @@
 import type { ReactNode } from "react";
-import type { Session } from "threadkeep";
+import type { SessionStatus, UsageTotal } from "threadkeep";
 
 const { format } = new Intl.NumberFormat("en");
 
-/** How full the model's window is, and what the chat has used so far. It runs on the server. */
-export async function Meter({ session }: { session: Session }): Promise<ReactNode> {
-  const [status, usage] = await Promise.all([session.status(), session.usage()]);
+/** How full the model's window is, and what the chat has used so far. */
+export function Meter({ status, usage }: { status: SessionStatus; usage: UsageTotal[] }): ReactNode {
   const { tokens, contextWindow, threshold, compactionCount, pins } = status;
-  const sum = (of: (total: (typeof usage)[number]) => number): string => format(usage.reduce((n, u) => n + of(u), 0));
+  const sum = (of: (total: UsageTotal) => number): string => format(usage.reduce((n, u) => n + of(u), 0));
   const figures = {
     Context: `${format(tokens)} of ${format(contextWindow)} tokens`,
     "Summarised above": `${format(threshold)} tokens`,

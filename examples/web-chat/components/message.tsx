@@ -1,0 +1,49 @@
+import { isFileUIPart, type UIMessage } from "ai";
+import { type ReactNode, useRef, useState } from "react";
+import { textOf } from "@/lib/text";
+import { Action } from "./action";
+import { Editor } from "./editor";
+import { Part } from "./part";
+import type { StoredChat } from "./use-stored-chat";
+import { Versions } from "./versions";
+
+export function Message({ message, chat }: { message: UIMessage; chat: StoredChat }): ReactNode {
+  const [editing, setEditing] = useState<UIMessage>();
+  const article = useRef<HTMLElement>(null);
+  const mine = message.role === "user";
+  const onDecide = !chat.busy && message === chat.messages.at(-1) ? chat.addToolApprovalResponse : undefined;
+
+  function closeEditor(): void {
+    setEditing(undefined);
+    article.current?.focus();
+  }
+
+  function save(text: string): void {
+    if (chat.busy) return;
+    chat.sendMessage({ messageId: message.id, text, files: message.parts.filter(isFileUIPart) });
+    closeEditor();
+  }
+
+  return (
+    <article ref={article} className="message" data-role={message.role} aria-label={mine ? "You" : "Assistant"} tabIndex={-1}>
+      {editing?.id === message.id ? (
+        <Editor initial={textOf(message)} onSave={save} onCancel={closeEditor} />
+      ) : (
+        <>
+          <div className="parts">
+            {message.parts.map((part, index) => (
+              // biome-ignore lint/suspicious/noArrayIndexKey: parts have no ids, and are only ever added at the end
+              <Part key={index} part={part} onDecide={onDecide} />
+            ))}
+          </div>
+          <footer>
+            <Versions message={message} off={chat.busy} onChoose={chat.showVersion} />
+            <Action off={chat.busy} onClick={() => (mine ? setEditing(message) : chat.regenerate({ messageId: message.id }))}>
+              {mine ? "Edit" : "Regenerate"}
+            </Action>
+          </footer>
+        </>
+      )}
+    </article>
+  );
+}
