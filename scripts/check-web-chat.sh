@@ -3,7 +3,8 @@
 # It runs on the Node 24 that install-peers.sh provides, and leaves screenshots in temp/screenshots.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export NEXT_TELEMETRY_DISABLED=1 SCREENSHOTS=$PWD/temp/screenshots
+root=$PWD
+export NEXT_TELEMETRY_DISABLED=1 SCREENSHOTS=$root/temp/screenshots
 
 if [ -z "${CHROMIUM:-}" ]; then
   if ! command -v chromium > /dev/null; then
@@ -26,3 +27,11 @@ rm -rf "$SCREENSHOTS"
 cd "$app"
 npm run build
 npm test
+
+# The guide's files, each named in the first line of its block, must compile beside the same packages.
+mkdir guide
+awk '/^```/ { file = ""; first = /^```tsx?$/; next }
+  first { file = "guide/" $2; first = 0; system("mkdir -p \"$(dirname \"" file "\")\"") }
+  file { print > file }' "$root/docs/web-chat.md"
+cp tsconfig.json guide
+npx tsc --project guide

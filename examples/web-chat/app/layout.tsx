@@ -8,6 +8,9 @@ export const viewport: Viewport = { colorScheme: "light dark", interactiveWidget
 export default function RootLayout({ children }: { children: ReactNode }): ReactNode {
   return (
     <html lang="en">
+      <head>
+        <link rel="icon" href="/icon.svg" />
+      </head>
       <body>{children}</body>
     </html>
   );

@@ -25,20 +25,28 @@ export function Message({ message, chat }: { message: UIMessage; chat: StoredCha
   }
 
   return (
-    <article ref={article} className="message" data-role={message.role} aria-label={mine ? "You" : "Assistant"} tabIndex={-1}>
+    <article
+      ref={article}
+      className="message"
+      data-role={message.role}
+      aria-label={mine ? "You" : "Assistant"}
+      tabIndex={-1}
+    >
       {editing?.id === message.id ? (
         <Editor initial={textOf(message)} onSave={save} onCancel={closeEditor} />
       ) : (
         <>
           <div className="parts">
             {message.parts.map((part, index) => (
-              // biome-ignore lint/suspicious/noArrayIndexKey: parts have no ids, and are only ever added at the end
               <Part key={index} part={part} onDecide={onDecide} />
             ))}
           </div>
           <footer>
             <Versions message={message} off={chat.busy} onChoose={chat.showVersion} />
-            <Action off={chat.busy} onClick={() => (mine ? setEditing(message) : chat.regenerate({ messageId: message.id }))}>
+            <Action
+              off={chat.busy}
+              onClick={() => (mine ? setEditing(message) : chat.regenerate({ messageId: message.id }))}
+            >
               {mine ? "Edit" : "Regenerate"}
             </Action>
           </footer>

@@ -7,6 +7,17 @@ function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
 }
 
 /** Enter submits its form, and Shift+Enter starts a new line. */
-export function TextBox({ onText, ...props }: ComponentProps<"textarea"> & { onText: (text: string) => void }): ReactNode {
-  return <textarea rows={2} dir="auto" onChange={(event) => onText(event.target.value)} onKeyDown={submitOnEnter} {...props} />;
+export function TextBox({
+  onText,
+  ...props
+}: ComponentProps<"textarea"> & { onText: (text: string) => void }): ReactNode {
+  return (
+    <textarea
+      rows={2}
+      dir="auto"
+      onChange={(event) => onText(event.target.value)}
+      onKeyDown={submitOnEnter}
+      {...props}
+    />
+  );
 }

@@ -18,7 +18,7 @@ export class Visitor {
   constructor(page: Page) {
     this.page = page;
     page.on("pageerror", (error) => this.errors.push(String(error)));
-    page.on("console", (line) => line.type() === "error" && this.errors.push(line.text()));
+    page.on("console", (line) => line.type() === "error" && this.errors.push(`${line.text()} ${line.location().url}`));
   }
 
   async signIn(url: string, name: string): Promise<void> {

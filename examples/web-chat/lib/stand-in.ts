@@ -34,7 +34,7 @@ function replyTo(messages: SentMessage[]): Reply {
   const files = partsOf(last).filter((part) => part.type !== "text").length;
   const quote = text.length > 200 ? `…${text.slice(-200)}` : text;
   return (
-    `You wrote “${quote}”${files ? ` and attached ${files} file(s)` : ""}.\n\n` +
+    `You wrote “${quote}”${files ? ` and attached ${files} ${files > 1 ? "files" : "file"}.` : ""}\n\n` +
     `I am a stand-in, so I can only repeat you. This answer was written at ${new Date().toISOString().slice(11, 23)} UTC.`
   );
 }
@@ -68,5 +68,7 @@ export const standIn: typeof fetch = async (_url, request) => {
       if (done) controller.close();
     },
   });
-  return new Response(events.pipeThrough(new TextEncoderStream()), { headers: { "content-type": "text/event-stream" } });
+  return new Response(events.pipeThrough(new TextEncoderStream()), {
+    headers: { "content-type": "text/event-stream" },
+  });
 };

@@ -12,7 +12,14 @@ export default function SignInPage(): ReactNode {
       </p>
       <form action={signIn}>
         <label htmlFor="name">User name</label>
-        <input id="name" name="name" required pattern={USER_NAME.source} autoCapitalize="none" aria-describedby="rule" />
+        <input
+          id="name"
+          name="name"
+          required
+          pattern={USER_NAME.source}
+          autoCapitalize="none"
+          aria-describedby="rule"
+        />
         <small id="rule">Up to 32 small letters, digits and underscores. Each name has its own chats.</small>
         <button type="submit" className="primary">
           Sign in
