@@ -1,4 +1,5 @@
 import { numberOrZero } from "../../shared/numbers.js";
+import { encodeUtf8 } from "../../shared/platform/bytes.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { rowTags, TAGS_VERSION } from "../../store/tags.js";
 import { parseRow } from "../sql/row-json.js";
@@ -29,9 +30,9 @@ export const KEYED_ROW = `${bodyOf("rows.key")} AS keyBody, ${bodyOf("rows.entry
 export const rowTagDigest = (agent: string, tag: string | undefined): string =>
   digest(agent, tag === undefined ? "" : `#${tag}`);
 
-export function pairOf({ keyBody, body }: KeyedRow): [key: string, row: SessionEntry] {
-  const key: string = JSON.parse(textIn(keyBody));
-  return [key, parseRow(key, textIn(body))];
+export function pairOf(sql: Sql, { keyBody, body }: KeyedRow): [key: string, row: SessionEntry] {
+  const key: string = JSON.parse(textIn(sql, keyBody));
+  return [key, parseRow(key, textIn(sql, body))];
 }
 
 export const storedRow = (sql: Sql, agent: string, key: string): StoredRow | undefined =>
@@ -55,7 +56,7 @@ export function storeRow(
   const updatedAt = numberOrZero(row.updatedAt);
   const tags = [undefined, ...rowTags(key, row)].map((tag) => rowTagDigest(agent, tag));
   if (old) blankText(sql, old.entry);
-  const values = [storeText(sql, entry), updatedAt, tags.join(" "), TAGS_VERSION];
+  const values = [storeText(sql, encodeUtf8(entry)), updatedAt, tags.join(" "), TAGS_VERSION];
   if (old) {
     sql.run(
       "UPDATE threadkeep_rows SET (entry, updated_at, tags, tags_version) = (?, ?, ?, ?) WHERE id = ?",
@@ -66,14 +67,14 @@ export function storeRow(
   } else {
     const insert = `INSERT INTO threadkeep_rows (entry, updated_at, tags, tags_version, key_hash, agent, key)
       VALUES (?, ?, ?, ?, ?, ?, ?)`;
-    sql.run(insert, ...values, keyHash, agent, storeText(sql, JSON.stringify(key)));
+    sql.run(insert, ...values, keyHash, agent, storeText(sql, encodeUtf8(JSON.stringify(key))));
   }
   for (const tag of tags) sql.run("INSERT INTO threadkeep_row_tags VALUES (?, ?, ?)", tag, updatedAt, keyHash);
 }
 
 export function retagRow(sql: Sql, agent: string, id: number): void {
   const old = sql.one<StoredRow & KeyedRow>(`SELECT *, ${KEYED_ROW} FROM threadkeep_rows AS rows WHERE id = ?`, id);
-  storeRow(sql, agent, ...pairOf(old), textIn(old.body), old);
+  storeRow(sql, agent, ...pairOf(sql, old), textIn(sql, old.body), old);
 }
 
 export function deleteRow(sql: Sql, old: StoredRow): void {
