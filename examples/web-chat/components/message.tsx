@@ -1,5 +1,6 @@
-import { isFileUIPart, type UIMessage } from "ai";
+import { isFileUIPart } from "ai";
 import { type ReactNode, useRef, useState } from "react";
+import type { StoredUIMessage } from "threadkeep/ai-sdk";
 import { textOf } from "@/lib/text";
 import { Action } from "./action";
 import { Editor } from "./editor";
@@ -7,8 +8,8 @@ import { Part } from "./part";
 import type { StoredChat } from "./use-stored-chat";
 import { Versions } from "./versions";
 
-export function Message({ message, chat }: { message: UIMessage; chat: StoredChat }): ReactNode {
-  const [editing, setEditing] = useState<UIMessage>();
+export function Message({ message, chat }: { message: StoredUIMessage; chat: StoredChat }): ReactNode {
+  const [editing, setEditing] = useState<StoredUIMessage>();
   const article = useRef<HTMLElement>(null);
   const mine = message.role === "user";
   const onDecide = !chat.busy && message === chat.messages.at(-1) ? chat.addToolApprovalResponse : undefined;
@@ -42,7 +43,7 @@ export function Message({ message, chat }: { message: UIMessage; chat: StoredCha
             ))}
           </div>
           <footer>
-            <Versions message={message} off={chat.busy} onChoose={chat.showVersion} />
+            {message.versions && <Versions versions={message.versions} off={chat.busy} onChoose={chat.showVersion} />}
             <Action
               off={chat.busy}
               onClick={() => (mine ? setEditing(message) : chat.regenerate({ messageId: message.id }))}

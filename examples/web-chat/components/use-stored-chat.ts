@@ -1,10 +1,11 @@
 import { type UseChatHelpers, useChat } from "@ai-sdk/react";
-import { lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from "ai";
+import { lastAssistantMessageIsCompleteWithApprovalResponses } from "ai";
 import { useState, useTransition } from "react";
+import type { StoredUIMessage } from "threadkeep/ai-sdk";
 import { afterTurn, earlierMessages, showVersion } from "@/lib/actions";
 import type { MessagePage } from "@/lib/chats";
 
-export interface StoredChat extends UseChatHelpers<UIMessage> {
+export interface StoredChat extends UseChatHelpers<StoredUIMessage> {
   busy: boolean;
   hasEarlier: boolean;
   showEarlier(): void;

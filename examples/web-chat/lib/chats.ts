@@ -1,6 +1,5 @@
-import type { UIMessage } from "ai";
 import { parseSessionKey, type Session } from "threadkeep";
-import { toUIMessages } from "threadkeep/ai-sdk";
+import { type StoredUIMessage, toUIMessages } from "threadkeep/ai-sdk";
 import { sessions } from "./agent";
 import { requireUser } from "./auth";
 
@@ -18,7 +17,7 @@ export interface ChatPage {
 }
 
 export interface MessagePage {
-  messages: UIMessage[];
+  messages: StoredUIMessage[];
   hasEarlier: boolean;
 }
 
