@@ -4,7 +4,7 @@ import type { StoredUIMessage } from "threadkeep/ai-sdk";
 import { textOf } from "@/lib/text";
 import { Action } from "./action";
 import { Editor } from "./editor";
-import { Part } from "./part";
+import { type Decision, Part } from "./part";
 import type { StoredChat } from "./use-stored-chat";
 import { Versions } from "./versions";
 
@@ -12,7 +12,12 @@ export function Message({ message, chat }: { message: StoredUIMessage; chat: Sto
   const [editing, setEditing] = useState<StoredUIMessage>();
   const article = useRef<HTMLElement>(null);
   const mine = message.role === "user";
-  const onDecide = !chat.busy && message === chat.messages.at(-1) ? chat.addToolApprovalResponse : undefined;
+  const canDecide = !chat.busy && message === chat.messages.at(-1);
+
+  function decide(decision: Decision): void {
+    chat.addToolApprovalResponse(decision);
+    article.current?.focus();
+  }
 
   function closeEditor(): void {
     setEditing(undefined);
@@ -39,7 +44,7 @@ export function Message({ message, chat }: { message: StoredUIMessage; chat: Sto
         <>
           <div className="parts">
             {message.parts.map((part, index) => (
-              <Part key={index} part={part} onDecide={onDecide} />
+              <Part key={index} part={part} onDecide={canDecide ? decide : undefined} />
             ))}
           </div>
           <footer>

@@ -2,8 +2,13 @@ import { type DynamicToolUIPart, getToolName, isToolUIPart, type ToolUIPart, typ
 import Image from "next/image";
 import type { ReactNode } from "react";
 
+export interface Decision {
+  id: string;
+  approved: boolean;
+}
+
 /** Left out where it is too late to decide. */
-export type Decide = ((decision: { id: string; approved: boolean }) => void) | undefined;
+type Decide = ((decision: Decision) => void) | undefined;
 
 const TOOL_STATES: Record<ToolUIPart["state"], string> = {
   "input-streaming": "Preparing",

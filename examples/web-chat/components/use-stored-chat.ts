@@ -22,7 +22,12 @@ export function useStoredChat(id: string, stored: MessagePage): StoredChat {
     sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
     onFinish({ isAbort, isError }) {
       // After a failure the page may hold a message that the server never got, which "Try again" needs.
-      if (!isError) startLoading(async () => showNewest(await afterTurn(id, isAbort)));
+      if (isError) return;
+      startLoading(async () => {
+        const page = await afterTurn(id);
+        // The server may still be storing a stopped answer.
+        if (!isAbort) showNewest(page);
+      });
     },
   });
 

@@ -13,13 +13,13 @@ export function Versions({ versions: { ids, current }, off, onChoose }: Props): 
   return (
     <>
       <Action label="Previous version" off={off || !previous} onClick={() => previous && onChoose(previous)}>
-        ‹
+        ←
       </Action>
       <span>
         {current + 1} / {ids.length}
       </span>
       <Action label="Next version" off={off || !next} onClick={() => next && onChoose(next)}>
-        ›
+        →
       </Action>
     </>
   );

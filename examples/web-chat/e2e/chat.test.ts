@@ -51,8 +51,8 @@ test("an answer streams, and Stop keeps what had come", async () => {
   await user.button("Stop").click();
   await user.idle();
   assert.match((await user.texts())[1] ?? "", /^1, 2, .* 10,/);
-  await assertSameAfterReload(user);
   await user.say("Still there?");
+  await user.reload();
   const [, partial = "", , answer = ""] = await user.texts();
   assert.match(partial, /^1, 2, .* 10,/);
   assert.doesNotMatch(partial, /3000/);

@@ -26,7 +26,7 @@ export async function fixture(settings?: Record<string, string>): Promise<Fixtur
 
   async function visit(name?: string, options?: BrowserContextOptions): Promise<Visitor> {
     const context = await browser.newContext({ viewport: DESKTOP, baseURL: app.url, ...options });
-    context.setDefaultTimeout(Number(process.env.TO ?? 60_000));
+    context.setDefaultTimeout(60_000);
     const visitor = new Visitor(await context.newPage());
     visitors.push(visitor);
     if (name) await visitor.signIn("/", name);

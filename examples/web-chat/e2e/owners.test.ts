@@ -93,13 +93,14 @@ test("a second user gets nothing from the first one's chat id, and changes nothi
 
   // The route gets the first user's regeneration and approval, with all their ids.
   const [regenerate, , approve] = requests.filter((request) => request.url().endsWith("/api/chat"));
-  for (const request of [regenerate, approve]) {
-    const response = await second.page.request.post("/api/chat", { data: request?.postDataJSON() });
-    assert.ok(response.status() >= 400 && response.status() < 500, `${response.status()} ${await response.text()}`);
-  }
-  await second.say("Count to 2");
+  assert.ok(regenerate && approve);
+  const refusal = await second.page.request.post("/api/chat", { data: approve.postDataJSON() });
+  assert.equal(refusal.status(), 409);
+  // Its last message is a user's, which starts the second user's own chat. The history before it is ignored.
+  assert.doesNotMatch(await replay(second, regenerate), /7391-secret/);
   await second.reload();
-  assert.deepEqual(await second.texts(), ["Count to 2", "1, 2"]);
+  assert.deepEqual(await second.texts(), ["Count to 1", "1"]);
+  assert.equal(await second.figure("Pinned notes"), 0);
 
   await first.reload();
   assert.deepEqual(await first.messages.allInnerTexts(), before);

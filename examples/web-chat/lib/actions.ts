@@ -19,8 +19,7 @@ export async function earlierMessages(id: string, before: string): Promise<Messa
 }
 
 /** Names a new chat, brings the sidebar and the meter up to date, and gives the messages with their versions. */
-export async function afterTurn(id: string, stopped: boolean): Promise<MessagePage> {
-  if (stopped) await sessions.abort({ owner: await requireUser(), chat: id });
+export async function afterTurn(id: string): Promise<MessagePage> {
   const session = await openChat(id);
   const [page, { row }] = await Promise.all([messagesOf(session), session.status()]);
   const text = page.messages.map(textOf).find(Boolean);

@@ -23,7 +23,10 @@ function textOf(message: SentMessage): string {
 function replyTo(messages: SentMessage[]): Reply {
   const last = messages.at(-1) ?? { role: "user", content: "" };
   const text = textOf(last);
-  if (last.role === "tool") return `The tool answered: ${text}`;
+  // A note that was just pinned comes after the tool's result.
+  const sinceAnswer = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+  const result = sinceAnswer.find(({ role }) => role === "tool");
+  if (result && (result === last || text.startsWith("[Pinned]"))) return `The tool answered: ${textOf(result)}`;
 
   const note = /^remember (?:that )?(.+)/im.exec(text)?.[1];
   if (note) return { name: "pinNote", arguments: JSON.stringify({ note }) };
