@@ -94,12 +94,11 @@ test("a second user gets nothing from the first one's chat id, and changes nothi
   // The route gets the first user's regeneration and approval, with all their ids.
   const [regenerate, , approve] = requests.filter((request) => request.url().endsWith("/api/chat"));
   assert.ok(regenerate && approve);
-  const refusal = await second.page.request.post("/api/chat", { data: approve.postDataJSON() });
-  assert.equal(refusal.status(), 409);
-  // Its last message is a user's, which starts the second user's own chat. The history before it is ignored.
-  assert.doesNotMatch(await replay(second, regenerate), /7391-secret/);
+  for (const request of [regenerate, approve])
+    assert.equal((await second.page.request.post("/api/chat", { data: request.postDataJSON() })).status(), 409);
+  await second.say("Count to 2");
   await second.reload();
-  assert.deepEqual(await second.texts(), ["Count to 1", "1"]);
+  assert.deepEqual(await second.texts(), ["Count to 2", "1, 2"]);
   assert.equal(await second.figure("Pinned notes"), 0);
 
   await first.reload();
