@@ -104,6 +104,12 @@ test("a second user gets nothing from the first one's chat id, and changes nothi
   await first.reload();
   assert.deepEqual(await first.messages.allInnerTexts(), before);
   assert.ok(await first.button("Approve").isVisible());
+  // The two actions that name a message looked for it in the second user's own chat, and threw.
+  const thrown = app.errors.splice(0).join("").match(/⨯.*/g) ?? [];
+  assert.deepEqual(
+    thrown.map((line) => /owner:second:\S+ has no (\w+)/.exec(line)?.[1]),
+    ["message", "entry"],
+  );
 });
 
 test("a malformed request gets a 400", async () => {
