@@ -58,10 +58,10 @@ let calls = 0;
 export function instantAnswer(messages: readonly ModelMessage[]): AssistantMessage {
   const promptTokens = tokensIn(messages) + 60;
   if (messages.at(-1)?.role === "toolResult") {
-    const content = [{ type: "text", text: "It exports one handler for each route." }];
+    const content = [{ type: "text" as const, text: "It exports one handler for each route." }];
     return reported({ role: "assistant", content, stopReason: "stop" }, promptTokens);
   }
   const id = `toolu_${process.pid}_${++calls}`;
-  const content = [{ type: "toolCall", id, name: TOOL.name, arguments: { path: `src/module-${calls}.ts` } }];
+  const content = [{ type: "toolCall" as const, id, name: TOOL.name, arguments: { path: `src/module-${calls}.ts` } }];
   return reported({ role: "assistant", content, stopReason: "toolUse" }, promptTokens);
 }

@@ -29,7 +29,7 @@ export const prose = supply((installed("typescript/lib/lib.dom.d.ts").match(/(?<
 export function turns(count: number): ModelMessage[] {
   return Array.from({ length: count }, (_, turn): ModelMessage[] => {
     const call = toolCall("read", { path: `src/part-${turn}.ts` });
-    const content = [{ type: "text", text: code(4000) }];
+    const content = [{ type: "text" as const, text: code(4000) }];
     return [
       { role: "user", content: `Ticket TK-${turn}: ${prose(200)}` },
       toolCallAnswer(call),

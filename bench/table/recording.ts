@@ -42,7 +42,7 @@ function generatedTurn(turn: number): Turn {
   const rounds = [0, 1, 2, 3, 4].flatMap((round): [AssistantMessage, ToolResultMessage] => {
     const id = `toolu_${turn}_${round}`;
     const path = `src/module-${turn}/part-${round}.ts`;
-    const call = { type: "toolCall", id, name: TOOL.name, arguments: { path } };
+    const call = { type: "toolCall" as const, id, name: TOOL.name, arguments: { path } };
     const text = fileText(path).slice(0, 4096 >> round);
     return [
       { role: "assistant", content: [{ type: "text", text: `I will read ${path}.` }, call], stopReason: "toolUse" },

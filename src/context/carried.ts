@@ -84,7 +84,7 @@ export const carriedBy: (entry: CompactionEntry) => Carried = memoByIdentity((en
   const stored = details.threadkeep === undefined ? undefined : storedSchema.safeParse(details.threadkeep).data;
   if (stored) {
     const { notesLength, bodyLength, ...rest } = stored;
-    return { ...rest, notes: entry.summary.slice(0, notesLength), body: entry.summary.slice(0, bodyLength) };
+    return { ...rest, notes: entry.summary.slice(0, notesLength), body: entry.summary.slice(0, bodyLength) } as Carried;
   }
   const files = (list: unknown): string[] => strings.safeParse(list).data ?? [];
   const ledger = { ...emptyLedger(), readFiles: files(details.readFiles), modifiedFiles: files(details.modifiedFiles) };

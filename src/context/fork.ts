@@ -17,7 +17,7 @@ const ELSEWHERE =
  */
 export function forkEntries(live: readonly Entry[], takesOver: boolean, now: number): Entry[] {
   const results = pendingCallsOf(buildView(liveBranch(live))).map(({ call: { id: toolCallId, name: toolName } }) => {
-    const content = [{ type: "text", text: ELSEWHERE }];
+    const content = [{ type: "text" as const, text: ELSEWHERE }];
     return entryFrom(
       {
         type: "message",

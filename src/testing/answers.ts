@@ -17,6 +17,6 @@ export function toolCall(
 
 /** An answer that calls tools. A string becomes a text block. */
 export function toolCallAnswer(...parts: (ToolCallBlock | string)[]): AssistantMessage {
-  const content = parts.map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
+  const content = parts.map((part) => (typeof part === "string" ? { type: "text" as const, text: part } : part));
   return { role: "assistant", content, stopReason: "toolUse" };
 }

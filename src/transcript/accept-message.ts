@@ -4,27 +4,38 @@ import { validate } from "../shared/validate.js";
 import { refuseForeignShape } from "./foreign-shapes.js";
 import {
   type AssistantMessage,
+  type BashExecutionMessage,
   type Block,
   blocksOf,
+  type CustomMessage,
   isToolCall,
+  type LooseBlock,
   type Message,
   promptTokens,
   type ToolResultMessage,
   type Usage,
+  type UserMessage,
 } from "./message.js";
 import { messageSchemas } from "./message-schemas.js";
 import { removeCacheMarks, toStoredBlock } from "./stored-block.js";
 import { completeCost } from "./usage.js";
 
-/** A message as a host may give it: content can be plain text, and usage can be partial. */
-export type MessageInput =
-  | Message
-  | (Omit<AssistantMessage, "content" | "usage"> & { content: string | Block[]; usage?: Partial<Usage> })
-  | (Omit<ToolResultMessage, "content"> & { content: string });
+type WithContent<Part> =
+  | BashExecutionMessage
+  | (Omit<UserMessage, "content"> & { content: string | Part[] })
+  | (Omit<AssistantMessage, "content" | "usage"> & { content: string | Part[]; usage?: Partial<Usage> })
+  | (Omit<ToolResultMessage, "content"> & { content: string | Part[] })
+  | (Omit<CustomMessage, "content"> & { content: string | Part[] });
+
+/** A message as a host may give it: content can be plain text or blocks of any type, and usage can be partial. */
+export type MessageInput = WithContent<Block | LooseBlock>;
+
+/** A host's message whose blocks have the fields that their types require. */
+export type CheckedMessage = WithContent<Block>;
 
 /** A checked copy of a host's message, exactly as it will read back from storage. */
-export function checkMessage(input: unknown): MessageInput {
-  const message = storableCopy(input, "INVALID_MESSAGE", "message") as MessageInput;
+export function checkMessage(input: unknown): CheckedMessage {
+  const message = storableCopy(input, "INVALID_MESSAGE", "message") as CheckedMessage;
   refuseForeignShape(message);
   const { message: whole, anyBlock, completeCall, fieldsOfBlock } = messageSchemas();
   validate(whole, message, "INVALID_MESSAGE", "message");
@@ -50,7 +61,7 @@ export interface Bookkeeping {
 }
 
 /** Fills in the fields that other readers of the format require. */
-export function completeMessage(message: MessageInput, { now, model, toolNameOf }: Bookkeeping): Message {
+export function completeMessage(message: CheckedMessage, { now, model, toolNameOf }: Bookkeeping): Message {
   const timestamp = message.timestamp ?? now;
   switch (message.role) {
     case "assistant": {

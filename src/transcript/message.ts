@@ -34,13 +34,17 @@ type Letters<Word> = Word extends `${infer First}${infer Rest}` ? First | Letter
  * A name other than `text`, `image`, `thinking` and `toolCall`. TypeScript cannot subtract from `string`, and `string`
  * would keep `Block` from narrowing, so this matches a name with a character, or a first letter, that those four lack.
  */
-type OtherType =
-  | `${string}${Letters<"bcdfjpqrsuvwyz_-.:/">}${string}`
-  | `${Letters<"aeghklmnox">}${string}`;
+type OtherType = `${string}${Letters<"bcdfjpqrsuvwyz_-.:/">}${string}` | `${Letters<"aeghklmnox">}${string}`;
 
 /** A block that Threadkeep does not interpret, such as a file. It comes back unchanged. */
 export interface OtherBlock {
   type: OtherType;
+  [field: string]: unknown;
+}
+
+/** A block of which nothing is known but that it has a `type`, as a provider's client may declare it. */
+export interface LooseBlock {
+  type: string;
   [field: string]: unknown;
 }
 

@@ -109,7 +109,7 @@ function inUsualSpelling(block: Block & JsonObject): Block {
 /** A call whose name is not text counts as a half-written one. */
 function asToolCall(block: Block & JsonObject): Block {
   const call = block.arguments === undefined ? { ...block, arguments: block.input } : block;
-  return typeof block.name === "string" ? call : { ...call, name: "" };
+  return (typeof block.name === "string" ? call : { ...call, name: "" }) as Block;
 }
 
 const isSound = ({ input, output, cacheRead, cacheWrite, totalTokens }: JsonObject): boolean =>

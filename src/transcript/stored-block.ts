@@ -13,7 +13,7 @@ export function removeCacheMarks(holder: unknown): void {
 /** A host's block in the shape that readers of the format expect of its type. */
 export function toStoredBlock(block: Block): Block {
   // The Responses API's names for text.
-  if (block.type === "input_text" || block.type === "output_text") return { ...block, type: "text" };
+  if (block.type === "input_text" || block.type === "output_text") return { ...block, type: "text" } as Block;
   return block.type === "image" && !("data" in block) ? toStoredImage(block) : block;
 }
 

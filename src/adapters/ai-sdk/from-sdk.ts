@@ -23,7 +23,7 @@ export function toUserMessage(given: UserModelMessage): UserMessage {
 }
 
 function toInputBlock(part: { type: string }): Block {
-  return withoutMarks(part.type === "file" ? toFileBlock(part as Parameters<typeof toFileBlock>[0]) : part);
+  return withoutMarks(part.type === "file" ? toFileBlock(part as Parameters<typeof toFileBlock>[0]) : (part as Block));
 }
 
 export function toResultMessage({ type: _, output: given, ...call }: ToolResultPart): ToolResultMessage {
@@ -40,7 +40,7 @@ export function toResultMessage({ type: _, output: given, ...call }: ToolResultP
       ? (output.reason ?? "The call was denied.")
       : output.type.endsWith("json")
         ? JSON.stringify(output.value)
-        : output.value;
+        : (output.value as string);
   return { ...message, content: [{ type: "text", text, providerOptions: output.providerOptions }] };
 }
 
@@ -83,7 +83,7 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: 
       const input = toArguments(part.input, cutShort);
       const request = all.find((other) => other.type === "tool-approval-request" && other.toolCallId === toolCallId);
       if (request?.type === "tool-approval-request") {
-        const call = { type: "toolCall", id: toolCallId, name: toolName, arguments: input, providerOptions };
+        const call = { type: "toolCall" as const, id: toolCallId, name: toolName, arguments: input, providerOptions };
         return [{ ...call, ...awaitingProviderCall(request) }];
       }
       // The provider answers its own calls, so they must not look like calls that wait for a result.
@@ -96,7 +96,7 @@ function toBlocks({ providerMetadata: providerOptions, ...part }: Content, all: 
       const { toolCallId, toolName, result: value } = part;
       const type = part.isError ? "error-json" : typeof value === "string" ? "text" : "json";
       const output = { type, value };
-      const result = { type: "tool-result", toolCallId, toolName, output, providerOptions };
+      const result = { type: "tool-result" as const, toolCallId, toolName, output, providerOptions };
       if (part.preliminary) return [];
       // OpenAI's image generation. As a result, the image would be counted as text and never be sent again.
       const data = toolCallId.startsWith("ig_") && isObject(value) ? value.result : undefined;

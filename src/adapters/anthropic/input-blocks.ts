@@ -26,7 +26,7 @@ export function withoutMarks(block: JsonObject): JsonObject {
 export function toInputBlock(block: Block): object {
   if (isText(block)) return { type: "text", text: block.text };
   const hasSource = isObject(Reflect.get(block, "source"));
-  if (block.type === "image_reference" && hasSource) return toInputBlock({ ...block, type: "image" });
+  if (block.type === "image_reference" && hasSource) return toInputBlock({ ...block, type: "image" } as Block);
   const isNative = (block.type === "image" || block.type === "document") && hasSource;
   const media = isNative ? undefined : mediaOf(block);
   if (isNative || !(media || FOREIGN_BLOCKS.includes(block.type) || isPrivateBlock(block)))

@@ -1,6 +1,7 @@
-import type { Block, ImageBlock, OtherBlock } from "../../index.js";
+import type { Block, ImageBlock } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { mediaOf } from "../../transcript/media.js";
+import type { LooseBlock } from "../../transcript/message.js";
 import { fromDataUrl, toDataUrl } from "../shared/data-url.js";
 import { isPrivateBlock, withoutPrivateFields } from "../shared/private-data.js";
 import { unsendable } from "../shared/request-parts.js";
@@ -10,7 +11,7 @@ import { unsendable } from "../shared/request-parts.js";
 
 const textIn = (value: unknown): string => (typeof value === "string" ? value : "");
 
-export function fromLangchainBlock(block: OtherBlock): Block {
+export function fromLangchainBlock(block: LooseBlock): Block {
   switch (block.type) {
     case "thinking":
     case "reasoning": {
@@ -20,7 +21,7 @@ export function fromLangchainBlock(block: OtherBlock): Block {
     case "reasoning_content": {
       const { reasoningText, redactedContent, ...rest } = block;
       if (redactedContent) return { ...thinking("", redactedContent, rest), redacted: true };
-      return isObject(reasoningText) ? thinking(reasoningText.text, reasoningText.signature, rest) : block;
+      return isObject(reasoningText) ? thinking(reasoningText.text, reasoningText.signature, rest) : (block as Block);
     }
     case "image": {
       const { data, ...rest } = block;
@@ -33,12 +34,12 @@ export function fromLangchainBlock(block: OtherBlock): Block {
     case "image_url": {
       const { url, ...detail } = isObject(block.image_url) ? block.image_url : { url: block.image_url };
       const inline = fromDataUrl(textIn(url));
-      if (!inline) return block;
+      if (!inline) return block as Block;
       const langchain = { ...block, image_url: isObject(block.image_url) ? detail : "" };
       return { type: "image", ...inline, langchain };
     }
     default:
-      return block;
+      return block as Block;
   }
 }
 
@@ -46,13 +47,13 @@ function thinking(words: unknown, signature: unknown, langchain: JsonObject): Bl
   return {
     type: "thinking",
     thinking: textIn(words),
-    ...(signature ? { thinkingSignature: signature } : {}),
+    ...(signature ? { thinkingSignature: signature as string } : {}),
     langchain,
   };
 }
 
 export function toLangchainBlock(stored: Block): JsonObject {
-  const { langchain } = stored as OtherBlock;
+  const { langchain } = stored as LooseBlock;
   const block = withoutPrivateFields(stored);
   const rest = isObject(langchain) ? langchain : undefined;
   switch (block.type) {
@@ -79,8 +80,8 @@ export function toLangchainBlock(stored: Block): JsonObject {
       return text;
     }
     default: {
-      if (!isPrivateBlock(block)) return block;
-      const media = mediaOf(block);
+      if (!isPrivateBlock(block as Block)) return block;
+      const media = mediaOf(block as Block);
       if (!media?.data && !media?.url) return { type: "text", text: unsendable(block) };
       const { kind, ...fields } = media;
       return { type: kind === "document" ? "file" : kind, ...fields };

@@ -6,16 +6,10 @@ import {
   HumanMessage,
   ToolMessage,
 } from "@langchain/core/messages";
-import {
-  type AssistantMessage,
-  type Block,
-  type ModelMessage,
-  type OtherBlock,
-  type StopReason,
-  ThreadkeepError,
-} from "../../index.js";
+import { type AssistantMessage, type Block, type ModelMessage, type StopReason, ThreadkeepError } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { encodeBase64 } from "../../shared/platform/bytes.js";
+import type { LooseBlock } from "../../transcript/message.js";
 import { newCallId } from "../shared/answer-parts.js";
 import { fromLangchainBlock } from "./blocks.js";
 import { CALL_SIGNATURES, type Extras, fingerprintOf, OPAQUE_REASONING } from "./provider-fields.js";
@@ -60,7 +54,7 @@ export function fromAnswer(message: AIMessage): AssistantMessage {
   // The id is set on the message itself, so that the tool's result will carry it too.
   for (const call of message.tool_calls ?? []) call.id ||= newCallId();
   const signatureOf = new Map(Object.entries(isObject(signatures) ? signatures : {}));
-  const calls = plain(message.tool_calls ?? []).map(({ type: _type, args, ...call }): OtherBlock => {
+  const calls = plain(message.tool_calls ?? []).map(({ type: _type, args, ...call }): LooseBlock => {
     const thoughtSignature = signatureOf.get(call.id ?? "");
     return { ...call, type: "toolCall", arguments: args, ...(thoughtSignature ? { thoughtSignature } : {}) };
   });
@@ -99,10 +93,11 @@ const textIn = (blocks: JsonObject[]): string =>
   blocks.map(({ type, text }) => (type === "text" || type === "output_text" ? text : "")).join("");
 
 /** The Responses API's compactions and server tools, which LangChain keeps beside the content. */
-function serverItems(items: JsonObject[], blocks: OtherBlock[]): Block[] {
+function serverItems(items: JsonObject[], blocks: LooseBlock[]): Block[] {
   const known = new Set(blocks.map(({ id }) => id));
   return items.filter(
-    (item): item is OtherBlock => typeof item.type === "string" && !READ_ITEMS.test(item.type) && !known.has(item.id),
+    (item): item is Block & JsonObject =>
+      typeof item.type === "string" && !READ_ITEMS.test(item.type) && !known.has(item.id),
   );
 }
 
@@ -124,7 +119,7 @@ function takeReasoning(kwargs: JsonObject): Block[] {
 }
 
 /** A call that the content repeats keeps its place there, since thinking can come between calls. */
-function withCallsInPlace(blocks: OtherBlock[], calls: OtherBlock[]): Block[] {
+function withCallsInPlace(blocks: LooseBlock[], calls: LooseBlock[]): Block[] {
   const left = [...calls];
   const placed = blocks.flatMap((block): Block[] => {
     if (calls.length > 0 && CALL_ECHOES.includes(block.type)) return [];
@@ -132,9 +127,9 @@ function withCallsInPlace(blocks: OtherBlock[], calls: OtherBlock[]): Block[] {
     const { id, name: _name, input: _input, args: _args, ...langchain } = block;
     const at = left.findIndex((call) => call.id === id);
     // A call that is not among `tool_calls` is never run, so no provider would take it back.
-    return at < 0 ? [] : left.splice(at, 1).map((call) => ({ ...call, langchain }));
+    return at < 0 ? [] : left.splice(at, 1).map((call) => ({ ...call, langchain }) as Block);
   });
-  return [...placed, ...left];
+  return [...placed, ...(left as Block[])];
 }
 
 function stopReasonIn(fields: JsonObject): string | undefined {
@@ -145,11 +140,11 @@ function stopReasonIn(fields: JsonObject): string | undefined {
   );
 }
 
-function blocksIn({ content }: BaseMessage): OtherBlock[] {
+function blocksIn({ content }: BaseMessage): LooseBlock[] {
   if (typeof content === "string") return content ? [{ type: "text", text: content }] : [];
   // Stored marks would add up to more than an API takes.
-  const blocks = (plain(content) as OtherBlock[]).filter((block) => !block.cachePoint);
-  return blocks.map((block) => without(block, CACHE_MARKS) as OtherBlock);
+  const blocks = (plain(content) as LooseBlock[]).filter((block) => !block.cachePoint);
+  return blocks.map((block) => without(block, CACHE_MARKS) as LooseBlock);
 }
 
 function extrasIn({ id, name, additional_kwargs, response_metadata }: BaseMessage): Extras {

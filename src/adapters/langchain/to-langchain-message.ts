@@ -9,13 +9,14 @@ import {
 } from "@langchain/core/messages";
 import {
   type AssistantMessage,
+  type Block,
   type ModelMessage,
-  type OtherBlock,
   type ToolCallBlock,
   type ToolResultMessage,
   toolCallsOf,
 } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
+import type { LooseBlock } from "../../transcript/message.js";
 import { withoutPrivateFields } from "../shared/private-data.js";
 import { toLangchainBlock } from "./blocks.js";
 import { CALL_ITEM_IDS, CALL_SIGNATURES, extrasOf, fingerprintOf, OPAQUE_REASONING } from "./provider-fields.js";
@@ -48,7 +49,7 @@ function toAnswer(answer: AssistantMessage): AIMessage {
   const kwargs: JsonObject = { ...extras.additional_kwargs };
   const metadata: JsonObject = { ...extras.response_metadata };
   const content: JsonObject[] = [];
-  for (const block of answer.content as OtherBlock[]) {
+  for (const block of answer.content as LooseBlock[]) {
     const field = String(block.langchainField);
     if (OPAQUE_REASONING.includes(field)) kwargs[field] = JSON.parse(String(block.thinkingSignature));
     else if (field === "reasoning_content") kwargs.reasoning_content = block.thinking;
@@ -74,8 +75,8 @@ function toAnswer(answer: AssistantMessage): AIMessage {
   } as AIMessageFields);
 }
 
-function inContent(block: OtherBlock): JsonObject[] {
-  if (block.type !== "toolCall") return [toLangchainBlock(block)];
+function inContent(block: LooseBlock): JsonObject[] {
+  if (block.type !== "toolCall") return [toLangchainBlock(block as Block)];
   const { langchain: rest, id, name, arguments: args } = block;
   return isObject(rest) ? [{ ...rest, id, name, [rest.type === "tool_use" ? "input" : "args"]: args }] : [];
 }

@@ -22,7 +22,7 @@ export function toBlock(marked: JsonObject): Block {
   const { type, ...fields } = given;
   if (type === "input_text" || type === "text") {
     const { text, ...part } = fields;
-    return withPart({ type: "text", text }, part);
+    return withPart({ type: "text", text: text as string }, part);
   }
   const kind = String(type).replace("input_", "");
   if (kind !== "image" && kind !== "file") return given as Block;

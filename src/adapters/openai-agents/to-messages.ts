@@ -111,7 +111,7 @@ function toAnswerBlocks(given: AgentInputItem): Block[] {
     return content.map((said, index) => {
       const { text, refusal, ...part }: { text?: string; refusal?: string; type: string } = said;
       const words = text ?? refusal;
-      const block = words === undefined ? { type: OPAQUE } : { type: "text", text: words };
+      const block: Block = words === undefined ? { type: OPAQUE } : { type: "text", text: words };
       const { phase } = item;
       return withExtras(
         { ...block, textSignature: id, ...(phase && { phase }) },

@@ -33,7 +33,7 @@ export function toThinking(message: z.infer<typeof reasoningSchema>): Block[] {
   const field = REASONING_FIELDS.find((name) => message[name]) ?? (content === "" ? "reasoning_content" : undefined);
   const thinkingSignature = field ?? Object.keys(state)[0];
   return thinkingSignature
-    ? [{ type: "thinking", thinking: field ? message[field] : "", thinkingSignature, ...state }]
+    ? [{ type: "thinking", thinking: field ? (message[field] as string) : "", thinkingSignature, ...state }]
     : [];
 }
 

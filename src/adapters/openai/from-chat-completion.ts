@@ -54,14 +54,16 @@ export function fromChatCompletion(response: unknown, audioFormat: unknown = "wa
   const [{ message, finish_reason: reason, error }] = choices;
   const cutShort = CUT_SHORT.get(reason);
   const calls = (message.tool_calls ?? []).map((call) => toToolCall(call, cutShort !== undefined));
-  const said = Array.isArray(message.content) ? textOf({ content: message.content }) : message.content;
+  const said = Array.isArray(message.content) ? textOf({ content: message.content as Block[] }) : message.content;
   const content: Block[] = [
     ...toThinking(message),
     ...[said, message.refusal, message.audio?.transcript]
       .filter(Boolean)
-      .map((words) => ({ type: "text", text: words })),
+      .map((words) => ({ type: "text", text: words }) as Block),
     ...(message.images ?? []).flatMap(({ image_url: image }) => (image ? toImage(image.url) : [])),
-    ...(message.audio?.data ? [{ type: "file", mimeType: `audio/${audioFormat}`, data: message.audio.data }] : []),
+    ...(message.audio?.data
+      ? [{ type: "file" as const, mimeType: `audio/${audioFormat}`, data: message.audio.data }]
+      : []),
     ...calls,
   ];
   // The calls decide, since some servers say "stop" after them.

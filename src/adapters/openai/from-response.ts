@@ -37,7 +37,7 @@ export function fromResponse(response: unknown): AssistantMessage {
   const { id, status, incomplete_details: incomplete, output, usage } = read(responseSchema, response);
   const reason = incomplete?.reason ?? status;
   const cutShort = FAILURES.includes(reason ?? "") ? "error" : status === "incomplete" ? "length" : undefined;
-  const content = output.flatMap((item) => toBlocks(item, cutShort !== undefined));
+  const content = output.flatMap((item) => toBlocks(item as Block, cutShort !== undefined));
   const stopReason: StopReason = cutShort ?? (content.some(isToolCall) ? "toolUse" : "stop");
   const refused = output.some(
     (item) => item.type === "message" && read(messageSchema, item).content?.some(({ refusal }) => refusal),
@@ -59,7 +59,7 @@ export function fromResponse(response: unknown): AssistantMessage {
 export function fromCompacted(response: unknown): { block: Block; usage?: Usage } {
   throwIfFailure(response);
   const { output, usage } = read(responseSchema, response);
-  const block = toWindowBlock(output);
+  const block = toWindowBlock(output as Block[]);
   if (!block) throw new ThreadkeepError("INVALID_MESSAGE", "The server's compaction has no compaction item.");
   return { block, ...(usage && { usage: usageOf(usage) }) };
 }
@@ -73,7 +73,12 @@ function toBlocks(item: Block, cutShort: boolean): Block[] {
   }
   if (item.type === "function_call") {
     const { id, call_id: callId, name, namespace, arguments: raw } = read(callSchema, item);
-    const call = { type: "toolCall", id: id ? `${callId}|${id}` : callId, name, arguments: toArguments(raw, cutShort) };
+    const call = {
+      type: "toolCall" as const,
+      id: id ? `${callId}|${id}` : callId,
+      name,
+      arguments: toArguments(raw, cutShort),
+    };
     return [{ ...call, ...(namespace && { namespace }) }];
   }
   if (item.type !== "message") return [item];

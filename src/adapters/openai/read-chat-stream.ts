@@ -3,7 +3,7 @@ import type { JsonObject } from "../../shared/json.js";
 import { decodeBase64, encodeBase64 } from "../../shared/platform/bytes.js";
 import * as z from "../../shared/schema.js";
 import { validate } from "../../shared/validate.js";
-import { textOf } from "../../transcript/message.js";
+import { type Block, textOf } from "../../transcript/message.js";
 import type { ClientCall } from "../shared/client-llm.js";
 import { count, text, unfinishedStream } from "../shared/wire-answer.js";
 import { extraContent, REASONING_FIELDS } from "./chat-reasoning.js";
@@ -58,7 +58,7 @@ export class ChatStream {
     this.usage = chunk.usage ?? choice?.usage ?? this.usage;
     if (choice?.finish_reason) this.ending = choice;
     const delta = choice?.delta ?? {};
-    const pieces = { ...delta, content: textOf({ content: delta.content ?? "" }) };
+    const pieces = { ...delta, content: textOf({ content: (delta.content ?? "") as string | Block[] }) };
     for (const field of ["content", "refusal", ...REASONING_FIELDS] as const)
       if (typeof pieces[field] === "string") this.words[field] = (this.words[field] ?? "") + pieces[field];
     for (const piece of delta.tool_calls ?? []) addCall(this.calls, piece);

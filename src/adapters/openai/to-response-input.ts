@@ -55,7 +55,7 @@ export function toResponseInput(messages: ModelMessage[]): object[] {
 
 function toOutput({ content, isError }: ToolResultMessage): string | object[] {
   // The API has no flag for a failed call.
-  const blocks = isError ? [{ type: "text", text: "[Tool error]" }, ...content] : content;
+  const blocks = isError ? [{ type: "text" as const, text: "[Tool error]" }, ...content] : content;
   return blocks.every(isText) ? textOf({ content: blocks }) : blocks.map(toResponsePart);
 }
 

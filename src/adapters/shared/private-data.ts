@@ -1,4 +1,4 @@
-import type { Block, OtherBlock } from "../../transcript/message.js";
+import type { Block, LooseBlock } from "../../transcript/message.js";
 
 // What the frameworks' adapters store in order to give a block back as it came. A conversation can pass from one
 // adapter to another, as to a summariser, and an API that is sent these refuses the whole request.
@@ -17,7 +17,7 @@ export function isPrivateBlock(block: Block): boolean {
   return PRIVATE_TYPES.includes(block.type);
 }
 
-export function withoutPrivateFields(block: Block): OtherBlock {
-  const { providerOptions, signatureAt, langchain, langchainField, openaiAgents, ...rest } = block as OtherBlock;
+export function withoutPrivateFields(block: Block): LooseBlock {
+  const { providerOptions, signatureAt, langchain, langchainField, openaiAgents, ...rest } = block as LooseBlock;
   return rest;
 }

@@ -1,8 +1,7 @@
 import type { JsonObject } from "../../shared/json.js";
-import type { Block } from "../../transcript/message.js";
 
 /** The schema of a tool that has none. */
 export const NO_PARAMETERS: JsonObject = { type: "object", properties: {} };
 
 /** Stands in for a block. An error would stop the conversation for as long as the block stays in its context. */
-export const unsendable = ({ type }: Block): string => `[${type} content that this model cannot be sent]`;
+export const unsendable = ({ type }: { type: string }): string => `[${type} content that this model cannot be sent]`;

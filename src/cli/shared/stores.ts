@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import type { SessionManager, SessionManagerOptions } from "../../index.js";
+import type { SessionManager } from "../../index.js";
+import type { ManagerSettings } from "../../manager/core/options.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { databaseLocations } from "./database-locations.js";
 import type { Io } from "./io.js";
@@ -12,7 +13,7 @@ import { loadSettings, type Settings } from "./settings.js";
 
 export interface Store extends StoreLocation, Settings {
   /** A new manager on this store, which is closed with it. By default it is offline; `modelOf` gives a row's model. */
-  manager(options?: Partial<SessionManagerOptions>): Promise<SessionManager>;
+  manager(options?: Partial<ManagerSettings>): Promise<SessionManager>;
 }
 
 interface OpenOptions extends StoreOptions {

@@ -42,7 +42,7 @@ export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: I
     const ids = renamed.map(([, id]) => id);
     return {
       ...message,
-      content: message.content.map((block) => (isToolCall(block) ? { ...block, id: ids.shift() } : block)),
+      content: message.content.map((block) => (isToolCall(block) ? { ...block, id: ids.shift() as string } : block)),
     };
   });
 }

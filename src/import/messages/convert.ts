@@ -67,7 +67,7 @@ const invalid = (message: string): ThreadkeepError => new ThreadkeepError("INVAL
 
 function blocksIn(content: unknown): Array<Block & JsonObject> {
   const given = validate(contentSchema, content ?? [], "INVALID_MESSAGE", "content");
-  return typeof given === "string" ? [{ type: "text", text: given }] : given;
+  return typeof given === "string" ? [{ type: "text", text: given }] : (given as Array<Block & JsonObject>);
 }
 
 function answerOf(item: JsonObject, callId: string): AssistantMessage {

@@ -12,7 +12,7 @@ import { handledIdsOf, inheritedIdsOf } from "../../store/handled-ids.js";
 import type { InboxItem } from "../../store/pending.js";
 import { inboxLogName } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import type { MessageInput } from "../../transcript/accept-message.js";
+import type { CheckedMessage, MessageInput } from "../../transcript/accept-message.js";
 import { checkMessage } from "../../transcript/accept-message.js";
 import { newEntryId } from "../../transcript/entry.js";
 import type { UserMessage } from "../../transcript/message.js";
@@ -44,7 +44,7 @@ export function checkArrival(
   input: string | MessageInput,
   { source: given, messageId, answer = true }: Pick<TurnOptions, "source" | "messageId"> & { answer?: boolean },
 ): Arrival {
-  const message: MessageInput = typeof input === "string" ? { role: "user", content: input } : checkMessage(input);
+  const message: CheckedMessage = typeof input === "string" ? { role: "user", content: input } : checkMessage(input);
   if (message.role !== "user") {
     throw new ThreadkeepError(
       "INVALID_MESSAGE",

@@ -1,7 +1,7 @@
 import { type ModelSpec, splitModelId } from "../../budget/model.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { memoByIdentity } from "../../shared/memo.js";
-import { completeMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { type CheckedMessage, completeMessage } from "../../transcript/accept-message.js";
 import type { Draft, Entry, MessageEntry } from "../../transcript/entry.js";
 import { toolCallsOf } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
@@ -12,7 +12,7 @@ import type { Runtime } from "./runtime.js";
 export function messageDrafts(
   runtime: Runtime,
   conversation: Conversation,
-  messages: readonly MessageInput[],
+  messages: readonly CheckedMessage[],
   model: ModelSpec = conversation.lastModel ?? runtime.models.main,
 ): Array<Draft<MessageEntry>> {
   const namesInBatch = new Map<string, string>();

@@ -7,7 +7,7 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { continuesSession } from "../../store/checkpoint.js";
-import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { type CheckedMessage, checkMessage } from "../../transcript/accept-message.js";
 import { copierFor } from "../../transcript/copy-message.js";
 import type { Entry, MessageEntry, RequestRecord } from "../../transcript/entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
@@ -71,7 +71,7 @@ export class Stepper {
   private async call(task: Task, llm: Llm, options: StepOptions): Promise<AssistantMessage> {
     this.startAfresh();
     for (let request = await this.prepare(task, options); ; ) {
-      let checked: MessageInput;
+      let checked: CheckedMessage;
       try {
         const answer = await abortable(Promise.resolve(llm(request)), task.signal);
         // Some clients return a refusal as a message instead of throwing it.
@@ -155,7 +155,7 @@ export class Stepper {
     return { ...(this.namesModel ? request : this.runtime.models.marked(request)), markDelivered };
   }
 
-  async record(task: Task, answer: MessageInput): Promise<AssistantMessage> {
+  async record(task: Task, answer: CheckedMessage): Promise<AssistantMessage> {
     const sent = this.outstanding;
     try {
       return await this.store(task, this.screen(task, answer));
@@ -167,7 +167,7 @@ export class Stepper {
   }
 
   /** Throws unless this is an answer to keep. An overflow is kept only if the user has seen some of it. */
-  private screen({ handle }: Task, answer: MessageInput): MessageInput {
+  private screen({ handle }: Task, answer: CheckedMessage): CheckedMessage {
     if (answer.role !== "assistant") {
       throw new ThreadkeepError("INVALID_MESSAGE", `An answer must have the role assistant, not ${answer.role}.`);
     }
@@ -182,7 +182,7 @@ export class Stepper {
     throw this.turnedDown.error;
   }
 
-  private async store(task: Task, answer: MessageInput): Promise<AssistantMessage> {
+  private async store(task: Task, answer: CheckedMessage): Promise<AssistantMessage> {
     const { handle, signal, turn } = task;
     const sent = this.outstanding;
     const omission = isFailure(answer) ? undefined : sent?.omission;
@@ -266,7 +266,7 @@ export class Stepper {
   }
 }
 
-const isFailure = (answer: MessageInput): boolean =>
+const isFailure = (answer: CheckedMessage): boolean =>
   answer.role === "assistant" && (answer.stopReason === "error" || answer.stopReason === "aborted");
 
 function frameOf({ system, tools }: StepOptions, { view }: Conversation): Frame {

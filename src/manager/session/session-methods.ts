@@ -10,7 +10,7 @@ import { type Checkpoint, checkpointsOf } from "../../store/checkpoint.js";
 import { withNotice } from "../../store/queued-notices.js";
 import { rowChanger } from "../../store/row-update.js";
 import type { SessionEntry } from "../../store/session-entry.js";
-import { checkMessage, type MessageInput } from "../../transcript/accept-message.js";
+import { type CheckedMessage, checkMessage, type MessageInput } from "../../transcript/accept-message.js";
 import { type Draft, type Entry, newEntryId } from "../../transcript/entry.js";
 import { checkHostEntry, type HostEntry, isHostEntry } from "../../transcript/host-entry.js";
 import type { Llm, LlmRequest } from "../../transcript/llm.js";
@@ -125,7 +125,7 @@ export class SessionMethods implements Session {
     );
     return this.shared(signalOf(options), async ({ handle, signal }) => {
       const entries = await handle.append((conversation) => {
-        const said = checked.filter((input): input is MessageInput => !isHostEntry(input));
+        const said = checked.filter((input): input is CheckedMessage => !isHostEntry(input));
         const ofMessages = messageDrafts(this.runtime, conversation, said).values();
         const drafts = checked.map((input) => (isHostEntry(input) ? input : ofMessages.next().value) as Draft);
         const interjected = !handle.lease && conversation.holder !== undefined;
