@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
-// Type-checks each TypeScript block of the manual as a module of its own, and checks the links between its pages.
+// Type-checks each TypeScript block of the manual and of the comments in src as a module of its own, and checks the
+// links between the pages.
 // The names that the blocks take for granted are declared in docs-globals.d.ts, or in a "given" comment before one.
 const folder = "temp/docs";
 const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
@@ -34,6 +35,18 @@ for (const page of pages) {
     if (existsSync(target) && (!anchor || anchorsOf(target).includes(anchor))) continue;
     console.error(`${page}: the link ${link} leads nowhere.`);
     process.exitCode = 1;
+  }
+}
+
+for (const file of readdirSync("src", { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"))) {
+  const text = readFileSync(join("src", file), "utf8");
+  for (const { 1: code, index } of text.matchAll(/^ +\* @example\b.*\n(?: +\* ```ts\n([\s\S]*?)^ +\* ```$)?/gm)) {
+    const line = text.slice(0, index).split("\n").length;
+    if (code === undefined) throw new Error(`src/${file}:${line}: an @example must begin with a ts block.`);
+    writeFileSync(
+      `${folder}/${file.replace(/[\\/]/g, "-")}-${line}.ts`,
+      `${"\n".repeat(line + 1)}${code.replace(/^ +\* ?/gm, "")}\nexport {};\n`,
+    );
   }
 }
 

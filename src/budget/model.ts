@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.js";
 
+/** A model's id and limits, which every request to it is made to fit. */
 export interface ModelSpec {
   /** `provider/model-id`. */
   id: string;

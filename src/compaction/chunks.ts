@@ -26,6 +26,7 @@ export function passage(label: string, text: string, count: TokenCounter): Passa
   return { label, text, tokens: MARK_TOKENS + count(label) + count(text) };
 }
 
+/** Renders messages as passages for a summariser, in groups that keep each tool call with its results. */
 export function groupMessages(messages: readonly ModelMessage[], count: TokenCounter, timeZone?: string): Group[] {
   const safe = pairSafeBoundaries(messages);
   const groups: Group[] = [];

@@ -1,6 +1,7 @@
 import type { CompactionConfig } from "../config/config.js";
 import type { ModelMessage } from "../transcript/message.js";
 
+/** What a compaction plugin is given to summarise. */
 export interface SummarizeParams {
   /** The key of the session that is being summarised. */
   key: string;
@@ -14,7 +15,17 @@ export interface SummarizeParams {
   signal: AbortSignal;
 }
 
-/** A plugin that writes summaries. `compaction.provider` selects it by `id`. */
+/**
+ * A plugin that writes summaries. `compaction.provider` selects it by `id`.
+ *
+ * @example
+ * ```ts
+ * sessions.registerCompactionProvider({
+ *   id: "mine",
+ *   summarize: ({ messages, previousSummary, signal }) => mySummariser(messages, previousSummary, signal),
+ * });
+ * ```
+ */
 export interface CompactionProvider {
   id: string;
   label?: string;

@@ -17,6 +17,7 @@ export interface ResetConfig {
   timeZone?: string;
 }
 
+/** When a session expires, as a host writes it. */
 export interface ResetInput extends Omit<ResetConfig, "mode"> {
   /** `none` is another spelling of `off`. */
   mode?: ResetConfig["mode"] | "none";
@@ -28,12 +29,14 @@ export interface SendRule {
   match: { channel?: string; chatType?: ChatType; keyPrefix?: string; rawKeyPrefix?: string };
 }
 
+/** A rule of the send policy as a host writes it: which chats it matches, and whether replies go out. */
 export interface SendRuleInput {
   action: SendRule["action"];
   /** `dm` is an old spelling of `direct`. */
   match?: Omit<SendRule["match"], "chatType"> & { chatType?: ChatType | "dm" };
 }
 
+/** How long a session's lock is waited for and held, in milliseconds. */
 export interface WriteLockConfig {
   /** How long a turn waits for its session. Default 60000. */
   acquireTimeoutMs: number;
@@ -43,6 +46,7 @@ export interface WriteLockConfig {
   maxHoldMs: number;
 }
 
+/** The `session.maintenance` settings, with defaults filled in. */
 export interface MaintenanceConfig {
   mode: "enforce" | "warn";
   /** Milliseconds. */
@@ -55,6 +59,7 @@ export interface MaintenanceConfig {
   highWaterBytes?: number;
 }
 
+/** The `session.maintenance` settings as a host writes them: what cleanup removes, and when. */
 export interface MaintenanceInput {
   /** `warn` reports and changes nothing. Default `enforce`. */
   mode?: MaintenanceConfig["mode"];
@@ -70,6 +75,7 @@ export interface MaintenanceInput {
   highWaterBytes?: ByteSize;
 }
 
+/** The `session` settings, with defaults filled in. */
 export interface SessionConfig {
   mainKey: string;
   dmScope: DmScope;
@@ -86,6 +92,7 @@ export interface SessionConfig {
   maintenance: MaintenanceConfig;
 }
 
+/** The `session` settings as a host writes them: routing, resets, sending and maintenance. */
 export interface SessionInput {
   /** The last part of the main chat's key. Default `main`. */
   mainKey?: string;
@@ -110,12 +117,14 @@ export interface SessionInput {
   maintenance?: MaintenanceInput;
 }
 
+/** The `cron` settings, with defaults filled in. */
 export interface CronConfig {
   /** Milliseconds; `false` keeps the rows. */
   sessionRetention: number | false;
   runLog: { keepLines: number; maxBytes: number };
 }
 
+/** The `cron` settings as a host writes them: how long a job's runs are kept. */
 export interface CronInput {
   /** The age at which a cron run's row is removed. Default `24h`. */
   sessionRetention?: Duration | false;
@@ -138,6 +147,7 @@ export interface MemoryFlushConfig {
   workspaceAccess: "rw" | "ro" | "none";
 }
 
+/** The `compaction` settings, with defaults filled in. */
 export interface CompactionConfig {
   /** Default true. */
   enabled: boolean;
@@ -182,6 +192,7 @@ export interface CompactionConfig {
   memoryFlush: MemoryFlushConfig;
 }
 
+/** The `compaction` settings as a host writes them: when and how history is summarised. */
 export interface CompactionInput
   extends Partial<
     Omit<CompactionConfig, "midTurnPrecheck" | "maxActiveTranscriptBytes" | "qualityGuard" | "memoryFlush">
@@ -192,6 +203,7 @@ export interface CompactionInput
   memoryFlush?: Partial<MemoryFlushConfig>;
 }
 
+/** The settings for pruning, with defaults filled in. */
 export interface PruningConfig {
   /** Default `cache-ttl` with Anthropic authentication, otherwise `off`. */
   mode?: "off" | "cache-ttl" | "economy";
@@ -212,6 +224,7 @@ export interface PruningConfig {
   tools: { allow: string[]; deny: string[] };
 }
 
+/** The settings for pruning as a host writes them: when old tool results are shortened in requests. */
 export interface PruningInput extends Partial<Omit<PruningConfig, "ttl" | "softTrim" | "hardClear" | "tools">> {
   /** How long the provider's cache lives. Default `1h` with Anthropic authentication, otherwise `5m`; in `economy`, the provider's usual life. */
   ttl?: Duration;
@@ -220,6 +233,7 @@ export interface PruningInput extends Partial<Omit<PruningConfig, "ttl" | "softT
   tools?: Partial<PruningConfig["tools"]>;
 }
 
+/** One model's settings in the `models` configuration. */
 export interface ModelConfig {
   alias?: string;
   contextWindow?: number;
@@ -278,4 +292,5 @@ export interface Prices {
   output: number;
 }
 
+/** The kind of chat that a message came from. All but `direct` are shared by several people. */
 export type ChatType = "direct" | "group" | "channel" | "room";

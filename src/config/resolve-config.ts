@@ -9,6 +9,7 @@ import { configSchema } from "./schema.js";
 import { unknownKeys } from "./schema-keys.js";
 import { writeLockSchema } from "./session-schema.js";
 
+/** A checked configuration with its defaults filled in, and the keys that were ignored. */
 export interface ResolvedConfig {
   config: Config;
   /** The paths of the keys that have no effect in Threadkeep. */

@@ -16,6 +16,7 @@ export interface Ledger {
   modifiedFiles: string[];
 }
 
+/** A ledger with nothing in it, for the first call of `updateLedger`. */
 export function emptyLedger(): Ledger {
   return { fromUser: [], other: [], readFiles: [], modifiedFiles: [] };
 }

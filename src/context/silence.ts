@@ -3,6 +3,7 @@ import { SilenceReader } from "./silence-reader.js";
 /** What a model answers when it has nothing to say. */
 export const NO_REPLY = "NO_REPLY";
 
+/** The kind of turn that an answer belongs to, which decides what counts as silence. */
 export interface SilenceOptions {
   /** No user is waiting, as in a heartbeat. A reply that begins with the token is then silent whatever follows. */
   background?: boolean;
@@ -10,6 +11,7 @@ export interface SilenceOptions {
   heartbeat?: boolean;
 }
 
+/** Whether an answer is to be shown, and the text to show. */
 export interface JudgedReply {
   kind: "reply" | "silent" | "empty";
   /** What to show. It is empty unless `kind` is `reply`. */

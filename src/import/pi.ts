@@ -12,6 +12,7 @@ import { Job } from "./core/job.js";
 import { stableId } from "./core/stable-id.js";
 import type { ImportOptions, ImportReport, Incoming } from "./core/types.js";
 
+/** The options of `importPi`. */
 export interface ImportPiOptions extends ImportOptions {
   /** Whose chats they become. */
   owner?: Id;

@@ -27,10 +27,17 @@ import { receive } from "./turn/receive.js";
 import type { Turn } from "./turn/turn.js";
 import { startTurn } from "./turn/turn.js";
 
+/** One agent's conversations. It routes each message to a session, and runs a session's turns one at a time. */
 export interface SessionManager {
   /**
    * Routes a message, waits for the key's earlier turns, stores the message once, and calls `run`.
    * With `null` for input it goes on with whatever is waiting. When it resolves, the turn would survive a power cut.
+   *
+   * @example
+   * ```ts
+   * const result = await sessions.turn("chat-42", text, (session) => session.step(llm, { system }));
+   * if (result.deliver) await send(result.text);
+   * ```
    */
   turn(
     target: Target,
@@ -38,9 +45,31 @@ export interface SessionManager {
     run: (session: Session) => unknown,
     options?: TurnOptions,
   ): Promise<TurnResult>;
-  /** The same turn in two halves, for streams and frameworks. */
+  /**
+   * The same turn in two halves, for streams and frameworks.
+   *
+   * @example
+   * ```ts
+   * const turn = await sessions.begin("chat-42", text);
+   * try {
+   *   if (!turn.handled) await turn.session.step(llm);
+   * } catch (error) {
+   *   await turn.end({ error });
+   *   throw error;
+   * }
+   * const result = await turn.end();
+   * ```
+   */
   begin(target: Target, input: TurnInput, options?: TurnOptions): Promise<OpenTurn>;
-  /** Routes a message and stores it durably, without answering it and without waiting for a running turn. */
+  /**
+   * Routes a message and stores it durably, without answering it and without waiting for a running turn.
+   *
+   * @example
+   * ```ts
+   * await sessions.receive("chat-42", text, { messageId: "m-1" });
+   * await sessions.turn("chat-42", null, (session) => session.step(llm));
+   * ```
+   */
   receive(target: Target, input: NonNullable<TurnInput>, options?: ReceiveOptions): Promise<ReceiveResult>;
   /** Stops the target's running turn, in any process, within about a second. Resolves to whether there was one. */
   abort(target: Target, options?: Abortable): Promise<boolean>;
@@ -55,6 +84,11 @@ export interface SessionManager {
   /**
    * Removes for good all that came from a conversation, or from all of one owner's: archives, threads, forks, sub-agents
    * and notes too. It stops their turns, and can be repeated after a failure.
+   *
+   * @example
+   * ```ts
+   * const { logs } = await sessions.erase({ owner: "user-7" });
+   * ```
    */
   erase(subject: Subject, options?: EraseOptions): Promise<EraseReport>;
   /** What `erase` would remove, as pieces of text that join into one JSON document. */
@@ -75,7 +109,22 @@ export interface SessionManager {
   close(options?: Abortable): Promise<void>;
 }
 
-/** Creates the manager of one agent's sessions. It does no I/O. */
+/**
+ * Creates the manager of one agent's sessions. It does no I/O.
+ *
+ * @example
+ * ```ts
+ * import { createSessionManager } from "threadkeep";
+ *
+ * const sessions = createSessionManager({
+ *   dir: "./sessions",
+ *   model: { id: "anthropic/claude-sonnet-4-5", contextWindow: 200_000 },
+ *   llm,
+ * });
+ * const result = await sessions.turn("chat-42", "Hello", (session) => session.step(llm));
+ * await sessions.close();
+ * ```
+ */
 export function createSessionManager(options: SessionManagerOptions): SessionManager {
   const runtime = createRuntime(options);
   const { conversations } = runtime;

@@ -31,6 +31,7 @@ export interface MemoryNote {
   text: string;
 }
 
+/** A message or note that `session.search` found. */
 export interface SearchHit extends MessageFacts {
   /** The text around the best match. `…` marks a cut. */
   excerpt: string;
@@ -40,6 +41,7 @@ export interface SearchHit extends MessageFacts {
   score: number;
 }
 
+/** One page of a stored message, as `session.recall` gives it. */
 export interface Recalled extends MessageFacts {
   /** This page of its text and calls. The pages join up to the whole, with nothing between them. */
   text: string;
@@ -50,6 +52,7 @@ export interface Recalled extends MessageFacts {
   message: ModelMessage;
 }
 
+/** The options of `session.search`. */
 export interface SearchOptions {
   /** Default 10. */
   limit?: number;
@@ -58,6 +61,7 @@ export interface SearchOptions {
   signal?: AbortSignal;
 }
 
+/** Which page `session.recall` gives, and how long it is. */
 export interface RecallOptions {
   /** From 1, the default. */
   page?: number;

@@ -27,7 +27,16 @@ export interface Route {
   label?: string;
 }
 
-/** Names a conversation. A string is the host's own id for it. `true` in place of an id makes a new one. */
+/**
+ * Names a conversation. A string is the host's own id for it. `true` in place of an id makes a new one.
+ *
+ * @example
+ * ```ts
+ * sessions.open("chat-42");
+ * sessions.open({ owner: "user-7", chat: "chat-42" });
+ * sessions.open({ cron: "daily-report" });
+ * ```
+ */
 export type Target =
   | string
   | ((

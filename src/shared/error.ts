@@ -19,7 +19,20 @@ export type ErrorCode =
   | "TRANSCRIPT_VERSION"
   | "MANAGER_CLOSED";
 
-/** The one error class. Branch on `code`; the message is for people and says what to do. */
+/**
+ * The one error class. Branch on `code`; the message is for people and says what to do.
+ *
+ * @example
+ * ```ts
+ * import { ThreadkeepError } from "threadkeep";
+ *
+ * try {
+ *   await sessions.turn("chat-42", text, (session) => session.step(llm));
+ * } catch (error) {
+ *   if (!(error instanceof ThreadkeepError) || error.code !== "TURN_ABORTED") throw error;
+ * }
+ * ```
+ */
 export class ThreadkeepError extends Error {
   override readonly name: string = "ThreadkeepError";
   readonly code: ErrorCode;

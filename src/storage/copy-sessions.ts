@@ -10,6 +10,7 @@ import { Conflict, copyLog, type LogCopying } from "./copy-log.js";
 import { holding } from "./holding.js";
 import type { Lock, LockOptions, Storage } from "./storage.js";
 
+/** The options of `copySessions`. */
 export interface CopyOptions {
   /** Replace rows and logs that differ in the destination. A log that would lose lines is kept as a `.bak` archive. */
   overwrite?: boolean;
@@ -18,6 +19,7 @@ export interface CopyOptions {
   signal?: AbortSignal;
 }
 
+/** What `copySessions` did with each key. */
 export interface CopyReport {
   /** The keys whose row or transcript was written. */
   copied: string[];

@@ -14,11 +14,13 @@ export interface LockOptions {
   signal?: AbortSignal;
 }
 
+/** What every write to a storage takes. */
 export interface WriteOptions {
   /** The write renews this lock, or fails with `SESSION_LOST` and changes nothing if it is no longer held. */
   lock?: Lock;
 }
 
+/** The conditions under which a storage adds lines to a log. */
 export interface AppendOptions extends WriteOptions {
   /**
    * The log as the writer last saw it, or `null` if it was missing. Where people or other programs can write without
@@ -29,6 +31,7 @@ export interface AppendOptions extends WriteOptions {
   disposable?: boolean;
 }
 
+/** The options of a storage's `updateRow`. */
 export interface RowWriteOptions extends WriteOptions {
   /** Resolve only once the change would survive a power cut. */
   durable?: boolean;
@@ -47,6 +50,7 @@ export interface RowWriteOptions extends WriteOptions {
  */
 export type RowChange = (row: SessionEntry | undefined) => SessionEntry | undefined;
 
+/** Filters and pages a storage's rows. */
 export interface RowQuery {
   /** Only rows that have all of these among their `rowTags`. */
   tags?: readonly string[];
@@ -55,6 +59,7 @@ export interface RowQuery {
   after?: { key: string; updatedAt: number };
 }
 
+/** Picks logs from a storage. */
 export interface LogQuery {
   /** Only logs that have this among their `logTags`. */
   tag?: string;
@@ -65,6 +70,7 @@ export interface LogQuery {
   after?: string;
 }
 
+/** What a storage knows of a log, such as a transcript, without reading it. */
 export interface LogInfo {
   name: string;
   bytes: number;
@@ -74,6 +80,7 @@ export interface LogInfo {
   version: string;
 }
 
+/** One line of a log, and its place there. */
 export interface LogLine {
   /** Without its line ending or a byte order mark. */
   text: string;
@@ -90,6 +97,7 @@ export interface Snapshot {
   tail?: LogLine[];
 }
 
+/** A key's row before and after a change. */
 export interface RowSwap {
   key: string;
   from: SessionEntry;

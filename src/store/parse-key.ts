@@ -5,6 +5,7 @@ import { KEYWORDS, unescapeCaseless, unescapeSegment } from "./key-segment.js";
 /** `chat` is a host's own conversation id, and `other` a key of no known form. */
 export type KeyKind = ChatType | "main" | "chat" | "cron" | "hook" | "subagent" | "acp" | "explicit" | "other";
 
+/** The parts of a session key. */
 export interface ParsedKey {
   /** For a thread, topic or heartbeat session, the kind of the conversation that it belongs to. */
   kind: KeyKind;

@@ -15,6 +15,7 @@ export const STRICT_APIS = [
   "alternating",
 ] as const;
 
+/** An API whose rules `strictProvider` can enforce. */
 export type StrictApi = (typeof STRICT_APIS)[number];
 
 interface ApiMode {

@@ -15,12 +15,24 @@ export type ScriptStep =
 /** One step for each call, or one function for all of them. */
 export type Script = readonly ScriptStep[] | Exclude<ScriptStep, ScriptedAnswer>;
 
+/** What `scriptedLlm` gives: an `Llm` that remembers its requests. */
 export interface ScriptedLlm extends Llm {
   /** Every request, as it was when it arrived. */
   readonly requests: LlmRequest[];
 }
 
-/** An `Llm` that answers from a script and records what it was asked. */
+/**
+ * An `Llm` that answers from a script and records what it was asked.
+ *
+ * @example
+ * ```ts
+ * import { scriptedLlm } from "threadkeep/testing";
+ *
+ * const llm = scriptedLlm(["Hello.", "Goodbye."]);
+ * await sessions.turn("chat-42", "Hi", (session) => session.step(llm));
+ * console.log(llm.requests[0]?.messages);
+ * ```
+ */
 export function scriptedLlm(script: Script): ScriptedLlm {
   const play = playScript(script);
   const requests: LlmRequest[] = [];

@@ -9,6 +9,7 @@ import { COMMON_RULES } from "./request-rules.js";
 import { playScript, type Script } from "./scripted-llm.js";
 import { loopBeginsWithThinking, signaturesMatchPrefix, signed } from "./signatures.js";
 
+/** The limits that a `strictProvider` enforces, and how it answers. */
 export interface StrictProviderOptions {
   /** The most tokens that the prompt and `maxTokens` may take together. */
   contextWindow: number;
@@ -30,6 +31,7 @@ export interface StrictProviderOptions {
   maxImages?: number;
 }
 
+/** What a `strictProvider` has accepted and refused so far. */
 export interface StrictProviderStats {
   accepted: number;
   /** Too many tokens, bytes or images. */
@@ -39,6 +41,7 @@ export interface StrictProviderStats {
   truncated?: number;
 }
 
+/** What `strictProvider` gives: an `Llm` that counts what it accepts and refuses. */
 export interface StrictProvider extends Llm {
   readonly stats: StrictProviderStats;
 }
@@ -54,7 +57,18 @@ const limitsSchema = z.object({
   maxImages: z.int().nonnegative().optional(),
 });
 
-/** An `Llm` that refuses what a real provider would: requests that are too large or not valid. */
+/**
+ * An `Llm` that refuses what a real provider would: requests that are too large or not valid.
+ *
+ * @example
+ * ```ts
+ * import { strictProvider } from "threadkeep/testing";
+ *
+ * const llm = strictProvider({ contextWindow: model.contextWindow });
+ * await sessions.turn("chat-42", text, (session) => session.step(llm));
+ * console.log(llm.stats.refusedForSize);
+ * ```
+ */
 export function strictProvider(options: StrictProviderOptions): StrictProvider {
   const limits = validate(limitsSchema, options, "INVALID_ARGUMENT", "strictProvider options");
   const meter = requestMeter(options.countTokens ?? countTokens, limits.tokenRatio);

@@ -8,6 +8,7 @@ export interface TestClock {
   set: (time: number | string | Date) => void;
 }
 
+/** A clock for a manager's `now`. It starts at noon UTC on 1 January 2026, unless given a time. */
 export function testClock(start: number | string | Date = "2026-01-01T12:00:00Z"): TestClock {
   let current = toEpoch(start);
   return {

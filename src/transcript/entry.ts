@@ -60,6 +60,7 @@ export interface MediaRecord {
   estimates: Record<string, number>;
 }
 
+/** The fields that every entry of a transcript has. `parentId` links the entries into a tree. */
 export interface EntryBase {
   id: string;
   parentId?: string | null;
@@ -86,11 +87,13 @@ export interface EntryBase {
   };
 }
 
+/** A message, as a transcript stores it. */
 export interface MessageEntry extends EntryBase {
   type: "message";
   message: Message;
 }
 
+/** Text from the host, which the model sees as a user message. */
 export interface CustomMessageEntry extends EntryBase {
   type: "custom_message";
   customType: string;
@@ -99,12 +102,14 @@ export interface CustomMessageEntry extends EntryBase {
   details?: unknown;
 }
 
+/** Data that is kept in the transcript and never sent to the model. */
 export interface CustomEntry extends EntryBase {
   type: "custom";
   customType: string;
   data?: unknown;
 }
 
+/** A summary that stands in for the history before `firstKeptEntryId`. That history stays stored. */
 export interface CompactionEntry extends EntryBase {
   type: "compaction";
   summary: string;
@@ -117,6 +122,7 @@ export interface CompactionEntry extends EntryBase {
   systemMessage?: unknown;
 }
 
+/** Tells the model about the path that a branch left behind. */
 export interface BranchSummaryEntry extends EntryBase {
   type: "branch_summary";
   fromId: string;

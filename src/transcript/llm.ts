@@ -1,5 +1,6 @@
 import type { AssistantMessage, ModelMessage } from "./message.js";
 
+/** A tool as the model is told of it. Running it is up to the host. */
 export interface Tool {
   name: string;
   description?: string;
@@ -7,6 +8,7 @@ export interface Tool {
   parameters?: Record<string, unknown>;
 }
 
+/** What an `Llm` is asked: a prompt that fits the model's window, and how to send it. */
 export interface LlmRequest {
   /** The model's id as configured, such as `anthropic/claude-sonnet-4-5`. */
   model: string;
@@ -39,5 +41,17 @@ export interface LlmRequest {
   markDelivered?: () => void;
 }
 
-/** The one model port. It throws the provider's errors as they are. A streaming host streams inside it. */
+/**
+ * The one model port. It throws the provider's errors as they are. A streaming host streams inside it.
+ *
+ * @example
+ * ```ts
+ * import type { Llm } from "threadkeep";
+ *
+ * const counter: Llm = async ({ messages }) => ({
+ *   role: "assistant",
+ *   content: [{ type: "text", text: `I can see ${messages.length} messages.` }],
+ * });
+ * ```
+ */
 export type Llm = (request: LlmRequest) => Promise<AssistantMessage>;

@@ -1,9 +1,11 @@
+/** Plain text in a message. */
 export interface TextBlock {
   type: "text";
   text: string;
   textSignature?: string;
 }
 
+/** An image, held as its bytes. */
 export interface ImageBlock {
   type: "image";
   /** Base64. */
@@ -11,6 +13,7 @@ export interface ImageBlock {
   mimeType: string;
 }
 
+/** A model's reasoning, with the signature that its provider needs to take it back. */
 export interface ThinkingBlock {
   type: "thinking";
   thinking: string;
@@ -18,6 +21,7 @@ export interface ThinkingBlock {
   redacted?: boolean;
 }
 
+/** A model's request to run a tool. Answer it with a `toolResult` message whose `toolCallId` is this `id`. */
 export interface ToolCallBlock {
   type: "toolCall";
   id: string;
@@ -78,8 +82,10 @@ export interface Usage {
   cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number; known?: boolean };
 }
 
+/** Why a model stopped. After `toolUse` it waits for the results of its calls. */
 export type StopReason = "stop" | "length" | "toolUse" | "error" | "aborted" | "deferred";
 
+/** What a person, or a system event such as a heartbeat, says to the model. */
 export interface UserMessage {
   role: "user";
   content: string | Block[];
@@ -119,6 +125,7 @@ export const TOOL_STARTED = "threadkeep-tool-started";
 /** The `customType` of the entry that follows a provisional answer once it has passed. */
 export const ANSWER_PASSED = "threadkeep-answer-passed";
 
+/** What a tool returned for one call. */
 export interface ToolResultMessage {
   role: "toolResult";
   toolCallId: string;

@@ -10,7 +10,17 @@ import { generateObserved } from "./telemetry.js";
 /** Settings for each call, such as `temperature` or `providerOptions`. */
 export type AiSdkLlmOptions = Omit<CallOptions, "prompt" | "tools" | "abortSignal"> & { telemetry?: TelemetryOptions };
 
-/** An `Llm` from an AI SDK model, or from a function of the configured model id. The provider's errors are thrown unchanged. */
+/**
+ * An `Llm` from an AI SDK model, or from a function of the configured model id. The provider's errors are thrown unchanged.
+ *
+ * @example
+ * ```ts
+ * import { anthropic } from "@ai-sdk/anthropic";
+ * import { aiSdkLlm } from "threadkeep/ai-sdk";
+ *
+ * const llm = aiSdkLlm(anthropic("claude-sonnet-4-5"));
+ * ```
+ */
 export function aiSdkLlm(model: LanguageModel | ((id: string) => LanguageModel), options: AiSdkLlmOptions = {}): Llm {
   if (!model || (typeof model === "object" && typeof model.doGenerate !== "function")) {
     throw new ThreadkeepError("INVALID_ARGUMENT", 'aiSdkLlm needs a language model, such as openai("gpt-5").');

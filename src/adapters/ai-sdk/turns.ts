@@ -18,7 +18,16 @@ type AiSdkSettings<Options, Tools, Runtime, Output> =
       output?: Output;
     });
 
-/** `generateText` as one turn of a conversation. `prompt` or `messages` holds only the new message, if there is one. */
+/**
+ * `generateText` as one turn of a conversation. `prompt` or `messages` holds only the new message, if there is one.
+ *
+ * @example
+ * ```ts
+ * import { generateTurn } from "threadkeep/ai-sdk";
+ *
+ * const result = await generateTurn(sessions, "chat-42", { model: "anthropic/claude-sonnet-4-5", prompt: text });
+ * ```
+ */
 export async function generateTurn<
   Tools extends ToolSet,
   Runtime extends Context = Context,
@@ -42,6 +51,15 @@ export async function generateTurn<
 /**
  * `streamText` as one turn of a conversation. It resolves when the turn has begun, and runs to the end whether or not
  * anyone reads the stream. `turn` settles when the turn has ended; a failure also goes to `onError`.
+ *
+ * @example
+ * ```ts
+ * import { streamTurn } from "threadkeep/ai-sdk";
+ *
+ * const result = await streamTurn(sessions, "chat-42", { model: "anthropic/claude-sonnet-4-5", prompt: text });
+ * for await (const piece of result.textStream) await send(piece);
+ * await result.turn;
+ * ```
  */
 export async function streamTurn<
   Tools extends ToolSet,

@@ -24,6 +24,7 @@ export interface AnthropicClient {
   };
 }
 
+/** The options of `anthropicLlm`. */
 export interface AnthropicLlmOptions extends ClientLlmOptions {
   /** How long the prompt stays cached, or `false` for no breakpoints. Default: as long as pruning waits. */
   cacheTtl?: CacheTtl | false;
@@ -37,7 +38,17 @@ const optionsSchema = clientOptionsSchema.extend({
 
 const LIFE_OF = { "5m": 300_000, "1h": 3_600_000 };
 
-/** An `Llm` for Anthropic's Messages API. The client's errors are thrown unchanged. */
+/**
+ * An `Llm` for Anthropic's Messages API. The client's errors are thrown unchanged.
+ *
+ * @example
+ * ```ts
+ * import Anthropic from "@anthropic-ai/sdk";
+ * import { anthropicLlm } from "threadkeep/anthropic";
+ *
+ * const llm = anthropicLlm(new Anthropic());
+ * ```
+ */
 export function anthropicLlm(client: AnthropicClient, options: AnthropicLlmOptions = {}): Llm {
   requireClient(client?.messages?.stream, "anthropicLlm", "@anthropic-ai/sdk", "Anthropic");
   validate(optionsSchema, options, "INVALID_ARGUMENT", "anthropicLlm options");

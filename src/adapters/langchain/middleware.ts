@@ -12,6 +12,7 @@ import { showInput, showUnjudged } from "./run-input.js";
 import { callTool } from "./tool-call.js";
 import { afterWork, finishRun, pass } from "./verdict.js";
 
+/** How `threadkeepMiddleware` treats approvals and tools' errors. */
 export interface ThreadkeepMiddlewareOptions {
   /** The tools that pause for approval, as given to `humanInTheLoopMiddleware`. Their calls are stored as waiting. */
   interruptOn?: Record<string, unknown>;
@@ -30,6 +31,15 @@ const inToolOf = new AsyncLocalStorage<Session>();
 /**
  * Gives an agent the context of the session in `configurable.session`, and stores its answers and results there.
  * The turn is the caller's, and tells it how the run has ended.
+ *
+ * @example
+ * ```ts
+ * import { createAgent } from "langchain";
+ * import { threadkeepMiddleware } from "threadkeep/langchain";
+ *
+ * const agent = createAgent({ model: "openai:gpt-4o", middleware: [threadkeepMiddleware()] });
+ * await sessions.turn("chat-42", text, (session) => agent.invoke({ messages: text }, { configurable: { session } }));
+ * ```
  */
 export function threadkeepMiddleware(options: ThreadkeepMiddlewareOptions = {}): AgentMiddleware {
   const { interruptOn = {}, throwToolErrors = false } = validate(

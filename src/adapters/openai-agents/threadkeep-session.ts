@@ -21,6 +21,7 @@ interface PausedRun extends RunRecord {
   getInterruptions(): unknown[];
 }
 
+/** A turn's outcome, with the result of the agent's run. */
 export interface AgentTurnResult<Run> extends TurnResult {
   /** The SDK's result. A duplicate, a chat command or an idle turn has none. */
   run: Run | undefined;

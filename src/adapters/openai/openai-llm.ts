@@ -20,6 +20,7 @@ export interface OpenaiClient {
   chat: { completions: { create(body: never, options: { signal: AbortSignal }): PromiseLike<unknown> } };
 }
 
+/** The options of `openaiLlm`. */
 export interface OpenaiLlmOptions extends ClientLlmOptions {
   /** Default: `max_completion_tokens` for OpenAI, Azure and OpenAI's reasoning models, otherwise `max_tokens`. */
   maxTokensField?: "max_tokens" | "max_completion_tokens";
@@ -29,7 +30,17 @@ const optionsSchema = clientOptionsSchema.extend({
   maxTokensField: z.enum(["max_tokens", "max_completion_tokens"]).optional(),
 });
 
-/** An `Llm` for any Chat Completions server. The client's errors are thrown unchanged. */
+/**
+ * An `Llm` for any Chat Completions server. The client's errors are thrown unchanged.
+ *
+ * @example
+ * ```ts
+ * import OpenAI from "openai";
+ * import { openaiLlm } from "threadkeep/openai";
+ *
+ * const llm = openaiLlm(new OpenAI());
+ * ```
+ */
 export function openaiLlm(client: OpenaiClient, options: OpenaiLlmOptions = {}): Llm {
   requireClient(client?.chat?.completions?.create, "openaiLlm", "openai", "OpenAI");
   validate(optionsSchema, options, "INVALID_ARGUMENT", "openaiLlm options");

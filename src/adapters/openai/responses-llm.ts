@@ -21,6 +21,7 @@ export interface OpenaiResponsesClient {
   };
 }
 
+/** The options of `openaiResponsesLlm`. */
 export interface OpenaiResponsesLlmOptions extends ClientLlmOptions {
   /** Asked before each reply. If it says so, `/responses/compact` first compacts the context. */
   compact?: (request: LlmRequest) => boolean;
@@ -30,7 +31,17 @@ const optionsSchema = clientOptionsSchema.extend({ compact: aFunction.optional()
 
 const LEAST_OUTPUT_TOKENS = 16;
 
-/** An `Llm` for the Responses API. The server stores nothing, so reasoning travels encrypted in the transcript. */
+/**
+ * An `Llm` for the Responses API. The server stores nothing, so reasoning travels encrypted in the transcript.
+ *
+ * @example
+ * ```ts
+ * import OpenAI from "openai";
+ * import { openaiResponsesLlm } from "threadkeep/openai";
+ *
+ * const llm = openaiResponsesLlm(new OpenAI());
+ * ```
+ */
 export function openaiResponsesLlm(client: OpenaiResponsesClient, options: OpenaiResponsesLlmOptions = {}): Llm {
   requireClient(client?.responses?.create, "openaiResponsesLlm", "openai", "OpenAI");
   validate(optionsSchema, options, "INVALID_ARGUMENT", "openaiResponsesLlm options");

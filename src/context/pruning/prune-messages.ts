@@ -10,6 +10,7 @@ import { buildView, type Item, type View } from "../view.js";
 import { planImageCleanup } from "./image-cleanup.js";
 import { planPruning } from "./prune-results.js";
 
+/** The options of `pruneToolResults`. */
 export interface PruneOptions extends Omit<PruningInput, "mode" | "ttl"> {
   /** In tokens. */
   contextWindow: number;

@@ -1,5 +1,6 @@
 import type { SessionEntry } from "../../store/session-entry.js";
 
+/** What every importer takes. */
 export interface ImportOptions {
   /** The agent whose sessions they are. `main` by default. */
   agent?: string;
@@ -10,6 +11,7 @@ export interface ImportOptions {
   signal?: AbortSignal;
 }
 
+/** What an import wrote, and what it left alone. */
 export interface ImportReport {
   /** How many conversations were written: new ones, and those that had grown in the source alone. */
   imported: number;

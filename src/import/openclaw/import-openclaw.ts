@@ -22,7 +22,17 @@ const NODE =
 const ENDED = `SELECT session_id AS id FROM session_windows WHERE session_key = ?
   AND NOT EXISTS (SELECT 1 FROM session_nodes WHERE current_session_id = session_id) ORDER BY created_at`;
 
-/** Imports one agent's sessions from the state folder of OpenClaw 2026.9, under the keys that they have. */
+/**
+ * Imports one agent's sessions from the state folder of OpenClaw 2026.9, under the keys that they have.
+ *
+ * @example
+ * ```ts
+ * import { fileStorage } from "threadkeep";
+ * import { importOpenClaw } from "threadkeep/import";
+ *
+ * const { imported } = await importOpenClaw("./openclaw-state", fileStorage({ dir: "./sessions" }));
+ * ```
+ */
 export async function importOpenClaw(
   stateDir: string,
   to: Storage,

@@ -4,6 +4,7 @@ import { blocksOf, isSystemEvent, isText, type UserMessage } from "../../transcr
 import { uiOf } from "../../transcript/ui-record.js";
 import type { Arrival } from "./arrival.js";
 
+/** A chat command that Threadkeep answers itself. */
 export type CommandName = "reset" | "compact" | "status";
 
 /** A command as the inbox lists it. One that was refused waits only to be told so. */

@@ -57,12 +57,14 @@ export interface SessionEvents {
   damage: { key: string; transcript: string; problem: string };
 }
 
+/** What a listener may return before a compaction, to cancel it or to supply the summary. */
 export interface BeforeCompactVerdict {
   cancel?: boolean;
   /** Takes the place of the summariser's notes. Pins, the ledger and the open request are still added. */
   summary?: string;
 }
 
+/** A function for `sessions.on`, which is given the event of that name. */
 export type Listener<Name extends keyof SessionEvents> = (event: SessionEvents[Name]) => unknown;
 
 export class Events {

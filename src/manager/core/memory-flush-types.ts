@@ -23,8 +23,10 @@ export interface MemoryFlushRequest {
 /** It is waited for. What it returns is ignored, and what it throws is reported but fails nothing. */
 export type MemoryFlush = (request: MemoryFlushRequest) => unknown;
 
+/** Why a memory flush did not run. */
 export type MemoryFlushSkip = "disabled" | "host-owned" | "workspace-access" | "no-workspace" | "no-room";
 
+/** How a session's memory flush ended. */
 export type MemoryFlushEvent = { key: string } & (
   | {
       outcome: "done";

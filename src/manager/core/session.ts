@@ -16,6 +16,7 @@ export interface Abortable {
   signal?: AbortSignal;
 }
 
+/** What goes into a request beside the conversation. */
 export interface StepOptions extends Abortable {
   system?: string;
   tools?: Tool[];
@@ -23,6 +24,7 @@ export interface StepOptions extends Abortable {
   model?: ModelSpec | string;
 }
 
+/** The options of `session.compact`. */
 export interface CompactOptions extends Abortable {
   /** What this summary must keep. */
   instructions?: string;
@@ -32,6 +34,7 @@ export interface CompactOptions extends Abortable {
   provisional?: boolean;
 }
 
+/** What `session.compact` did, with the context's size before and after. */
 export interface CompactionResult {
   /** False if there was nothing to summarise, a hook cancelled it, or the conversation changed under the summariser. */
   compacted: boolean;
@@ -42,6 +45,7 @@ export interface CompactionResult {
   provisional?: boolean;
 }
 
+/** What the model would be sent now, as `session.context` gives it. */
 export interface SessionContext {
   messages: ModelMessage[];
   /** The size of the request that these messages would make, in the model's tokens. */
@@ -50,6 +54,7 @@ export interface SessionContext {
   system?: string;
 }
 
+/** Where a session stands: its model, how full its context is, and what is waiting. */
 export interface SessionStatus {
   key: string;
   /** `undefined` until the first write. */
@@ -92,7 +97,22 @@ export interface Session {
   /** In a turn, aborts when the turn is stopped. Give it to tools. What its listeners write at once is still stored. */
   readonly signal: AbortSignal | undefined;
 
-  /** Builds a request that fits, calls the model, recovers from overflow, stores the answer and returns it. */
+  /**
+   * Builds a request that fits, calls the model, recovers from overflow, stores the answer and returns it.
+   *
+   * @example
+   * ```ts
+   * import { toolCallsOf } from "threadkeep";
+   *
+   * for (;;) {
+   *   const calls = toolCallsOf(await session.step(llm, { system, tools }));
+   *   if (calls.length === 0) break;
+   *   for (const call of calls) {
+   *     await session.append({ role: "toolResult", toolCallId: call.id, content: "What the tool returned." });
+   *   }
+   * }
+   * ```
+   */
   step(llm: Llm, options?: StepOptions): Promise<AssistantMessage>;
   /** The first part of `step`: a request that fits. It may shorten results or compact to get there. */
   prepare(options?: StepOptions): Promise<LlmRequest>;
@@ -117,9 +137,24 @@ export interface Session {
     messages: MessageInput | HostEntry | ReadonlyArray<MessageInput | HostEntry>,
     options?: Abortable,
   ): Promise<string[]>;
-  /** Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set. */
+  /**
+   * Summarises the history now. It keeps a recent tail only with `keepRecent`, or if `compaction.keepRecentTokens` is set.
+   *
+   * @example
+   * ```ts
+   * await session.compact({ instructions: "Keep the order numbers." });
+   * ```
+   */
   compact(options?: CompactOptions): Promise<CompactionResult>;
-  /** Ranks the notes and the messages in reach, as they were stored, whether pruned, summarised or in view. The best is first. */
+  /**
+   * Ranks the notes and the messages in reach, as they were stored, whether pruned, summarised or in view. The best is first.
+   *
+   * @example
+   * ```ts
+   * const [hit] = await session.search("delivery address");
+   * const original = hit && (await session.recall(hit.id));
+   * ```
+   */
   search(query: string, options?: SearchOptions): Promise<SearchHit[]>;
   /** One page of a message as it was stored. A unique start of its id, of four characters or more, is enough. */
   recall(id: string, options?: RecallOptions): Promise<Recalled>;
@@ -134,10 +169,20 @@ export interface Session {
   status(options?: Abortable): Promise<SessionStatus>;
   /** Every paid call since the last reset, by model and purpose: summaries, notes and discarded answers too. */
   usage(options?: Abortable): Promise<UsageTotal[]>;
-  /** Changes the row, atomically across processes, and resolves to the new row once it is on disk. */
+  /**
+   * Changes the row, atomically across processes, and resolves to the new row. The change then survives a crash of the
+   * process. In a folder it survives a power cut about a second later.
+   */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
 
-  /** Keeps text in the context, word for word, until a reset. A pin with a `name` replaces the last of that name. */
+  /**
+   * Keeps text in the context, word for word, until a reset. A pin with a `name` replaces the last of that name.
+   *
+   * @example
+   * ```ts
+   * await session.pin("Answer in French.", { name: "language" });
+   * ```
+   */
   pin(text: string, options?: Abortable & { name?: string }): Promise<void>;
   /** Removes a pin by its name or, if it has none, by its text. Resolves to whether there was one. */
   unpin(nameOrText: string, options?: Abortable): Promise<boolean>;

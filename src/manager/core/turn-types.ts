@@ -2,6 +2,7 @@ import type { DeliveryContext } from "../../store/session-entry.js";
 import type { MessageInput } from "../../transcript/accept-message.js";
 import type { Abortable, Session } from "./session.js";
 
+/** The options of `sessions.turn` and `sessions.begin`. */
 export interface TurnOptions extends Abortable {
   /** Who is speaking. Only a `user` turn counts as activity or changes where replies go. The default is `user`, or `cron` for a cron job. */
   source?: "user" | "heartbeat" | "cron" | "exec";
@@ -18,11 +19,13 @@ export interface TurnOptions extends Abortable {
   send?(result: TurnResult): unknown;
 }
 
+/** The options of `sessions.receive`. */
 export interface ReceiveOptions extends Abortable, Pick<TurnOptions, "messageId"> {
   /** `false` marks talk that needs no reply. */
   answer?: boolean;
 }
 
+/** Whether `sessions.receive` stored the message or had it already. */
 export interface ReceiveResult {
   kind: "stored" | "duplicate";
   key: string;
@@ -30,6 +33,7 @@ export interface ReceiveResult {
   id?: string;
 }
 
+/** How a turn ended. Send `text` to the user if `deliver` is true. */
 export interface TurnResult {
   kind: "reply" | "silent" | "empty" | "command" | "duplicate" | "idle";
   /** The text of this turn's last answer, the reply to a command, or the stored answer to a duplicate. */

@@ -4,6 +4,7 @@ import { validate } from "../../shared/validate.js";
 import { deletesText, type Policy } from "../../store/maintenance/policy.js";
 import { batchSizeFor } from "../../store/maintenance/row-rules.js";
 
+/** The options of `sessions.cleanup`. */
 export interface CleanupOptions {
   /** Reports what would go, and changes nothing. */
   dryRun?: boolean;

@@ -19,11 +19,13 @@ import { logsOf, type Member } from "./own-logs.js";
 import { RecalledCopies } from "./recalled-copies.js";
 import type { CheckedSubject } from "./subject.js";
 
+/** The options of `sessions.erase`. */
 export interface EraseOptions extends Abortable {
   /** Reports what would go, and changes nothing. */
   dryRun?: boolean;
 }
 
+/** What `sessions.erase` removed or, in a dry run, would remove. */
 export interface EraseReport {
   /** The conversations that had a row or a log. */
   keys: string[];

@@ -8,6 +8,7 @@ import type { Abortable } from "../core/session.js";
 import { waitingKeys } from "../turn/waiting.js";
 import { readOwner } from "./subject.js";
 
+/** Filters and pages `sessions.list`. */
 export interface ListOptions extends Abortable {
   /** Only this person's. */
   owner?: Id;

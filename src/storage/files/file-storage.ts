@@ -12,6 +12,7 @@ import { nodeFileSystem } from "./node-file-system.js";
 import { purge } from "./purge.js";
 import { RowStore } from "./row-store.js";
 
+/** The options of `fileStorage`. */
 export interface FileStorageOptions {
   /** Holds `sessions.json` and the transcripts. It is made on the first write. */
   dir: string;
@@ -45,7 +46,16 @@ export function fileStorage({ dir, fs = nodeFileSystem() }: FileStorageOptions):
   };
 }
 
-/** The file storage on a disk in memory. What it holds outlasts `close`, and several managers may share it. */
+/**
+ * The file storage on a disk in memory. What it holds outlasts `close`, and several managers may share it.
+ *
+ * @example
+ * ```ts
+ * import { memoryStorage } from "threadkeep";
+ *
+ * const sessions = createSessionManager({ storage: memoryStorage(), model, llm });
+ * ```
+ */
 export function memoryStorage(): Storage {
   return fileStorage({ dir: "/memory", fs: memoryFileSystem() });
 }

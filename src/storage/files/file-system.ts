@@ -1,3 +1,4 @@
+/** What a `FileSystem` says about a path. */
 export interface FileStat {
   /** The inode. A file system may reuse it once the file is removed and closed. */
   id: number;

@@ -14,6 +14,7 @@ import { databaseQueries } from "./queries.js";
 import { databaseRows } from "./rows.js";
 import { turnCalls } from "./turn-calls.js";
 
+/** The options of `postgresStorage`. */
 export interface PostgresStorageOptions {
   /** Whose sessions these are. Agents that share a database see nothing of each other. By default, the manager's. */
   agent?: string;
@@ -29,7 +30,18 @@ const optionsSchema = z.strictObject({
   retryMs: z.number().min(0).max(600_000).default(30_000),
 });
 
-/** Sessions in PostgreSQL, for any number of workers. Calling this does no I/O, and the pool stays yours to end. */
+/**
+ * Sessions in PostgreSQL, for any number of workers. Calling this does no I/O, and the pool stays yours to end.
+ *
+ * @example
+ * ```ts
+ * import pg from "pg";
+ * import { postgresStorage } from "threadkeep/postgres";
+ *
+ * const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
+ * const sessions = createSessionManager({ storage: postgresStorage(pool), model, llm });
+ * ```
+ */
 export function postgresStorage(pool: PostgresPool, options: PostgresStorageOptions = {}): Storage {
   // A pg.Client has `connect` too, but is one connection that cannot be borrowed.
   if (typeof pool?.connect !== "function" || "connectionParameters" in pool) {

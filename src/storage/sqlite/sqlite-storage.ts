@@ -12,6 +12,7 @@ import { sqliteLogs } from "./logs.js";
 import { sqliteRows } from "./rows.js";
 import { Store } from "./store.js";
 
+/** The options of `sqliteStorage`. */
 export interface SqliteStorageOptions {
   /** Whose sessions these are. Agents that share a database see nothing of each other. By default, the manager's. */
   agent?: string;
@@ -39,6 +40,14 @@ function driverFor(db: SqliteDatabase | DurableObjectSqlite): Driver {
 /**
  * Sessions in SQLite, for any number of processes on one machine, or in a Durable Object's `ctx.storage`.
  * Calling this does no I/O, and `db` stays yours to close.
+ *
+ * @example
+ * ```ts
+ * import { type SqliteDatabase, sqliteStorage } from "threadkeep/sqlite";
+ *
+ * declare const db: SqliteDatabase; // such as new DatabaseSync("sessions.db") of node:sqlite
+ * const sessions = createSessionManager({ storage: sqliteStorage(db), model, llm });
+ * ```
  */
 export function sqliteStorage(db: SqliteDatabase | DurableObjectSqlite, options: SqliteStorageOptions = {}): Storage {
   const driver = driverFor(db);

@@ -2,6 +2,7 @@ import { sumOf } from "../../shared/numbers.js";
 import type { Protection } from "../row-class.js";
 import type { FileReason, Policy, RowReason } from "./policy.js";
 
+/** What a cleanup removed to keep the store within its disk budget. */
 export interface DiskBudgetReport {
   totalBytesBefore: number;
   totalBytesAfter: number;

@@ -13,6 +13,7 @@ export interface StorageFixture {
   dispose?(): void | Promise<void>;
 }
 
+/** One check of the storage contract, to run as one test. */
 export interface ConformanceCheck {
   name: string;
   /** Rejects if the storage breaks the contract. */

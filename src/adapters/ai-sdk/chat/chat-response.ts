@@ -46,6 +46,17 @@ export interface ChatWriter {
 /**
  * Answers the request that `useChat` sends, as one turn. Only the body's last message is read: the history is the
  * session's. A request that is turned down gets a 4xx. Cancelling the response's body stops the turn.
+ *
+ * @example
+ * ```ts
+ * import { chatResponse } from "threadkeep/ai-sdk";
+ *
+ * // `owner` is the signed-in user, never a value from the request's body.
+ * async function answer(request: Request, owner: string): Promise<Response> {
+ *   const body = (await request.json()) as { id: string };
+ *   return chatResponse(sessions, { owner, chat: body.id }, body, { model: "anthropic/claude-sonnet-4-5" });
+ * }
+ * ```
  */
 export async function chatResponse<Tools extends ToolSet>(
   sessions: SessionManager,
