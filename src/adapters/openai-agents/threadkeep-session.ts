@@ -27,7 +27,19 @@ export interface AgentTurnResult<Run> extends TurnResult {
   run: Run | undefined;
 }
 
-/** One conversation, as a `Session` of the Agents SDK. It holds no state, so one may be made for each message. */
+/**
+ * One conversation, as a `Session` of the Agents SDK. It holds no state, so one may be made for each message.
+ *
+ * @example
+ * ```ts
+ * import { Agent, OpenAIProvider, run } from "@openai/agents";
+ * import { ThreadkeepSession, threadkeepModel } from "threadkeep/openai-agents";
+ *
+ * const agent = new Agent({ name: "Clerk", model: threadkeepModel(await new OpenAIProvider().getModel("gpt-5")) });
+ * const chat = new ThreadkeepSession(sessions, "chat-42");
+ * const result = await chat.turn(text, (options) => run(agent, text, options));
+ * ```
+ */
 export class ThreadkeepSession implements AgentsSession {
   private readonly session: Session;
 
