@@ -45,7 +45,12 @@ const reports = new Map(
     return types ? [[name, extract(name, types)] as const] : [];
   }),
 );
-const inCore = new Set(reports.get(CORE)?.filter((part) => part.startsWith("// @")).map(shapeOf));
+const inCore = new Set(
+  reports
+    .get(CORE)
+    ?.filter((part) => part.startsWith("// @"))
+    .map(shapeOf),
+);
 
 for (const [name, parts] of reports) {
   for (const part of parts.filter(isExported)) {
