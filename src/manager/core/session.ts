@@ -134,7 +134,10 @@ export interface Session {
   status(options?: Abortable): Promise<SessionStatus>;
   /** Every paid call since the last reset, by model and purpose: summaries, notes and discarded answers too. */
   usage(options?: Abortable): Promise<UsageTotal[]>;
-  /** Changes the row, atomically across processes. The new row survives a crash at once, and a power cut about a second later. */
+  /**
+   * Changes the row, atomically across processes, and resolves to the new row once it would survive a crash of the process.
+   * In a folder, a power cut can undo it for another second, or up to a minute in a large store.
+   */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
 
   /** Keeps text in the context, word for word, until a reset. A pin with a `name` replaces the last of that name. */
