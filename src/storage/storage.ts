@@ -6,6 +6,7 @@ export interface Lock {
   release(): Promise<void>;
 }
 
+/** How a storage waits for a lock, and when it may take one over. */
 export interface LockOptions {
   /** How long to wait before failing with `SESSION_BUSY`. With 0 it tries once. */
   acquireTimeoutMs: number;

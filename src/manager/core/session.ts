@@ -170,8 +170,8 @@ export interface Session {
   /** Every paid call since the last reset, by model and purpose: summaries, notes and discarded answers too. */
   usage(options?: Abortable): Promise<UsageTotal[]>;
   /**
-   * Changes the row, atomically across processes, and resolves to the new row. The change then survives a crash of the
-   * process. In a folder it survives a power cut about a second later.
+   * Changes the row, atomically across processes, and resolves to the new row once it would survive a crash of the process.
+   * In a folder, a power cut can undo it for another second, or up to a minute in a large store.
    */
   update(change: RowUpdate, options?: Abortable): Promise<SessionEntry>;
 
