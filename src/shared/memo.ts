@@ -47,3 +47,18 @@ export function memoLatest<Given extends unknown[], V>(compute: (...given: Given
     return latest.result;
   };
 }
+
+/** Remembers the results for the last `most` keys that were new. It spares a small function's bundle a cache's package. */
+export function memoBounded<V>(most: number): (key: string, compute: (key: string) => V) => V {
+  const results = new Map<string, V>();
+  // One iterator for good, since a new one would step over every deleted key again.
+  const oldest = results.keys();
+  return (key, compute) => {
+    const known = results.get(key);
+    if (known !== undefined) return known;
+    const result = compute(key);
+    results.set(key, result);
+    if (results.size > most) results.delete(oldest.next().value as string);
+    return result;
+  };
+}

@@ -1,6 +1,6 @@
 import { fileNameOf } from "../shared/text.js";
 import { checkpointsOf, type TranscriptPlace } from "./checkpoint.js";
-import { inboxLogName, pendingOf } from "./pending.js";
+import { inboxLogNames } from "./pending.js";
 import type { SessionEntry } from "./session-entry.js";
 
 export interface LogFacts {
@@ -36,7 +36,7 @@ function referencesAt({ sessionId, sessionFile }: TranscriptPlace): string[] {
 /** Every name that a row or its checkpoints may mean. In lower case, since some disks ignore case. */
 export function referencesOf(row: SessionEntry): string[] {
   const names = referencesAt(row);
-  if (row.inbox) names.push(...pendingOf(row).inbox.map(inboxLogName));
+  names.push(...inboxLogNames(row));
   for (const { preCompaction, postCompaction } of checkpointsOf(row))
     names.push(...referencesAt(preCompaction), ...referencesAt(postCompaction));
   return names;

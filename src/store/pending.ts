@@ -103,3 +103,8 @@ export function withoutUnsent(row: SessionEntry, ids: readonly string[]): Partia
 export function inboxLogName({ id }: Pick<InboxItem, "id">): string {
   return `${id}.inbox.jsonl`;
 }
+
+/** The logs that a row's inbox names, even in an item that is otherwise damaged. */
+export function inboxLogNames({ inbox }: SessionEntry): string[] {
+  return Array.isArray(inbox) ? inbox.filter((item) => /^[\da-f-]{36}$/i.test(item?.id)).map(inboxLogName) : [];
+}

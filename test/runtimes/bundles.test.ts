@@ -113,19 +113,30 @@ test.each([
   expect(JSON.parse(printed)).toEqual([expected, expected]);
 });
 
-test.each(["findCut", "pairSafeBoundaries", "parseSessionKey", "emptyLedger", "textOf"])(
-  "%s alone bundles to a few kB",
-  async (name) => {
-    for (const platform of ["browser", "node"])
-      expect((await bundled(`export { ${name} } from "threadkeep"`, { platform })).code.length).toBeLessThan(5000);
-  },
-);
+test.each([
+  "findCut",
+  "pairSafeBoundaries",
+  "parseSessionKey",
+  "emptyLedger",
+  "textOf",
+  "silenceFilter",
+  "hygieneRulesFor",
+  "logTags",
+])("%s alone bundles to a few kB", async (name) => {
+  for (const platform of ["browser", "node"])
+    expect((await bundled(`export { ${name} } from "threadkeep"`, { platform })).code.length).toBeLessThan(5000);
+});
 
-test.each(["classifyProviderError", "sessionKeyFor", "updateLedger", "silenceFilter"])(
-  "%s brings no package",
-  async (name) => {
-    const { output } = await bundled(`export { ${name} } from "threadkeep"`);
-    const used = Object.keys(output.inputs).filter((path) => output.inputs[path].bytesInOutput > 0);
-    expect(used.filter((path) => !path.includes("threadkeep/dist/"))).toEqual([]);
-  },
-);
+test.each([
+  "classifyProviderError",
+  "sessionKeyFor",
+  "updateLedger",
+  "silenceFilter",
+  "rowTags",
+  "cleanUpImages",
+  "withScanningQueries",
+])("%s brings no package", async (name) => {
+  const { output } = await bundled(`export { ${name} } from "threadkeep"`);
+  const used = Object.keys(output.inputs).filter((path) => output.inputs[path].bytesInOutput > 0);
+  expect(used.filter((path) => !path.includes("threadkeep/dist/"))).toEqual([]);
+});

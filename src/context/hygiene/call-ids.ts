@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { hashOf } from "../../shared/hash.js";
+import { memoBounded } from "../../shared/memo.js";
 import { blocksOf, isToolCall, type ModelMessage } from "../../transcript/message.js";
 import { isCompleteCall } from "../../transcript/pairs.js";
 import type { HygieneRules } from "./rules.js";
@@ -7,11 +7,8 @@ import { hasReasoning } from "./thinking.js";
 
 export type IdIssuer = (id: string, afterReasoning: boolean) => string;
 
-const digests = new LRUCache<string, string>({
-  maxSize: 20_000,
-  sizeCalculation: () => 1,
-  memoMethod: (id: string): string => hashOf(id, 9),
-});
+const digests = memoBounded<string>(20_000);
+const digestOf = (id: string): string => hashOf(id, 9);
 
 /** Gives calls, and the results that follow them, unique ids of the accepted form. An id depends only on those before it. */
 export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: IdIssuer): ModelMessage[] {
@@ -51,7 +48,7 @@ export function withAcceptedCallIds(messages: readonly ModelMessage[], accept: I
 export function idIssuer({ callId, itemIdsNeedReasoning }: HygieneRules): IdIssuer {
   const used = new Set<string>();
   const repeatsOf = new Map<string, number>();
-  const inForm = (id: string): string => (callId.test(id) ? id : digests.memo(id));
+  const inForm = (id: string): string => (callId.test(id) ? id : digests(id, digestOf));
   return (stored, afterReasoning) => {
     // A Responses call is stored as `call id|item id`.
     const id = (itemIdsNeedReasoning ? stored.split("|", 1)[0] : stored) || "call";

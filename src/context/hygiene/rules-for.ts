@@ -1,9 +1,8 @@
-import { LRUCache } from "lru-cache";
 import type { ModelSpec } from "../../budget/model.js";
-import { memoLatest } from "../../shared/memo.js";
+import { memoBounded, memoLatest } from "../../shared/memo.js";
 import { FAMILIES, FAMILY_OF, GENERIC_RULES, type HygieneRules, type Match, MODEL_RULES } from "./rules.js";
 
-const known = new LRUCache<string, HygieneRules>({ max: 256 });
+const known = memoBounded<HygieneRules>(256);
 
 /** The rules for a model: the same object each time, so that the work done under them is remembered. */
 export function hygieneRulesFor(model: Pick<ModelSpec, "id" | "api" | "maxRequestBytes" | "maxImages">): HygieneRules {
@@ -11,10 +10,11 @@ export function hygieneRulesFor(model: Pick<ModelSpec, "id" | "api" | "maxReques
   return rulesFor(id, api, maxRequestBytes, maxImages);
 }
 
-const rulesFor = memoLatest((id: string, api: string, maxRequestBytes?: number, maxImages?: number): HygieneRules => {
-  const key = JSON.stringify([id, api, maxRequestBytes, maxImages]);
-  const cached = known.get(key);
-  if (cached) return cached;
+const rulesFor = memoLatest((...given: Parameters<typeof makeRules>) =>
+  known(JSON.stringify(given), () => makeRules(...given)),
+);
+
+function makeRules(id: string, api: string, maxRequestBytes?: number, maxImages?: number): HygieneRules {
   const matches = (row: Match): boolean =>
     (!row.api || (api !== "" && row.api.test(api.toLowerCase()))) && (row.id?.test(id.toLowerCase()) ?? true);
   const family = FAMILY_OF.find(matches)?.family;
@@ -22,6 +22,5 @@ const rulesFor = memoLatest((id: string, api: string, maxRequestBytes?: number, 
   for (const row of MODEL_RULES.filter(matches)) Object.assign(rules, row.rules);
   rules.maxRequestBytes = maxRequestBytes ?? rules.maxRequestBytes;
   rules.maxImages = maxImages ?? rules.maxImages;
-  known.set(key, Object.freeze(rules));
-  return rules;
-});
+  return Object.freeze(rules);
+}

@@ -20,7 +20,10 @@ const IMAGE = "[image data removed - already processed by model]";
 const REFERENCE = "[media reference removed - already processed by model]";
 
 /** Takes images, and references to them, out of old turns. Only a user's new turn makes another one old. */
-export function planImageCleanup({ items, withMedia }: View, keepsAttachments: boolean = false): Change[] {
+export function planImageCleanup(
+  { items, withMedia }: Pick<View, "items" | "withMedia">,
+  keepsAttachments: boolean = false,
+): Change[] {
   const lastRequest = items.findLastIndex(({ entry }) => entry.threadkeep?.request);
   if (items.findLastIndex(isUserInput) <= lastRequest) return [];
   const end = firstKept(items, items.length);
