@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../shared/json.js";
 import type { Entry } from "./entry.js";
+import type { HostEntry } from "./host-entry.js";
 import type { Message } from "./message.js";
 
 // A chat UI has ids of its own, and shows more than a model is sent. A message names its UI message in `ui.id`.
@@ -30,11 +31,15 @@ export interface UiSource {
   versions?: { ids: string[]; current: number };
 }
 
-/** How an adapter reads a session for a UI. Each id is a UI's or an entry's. */
+/** What an adapter needs of a session for a UI. Each id is a UI's or an entry's. */
 export interface UiReader {
   page(limit: number, before: string | undefined): Promise<UiSource[]>;
   /** The first message of each id that is stored, on whichever branch. The active one is preferred. */
   find(ids: readonly string[]): Promise<Map<string, UiSource & { isRetracted: boolean }>>;
+  /** Appends the entries of each id that is not stored. No other writer comes between the look and the write. */
+  appendNew(entries: ReadonlyMap<string, ReadonlyArray<Message | HostEntry>>): Promise<void>;
+  /** Gives the manager's `waitUntil` work that may outlast both its turn and its response. */
+  keepHostAlive(work: Promise<void>): void;
 }
 
 export const UI_READER: unique symbol = Symbol("UI reader");

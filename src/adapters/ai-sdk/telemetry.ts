@@ -4,16 +4,18 @@ import type { CallOptions, Generated, Model } from "./sdk-types.js";
 type Event = Record<string, unknown>;
 type Wrapper = (event: Event) => PromiseLike<unknown>;
 
+const STARTS = ["onStart", "onStepStart", "onLanguageModelCallStart"];
+const ENDS = ["onEnd", "onError", "onAbort"];
+
 /** The SDK announces a call with the prompt that it made, before the session has put its own in that one's place. */
 export class PromptTelemetry {
   /** The settings to call the SDK with. Unset if nobody listens. */
   readonly options: TelemetryOptions | undefined;
   private readonly relays: Relay[];
 
-  /** `isWhole` if the SDK's own messages are a stand-in even at the start of the operation. */
-  constructor(given: TelemetryOptions | undefined, isWhole = false) {
+  constructor(given: TelemetryOptions | undefined) {
     const integrations = given?.isEnabled === false ? [] : (given?.integrations ?? registered());
-    this.relays = [integrations].flat().map((integration) => new Relay(integration, isWhole));
+    this.relays = [integrations].flat().map((integration) => new Relay(integration));
     if (this.relays.length > 0) this.options = { ...given, integrations: this.relays.map((relay) => relay.stand()) };
   }
 
@@ -33,26 +35,24 @@ class Relay {
   private callStart: Event | undefined;
   private context: Event | undefined;
 
-  constructor(
-    private readonly integration: Telemetry,
-    private readonly isWhole: boolean,
-  ) {}
+  constructor(private readonly integration: Telemetry) {}
 
   /** What the SDK is given in the integration's place. */
   stand(): Telemetry {
     const get = (_: object, name: string | symbol): unknown => {
       const own: unknown = Reflect.get(this.integration, name);
-      if (typeof own !== "function" || typeof name !== "string") return own;
+      if (typeof name !== "string") return own;
+      // What is held must come out even if no call is made, and the integration does not listen for the end.
+      if (typeof own !== "function") return ENDS.includes(name) ? () => this.announce(undefined) : own;
       if (name === "executeLanguageModelCall")
         return ({ execute, ...context }: Event & { execute(): unknown }): unknown => {
           this.context = context;
           return execute();
         };
-      if (!/^(experimental_)?on[A-Z]/.test(name)) return own.bind(this.integration);
-      if (name === "onStepStart" || name === "onLanguageModelCallStart" || (name === "onStart" && this.isWhole))
-        return (event: Event): void => void this.held.push([name, event]);
+      if (!/^((experimental_)?on|execute)[A-Z]/.test(name)) return own.bind(this.integration);
+      if (STARTS.includes(name)) return (event: Event): void => void this.held.push([name, event]);
       return async (event: Event): Promise<unknown> => {
-        // The step failed before anything was sent.
+        // The step failed before anything was sent, or an approved tool runs first.
         await this.announce(undefined);
         return own.call(this.integration, event);
       };
@@ -96,7 +96,7 @@ function withPrompt(event: Event, { prompt, maxOutputTokens }: CallOptions): Eve
 
 /** `doGenerate`, as an operation that the SDK's telemetry hears of. The result and any error are the model's own. */
 export async function generateObserved(model: Model, call: CallOptions, given: TelemetryOptions): Promise<Generated> {
-  const telemetry = new PromptTelemetry(given, true);
+  const telemetry = new PromptTelemetry(given);
   if (!telemetry.options) return model.doGenerate(call);
   let sent: Promise<Generated> | undefined;
   const { specificationVersion, provider, modelId } = model;

@@ -52,6 +52,9 @@ import { findUiMessages, uiPage } from "./ui-messages.js";
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
 export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
 
+const checkInput = (input: MessageInput | HostEntry): MessageInput | HostEntry =>
+  isHostEntry(input) ? checkHostEntry(input) : checkMessage(input);
+
 const lookUp = (): Promise<typeof import("../recall/on-demand.js")> => import("../recall/on-demand.js");
 
 export function openSession(runtime: Runtime, target: Target): SessionMethods {
@@ -120,21 +123,8 @@ export class SessionMethods implements Session {
     messages: MessageInput | HostEntry | ReadonlyArray<MessageInput | HostEntry>,
     options?: Abortable,
   ): Promise<string[]> {
-    const checked = Array.from(Array.isArray(messages) ? messages : [messages], (input) =>
-      isHostEntry(input) ? checkHostEntry(input) : checkMessage(input),
-    );
-    return this.shared(signalOf(options), async ({ handle, signal }) => {
-      const entries = await handle.append((conversation) => {
-        const said = checked.filter((input): input is MessageInput => !isHostEntry(input));
-        const ofMessages = messageDrafts(this.runtime, conversation, said).values();
-        const drafts = checked.map((input) => (isHostEntry(input) ? input : ofMessages.next().value) as Draft);
-        const interjected = !handle.lease && conversation.holder !== undefined;
-        const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
-        return retractingLateResults(conversation, marked);
-      }, signal);
-      announceStored(this.runtime, handle.key, entries);
-      return entries.filter((entry) => !retractionOf(entry)).map(({ id }) => id);
-    });
+    const checked = Array.from(Array.isArray(messages) ? messages : [messages], checkInput);
+    return this.shared(signalOf(options), (task) => this.store(task, checked));
   }
 
   async compact(given: CompactOptions = {}): Promise<CompactionResult> {
@@ -200,6 +190,13 @@ export class SessionMethods implements Session {
     return {
       page: (limit, before) => this.shared(undefined, (task) => uiPage(task, limit, before)),
       find: (ids) => this.shared(undefined, (task) => findUiMessages(task, ids)),
+      appendNew: (entries) =>
+        this.exclusive(undefined, async (task) => {
+          const known = await findUiMessages(task, [...entries.keys()]);
+          const fresh = [...entries].flatMap(([id, own]) => (known.has(id) ? [] : own.map(checkInput)));
+          if (fresh.length > 0) await this.store(task, fresh);
+        }),
+      keepHostAlive: (work) => this.runtime.conversations.keepHostAlive(work.then(() => this.key)),
     };
   }
 
@@ -267,6 +264,19 @@ export class SessionMethods implements Session {
       });
     });
     return child;
+  }
+
+  private async store({ handle, signal }: Task, checked: Array<MessageInput | HostEntry>): Promise<string[]> {
+    const entries = await handle.append((conversation) => {
+      const said = checked.filter((input): input is MessageInput => !isHostEntry(input));
+      const ofMessages = messageDrafts(this.runtime, conversation, said).values();
+      const drafts = checked.map((input) => (isHostEntry(input) ? input : ofMessages.next().value) as Draft);
+      const interjected = !handle.lease && conversation.holder !== undefined;
+      const marked = interjected ? drafts.map((draft) => ({ ...draft, threadkeep: { interjected } })) : drafts;
+      return retractingLateResults(conversation, marked);
+    }, signal);
+    announceStored(this.runtime, handle.key, entries);
+    return entries.filter((entry) => !retractionOf(entry)).map(({ id }) => id);
   }
 
   private shared<T>(signal: AbortSignal | undefined, work: (task: Task) => Promise<T>): Promise<T> {

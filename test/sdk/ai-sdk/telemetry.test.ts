@@ -35,6 +35,18 @@ describe.each([false, true])("streaming: %s", (stream) => {
     expect(listener.names.join(" ")).toBe("step call execute call execute end");
   });
 
+  test("an operation starts with its first prompt, and starts even if none is sent", async () => {
+    const { say, sent } = stage(stream);
+    await say("First");
+    const starts: unknown[] = [];
+    const telemetry = { integrations: { onStart: ({ messages }) => void starts.push(messages) } };
+    await say("Second", { telemetry });
+    expect(starts).toEqual([sent[1].prompt]);
+    const prepareStep = () => Promise.reject(new Error("No step"));
+    await expect(say("Third", { telemetry, prepareStep, onError() {} })).rejects.toThrow();
+    expect(starts).toHaveLength(2);
+  });
+
   test("without recordInputs it has no history", async () => {
     const { say } = stage(stream);
     await say("First");

@@ -15,7 +15,10 @@ export async function settingsOfAgent(agent: object, given: unknown, last: UIMes
   const parsed = given === undefined ? undefined : await asSchema(callOptionsSchema).validate?.(given);
   if (parsed?.success === false) throw new Refusal(400, "The agent's options do not match their schema.");
 
-  const text = last.role === "user" ? last.parts.flatMap((part) => (part.type === "text" ? part.text : [])) : [];
+  const text =
+    last.role === "user"
+      ? last.parts.flatMap((part) => (part.type === "text" && typeof part.text === "string" ? part.text : []))
+      : [];
   const call = { ...own, stopWhen: own.stopWhen ?? isStepCount(AGENT_STEPS) };
   const options = parsed ? parsed.value : given;
   const prepared = await prepareCall?.({ ...call, options, prompt: text.join("\n") } as never);

@@ -12,7 +12,7 @@ import type { Outlet } from "./outlet.js";
 import type { Plan } from "./plan.js";
 import { nothingWaits, Refusal, refusalOf } from "./refusal.js";
 import { replayOf } from "./replay.js";
-import { load, readerOf } from "./to-ui-messages.js";
+import { load, readerOf, recentAnswer } from "./to-ui-messages.js";
 
 export interface ChatJob {
   sessions: SessionManager;
@@ -41,8 +41,10 @@ export class ChatTurn {
 
   /** Resolves once there is a stream to respond with, and rejects with what came before that. */
   start(): Promise<void> {
+    const { sessions, target } = this.job;
     return new Promise((begun, refuse) => {
-      this.run(begun).then(begun, (error: unknown) => (this.stream ? this.fail(error) : refuse(error)));
+      const whole = this.run(begun).then(begun, (error: unknown) => (this.stream ? this.fail(error) : refuse(error)));
+      readerOf(sessions.open(target)).keepHostAlive(whole);
     });
   }
 
@@ -71,9 +73,8 @@ export class ChatTurn {
     const { plan, settings } = this.job;
     const { session } = recorder;
     const isAfresh = plan.options.replace !== undefined && !plan.message;
-    const [last] = isAfresh ? [] : await load(session, 1);
-    const answer = last?.shown.role === "assistant" ? last : undefined;
-    if (plan.continues && answer?.shown.id !== plan.continues.had.id) return false;
+    const answer = isAfresh ? undefined : await recentAnswer(session, plan.continues?.had.id);
+    if (plan.continues && !answer) return false;
     // A message that comes again must not make the requests in its answer lapse.
     if (answer && !plan.continues && awaitsDecision(await session.status(), settings)) return false;
     if (answer && !plan.continues && !(await this.storedAnswer(session))) return false;
@@ -143,8 +144,9 @@ export class ChatTurn {
   /** The answer to this request, `null` if it has none, or `undefined` if the chat does not end with the request. */
   private async storedAnswer(session: Session): Promise<UIMessage | null | undefined> {
     const { questionId, continues } = this.job.plan;
+    if (continues) return (await recentAnswer(session, continues.had.id))?.shown;
     const [last, earlier] = (await load(session, 2)).map(({ shown }) => shown).reverse();
     if (last?.role === "user") return last.id === questionId ? null : undefined;
-    return (continues ? last?.id === continues.had.id : earlier?.id === questionId) ? last : undefined;
+    return earlier?.id === questionId ? last : undefined;
   }
 }

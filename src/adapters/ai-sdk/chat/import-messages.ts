@@ -17,13 +17,10 @@ export async function importUIMessages(session: Session, messages: readonly UIMe
     if (fault) throw new ThreadkeepError("INVALID_MESSAGE", `Invalid UI message ${at}. ${fault}`);
     ids.add(message.id);
   }
-  const known = await reader.find([...ids]);
-  const entries: Array<Message | HostEntry> = [];
-  for (const message of messages) {
-    if (known.has(message.id)) continue;
-    entries.push(...(message.role === "user" ? [toUserMessage(toSdkQuestion(message))] : await entriesOf(message)));
-  }
-  if (entries.length > 0) await session.append(entries);
+  const entries = new Map<string, Array<Message | HostEntry>>();
+  for (const one of messages)
+    entries.set(one.id, one.role === "user" ? [toUserMessage(toSdkQuestion(one))] : await entriesOf(one));
+  await reader.appendNew(entries);
 }
 
 async function faultOf(message: UIMessage, earlier: ReadonlySet<string>): Promise<string | undefined> {

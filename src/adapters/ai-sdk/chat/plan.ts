@@ -6,7 +6,7 @@ import { hasOutcome, type Part, type ToolPart, toolPartsOf } from "./parts.js";
 import { questionOf, toSdkQuestion } from "./question.js";
 import { nothingWaits, Refusal } from "./refusal.js";
 import { type ChatRequest, checked, checkQuestion, checkSize } from "./request.js";
-import { load, readerOf } from "./to-ui-messages.js";
+import { load, readerOf, recentAnswer } from "./to-ui-messages.js";
 
 /** The turn that a request asks for. */
 export interface Plan {
@@ -66,10 +66,10 @@ async function planAnswer(session: Session, request: ChatRequest, { allowFileUrl
 }
 
 async function planContinuation(session: Session, { last, messageId }: ChatRequest, { tools }: Rules): Promise<Plan> {
-  const [stored] = await load(session, 1);
   if (last.role !== "assistant" || (messageId ?? last.id) !== last.id) throw nothingWaits();
-  if (stored?.shown.id !== last.id || stored.shown.role !== "assistant")
-    throw new Refusal(409, "That is not the chat's last answer, so nothing in it waits. Load the chat again.");
+  const stored = await recentAnswer(session, last.id);
+  if (!stored)
+    throw new Refusal(409, "That is not the chat's last answer, so its requests have lapsed. Load the chat again.");
 
   const { pendingCalls } = await session.status();
   const calls = toolPartsOf(stored.shown.parts);

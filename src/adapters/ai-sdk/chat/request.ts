@@ -13,9 +13,11 @@ const MAX_REST = MIB;
 const MAX_QUESTION_PARTS = 100;
 const MAX_ANSWER_PARTS = 10_000;
 const MAX_NESTING = 64;
+const DATA_URL = /^data:[\w.+-]{1,127}\/[\w.+-]{1,127}(?:;[\w=.+-]{1,64}){0,4};base64,([A-Za-z0-9+/]*)(={0,2})$/;
 
-/** All that is read of a body. The messages before the last are not. */
+/** All that is read of a body. The other messages are not. */
 export interface ChatRequest {
+  /** The last message, or the answer that goes on. */
   last: UIMessage;
   isRegenerate: boolean;
   /** The message that is edited, regenerated or continued. */
@@ -65,11 +67,15 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string
 
 export function readRequest(body: unknown): ChatRequest {
   const { messages, trigger, messageId } = checked(bodySchema, body, "request");
-  const given = messages.at(-1);
+  const isRegenerate = trigger === "regenerate-message";
+  const newest = messages.at(-1);
+  // The answer that goes on may be followed by others, such as one to a scheduled job.
+  const goesOn = !isRegenerate && messageId && isObject(newest) && newest.role === "assistant";
+  const given = (goesOn && messages.findLast((one) => isObject(one) && one.id === messageId)) || newest;
   if (isObject(given) && Array.isArray(given.parts) && given.parts.length > MAX_ANSWER_PARTS)
     throw new Refusal(413, `The message has more than ${MAX_ANSWER_PARTS} parts.`);
   const last = checked(messageSchema, given, "last message") as UIMessage;
-  return { last, isRegenerate: trigger === "regenerate-message", messageId: messageId ?? undefined };
+  return { last, isRegenerate, messageId: messageId ?? undefined };
 }
 
 /** A user's message that is to be stored, with only what a client may say. */
@@ -102,7 +108,9 @@ export function checkSize(value: unknown, subject: string): void {
 /** The SDK or the provider would fetch any other URL, at each call from then on. */
 function checkUrl(url: string, allowFileUrl: ((url: URL) => boolean) | undefined): void {
   if (url.startsWith("data:")) {
-    if (/^data:[\w.+-]{1,127}\/[\w.+-]{1,127}(;[\w=.+-]{1,64}){0,4};base64,[A-Za-z0-9+/]*={0,2}$/.test(url)) return;
+    const [, digits, padding] = DATA_URL.exec(url) ?? [];
+    if (digits !== undefined && digits.length % 4 !== 1 && (!padding || (digits.length + padding.length) % 4 === 0))
+      return;
     throw new Refusal(400, "A file's data: URL must have a media type and hold base64.");
   }
   if (url.length > 8192 || !URL.canParse(url) || allowFileUrl?.(new URL(url)) !== true)

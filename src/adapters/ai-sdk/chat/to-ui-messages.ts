@@ -2,8 +2,9 @@ import type { UIMessage } from "ai";
 import { type Message, type Session, type SessionStatus, ThreadkeepError } from "../../../index.js";
 import * as z from "../../../shared/schema.js";
 import { validate } from "../../../shared/validate.js";
-import { UI_READER, type UiReader, type UiSource, uiOf } from "../../../transcript/ui-record.js";
+import { UI_READER, type UiReader, type UiSource } from "../../../transcript/ui-record.js";
 import { answerOf } from "./answer.js";
+import { type Group, grouped, idOf } from "./groups.js";
 import { questionOf } from "./question.js";
 
 /** A UI message as it is loaded. */
@@ -17,8 +18,6 @@ export interface Loaded {
   shown: StoredUIMessage;
   messages: Message[];
 }
-
-type Group = [UiSource, ...UiSource[]];
 
 const pageSchema = z.lazy(() =>
   z.strictObject({ limit: z.int().positive().optional(), before: z.string().min(1).optional() }),
@@ -48,12 +47,24 @@ export async function load(session: Session, limit: number, before?: string): Pr
     const older = await reader.page(size, sources[0]?.id ?? before);
     sources = [...older, ...sources];
     const isAll = older.length < size;
-    const groups = grouped(sources).slice(isAll ? 0 : 1);
+    const { groups, whole, within } = grouped(sources);
     const asking = groups.findLast((group) => group[0].message.role === "user" || hasPendingCall(group, status));
     const loaded = groups
-      .map((group) => toLoaded(group, group === asking ? status : undefined))
+      .slice(isAll ? 0 : whole)
+      .map((group) => ({ ...toLoaded(group, group === asking ? status : undefined), isWithin: within.has(group) }))
       .filter(({ shown }) => shown.parts.some((part) => !isBlank(part)));
-    if (isAll || loaded.length >= limit) return loaded.slice(-limit);
+    // The page before one that began within an answer would lack the end of that answer.
+    const start = loaded.findLastIndex(({ isWithin }, at) => !isWithin && at <= loaded.length - limit);
+    if (isAll || start >= 0) return loaded.slice(Math.max(0, start));
+  }
+}
+
+/** The last answer, or the one with this id, unless the user has written since. */
+export async function recentAnswer(session: Session, id?: string): Promise<Loaded | undefined> {
+  for (let limit = 1; ; limit *= 8) {
+    const loaded = await load(session, limit);
+    const found = loaded.findLast(({ shown }) => shown.role === "user" || shown.id === (id ?? shown.id));
+    if (found || loaded.length < limit) return found?.shown.role === "assistant" ? found : undefined;
   }
 }
 
@@ -66,34 +77,6 @@ function hasPendingCall(group: Group, status: SessionStatus | undefined): boolea
     ({ message }) =>
       message.role === "assistant" && message.content.some((block) => ids.includes(Reflect.get(block, "id"))),
   );
-}
-
-/** A user's message stands alone. The steps and results of an answer go together. */
-function grouped(sources: readonly UiSource[]): Group[] {
-  const groups: Group[] = [];
-  let answer: Group | undefined;
-  for (const source of sources) {
-    const { message } = source;
-    if (message.role === "toolResult") answer?.push(source);
-    else if (message.role === "user") {
-      groups.push([source]);
-      answer = undefined;
-    } else if (message.role === "assistant") {
-      if (answer && continues(answer, message)) answer.push(source);
-      else {
-        answer = [source];
-        groups.push(answer);
-      }
-    }
-  }
-  return groups;
-}
-
-const idOf = ([first]: Group): string => uiOf(first.message)?.id ?? first.id;
-
-function continues(answer: Group, step: Message): boolean {
-  const id = uiOf(step)?.id;
-  return id === undefined ? answer.at(-1)?.message.role === "toolResult" : id === idOf(answer);
 }
 
 function toLoaded(group: Group, status: SessionStatus | undefined): Loaded {

@@ -19,6 +19,8 @@ test.each([
   ["a result in a user's message", saying({ type: "tool-pay", state: "output-available" }), 400, /only text/],
   ["a file's URL", saying(file("https://files.invalid/a.png")), 400, /data: URL/],
   ["a broken data URL", saying(file("data:image/png;base64,%%")), 400, /base64/],
+  ["base64 that is cut off", saying(file("data:image/png;base64,AAAAA")), 400, /base64/],
+  ["base64 with wrong padding", saying(file("data:image/png;base64,AAAA=")), 400, /base64/],
   ["long text", saying(text("x".repeat(1_100_000))), 413, /characters/],
   ["large files", saying(file(`data:image/png;base64,${"A".repeat(28_000_000)}`)), 413, /20 MiB/],
   ["many parts", saying(...Array(101).fill(text("x"))), 413, /parts/],
