@@ -7,13 +7,22 @@ const saying = (words: string, id = "u") => ({ messages: [{ id, role: "user", pa
 
 test("waitUntil covers the record of an answer that was stopped", async () => {
   const work: Promise<void>[] = [];
-  const { post, answers, session } = web({}, { waitUntil: (promise) => work.push(promise) });
+  const storage = memoryStorage();
+  const appendLog = storage.appendLog.bind(storage);
+  let written = "";
+  storage.appendLog = async (...given) => {
+    await new Promise(setImmediate);
+    const result = await appendLog(...given);
+    written += given.slice(0, 2).join();
+    return result;
+  };
+  const { post, answers } = web({}, { storage, waitUntil: (promise) => work.push(promise) });
   answers.push([call("a")], [text("Half"), HANG]);
   const reader = ((await post(saying("Go"))).body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
   while (!(await reader.read()).value?.includes("Half"));
   await reader.cancel();
   await Promise.all(work);
-  expect(JSON.stringify(await toUIMessages(session))).toContain("data-progress");
+  expect(written).toContain("data-progress");
 });
 
 test("imports at once, from two servers, store each message once", async () => {
