@@ -52,7 +52,7 @@ import { findUiMessages, uiPage } from "./ui-messages.js";
 /** How a session's calls reach its conversation: through its turn, or each with a handle of its own. */
 export type RunTask = <T>(use: Use, work: (task: Task) => Promise<T>) => Promise<T>;
 
-const checkInput = (input: CheckedMessage | HostEntry): CheckedMessage | HostEntry =>
+const checkInput = (input: MessageInput | HostEntry): CheckedMessage | HostEntry =>
   isHostEntry(input) ? checkHostEntry(input) : checkMessage(input);
 
 const lookUp = (): Promise<typeof import("../recall/on-demand.js")> => import("../recall/on-demand.js");
