@@ -7,6 +7,7 @@ import type { SoakOptions } from "./soak/index.js";
 import { buildStage, node24, root } from "./stage.js";
 import { CASES } from "./table/cases.js";
 import { printTable, TABLE_PROGRAMS } from "./table/index.js";
+import { RECORDINGS, type Recording } from "./table/recording.js";
 
 const program: Command = new Command("npm run bench --").option(
   "--cpu-prof",
@@ -45,12 +46,16 @@ const names = CASES.map(({ name }) => name).join(", ");
 program
   .description("Times Threadkeep against its peers.")
   .argument("[filters...]", `run the rows whose name contains one of these: ${names}`)
-  .action(async (filters: string[]) => {
+  .addOption(
+    new Option("--recordings <names...>", "whose messages to use").choices(RECORDINGS).default([RECORDINGS[0]]),
+  )
+  .action(async (filters: string[], { recordings }: { recordings: Recording[] }) => {
     const unknown = filters.find((filter) => !CASES.some(({ name }) => name.includes(filter)));
     if (unknown) program.error(`No row's name contains "${unknown}". The rows are ${names}.`);
     const cases = CASES.filter(({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter)));
     printMachine();
-    await printTable(await buildStage(TABLE_PROGRAMS), cases, nodeFlags);
+    const stage = await buildStage(TABLE_PROGRAMS);
+    for (const recording of recordings) await printTable(stage, cases, recording, nodeFlags);
   });
 
 program

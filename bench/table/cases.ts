@@ -1,4 +1,4 @@
-import type { HistorySize } from "./history.js";
+import type { History } from "./history.js";
 import type { JobName } from "./jobs.js";
 
 export const CONTENDERS = ["threadkeep", "pi-durable", "pi-coding-agent"] as const;
@@ -10,13 +10,14 @@ export interface Case {
   name: string;
   title: string;
   job: JobName;
-  history?: HistorySize;
+  history?: History;
   rows?: number;
-  /** Rounds that warm the code and are thrown away. With none, each round is a new process, and its import counts. */
+  /** Rounds that warm the code and are thrown away. With none, each round is a new process. */
   warmUp: number;
+  /** The time to load the library is added. */
+  withImport?: boolean;
   rounds: number;
-  /** How many times as fast as the best peer, or as `rival`, we aim to be. */
-  target: number;
+  /** The peer that the speed-up is over. Unset, it is the fastest. */
   rival?: ContenderName;
 }
 
@@ -33,9 +34,21 @@ const resumes = [2, 20, 200].map(
     history: { megabytes },
     warmUp: 20,
     rounds: 41,
-    target: 2,
   }),
 );
+
+const cold = { job: "firstResumes", warmUp: 0, rounds: 7, rival: "pi-durable" } as const;
+
+const coldResumes: Case[] = [
+  { ...cold, name: "cold-first", title: "The first fifteen resumes in a process, in all", history: { megabytes: 2 } },
+  { ...cold, name: "cold-no-usage", title: "The same, with no usage", history: { megabytes: 2, answers: "no-usage" } },
+  {
+    ...cold,
+    name: "cold-other-model",
+    title: "The same, after a change of model",
+    history: { megabytes: 2, answers: "other-model" },
+  },
+];
 
 const updates = [500, 5000, 50_000].map(
   (rows): Case => ({
@@ -45,14 +58,14 @@ const updates = [500, 5000, 50_000].map(
     rows,
     warmUp: 1,
     rounds: 5,
-    target: 2,
   }),
 );
 
-const turn = { job: "turn", warmUp: 5, rounds: 12, target: 3 } as const;
+const turn = { job: "turn", warmUp: 5, rounds: 12 } as const;
 
 export const CASES: Case[] = [
   ...resumes,
+  ...coldResumes,
   ...updates,
   { ...turn, name: "turn-empty", title: "A turn, empty context" },
   { ...turn, name: "turn-150k", title: "A turn, 150k-token context", history: { tokens: 150_000 } },
@@ -62,7 +75,6 @@ export const CASES: Case[] = [
     job: "append",
     warmUp: 2,
     rounds: 7,
-    target: 2,
     rival: "pi-durable",
   },
   {
@@ -71,7 +83,7 @@ export const CASES: Case[] = [
     job: "resume",
     history: { megabytes: 2 },
     warmUp: 0,
+    withImport: true,
     rounds: 9,
-    target: 1,
   },
 ];

@@ -4,7 +4,7 @@ import type { Stage } from "../stage.js";
 import { median } from "../statistics.js";
 import { type Case, CONTENDERS, type ContenderName } from "./cases.js";
 import { measure, type Results } from "./measure.js";
-import { RECORDING } from "./recording.js";
+import { pathOf, type Recording } from "./recording.js";
 
 export const TABLE_PROGRAMS: Record<string, string> = {
   worker: "bench/table/worker.ts",
@@ -12,12 +12,19 @@ export const TABLE_PROGRAMS: Record<string, string> = {
 };
 
 /** Measures each case and prints its row, in Markdown. */
-export async function printTable(stage: Stage, cases: Case[], flagsFor: (name: string) => string[]): Promise<void> {
-  console.log(`Medians in ms, on ${existsSync(RECORDING) ? "recorded" : "generated"} coding messages.`);
-  printHeading(["Work", "Threadkeep", ...CONTENDERS.slice(1), "Speed-up", "Target", "Met"]);
+export async function printTable(
+  stage: Stage,
+  cases: Case[],
+  recording: Recording,
+  flagsFor: (name: string) => string[],
+): Promise<void> {
+  console.log(
+    `Medians in ms, on ${existsSync(pathOf(recording)) ? `the messages of ${recording}` : "generated coding messages"}.`,
+  );
+  printHeading(["Work", "Threadkeep", ...CONTENDERS.slice(1), "Speed-up"]);
   const notes = new Set<string>();
   for (const item of cases) {
-    const results = await measure(stage, item, flagsFor(item.name));
+    const results = await measure(stage, { ...item, recording }, flagsFor(item.name));
     const context = sharedContext(results);
     if (context) notes.add(context);
     printRow(cellsOf(item, results));
@@ -25,7 +32,7 @@ export async function printTable(stage: Stage, cases: Case[], flagsFor: (name: s
   for (const note of notes) console.log(`\n${note}`);
 }
 
-function cellsOf({ title, target, rival }: Case, results: Results): string[] {
+function cellsOf({ title, rival }: Case, results: Results): string[] {
   const timeOf = (name: ContenderName): number => {
     const round = results.get(name);
     return round ? median(round.times) : Number.POSITIVE_INFINITY;
@@ -34,9 +41,7 @@ function cellsOf({ title, target, rival }: Case, results: Results): string[] {
   return [
     title,
     ...CONTENDERS.map((name) => (results.has(name) ? figure(timeOf(name)) : "–")),
-    `${speedUp.toFixed(2)}×`,
-    `${target}× ${rival ?? "the best"}`,
-    speedUp >= target ? "yes" : "no",
+    `${speedUp.toFixed(2)}×${rival ? ` ${rival}` : ""}`,
   ];
 }
 

@@ -1,9 +1,9 @@
 import { cpSync, mkdtempSync, readFileSync } from "node:fs";
-import type { SessionEntry } from "threadkeep";
+import type { ModelMessage, SessionEntry } from "threadkeep";
 import { timed } from "../statistics.js";
 import { charactersIn, question } from "../workload.js";
 import type { Contender, HistoryEntry } from "./contender.js";
-import { sourceTurns } from "./recording.js";
+import { type Recording, sourceTurns } from "./recording.js";
 
 /** What one contender measured in one round. */
 export interface Round {
@@ -18,6 +18,7 @@ export interface JobInput {
   rows: number;
   /** The Threadkeep transcript to copy. */
   transcript: string;
+  recording?: Recording;
 }
 
 /** Resolves to `undefined` if there is nothing to report, or the contender cannot do the job. */
@@ -59,6 +60,27 @@ async function timeEach(count: number, work: () => unknown): Promise<number[]> {
   return times;
 }
 
+/** Only Threadkeep adds passages to the history that all contenders are given. */
+const isRecalled = ({ content: [first] }: ModelMessage): boolean =>
+  typeof first === "object" && "text" in first && String(first.text).startsWith("[Recalled");
+
+async function resume(contender: Contender, { dir }: JobInput): Promise<Round> {
+  const start = performance.now();
+  const { messages, tokens, close } = await contender.resume(dir);
+  const characters = charactersIn(messages);
+  const times = [performance.now() - start];
+  await close();
+  const recalled = messages.filter(isRecalled);
+  const context = {
+    messages: messages.length - recalled.length,
+    characters: characters - charactersIn(recalled),
+    tokens,
+  };
+  return { times, context };
+}
+
+const FIRST_RESUMES = 15;
+
 let serial = 0;
 
 export const jobs = {
@@ -80,13 +102,17 @@ export const jobs = {
     return undefined;
   },
 
-  async resume(contender, { dir }) {
-    const start = performance.now();
-    const { messages, tokens, close } = await contender.resume(dir);
-    const context = { messages: messages.length, characters: charactersIn(messages), tokens };
-    const times = [performance.now() - start];
-    await close();
-    return { times, context };
+  resume,
+
+  async firstResumes(contender, input) {
+    let total = 0;
+    let context: Round["context"];
+    for (let done = 0; done < FIRST_RESUMES; done++) {
+      const round = await resume(contender, input);
+      total += round.times[0] ?? 0;
+      context = round.context;
+    }
+    return { times: [total], context };
   },
 
   async update(contender, { dir, rows }) {
@@ -109,8 +135,8 @@ export const jobs = {
     return { times };
   },
 
-  async append(contender, { dir }) {
-    const messages = sourceTurns().flat();
+  async append(contender, { dir, recording }) {
+    const messages = sourceTurns(recording).flat();
     const times: number[] = [];
     await contender.appending(copyOf(dir), async (append) => {
       for (const message of messages) times.push(await timed(() => append(message)));

@@ -5,8 +5,11 @@ import { fileText, question, reported, TOOL } from "../workload.js";
 /** A user's message and all that follows, up to the final answer. */
 export type Turn = [UserMessage, ...(AssistantMessage | ToolResultMessage)[]];
 
+export const RECORDINGS = ["coding-session", "agent-run-1", "agent-run-2"] as const;
+export type Recording = (typeof RECORDINGS)[number];
+
 /** Relative to the project. */
-export const RECORDING = "../shared/data/coding-session.jsonl";
+export const pathOf = (recording: Recording): string => `../shared/data/${recording}.jsonl`;
 
 const finalAnswer = (text: string): AssistantMessage => ({
   role: "assistant",
@@ -15,13 +18,14 @@ const finalAnswer = (text: string): AssistantMessage => ({
 });
 
 /** The turns of a real coding session or, without the recording, generated ones of about the same size. */
-export function sourceTurns(): Turn[] {
-  return existsSync(RECORDING) ? recordedTurns() : Array.from({ length: 80 }, (_, turn) => generatedTurn(turn));
+export function sourceTurns(recording: Recording = RECORDINGS[0]): Turn[] {
+  const path = pathOf(recording);
+  return existsSync(path) ? recordedTurns(path) : Array.from({ length: 80 }, (_, turn) => generatedTurn(turn));
 }
 
 /** Interrupted calls are left out, since each contender repairs them in its own way. */
-function recordedTurns(): Turn[] {
-  const lines = readFileSync(RECORDING, "utf8").trim().split("\n");
+function recordedTurns(path: string): Turn[] {
+  const lines = readFileSync(path, "utf8").trim().split("\n");
   const messages: ModelMessage[] = lines.flatMap((line) => JSON.parse(line).message ?? []);
   const results = new Map(messages.filter((m) => m.role === "toolResult").map((m) => [m.toolCallId, m]));
   const turns: Turn[] = [];
