@@ -17,6 +17,7 @@ import {
 } from "../transcript/message.js";
 import { countableText } from "../transcript/server-blocks.js";
 import type { TokenCounter } from "./counter.js";
+import { estimateTokens } from "./estimate.js";
 import { estimateOf } from "./media/estimate.js";
 
 /** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
@@ -35,6 +36,8 @@ export interface Frame {
 export interface FrameSize {
   /** Counted only when asked, since a transcript may know the sum already. */
   counts(): { system: number; tools: number };
+  /** A guess at their sum, which needs no encoder. */
+  estimate(): number;
   bytes: number;
   hash: string;
 }
@@ -114,7 +117,8 @@ export class Sizer {
       this.frames.set(hash, counted);
       return counted;
     };
-    return { hash, bytes: byteLength(system) + byteLength(schemas), counts };
+    const estimate = (): number => estimateTokens(system) + estimateTokens(schemas);
+    return { hash, bytes: byteLength(system) + byteLength(schemas), counts, estimate };
   }
 
   private block(block: Block): number {

@@ -3,6 +3,7 @@ import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "
 import { sumOf } from "../shared/numbers.js";
 import type { MediaRecord } from "../transcript/entry.js";
 import { type AssistantMessage, isThinking, type ModelMessage, textOf } from "../transcript/message.js";
+import { hasReasoning } from "./hygiene/thinking.js";
 import { type MediaCost, mediaCostsOf, mediaRecordOf, tokensOf } from "./media-costs.js";
 import type { Outgoing } from "./outgoing.js";
 import { countBlock } from "./recalled.js";
@@ -23,6 +24,8 @@ export interface Measure {
   tokens: number;
   /** What those blocks add. */
   recalled: number;
+  /** It was made with the `estimator`, so no request may rest on it. */
+  isRough: boolean;
   calibration: Calibration;
   /** The system prompt and tools, in the counter's tokens. */
   frame: number;
@@ -45,6 +48,8 @@ export const sizeOfRequest = ({ tokens, recalled }: Measure): number => tokens +
 export interface MeasureOptions {
   model: string;
   sizer: Sizer;
+  /** Takes the sizer's place where no report gives the size, so that the whole context need not be counted. */
+  estimator?: Sizer;
   /** The model's. Unset, even what could never be sent is counted exactly. */
   window?: number;
   /** Tells which thinking is sent. Unset, all of it is. */
@@ -74,16 +79,23 @@ class LazilyCalibrated {
 /** The provider's last reported prompt size, plus a calibrated count of what has changed since. */
 export function measure(view: View, options: MeasureOptions): Measure {
   const { items, summary, carried } = view;
-  const { model, sizer, window = Infinity, outgoing = AS_IT_IS } = options;
+  const { model, window = Infinity, outgoing = AS_IT_IS } = options;
+  const reports = latestReports(items, model);
+  const last = reports.at(-1);
+  const isAnchored = last !== undefined && isAnchor(view, last) && last.item.follows >= outgoing.staleBefore;
+  const sizer = (!isAnchored && options.estimator) || options.sizer;
+  const isRough = sizer !== options.sizer;
   const countOf = (item: Item): number =>
     sizer.messageWithin(outgoing.messageOf(item), window) + item.unanswered * STAND_IN_TOKENS;
   const lastRequest = items.findLast((item) => item.entry.threadkeep?.request)?.entry.threadkeep?.request;
-  const changed = options.frame?.hash === lastRequest?.frameHash ? undefined : options.frame?.counts();
-  const frame = changed ? changed.system + changed.tools : (lastRequest?.frame ?? carried.measure?.frame ?? 0);
-  const countAll = (): number => frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
+  const changed = options.frame?.hash === lastRequest?.frameHash ? undefined : options.frame;
+  const frame = changed ? countFrame(changed, isRough) : (lastRequest?.frame ?? carried.measure?.frame ?? 0);
+  const countAll = (): number => {
+    const known = isRough ? countOnRecord(view, model, outgoing.staleBefore, sizer) : undefined;
+    if (known) return frame + known.counted + sumOf(items.slice(known.items), countOf);
+    return frame + (summary ? sizer.message(summary) : 0) + sumOf(items, countOf);
+  };
 
-  const reports = latestReports(items, model);
-  const last = reports.at(-1);
   const own = carried.measure?.model === model ? carried.measure.calibration : undefined;
   const prior = own ?? UNCALIBRATED;
   // Learning the ratio takes counting, which a conversation that ends in a reported answer can do without.
@@ -113,6 +125,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
     Object.assign(new LazilyCalibrated(calibration), {
       tokens,
       recalled,
+      isRough,
       frame,
       counted,
       media,
@@ -138,7 +151,7 @@ export function measure(view: View, options: MeasureOptions): Measure {
     );
   };
   if (!last) return estimated();
-  const estimate = isAnchor(view, last) && last.item.follows >= outgoing.staleBefore ? undefined : estimated();
+  const estimate = isAnchored ? undefined : estimated();
   if (estimate && (options.refusal || !isClearedByServer(view, last))) return estimate;
   const request = last.item.entry.threadkeep?.request;
   const after = items.slice(last.at + 1);
@@ -164,6 +177,29 @@ export function measure(view: View, options: MeasureOptions): Measure {
     () => (request ? request.counted + sizer.message(replayed) + since + newBlocks : countAll() + blocks),
     () => mediaRecordOf(added, known, unreported + newBlocks),
   );
+}
+
+function countFrame(frame: FrameSize, isRough: boolean): number {
+  if (isRough) return frame.estimate();
+  const { system, tools } = frame.counts();
+  return system + tools;
+}
+
+/** What the last request counted for the summary and the first `items`, if they would be sent as they were then. */
+function countOnRecord(
+  view: View,
+  model: string,
+  staleBefore: number,
+  sizer: Sizer,
+): { items: number; counted: number } | undefined {
+  const at = view.items.findLastIndex(({ entry }) => entry.threadkeep?.request);
+  const answer = view.items[at];
+  const request = answer?.entry.threadkeep?.request;
+  if (!answer || !request || (view.edits.at(-1) ?? -1) > answer.follows || hasServerWork(view)) return undefined;
+  const keepsThinking = request.model === model && answer.follows >= staleBefore;
+  if (!keepsThinking && view.items.some(({ message }) => hasReasoning(message))) return undefined;
+  const counted = request.counted - request.frame - countBlocks(view, sizer, -1, answer.follows);
+  return counted > 0 ? { items: at, counted } : undefined;
 }
 
 /** The recalled blocks that were stored after one index of the branch and up to another, in the counter's tokens. */

@@ -1,4 +1,5 @@
 import { countTokens } from "../../budget/counter.js";
+import { estimateTokens } from "../../budget/estimate.js";
 import { classifyProviderError, type ProviderError } from "../../budget/provider-error.js";
 import { type Suspicion, suspicionIn } from "../../budget/provider-error-suspicion.js";
 import { Sizer } from "../../budget/sizer.js";
@@ -36,6 +37,8 @@ export interface Runtime {
   models: Models;
   llm: Llm | "offline";
   sizer: Sizer;
+  /** Guesses what `sizer` would count. Nothing is known of a host's own counter, so there is none for that. */
+  estimator: Sizer | undefined;
   workspace: string | undefined;
   memoryFlush: MemoryFlush | false | undefined;
   /** The compaction plugins, by id. */
@@ -103,6 +106,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
     models,
     llm: llm === "offline" ? llm : reportingRefusals((request) => llm(models.marked(request)), reportSetting),
     sizer: new Sizer(options.tokenCounter ?? countTokens),
+    estimator: options.tokenCounter ? undefined : new Sizer(estimateTokens),
     workspace: folder,
     memoryFlush: options.memoryFlush,
     providers: new Map(),

@@ -1,6 +1,6 @@
 import type { Observation } from "../../budget/calibration.js";
 import type { ModelSpec } from "../../budget/model.js";
-import type { FrameSize } from "../../budget/sizer.js";
+import type { FrameSize, Sizer } from "../../budget/sizer.js";
 import { type Edit, editDraft } from "../../context/edit.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
 import { measure, sizeOfRequest } from "../../context/measure.js";
@@ -92,7 +92,11 @@ export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view
 }
 
 /** Measures the conversation as it is in memory. */
-export function surveyOf({ runtime, model, frame, refusal }: Task, of: Pick<Conversation, "view">): Survey {
+export function surveyOf(
+  { runtime, model, frame, refusal }: Task,
+  of: Pick<Conversation, "view">,
+  estimator?: Sizer,
+): Survey {
   const view = viewFor(of.view, model.id);
   const { sizer, models } = runtime;
   const outgoing = outgoingOf({ model, frame }, view);
@@ -100,6 +104,7 @@ export function surveyOf({ runtime, model, frame, refusal }: Task, of: Pick<Conv
     const measured = measure(outgoing.sentView(), {
       model: model.id,
       sizer,
+      estimator,
       window: model.contextWindow,
       outgoing,
       frame,

@@ -21,6 +21,7 @@ import type { Entry } from "../../transcript/entry.js";
 import type { Tool } from "../../transcript/llm.js";
 import { compactEarly } from "../compact/background.js";
 import { reasonToSkip } from "../compact/memory-flush.js";
+import { isWellBelow } from "../core/glance.js";
 import { outgoingOf, recordEdit, surveyOf, type Task, takeSurvey } from "../core/task.js";
 
 /** Cleans up old images and prunes as the mode says. In `economy` it may also start a compaction. */
@@ -79,7 +80,7 @@ export function duePruning(
   };
 
   add(imageCleanupOf(task, due.view));
-  if (settings.mode === "cache-ttl" && isCold) {
+  if (settings.mode === "cache-ttl" && isCold && !isWellBelow(task, due, settings.softTrimRatio)) {
     const survey = surveyOfSent(task, due.view);
     const planned = planPruning(survey, survey.budget.window, settings);
     const unsent = unsentIn(task, due.view);

@@ -1,7 +1,6 @@
 import type { SilentOverflow } from "../../budget/silent-overflow.js";
 import type { Frame } from "../../budget/sizer.js";
 import { hygieneRulesFor } from "../../context/hygiene/rules-for.js";
-import { sizeOfRequest } from "../../context/measure.js";
 import { withNeededTools } from "../../context/outgoing.js";
 import type { Conversation } from "../../conversation/conversation.js";
 import { abortable } from "../../shared/abort.js";
@@ -17,10 +16,11 @@ import { withPromptSize } from "../../transcript/server-blocks.js";
 import { systemPromptText } from "../../transcript/system-prompt.js";
 import { isUnsendableCompaction } from "../../transcript/unsendable-compaction.js";
 import { messageDrafts } from "../core/drafts.js";
+import { sizeToShow } from "../core/glance.js";
 import { overrideOf } from "../core/models.js";
 import { checkPlugin, type Runtime } from "../core/runtime.js";
 import type { SessionContext, StepOptions } from "../core/session.js";
-import { outgoingOf, surveyOf, type Task } from "../core/task.js";
+import { outgoingOf, type Task } from "../core/task.js";
 import { notAnAnswer, overflowIn } from "./answer-overflow.js";
 import { forgetFutile, isFutile, noteFutile } from "./futile-searches.js";
 import { duePruning } from "./prune.js";
@@ -122,7 +122,7 @@ export class Stepper {
     const messages = outgoingOf(sized, pruned.view).messages(false);
     return {
       messages,
-      tokens: sizeOfRequest(surveyOf(sized, pruned)),
+      tokens: sizeToShow(sized, pruned),
       ...(frame.system !== undefined && { system: frame.system }),
     };
   }

@@ -1,16 +1,19 @@
-import { sizeOfRequest } from "../../context/measure.js";
 import { allPins } from "../../context/pins.js";
 import { pendingCallsOf } from "../../context/progress.js";
+import { viewFor } from "../../context/view.js";
 import { copyJson } from "../../shared/json.js";
+import { sizeToShow } from "../core/glance.js";
 import type { SessionStatus } from "../core/session.js";
-import { surveyOf, type Task } from "../core/task.js";
+import type { Task } from "../core/task.js";
 
 export async function statusOf(task: Task): Promise<SessionStatus> {
-  const { storage } = task.runtime;
+  const { storage, models } = task.runtime;
   const conversation = await task.handle.current(task.signal);
   const { key, log } = conversation;
-  const survey = surveyOf(task, conversation);
-  const { model, budget, view } = survey;
+  const { model } = task;
+  const budget = models.budgetOf(model);
+  const view = viewFor(conversation.view, model.id);
+  const tokens = sizeToShow(task, conversation);
   const row = copyJson(await storage.getRow(key));
   return {
     key,
@@ -18,7 +21,7 @@ export async function statusOf(task: Task): Promise<SessionStatus> {
     row,
     transcript: log && storage.locate(log.name),
     model: model.id,
-    tokens: sizeOfRequest(survey),
+    tokens,
     contextWindow: budget.window,
     threshold: budget.threshold,
     messageCount: view.items.filter(({ isRetracted }) => !isRetracted).length,
