@@ -1,3 +1,5 @@
+import { clamp } from "../shared/numbers.js";
+
 /** What a character costs when it begins a run of its kind, and when it goes on with one. */
 interface Kind {
   begins: number;
@@ -22,14 +24,15 @@ const SURROGATE: Kind = { begins: 0.68, goesOn: 0.96 };
 const CAPITAL_WITHIN_WORD = 1.21;
 
 const WINDOW = 32;
-/** A window is read for each stretch of this length, up to `MOST_WINDOWS`. */
+/** A window is read for each stretch of this length, within these bounds. */
 const STRIDE = 256;
+const LEAST_WINDOWS = 8;
 const MOST_WINDOWS = 256;
 
 /** A guess at `countTokens` from samples of the text, without the encoder. It is no bound, and is poor for a short text. */
 export function estimateTokens(text: string): number {
-  if (text.length <= WINDOW) return Math.round(costOf(text, 0, text.length));
-  const windows = Math.min(MOST_WINDOWS, Math.ceil(text.length / STRIDE));
+  if (text.length <= LEAST_WINDOWS * WINDOW) return Math.round(costOf(text, 0, text.length));
+  const windows = clamp(Math.ceil(text.length / STRIDE), LEAST_WINDOWS, MOST_WINDOWS);
   const stretch = text.length / windows;
   let cost = 0;
   for (let at = 0; at < windows; at++) {

@@ -3,6 +3,7 @@ import { countTokens, createSessionManager, memoryStorage, type SessionManagerOp
 import { strictProvider, textAnswer } from "threadkeep/testing";
 import { expect, test, vi } from "vitest";
 import { readTurns } from "../../src/cli/simulate/replay.js";
+import { toolRound } from "../support/harness.js";
 import { sharedFile } from "../support/shared-data.js";
 
 vi.mock("../../src/budget/counter.js", { spy: true });
@@ -43,6 +44,22 @@ test.each([
   expect(await open().context(frame)).toEqual(await warm.context(frame));
   expect(countTokens).not.toHaveBeenCalled();
   expect(Math.abs(tokens - (await counted()))).toBeLessThan(5);
+});
+
+test("a resume that only trims old results counts nothing", async () => {
+  const { open } = store({ ...MODEL, contextWindow: 200_000 });
+  const session = open();
+  await session.append([
+    { role: "user", content: "Read." },
+    ...[1, 2, 3].flatMap((n) => toolRound(code(n).repeat(10))),
+  ]);
+  await session.append([...exchanges(8, code), { role: "user", content: "Go on." }]);
+  await session.step(async (request) => ({ ...textAnswer("OK."), usage: usage(request) }));
+  const before = (await session.context()).tokens;
+  vi.mocked(countTokens).mockClear();
+  const { tokens } = await open({ now: () => Date.now() + 3_600_000 }).context();
+  expect(tokens).toBeLessThan(before / 2);
+  expect(countTokens).not.toHaveBeenCalled();
 });
 
 test("what was counted before a compaction, or with thinking that is no longer sent, is not shown", async () => {

@@ -21,9 +21,11 @@ export function planPruning(
   if (tokens / window < softTrimRatio) return [];
   const changes = new Map<string, Change>();
   let size = tokens;
+  // Only clearing goes by what has been saved, and trimming alone need count nothing.
+  const mayClear = hardClear.enabled && tokens / window >= hardClearRatio;
   const make = (item: Item, change: Change): Item => {
     const changed = { ...item, message: applyChange(item.message, change) };
-    size -= sizeOf(item) - sizeOf(changed);
+    if (mayClear) size -= sizeOf(item) - sizeOf(changed);
     changes.set(change.id, change);
     return changed;
   };
@@ -40,7 +42,7 @@ export function planPruning(
   const isCleared = (item: Item): boolean =>
     item.message !== item.stored && textOf(item.message).startsWith(hardClear.placeholder);
   const clearable = trimmed.filter((item) => charsOf(item) > hardClear.placeholder.length && !isCleared(item));
-  if (hardClear.enabled && sumOf(clearable, charsOf) >= minPrunableToolChars) {
+  if (mayClear && sumOf(clearable, charsOf) >= minPrunableToolChars) {
     for (const item of clearable) {
       if (size / window < hardClearRatio) break;
       make(item, { op: "clear", id: item.entry.id, text: hardClear.placeholder });
