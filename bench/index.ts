@@ -101,4 +101,12 @@ program
     runNode("recall", ["--import", "tsx", join(root, "bench/recall/index.ts"), ...parts]);
   });
 
+program
+  .command("economy")
+  .description("compare economy's bill with that of no pruning, and with the best schedule in hindsight")
+  .argument("[filters...]", "replay the recordings whose name contains one of these")
+  .action((filters: string[]) => {
+    runNode("economy", ["--import", "tsx", join(root, "bench/economy/index.ts"), ...filters]);
+  });
+
 await program.parseAsync();

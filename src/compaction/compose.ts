@@ -15,6 +15,7 @@ import { plainText } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
 import { copyOf, fitForSummary } from "./copies.js";
 import { renderLedger, updateLedger } from "./ledger.js";
+import { renderNames } from "./kept-names.js";
 import type { CompactionPlan } from "./plan.js";
 import { quote, recentTurns } from "./safeguard.js";
 
@@ -29,6 +30,8 @@ export interface Notes {
 /** The parts of a summary that code writes, and the room that they leave for the summariser's. */
 export interface Layout {
   ledger: Ledger;
+  /** The paths and names that an early compaction keeps in view. */
+  names: string;
   quotation: string;
   /** Text from the workspace that follows the summary. */
   appendix: string;
@@ -40,6 +43,7 @@ export type CompactionDraft = Omit<Draft<CompactionEntry>, "firstKeptEntryId">;
 
 const MOST_NOTES_TOKENS = 4000;
 const MOST_QUOTED_TOKENS = 2000;
+const MOST_NAMES_TOKENS = 2000;
 const MESSAGE_IDS_CARRIED = 200;
 
 /** Pins are left out: code carries them, and a summariser would keep one alive after it had been replaced. */
@@ -76,20 +80,25 @@ export function layOut(plan: CompactionPlan, config: CompactionConfig, fullAppen
     count,
   );
   room -= count(quotation);
-  return { ledger, quotation, appendix, notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, room))) };
+
+  const keepsNames = plan.keepsNames && config.identifierPolicy !== "off";
+  const names = keepsNames ? renderNames(survey.view, removed, Math.min(MOST_NAMES_TOKENS, room * 0.3), count) : "";
+  room -= count(names);
+  return { ledger, names, quotation, appendix, notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, room))) };
 }
 
 /** The compaction entry, but for where its kept tail begins. */
 export function composeCompaction(plan: CompactionPlan, layout: Layout, notes: Notes): CompactionDraft {
   const { survey, removed, summaryTokens } = plan;
   const { view, calibration, frame, model } = survey;
-  const { ledger, quotation, appendix, notesTokens } = layout;
+  const { ledger, names, quotation, appendix, notesTokens } = layout;
   const { text: count } = survey.sizer;
   const text = fitForSummary(notes.text, notesTokens, count);
   const request = requestOf(plan);
   const body = [
     text,
-    renderLedger(ledger, summaryTokens - count(text) - count(quotation) - count(appendix), count),
+    renderLedger(ledger, summaryTokens - count(text) - count(names) - count(quotation) - count(appendix), count),
+    names,
     quotation,
     appendix,
     request?.shown && `${REQUEST_HEADING}\n${request.shown}`,

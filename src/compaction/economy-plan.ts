@@ -71,9 +71,9 @@ export function planEarlyCompaction(survey: Survey, terms: CompactionTerms): Com
   const flush = flushes ? tokens * prices.cacheWrite + written : 0;
   const rewrite = isCold ? 0 : (tokens - saving - essentialsOf(survey).frame) * (prices.cacheWrite - prices.cacheRead);
   const cost = calls + flush + rewrite;
-  if (rent < cost || cost > allowance(survey, prices)) return undefined;
+  if (rent < cost || cost > allowance(survey, terms)) return undefined;
 
   const cut = safeCuts(view, false).lastIndexOf(true, recent);
   const plan = cut > 0 ? planCompactionAt(survey, cut, budget.threshold) : undefined;
-  return plan && sumOf(plan.removed, sizeOf) > oldTokens / 2 ? plan : undefined;
+  return plan && sumOf(plan.removed, sizeOf) > oldTokens / 2 ? { ...plan, keepsNames: true } : undefined;
 }

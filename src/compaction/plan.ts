@@ -25,6 +25,8 @@ export interface CompactionPlan {
   squeezed: boolean;
   /** The least that the request will shrink by, in the model's tokens. */
   saving: number;
+  /** There was room for what is removed, so the summary lists the paths and names in it. */
+  keepsNames?: boolean;
 }
 
 const SUMMARY_SHARE = 0.3;

@@ -80,6 +80,7 @@ export const configSchema: z.ZodType<Config, ConfigInput> = z.lazy(() => {
     mode: z.enum(["off", "cache-ttl", "economy"]).optional(),
     ttl: duration.optional(),
     keepLastAssistants: count.default(usual.contextPruning.keepLastAssistants),
+    stake: ratio.optional(),
     softTrimRatio: ratio.default(usual.contextPruning.softTrimRatio),
     hardClearRatio: ratio.default(usual.contextPruning.hardClearRatio),
     minPrunableToolChars: count.default(usual.contextPruning.minPrunableToolChars),

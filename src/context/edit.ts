@@ -19,8 +19,11 @@ export type Change =
   | { op: "dropMedia"; id: string; text: string }
   /** The whole content becomes `text`. */
   | { op: "clear"; id: string; text: string }
-  /** In the arguments of these calls, a string of over `longest` characters keeps its `head`, followed by `text`. */
-  | { op: "clearArguments"; id: string; calls: string[]; longest: number; head: number; text: string }
+  /**
+   * In the arguments of these calls, a string of over `longest` characters keeps its `head`, followed by `text`.
+   * `notes` has what follows that, for each such string in order.
+   */
+  | { op: "clearArguments"; id: string; calls: string[]; longest: number; head: number; text: string; notes?: string[] }
   /** Images become `image`, and references to attached media within the text become `reference`. */
   | { op: "cleanImages"; id: string; image: string; reference: string }
   /** Its calls no longer count as awaiting approval, since their tools may have been started. */
@@ -69,6 +72,7 @@ const editSchema: z.ZodType<Edit> = z.lazy(() =>
           longest: length,
           head: length,
           text: z.string(),
+          notes: z.array(z.string()).optional(),
         }),
         z.object({ op: z.literal("cleanImages"), id: z.string(), image: z.string(), reference: z.string() }),
         z.object({ op: z.literal("unmarkApproval"), id: z.string() }),
@@ -127,8 +131,9 @@ function changedBlocks(blocks: Block[], change: Exclude<Change, LeaveOut>): Bloc
     case "clear":
       return [{ type: "text", text: change.text }];
     case "clearArguments": {
+      let cleared = 0;
       const clear = (text: string): string =>
-        text.length > change.longest ? headOf(text, change.head) + change.text : text;
+        text.length > change.longest ? headOf(text, change.head) + change.text + (change.notes?.[cleared++] ?? "") : text;
       return blocks.map((block) =>
         isToolCall(block) && change.calls.includes(block.id)
           ? { ...block, arguments: mapStrings(block.arguments, clear) }

@@ -13,6 +13,7 @@ export function registerSimulate(program: Command, io: Io): void {
     .option("--system-tokens <tokens>", "the size of your system prompt and tools (default: none)", positiveInteger)
     .option("--memory-flush", "charge for a memory flush before each compaction")
     .option("--breakpoints", "read the cache only up to where an earlier request ended, as Anthropic does")
+    .option("--plugin <module>", "also replay with the compaction plugin that this module exports by default", nonEmpty)
     .addOption(configOption())
     .addOption(jsonOption());
   addExamples(command, "simulate ./session.jsonl", "simulate ./session.jsonl --model openai/gpt-5 --window 128000");

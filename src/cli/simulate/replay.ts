@@ -56,6 +56,8 @@ export async function readTurns(path: string, logger: Logger = console): Promise
 export class Player {
   private next: AssistantMessage = { role: "assistant", content: [] };
   private time = 0;
+  /** The recorded answer that is being played. */
+  recorded: Message = this.next;
   /** Called when a step, and any summary that it set off, is done. */
   afterStep: (() => void) | undefined;
   /** Give this to a stand-in provider as its `reply`. */
@@ -78,6 +80,7 @@ export class Player {
           // An overflow in the recording says nothing about the request that is made now.
           const { errorMessage: _error, rawStopReason: _reason, ...answer } = message;
           this.next = answer;
+          this.recorded = message;
           await session.step(llm, options);
           // A recording has no record of how long a summary would take, so each is done by the next step.
           await sessions.settle();

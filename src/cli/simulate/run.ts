@@ -5,6 +5,7 @@ import { UsageError } from "../shared/options.js";
 import { counted, formatCount, print, printJson, safeLine, table, warn, withProgress } from "../shared/output.js";
 import { ASSUMED_WINDOW } from "../shared/row-model.js";
 import { expandPath, loadSettings } from "../shared/settings.js";
+import { loadPlugin } from "./plugin.js";
 import { readTurns } from "./replay.js";
 import { type Outcome, POLICIES, simulate, tariffOf } from "./simulate.js";
 
@@ -14,6 +15,7 @@ export interface SimulateFlags {
   systemTokens?: number;
   memoryFlush?: boolean;
   breakpoints?: boolean;
+  plugin?: string;
   config?: string;
   json?: boolean;
 }
@@ -48,13 +50,19 @@ export async function runSimulate(io: Io, transcript: string, flags: SimulateFla
     breakpoints,
   };
 
+  const plugin = flags.plugin === undefined ? undefined : await loadPlugin(expandPath(flags.plugin, io));
+  // A plugin that fails is replaced by the stand-in, whose figures must not pass for its own.
+  const logger = { warn: (message: string): void => warn(io, message) };
   const policies: Outcome[] = [];
   await withProgress(io, "Replaying", async (update) => {
     for (const policy of POLICIES) {
       update(`Replaying under ${policy}`);
       policies.push(await simulate(turns, policy, setting));
+      if (plugin) policies.push(await simulate(turns, policy, { ...setting, plugin, logger }));
     }
   });
+  if (plugin && policies.every(({ compactions }) => compactions === 0))
+    warn(io, "Nothing was compacted, so the plugin made no difference. Give a smaller --window.");
   const { prices, cacheLifeMs } = tariffOf(setting);
   if (flags.json)
     return printJson(io, {
@@ -75,18 +83,21 @@ export async function runSimulate(io: Io, transcript: string, flags: SimulateFla
     "",
     tableOf(policies),
     "",
+    "Old names: of the paths and names that an answer used after over ten rounds, the share still in its request.",
     "A replay cannot show whether the model works as well with less in view.",
   );
 }
 
 function tableOf(outcomes: readonly Outcome[]): string {
   const off = outcomes[0]?.cost ?? 0;
-  const rows = outcomes.map(({ policy, cost, summaryCost, prunings, compactions, peakContext }) => [
-    policy,
+  const rows = outcomes.map(({ policy, plugin, cost, summaryCost, prunings, compactions, peakContext, ...names }) => [
+    plugin === undefined ? policy : `${policy} + ${plugin}`,
     formatCount(cost),
     `${(off / cost).toFixed(2)}×`,
-    ...[summaryCost, prunings, compactions, peakContext].map(formatCount),
+    ...[summaryCost, prunings, compactions].map(formatCount),
+    names.oldNames > 0 ? `${Math.floor((100 * names.oldNamesInView) / names.oldNames)}%` : "-",
+    formatCount(peakContext),
   ]);
-  const heading = ["Mode", "Cost", "Off ÷ this", "On summaries", "Prunings", "Compactions", "Peak context"];
-  return table([heading, ...rows], [1, 2, 3, 4, 5, 6]);
+  const heading = ["Mode", "Cost", "Off ÷ this", "On summaries", "Prunings", "Compactions", "Old names", "Peak context"];
+  return table([heading, ...rows], [1, 2, 3, 4, 5, 6, 7]);
 }

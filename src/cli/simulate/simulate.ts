@@ -3,10 +3,13 @@ import { countTokens, type TokenCounter } from "../../budget/counter.js";
 import type { ModelSpec } from "../../budget/model.js";
 import { cacheLifeFor, pricesFor } from "../../budget/model-defaults.js";
 import { Sizer } from "../../budget/sizer.js";
+import type { CompactionProvider } from "../../compaction/provider.js";
 import { sectionInstructions } from "../../compaction/safeguard.js";
 import type { ConfigInput, Prices } from "../../config/config.js";
 import { resolveConfig } from "../../config/resolve-config.js";
-import { createSessionManager, type Llm, memoryStorage, type StepOptions } from "../../index.js";
+import { createSessionManager, type Llm, type Logger, memoryStorage, type StepOptions } from "../../index.js";
+import { sumOf } from "../../shared/numbers.js";
+import { countInView, oldNamesByAnswer } from "./old-names.js";
 import { PrefixCache } from "./prefix-cache.js";
 import { Player, type RecordedTurn } from "./replay.js";
 
@@ -23,12 +26,17 @@ export interface Setting {
   /** The cache is read only up to where an earlier request ended. */
   breakpoints?: boolean;
   tokenCounter?: TokenCounter;
+  /** Writes the summaries in place of the stand-in. */
+  plugin?: CompactionProvider;
+  logger?: Logger;
   /** Hears the cost so far after each reply, with any summary that it set off. */
   onReply?(cost: number): void;
 }
 
 export interface Outcome {
   policy: Policy;
+  /** The id of the plugin that wrote the summaries. */
+  plugin?: string;
   /** In uncached input tokens: all input, and the output of summaries. The replies' output is the same under any policy. */
   cost: number;
   /** The part of `cost` that went on summaries and memory flushes. */
@@ -40,6 +48,10 @@ export interface Outcome {
   prunings: number;
   compactions: number;
   peakContext: number;
+  /** How many times an answer used a name that last appeared over ten rounds earlier. */
+  oldNames: number;
+  /** How many of those times the name was still in the request. */
+  oldNamesInView: number;
 }
 
 const SUMMARY_TOKENS = 2000;
@@ -61,13 +73,14 @@ export function tariffOf({ model, config = {} }: Setting): { prices: Prices; cac
 
 /** Replays turns through a manager in memory, at their own times, and bills each call against a prefix cache. */
 export async function simulate(turns: readonly RecordedTurn[], policy: Policy, setting: Setting): Promise<Outcome> {
-  const { model, config = {}, step, tokenCounter = countOnce } = setting;
+  const { model, config = {}, step, plugin, tokenCounter = countOnce } = setting;
   const { prices, cacheLifeMs } = tariffOf(setting);
   const sizer = new Sizer(tokenCounter);
   const cache = new PrefixCache(sizer, cacheLifeMs, setting.breakpoints);
   const player = new Player();
   const outcome: Outcome = {
     policy,
+    plugin: plugin?.id,
     cost: 0,
     summaryCost: 0,
     cacheRead: 0,
@@ -77,7 +90,10 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
     prunings: 0,
     compactions: 0,
     peakContext: 0,
+    oldNames: 0,
+    oldNamesInView: 0,
   };
+  const oldNames = oldNamesByAnswer(turns);
 
   const charge = (
     request: Parameters<PrefixCache["send"]>[0],
@@ -94,6 +110,9 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
     const { cacheRead, cacheWrite } = charge(request, 0);
     outcome.requests += 1;
     outcome.peakContext = Math.max(outcome.peakContext, cacheRead + cacheWrite);
+    const wanted = oldNames.get(player.recorded) ?? [];
+    outcome.oldNames += wanted.length;
+    outcome.oldNamesInView += countInView(wanted, request);
     return { ...(await player.reply(request)), usage: { input: 0, output: 0, cacheRead, cacheWrite } };
   };
   const takeNotes = (request: Parameters<typeof charge>[0] & { maxTokens?: number }): string => {
@@ -112,13 +131,30 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
       models: config.models,
       contextTokens: config.contextTokens,
       recall: config.recall,
-      compaction: { ...config.compaction, provider: undefined, postCompactionSections: [] },
+      compaction: { ...config.compaction, provider: plugin?.id, postCompactionSections: [] },
       contextPruning: { ...config.contextPruning, mode: policy, ttl: `${cacheLifeMs}ms` },
     },
     commands: false,
     tokenCounter,
     now: player.now,
+    logger: setting.logger,
   });
+  if (plugin)
+    sessions.registerCompactionProvider({
+      id: plugin.id,
+      // Its own calls cannot be seen, so it is billed for one that reads all it is given and writes what it returns.
+      async summarize(params): Promise<string> {
+        const read = sumOf(params.messages, (message) => sizer.message(message)) + sizer.text(params.previousSummary ?? "");
+        const notes = await plugin.summarize(params);
+        if (typeof notes !== "string") return notes;
+        const cost = read * prices.cacheWrite + sizer.text(notes) * prices.output;
+        outcome.summaryCalls += 1;
+        outcome.cacheWrite += read;
+        outcome.summaryCost += cost;
+        outcome.cost += cost;
+        return notes;
+      },
+    });
   player.afterStep = () => setting.onReply?.(outcome.cost);
   sessions.on("prune", () => outcome.prunings++);
   sessions.on("after_compaction", () => outcome.compactions++);

@@ -13,8 +13,12 @@ export interface Terms {
   isCold: boolean;
 }
 
-/** Any conversation may end just after an edit, which then never pays. This share of the bill may be lost that way. */
+/**
+ * An edit to a warm cache costs first and pays later, and any conversation may end in between. By default this share
+ * of the bill may be lost that way, and nothing before this many answers.
+ */
 const STAKE = 0.04;
+const SHORT_CONVERSATION = 50;
 
 /** For each item, how many requests have carried it. */
 export function timesSent({ view }: Survey): number[] {
@@ -23,11 +27,12 @@ export function timesSent({ view }: Survey): number[] {
 }
 
 /** The most that an edit may cost now: a small share of the bill so far, and what earlier edits have gained. */
-export function allowance(survey: Survey, { cacheRead, cacheWrite }: Prices): number {
+export function allowance(survey: Survey, { prices: { cacheRead, cacheWrite }, settings }: Terms): number {
   const { view, sizeOf, frame } = survey;
   // The bill from before a summary is out of sight, and such a conversation is not a short one.
-  if (view.compaction) return Infinity;
+  if (view.compaction && settings.stake !== 0) return Infinity;
   const sent = timesSent(survey);
+  const { stake = (sent[0] ?? 0) < SHORT_CONVERSATION ? 0 : STAKE } = settings;
   const paidFor = (tokens: number, times = 0): number =>
     times > 0 ? tokens * (cacheWrite + cacheRead * (times - 1)) : 0;
   const bill = view.items.reduce((sum, item, at) => sum + paidFor(sizeOf(item), sent[at]), paidFor(frame, sent[0]));
@@ -39,5 +44,5 @@ export function allowance(survey: Survey, { cacheRead, cacheWrite }: Prices): nu
     gained -= cost;
     spared += saving;
   }
-  return bill * STAKE + gained;
+  return bill * stake + gained;
 }

@@ -1,31 +1,23 @@
-import { memoByIdentity } from "../../shared/memo.js";
 import { sumOf } from "../../shared/numbers.js";
-import type { ModelMessage } from "../../transcript/message.js";
-import { applyChange, type Change, type Edit, editOf } from "../edit.js";
+import type { Edit } from "../edit.js";
 import type { Survey } from "../survey.js";
+import { clearingsIn } from "./clearings.js";
 import { allowance, ECONOMY, type Terms, timesSent } from "./economy-account.js";
-import { prunablePairs, recentFrom } from "./prunable.js";
+import type { Redact } from "./names.js";
+import { recentFrom } from "./prunable.js";
 
-/** Paths, queries and most commands are shorter than `longest`, and the head says what a longer text was. */
-const ARGUMENTS = { longest: 200, head: 60, text: "… [Old argument cleared]" };
-/** A placeholder may yet be given a note on how to recall the original. */
-const LEAST_SAVING = 30;
 const LEAST_BATCH = 500;
 /** A batch that puts a compaction off has to free this share of the request, or the next step would need another. */
 const WORTHWHILE = 0.2;
 /** Each batch writes the recent answers again. Above this share of the threshold, ordinary compaction is cheaper. */
 const MOST_RECENT = 0.15;
 
-interface Clearing {
-  change: Change;
-  saving: number;
-}
-
 export interface ClearingTerms extends Terms {
   /** Without an edit a compaction is about to begin, and that loses the cache too. */
   isFull: boolean;
   /** Any edit changes the request from this item on, as where it takes earlier thinking with it. */
   lostFrom: number;
+  redact: Redact;
 }
 
 /**
@@ -35,22 +27,24 @@ export interface ClearingTerms extends Terms {
 export function planClearing(survey: Survey, terms: ClearingTerms): Edit | undefined {
   const { prices, settings, isCold, isFull, lostFrom } = terms;
   const { items } = survey.view;
-  const clearings = clearingsIn(survey, terms);
+  const clearings = clearingsIn(survey, settings, terms.redact);
   const total = sumOf([...clearings.values()], ({ saving }) => saving);
   if (total < LEAST_BATCH) return undefined;
   const batch = (from: number, trade: Edit["trade"]): Edit => {
     const changes = items.flatMap((_, at) => (at >= from && clearings.get(at)?.change) || []);
     return { reason: ECONOMY, changes, trade };
   };
-  if (isCold) return batch(0, { cost: 0, saving: total });
+  // What is cleared now is not written either, which is a gain.
+  if (isCold) return batch(0, { cost: -Math.round(total * (prices.cacheWrite - prices.cacheRead)), saving: total });
   const recent = items.slice(recentFrom(survey.view, settings.keepLastAssistants));
   if (sumOf(recent, survey.sizeOf) > survey.budget.threshold * MOST_RECENT) return undefined;
-  if (isFull && total >= survey.tokens * WORTHWHILE) return batch(0, { cost: 0, saving: total });
+  // The compaction may never have been reached, so this too is a risk.
+  if (isFull && settings.stake !== 0 && total >= survey.tokens * WORTHWHILE) return batch(0, { cost: 0, saving: total });
 
   const sent = timesSent(survey);
   // What no request has carried yet is written in any case.
   const cached = items.map((item, at) => (sent[at] ? survey.sizeOf(item) : 0));
-  const most = allowance(survey, prices);
+  const most = allowance(survey, terms);
   const alwaysLost = sumOf(cached.slice(lostFrom), (tokens) => tokens);
   let best: { from: number; gain: number; cost: number; saving: number } | undefined;
   let [lost, saving, rent] = [0, 0, 0];
@@ -66,40 +60,4 @@ export function planClearing(survey: Survey, terms: ClearingTerms): Edit | undef
       best = { from: at, gain: rent - cost, cost, saving };
   }
   return best && batch(best.from, { cost: best.cost, saving: best.saving });
-}
-
-/** What could be cleared, by index in the view's items. */
-function clearingsIn({ view, sizeOf }: Survey, { settings }: Terms): Map<number, Clearing> {
-  const done = new Set<string>();
-  for (const entry of view.branch)
-    for (const { op, id } of editOf(entry)?.changes ?? []) if (op === "clear" || op === "clearArguments") done.add(id);
-
-  const changes = new Map<number, Change>();
-  for (const { call, callAt, resultAt = -1 } of prunablePairs(view, settings)) {
-    const [asking, result] = [view.items[callAt]?.entry.id, view.items[resultAt]?.entry.id];
-    if (result && !done.has(result))
-      changes.set(resultAt, { op: "clear", id: result, text: settings.hardClear.placeholder });
-    if (!asking || done.has(asking)) continue;
-    const begun = changes.get(callAt);
-    if (begun?.op === "clearArguments") begun.calls.push(call.id);
-    else changes.set(callAt, { op: "clearArguments", id: asking, calls: [call.id], ...ARGUMENTS });
-  }
-
-  const clearings = new Map<number, Clearing>();
-  for (const [at, change] of changes) {
-    const item = view.items[at];
-    const saving = item ? sizeOf(item) - sizeOf({ ...item, message: tried(item.message, change) }) : 0;
-    if (saving >= LEAST_SAVING) clearings.set(at, { change, saving });
-  }
-  return clearings;
-}
-
-const trialsOf = memoByIdentity((_: ModelMessage) => new Map<string, ModelMessage>());
-
-/** The same object at every step, so that a message is counted once however long it waits for its batch. */
-function tried(message: ModelMessage, change: Change): ModelMessage {
-  const key = JSON.stringify(change);
-  const changed = trialsOf(message).get(key) ?? applyChange(message, change);
-  trialsOf(message).set(key, changed);
-  return changed;
 }

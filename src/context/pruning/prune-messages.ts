@@ -10,7 +10,7 @@ import { buildView, type Item, type View } from "../view.js";
 import { planImageCleanup } from "./image-cleanup.js";
 import { planPruning } from "./prune-results.js";
 
-export interface PruneOptions extends Omit<PruningInput, "mode" | "ttl"> {
+export interface PruneOptions extends Omit<PruningInput, "mode" | "ttl" | "stake"> {
   /** In tokens. */
   contextWindow: number;
   tokenCounter?: TokenCounter;

@@ -1,4 +1,5 @@
 import { pricesFor, pruningFor } from "../../budget/model-defaults.js";
+import { redactCredentials } from "../../compaction/credentials.js";
 import { planEarlyCompaction } from "../../compaction/economy-plan.js";
 import { headStartAt } from "../../compaction/head-start.js";
 import type { CompactionPlan } from "../../compaction/plan.js";
@@ -91,7 +92,8 @@ export function duePruning(
     const isFull = survey.tokens > headStartAt(survey);
     const prices = pricesFor(runtime.config, model, settings.ttl);
     due.terms = { settings, prices, isCold: isCold && !mayHaveOutlived(task, conversation, settings.ttl) };
-    add(planClearing(survey, { ...due.terms, isFull, lostFrom: lostByAnyEdit(task, due.view) }));
+    const lostFrom = lostByAnyEdit(task, due.view);
+    add(planClearing(survey, { ...due.terms, isFull, lostFrom, redact: redactCredentials }));
   }
   return due;
 }
