@@ -67,11 +67,12 @@ export function planEarlyCompaction(survey: Survey, terms: CompactionTerms): Com
 
   // Nothing is assumed of the cache for these calls: whether they can use it is known only when they are made.
   const written = NOTES_TOKENS * prices.output;
-  const calls = summaryCalls * ((oldSummary + originals) * prices.cacheWrite + written);
+  const call = (oldSummary + originals) * prices.cacheWrite + written;
   const flush = flushes ? tokens * prices.cacheWrite + written : 0;
   const rewrite = isCold ? 0 : (tokens - saving - essentialsOf(survey).frame) * (prices.cacheWrite - prices.cacheRead);
-  const cost = calls + flush + rewrite;
-  if (rent < cost || cost > allowance(survey, terms)) return undefined;
+  const cost = call + flush + rewrite;
+  // A retry is the exception, so it has to be affordable but does not put the summary off.
+  if (rent < cost || cost + (summaryCalls - 1) * call > allowance(survey, terms)) return undefined;
 
   const cut = safeCuts(view, false).lastIndexOf(true, recent);
   const plan = cut > 0 ? planCompactionAt(survey, cut, budget.threshold) : undefined;
