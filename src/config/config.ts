@@ -199,7 +199,7 @@ export interface PruningConfig {
   ttl?: number;
   /** This many of the newest assistant messages are never touched. Default 3; at least 10 in `economy`. */
   keepLastAssistants: number;
-  /** The share of the bill so far that `economy` may risk on edits that pay later. Default 0.04, and 0 for the first 50 answers. */
+  /** The share of the bill so far that `economy` may risk on edits that pay later. Default 0.04, and 0 for the first 30 answers. */
   stake?: number;
   /** The share of the window at which results are trimmed. Default 0.3. */
   softTrimRatio: number;

@@ -18,7 +18,7 @@ export interface Terms {
  * of the bill may be lost that way, and nothing before this many answers.
  */
 const STAKE = 0.04;
-const SHORT_CONVERSATION = 50;
+const SHORT_CONVERSATION = 30;
 
 /** For each item, how many requests have carried it. */
 export function timesSent({ view }: Survey): number[] {
