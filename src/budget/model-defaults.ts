@@ -18,7 +18,11 @@ export function cacheLifeFor({ contextPruning }: Config, model: ModelSpec): numb
 }
 
 /** The pruning settings with the defaults that depend on the model. `stated` is the life that an answer gave. */
-export function pruningFor(config: Config, model: ModelSpec, stated?: number): PruningConfig & Required<Pick<PruningConfig, "mode" | "ttl">> {
+export function pruningFor(
+  config: Config,
+  model: ModelSpec,
+  stated?: number,
+): PruningConfig & Required<Pick<PruningConfig, "mode" | "ttl">> {
   const { contextPruning } = config;
   const ttl = stated ?? cacheLifeFor(config, model);
   const { mode = anthropicAuthOf(model) ? "cache-ttl" : "off", keepLastAssistants: kept } = contextPruning;

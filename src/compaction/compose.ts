@@ -14,8 +14,8 @@ import { storedSystemPrompt } from "../transcript/system-prompt.js";
 import { plainText } from "./chunks.js";
 import { clipToTokens } from "./clip.js";
 import { copyOf, fitForSummary } from "./copies.js";
-import { renderLedger, updateLedger } from "./ledger.js";
 import { renderNames } from "./kept-names.js";
+import { renderLedger, updateLedger } from "./ledger.js";
 import type { CompactionPlan } from "./plan.js";
 import { quote, recentTurns } from "./safeguard.js";
 
@@ -84,7 +84,13 @@ export function layOut(plan: CompactionPlan, config: CompactionConfig, fullAppen
   const keepsNames = plan.keepsNames && config.identifierPolicy !== "off";
   const names = keepsNames ? renderNames(survey.view, removed, Math.min(MOST_NAMES_TOKENS, room * 0.3), count) : "";
   room -= count(names);
-  return { ledger, names, quotation, appendix, notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, room))) };
+  return {
+    ledger,
+    names,
+    quotation,
+    appendix,
+    notesTokens: Math.max(1, Math.floor(Math.min(MOST_NOTES_TOKENS, room))),
+  };
 }
 
 /** The compaction entry, but for where its kept tail begins. */

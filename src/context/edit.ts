@@ -133,7 +133,9 @@ function changedBlocks(blocks: Block[], change: Exclude<Change, LeaveOut>): Bloc
     case "clearArguments": {
       let cleared = 0;
       const clear = (text: string): string =>
-        text.length > change.longest ? headOf(text, change.head) + change.text + (change.notes?.[cleared++] ?? "") : text;
+        text.length > change.longest
+          ? headOf(text, change.head) + change.text + (change.notes?.[cleared++] ?? "")
+          : text;
       return blocks.map((block) =>
         isToolCall(block) && change.calls.includes(block.id)
           ? { ...block, arguments: mapStrings(block.arguments, clear) }

@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { textAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
 import { SHAPES, workload } from "../economy/workloads.js";
+import { filler } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 import { cli, snapshot } from "./support.js";
 
@@ -67,4 +69,51 @@ test("a missing file, or one without a conversation, is named", async () => {
   expect(await cli(["simulate", path])).toMatchObject(refused);
   writeFileSync(path, "hello\n");
   expect(await cli(["simulate", path])).toMatchObject(refused);
+});
+
+/** The last answer uses a name from 12 rounds before, one from 10, and one that is new. */
+function withOldName() {
+  const said: Record<number, string> = { 0: "oldName", 2: "nearName", 12: "oldName nearName newName" };
+  const messages = Array.from({ length: 13 }, (_, round) => [
+    { role: "user", content: filler(900) },
+    textAnswer(said[round] ?? "OK."),
+  ]).flat();
+  const lines = messages.map((message) => JSON.stringify({ type: "message", timestamp: new Date(0), message }));
+  const dir = tempDir();
+  const file = (name: string, text: string) => {
+    writeFileSync(join(dir, name), text);
+    return join(dir, name);
+  };
+  return { file, path: file("session.jsonl", ['{"type":"session","id":"s"}', ...lines].join("\n")) };
+}
+
+test("old names are those last seen over ten rounds before", async () => {
+  const { path } = withOldName();
+  expect((await cli(["simulate", path, "--json"])).json().policies[0]).toMatchObject({
+    oldNames: 1,
+    oldNamesInView: 1,
+  });
+  expect((await cli(["simulate", path])).stdout).toMatch(/Old names.*\noff .* 100% /);
+});
+
+test("a plugin is replayed beside the default, and billed", async () => {
+  const { path, file } = withOldName();
+  const plugin = file("mine.mjs", 'export default { id: "mine", summarize: () => "We spoke of oldName." };');
+  const [usual, mine] = (await cli(["simulate", path, "--json", "--window", "6000", "--plugin", plugin])).json()
+    .policies;
+  expect(usual).toMatchObject({ policy: "off", oldNames: 1, oldNamesInView: 0 });
+  expect(mine).toMatchObject({ policy: "off", plugin: "mine", oldNames: 1, oldNamesInView: 1 });
+  expect(mine.summaryCost).toBeGreaterThan(mine.compactions * 900);
+  const unused = await cli(["simulate", path, "--plugin", plugin]);
+  expect(unused.stdout).toContain("economy + mine");
+  expect(unused.stderr).toContain("Nothing was compacted");
+});
+
+test("a plugin that fails is reported, and a module that is none is refused", async () => {
+  const { path, file } = withOldName();
+  const run = (plugin: string) => cli(["simulate", path, "--window", "6000", "--plugin", plugin]);
+  const failing = file("failing.mjs", 'export default { id: "mine", summarize() { throw new Error("No key."); } };');
+  expect((await run(failing)).stderr).toMatch(/"mine" failed.*No key/);
+  for (const plugin of [file("other.mjs", "export const a = 1;"), `${path}.mjs`])
+    expect(await run(plugin)).toMatchObject({ code: 1, stderr: expect.stringMatching(/INVALID_ARGUMENT.*\.mjs/) });
 });

@@ -26,7 +26,8 @@ const path = sharedFile("data/coding-session.jsonl");
 test.skipIf(!path)(
   "economy bills at least 2.5 times less on a real coding session",
   async () => {
-    const { ratio, worst } = await compare("real", await readTurns(path ?? ""), {});
+    const { ratio, worst, economy } = await compare("real", await readTurns(path ?? ""), {});
+    expect(economy.oldNamesInView / economy.oldNames).toBeGreaterThanOrEqual(0.9);
     expect(ratio).toBeGreaterThanOrEqual(2.5);
     expect(worst).toBeLessThanOrEqual(1.05);
   },
@@ -58,5 +59,23 @@ describe.each((process.env.THREADKEEP_SEEDS ?? "1").split(",").map(Number))("wit
   test.each(Object.keys(short))("a short conversation of %s is at most 5% dearer wherever it ends", async (name) => {
     const { worst } = await compare(name, workload(short[name], seed), generated);
     expect(worst).toBeLessThanOrEqual(1.05);
+  });
+
+  test.each(Object.keys(short))("%s is never dearer in its first 30 answers", async (name) => {
+    const { worst } = await compare(name, workload({ ...short[name], steps: 30 }, seed), generated);
+    expect(worst).toBeLessThanOrEqual(1);
+  });
+
+  test("with no stake it is never dearer and still gains after a pause, and a high stake gains sooner", async () => {
+    const staking = (stake: number, pauses: number) =>
+      compare(`stake ${stake}`, workload({ ...SHAPES["large reads"], steps: 100, pauses }, seed), {
+        ...generated,
+        config: { contextPruning: { stake, ttl: "5m" } },
+      });
+    const paused = await staking(0, 0.4);
+    expect(paused.worst).toBeLessThanOrEqual(1);
+    expect(paused.ratio).toBeGreaterThan(1.3);
+    expect(await staking(0, 0)).toMatchObject({ worst: 1, ratio: 1 });
+    expect((await staking(1, 0)).ratio).toBeGreaterThan(1.3);
   });
 });

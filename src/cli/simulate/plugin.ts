@@ -10,6 +10,9 @@ export async function loadPlugin(path: string): Promise<CompactionProvider> {
     },
   );
   if (typeof plugin?.id !== "string" || plugin.id === "" || typeof plugin.summarize !== "function")
-    throw new ThreadkeepError("INVALID_ARGUMENT", `${path} is not a plugin. Give it \`export default { id, summarize }\`.`);
+    throw new ThreadkeepError(
+      "INVALID_ARGUMENT",
+      `${path} is not a plugin. Give it \`export default { id, summarize }\`.`,
+    );
   return plugin as CompactionProvider;
 }

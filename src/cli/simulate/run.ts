@@ -98,6 +98,15 @@ function tableOf(outcomes: readonly Outcome[]): string {
     names.oldNames > 0 ? `${Math.floor((100 * names.oldNamesInView) / names.oldNames)}%` : "-",
     formatCount(peakContext),
   ]);
-  const heading = ["Mode", "Cost", "Off ÷ this", "On summaries", "Prunings", "Compactions", "Old names", "Peak context"];
+  const heading = [
+    "Mode",
+    "Cost",
+    "Off ÷ this",
+    "On summaries",
+    "Prunings",
+    "Compactions",
+    "Old names",
+    "Peak context",
+  ];
   return table([heading, ...rows], [1, 2, 3, 4, 5, 6, 7]);
 }

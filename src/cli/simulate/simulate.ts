@@ -144,7 +144,8 @@ export async function simulate(turns: readonly RecordedTurn[], policy: Policy, s
       id: plugin.id,
       // Its own calls cannot be seen, so it is billed for one that reads all it is given and writes what it returns.
       async summarize(params): Promise<string> {
-        const read = sumOf(params.messages, (message) => sizer.message(message)) + sizer.text(params.previousSummary ?? "");
+        const read =
+          sumOf(params.messages, (message) => sizer.message(message)) + sizer.text(params.previousSummary ?? "");
         const notes = await plugin.summarize(params);
         if (typeof notes !== "string") return notes;
         const cost = read * prices.cacheWrite + sizer.text(notes) * prices.output;

@@ -97,12 +97,10 @@ const lostNames = new WeakMap<ModelMessage, string[][]>();
 /** For each text that the change clears, its names. */
 function namesLostBy(message: ModelMessage, change: Clear, redact: Redact): string[][] {
   if (change.op === "clear") return [namesIn(redact(textOf(message)))];
-  return (
-    toolCallsOf(message)
-      .flatMap((call) => (change.calls.includes(call.id) ? stringsIn(call.arguments) : []))
-      .filter(({ text }) => text.length > change.longest)
-      .map((string) => redactedNamesIn(string, redact))
-  );
+  return toolCallsOf(message)
+    .flatMap((call) => (change.calls.includes(call.id) ? stringsIn(call.arguments) : []))
+    .filter(({ text }) => text.length > change.longest)
+    .map((string) => redactedNamesIn(string, redact));
 }
 
 const trialsOf = memoByIdentity((_: ModelMessage) => new Map<string, ModelMessage>());

@@ -39,7 +39,8 @@ export function planClearing(survey: Survey, terms: ClearingTerms): Edit | undef
   const recent = items.slice(recentFrom(survey.view, settings.keepLastAssistants));
   if (sumOf(recent, survey.sizeOf) > survey.budget.threshold * MOST_RECENT) return undefined;
   // The compaction may never have been reached, so this too is a risk.
-  if (isFull && settings.stake !== 0 && total >= survey.tokens * WORTHWHILE) return batch(0, { cost: 0, saving: total });
+  if (isFull && settings.stake !== 0 && total >= survey.tokens * WORTHWHILE)
+    return batch(0, { cost: 0, saving: total });
 
   const sent = timesSent(survey);
   // What no request has carried yet is written in any case.

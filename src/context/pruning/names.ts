@@ -7,7 +7,8 @@ const LONGEST_PATH = 200;
 const LONGEST_NAME = 60;
 
 const RUN = /(?:https?:\/\/|\b[A-Z]:\\)?[\p{L}\p{M}\d_$@~./\\-]{4,}/gu;
-const FILE = /[\p{L}\d_]\.(?:[cm]?[jt]sx?|jsonl?|md|txt|py|rs|go|rb|java|kt|swift|c|cpp|h|cs|php|sh|sql|ya?ml|toml|ini|conf|lock|log|xml|html|s?css|[ct]sv|pdf|docx?|xlsx?|png|jpe?g|svg)$/u;
+const FILE =
+  /[\p{L}\d_]\.(?:[cm]?[jt]sx?|jsonl?|md|txt|py|rs|go|rb|java|kt|swift|c|cpp|h|cs|php|sh|sql|ya?ml|toml|ini|conf|lock|log|xml|html|s?css|[ct]sv|pdf|docx?|xlsx?|png|jpe?g|svg)$/u;
 const PATH = /^(?:https?:\/\/|[A-Z]:\\|[~.]{0,2}\/[^/]+\/)[^/]|^[^/]+\/[^/]+\/[^/]|\/[^/]+\.[a-z]\w{0,5}$/;
 /** `snake_case`, `camelCase`, `PascalCase` or `UPPER_CASE`. */
 const COMPOUND = /[A-Za-z\d]_+[A-Za-z]|[a-z][A-Z]/;
@@ -50,7 +51,10 @@ export function stringsIn(value: unknown, field: string = ""): FieldText[] {
 
 /** A message's text and the strings in its calls, without its reasoning. */
 export function textsOf(message: ModelMessage): string[] {
-  return [textOf(message), ...toolCallsOf(message).flatMap((call) => stringsIn(call.arguments).map(({ text }) => text))];
+  return [
+    textOf(message),
+    ...toolCallsOf(message).flatMap((call) => stringsIn(call.arguments).map(({ text }) => text)),
+  ];
 }
 
 export const namesOf: (message: ModelMessage) => string[] = memoByIdentity((message: ModelMessage) =>
