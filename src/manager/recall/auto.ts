@@ -79,7 +79,7 @@ export async function recallForTurn(task: Task, given: Survey, cache: () => Cach
 function stepsPerTurn({ items, pairs }: View): number {
   const rounds = new Set(pairs.map(({ callAt }) => callAt)).size;
   const turns = items.filter(({ stored }) => isFinalAnswer(stored)).length;
-  return 1 + Math.floor(rounds / Math.max(1, turns));
+  return 1 + rounds / Math.max(1, turns);
 }
 
 /** The users' messages that no request has carried and no look-up has covered. A system event has none. */
