@@ -34,6 +34,15 @@ test.skipIf(!path)(
   60_000,
 );
 
+test.skipIf(!path)(
+  "in a small window that session costs no more than with no pruning",
+  async () => {
+    const small = { model: { ...model, contextWindow: 32_000 } };
+    expect((await compare("real, small", await readTurns(path ?? ""), small)).ratio).toBeGreaterThanOrEqual(1);
+  },
+  120_000,
+);
+
 describe.each((process.env.THREADKEEP_SEEDS ?? "1").split(",").map(Number))("with seed %i", (seed) => {
   test.each(["large reads", "large writes", "many small calls"] as const)(
     "economy halves the bill of %s, and is never 5% behind on the way",

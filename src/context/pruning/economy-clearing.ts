@@ -11,6 +11,8 @@ const LEAST_BATCH = 500;
 const WORTHWHILE = 0.2;
 /** Each batch writes the recent answers again. Above this share of the threshold, ordinary compaction is cheaper. */
 const MOST_RECENT = 0.15;
+/** Under this threshold a compaction is never far off, and its summariser pays in full for each text that was cleared. */
+const LEAST_THRESHOLD = 32_000;
 
 export interface ClearingTerms extends Terms {
   /** Without an edit a compaction is about to begin, and that loses the cache too. */
@@ -36,6 +38,7 @@ export function planClearing(survey: Survey, terms: ClearingTerms): Edit | undef
   };
   // What is cleared now is not written either, which is a gain.
   if (isCold) return batch(0, { cost: -Math.round(total * (prices.cacheWrite - prices.cacheRead)), saving: total });
+  if (survey.budget.threshold < LEAST_THRESHOLD) return undefined;
   const recent = items.slice(recentFrom(survey.view, settings.keepLastAssistants));
   if (sumOf(recent, survey.sizeOf) > survey.budget.threshold * MOST_RECENT) return undefined;
   // The compaction may never have been reached, so this too is a risk.
