@@ -12,7 +12,7 @@ import { planImageCleanup } from "./image-cleanup.js";
 import { planPruning } from "./prune-results.js";
 
 /** The options of `pruneToolResults`. */
-export interface PruneOptions extends Omit<PruningInput, "mode" | "ttl"> {
+export interface PruneOptions extends Omit<PruningInput, "mode" | "ttl" | "stake"> {
   /** In tokens. */
   contextWindow: number;
   tokenCounter?: TokenCounter;
