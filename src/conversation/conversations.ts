@@ -1,3 +1,4 @@
+import { settlesKey } from "../routing/stored-key.js";
 import type { Address } from "../routing/target.js";
 import { abortable } from "../shared/abort.js";
 import { ThreadkeepError } from "../shared/error.js";
@@ -7,7 +8,7 @@ import { Aside } from "./aside.js";
 import { Conversation } from "./conversation.js";
 import type { Environment } from "./environment.js";
 import type { HandleSource, Use } from "./handle.js";
-import { Handle } from "./handle.js";
+import { Handle, WRONG_KEY } from "./handle.js";
 import { IdleCache } from "./idle-cache.js";
 import { type FoundKey, KeyFinder } from "./key-finder.js";
 import { Waiter } from "./waiter.js";
@@ -47,18 +48,32 @@ export class Conversations implements HandleSource {
   async use<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
     use.signal?.throwIfAborted();
     const done = this.startWork();
+    // Work on a sub-agent reads its parent before it comes to the row.
+    const mayGuess = use.turn !== undefined || (use.checksRow === true && !address.parent);
     let found: FoundKey;
     try {
-      found = await looking(abortable(this.keys.find(address, use.turn !== undefined), use.signal));
+      found = await looking(abortable(this.keys.find(address, mayGuess), use.signal));
     } catch (error) {
       done();
       throw error;
     }
-    const working = found.guessedFrom
-      ? this.useGuess(address, found.guessedFrom, use, work)
-      : Handle.use(this, found.key, use, work);
-    done();
-    return working;
+    try {
+      if (!found.guessedFrom) return Handle.use(this, found.key, use, work);
+      return use.checksRow ? this.tryGuess(address, use, work) : this.useGuess(address, found.guessedFrom, use, work);
+    } finally {
+      done();
+    }
+  }
+
+  /** Leaves it to the work to confirm the address's own key, under the lock on the row. */
+  private tryGuess<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+    return Handle.use(this, address.key, use, (handle) => {
+      handle.isOwnRow = (row) => settlesKey(address, row);
+      return work(handle).catch(async (error) => {
+        if (error !== WRONG_KEY) throw error;
+        return Handle.use(this, await abortable(this.keys.confirm(address, undefined), use.signal), use, work);
+      });
+    });
   }
 
   /** Takes the address's own key, and moves on to another if its row then shows that to be wrong. */

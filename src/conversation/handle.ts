@@ -18,7 +18,12 @@ export interface Use {
   mode: "shared" | "exclusive" | "ifFree";
   signal: AbortSignal | undefined;
   turn?: Stoppable;
+  /** The work begins by changing the row, and heeds `Handle.isOwnRow`. Its key need not be looked up first. */
+  checksRow?: boolean;
 }
+
+/** Ends work whose key was a wrong guess, before it has changed anything. It is then done again on the right key. */
+export const WRONG_KEY = Symbol("wrong key");
 
 /** What a handle needs of the conversations that it is one of. */
 export interface HandleSource {
@@ -36,6 +41,8 @@ export class Handle implements LeaseHolder {
   onAppend: ((entries: Entry[]) => void) | undefined;
   /** For shared work: may refuse a write, once the lock is held. */
   beforeWrite: ((conversation: Conversation) => Promise<void>) | undefined;
+  /** Set if the key is a guess: whether the row that it turns out to have bears that out. */
+  isOwnRow: ((row: SessionEntry | undefined) => boolean) | undefined;
   private kept: Conversation | undefined;
   private keepers = 0;
   private running = 0;

@@ -1,4 +1,4 @@
-import { findStoredKey } from "../routing/stored-key.js";
+import { settlesKey } from "../routing/stored-key.js";
 import type { Address } from "../routing/target.js";
 import type { FairShare } from "../shared/fair-share.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -35,7 +35,7 @@ export class KeyFinder {
       await (earlier ? earlier.found.catch(() => {}) : this.fairShare.enter("new"));
       try {
         const row = mayGuess ? this.rowInMemory(key) : undefined;
-        return row && (await settlesKey(row, address))
+        return row && settlesKey(address, row)
           ? { key, guessedFrom: row }
           : { key: await this.findInStorage(address) };
       } finally {
@@ -49,18 +49,6 @@ export class KeyFinder {
 
   /** The key that a guess should have given. `row` is what the guessed key has now. */
   async confirm(address: Address, row: SessionEntry | undefined): Promise<string> {
-    return (await settlesKey(row, address)) ? address.key : this.findInStorage(address);
+    return settlesKey(address, row) ? address.key : this.findInStorage(address);
   }
-}
-
-/** Whether an address goes by its own key if that has this row, whatever other keys have. */
-async function settlesKey(row: SessionEntry | undefined, address: Address): Promise<boolean> {
-  // A job's latest run goes by the job's key.
-  if (!row || address.parsed.run !== undefined) return false;
-  let needsOthers = false;
-  const found = await findStoredKey(address, async (key) => {
-    needsOthers ||= key !== address.key;
-    return needsOthers ? undefined : row;
-  });
-  return found === address.key && !needsOthers;
 }

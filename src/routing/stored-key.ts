@@ -60,22 +60,35 @@ function belongsTo(
   return parent && !route && spelling.needsScope ? isChildOf(parent, row, getRow) : fitsChat(address, row, spelling);
 }
 
+/** The keys that may have an address's row, in the order in which they are tried. `own` is its own. */
+function candidatesOf({ key, given, identity, spellings }: Address, own: Spelling): Spelling[] {
+  // A linked person's row on this channel comes first, or a message on another channel would cut it off.
+  const candidates = identity ? [...spellings, own] : [own, ...spellings];
+  return given !== undefined && given !== key ? [{ key: given }, ...candidates] : candidates;
+}
+
+/** Whether an address goes by its own key if that has this row, whatever other keys have. */
+export function settlesKey(address: Address, row: SessionEntry | undefined): boolean {
+  // A job's latest run goes by the job's key, and a heartbeat by its chat's.
+  if (!row || address.parsed.run !== undefined || address.heartbeatOf) return false;
+  const own: Spelling = { key: address.key };
+  return candidatesOf(address, own)[0] === own && belongsTo(address, row, own, async () => undefined) === true;
+}
+
 /**
  * The key under which a conversation's row is stored, or will be. A row in another spelling continues where it is,
  * for the exact id, account and parent that it names. Whoever finds such a row under their own key gets a key apart.
  */
 export async function findStoredKey(address: Address, getRow: GetRow): Promise<string> {
-  const { key, given, route, hostId, identity, isParentless, heartbeatOf, spellings } = address;
+  const { key, route, hostId, isParentless, heartbeatOf } = address;
   if (heartbeatOf) {
     // A heartbeat's row names nobody, so it belongs to whoever has the row of its chat.
     const rowOfChat: GetRow = async (chat) => (await getRow(chat)) ?? getRow(chat + HEARTBEAT);
     return (await findStoredKey(heartbeatOf, rowOfChat)) + HEARTBEAT;
   }
 
-  // A linked person's row on this channel comes first, or a message on another channel would cut it off.
   const own: Spelling = { key };
-  let candidates = identity ? [...spellings, own] : [own, ...spellings];
-  if (given !== undefined && given !== key) candidates = [{ key: given }, ...candidates];
+  let candidates = candidatesOf(address, own);
   const canBeDisplaced = route !== undefined || hostId !== undefined || isParentless;
   // With one spelling that nobody else can have, the rows have nothing to decide.
   if (candidates.length === 1 && !canBeDisplaced) return key;

@@ -1,4 +1,5 @@
 import type { Conversation } from "../../conversation/conversation.js";
+import { WRONG_KEY } from "../../conversation/handle.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { hasLeftTrace } from "../../storage/traces.js";
 import type { SessionEntry } from "../../store/session-entry.js";
@@ -48,11 +49,16 @@ export class Attachment {
     const { handle, signal } = task;
     const { key } = handle;
     const isMet = ({ sessionId }: SessionEntry): boolean => (this.met?.sessionId ?? sessionId) === sessionId;
+    let isOwn = true;
     const changeIfMet = (row: SessionEntry | undefined): SessionEntry | undefined => {
+      isOwn = handle.isOwnRow?.(row) ?? true;
+      if (!isOwn) return row;
       this.refuseIfErased(key);
       return row && isMet(row) ? { ...change(row), updatedAt: now() } : row;
     };
     let row = await storage.updateRow(key, changeIfMet, { signal });
+    handle.conversation.lastSeenRow = row;
+    if (!isOwn) throw WRONG_KEY;
     if (row && !isMet(row)) {
       handle.conversation.distrustCache();
       await this.check(await handle.current(signal));

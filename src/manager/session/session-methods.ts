@@ -206,7 +206,7 @@ export class SessionMethods implements Session {
 
   async update(change: RowUpdate, options?: Abortable): Promise<SessionEntry> {
     const apply = rowChanger(change, this.runtime.now);
-    return this.onRow(signalOf(options), async (task) => {
+    return this.runTask({ mode: "shared", signal: signalOf(options), checksRow: true }, async (task) => {
       const row = await this.attachment.updateRow(task, apply);
       // A turn that is running takes its next step with the model that the row now chooses.
       task.handle.conversation.distrustCache();

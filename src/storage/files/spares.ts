@@ -1,3 +1,4 @@
+import { atExit } from "../../shared/platform/host.js";
 import { unref } from "../../shared/timers.js";
 import { causedBy, tryTo } from "./failures.js";
 import type { Folder } from "./folder.js";
@@ -5,8 +6,8 @@ import { newTempName } from "./names.js";
 import { SignedFile } from "./signed-file.js";
 
 const PERIOD_MS = 1000;
-/** A quiet storage makes no spares, so it leaves none behind if it is never closed. */
-const USES_BEFORE_SPARES = 8;
+/** The locks of one turn. With no more than these in a period, spares would cost more than they save. */
+const USES_BEFORE_SPARES = 3;
 const MAX_SPARES = 256;
 
 /**
@@ -19,6 +20,7 @@ export class Spares {
   #idle: SignedFile[] = [];
   #uses = 0;
   #period: NodeJS.Timeout | undefined;
+  #cancelAtExit: (() => void) | undefined;
 
   constructor(folder: Folder) {
     this.#folder = folder;
@@ -63,10 +65,14 @@ export class Spares {
     this.#uses = 0;
     clearTimeout(this.#period);
     this.#period = undefined;
+    this.#cancelAtExit?.();
+    this.#cancelAtExit = undefined;
   }
 
   #create(): SignedFile | undefined {
     if (this.#names.size >= MAX_SPARES) return undefined;
+    // A short script may end within the period, and never close its storage.
+    this.#cancelAtExit ??= atExit(() => this.discard());
     const name = newTempName();
     const signed = SignedFile.create(this.#folder, name);
     if (signed) this.#names.set(signed, name);
