@@ -6,6 +6,7 @@ import { history } from "./history.js";
 import { hasPostgres, postgres } from "./postgres.js";
 import { compaction, context, counting, streamFilter } from "./pure.js";
 import { manySessions } from "./sessions.js";
+import { stall } from "./stall.js";
 import type { Path, Timing } from "./timing.js";
 
 const PATHS = [
@@ -14,6 +15,7 @@ const PATHS = [
   context,
   compaction,
   history,
+  stall,
   manySessions,
   adapters,
   storeCommands,
