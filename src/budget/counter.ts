@@ -1,5 +1,7 @@
 import { detached } from "../shared/bytes.js";
 import { lazy } from "../shared/memo.js";
+import { sumOf } from "../shared/numbers.js";
+import type { Pace } from "../shared/pacer.js";
 import { headOf } from "../shared/text.js";
 import { loadEncoder } from "./encoder.js";
 
@@ -55,6 +57,16 @@ export function countTokens(text: string): number {
   return sumOverParts(text, PIECE_LENGTH, countPiece);
 }
 
+/** The same count of a long text, which lets other work run meanwhile. */
+export async function countTokensPaced(text: string, pace: Pace): Promise<number> {
+  let tokens = 0;
+  for (const piece of partsOf(text, PIECE_LENGTH)) {
+    tokens += countPiece(piece);
+    await pace();
+  }
+  return tokens;
+}
+
 function countPiece(piece: string): number {
   let tokens = 0;
   for (const word of piece.match(BEYOND_ASCII.test(piece) ? anyWord() : ASCII_WORD) ?? [])
@@ -72,11 +84,15 @@ function countWord(word: string): number {
 }
 
 function sumOverParts(text: string, length: number, count: TokenCounter): number {
-  let tokens = 0;
+  return text.length <= length ? count(text) : sumOf(partsOf(text, length), count);
+}
+
+function partsOf(text: string, length: number): string[] {
+  const parts: string[] = [];
   for (let rest = text; rest !== ""; ) {
     const part = headOf(rest, length);
-    tokens += count(part);
+    parts.push(part);
     rest = rest.slice(part.length);
   }
-  return tokens;
+  return parts;
 }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { hashOf } from "../shared/hash.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
+import type { Pace } from "../shared/pacer.js";
 import { byteLength } from "../shared/platform/bytes.js";
 import type { Tool } from "../transcript/llm.js";
 import { mediaWithin, textBesideMedia } from "../transcript/media-within.js";
@@ -16,7 +17,7 @@ import {
   wasInterrupted,
 } from "../transcript/message.js";
 import { countableText } from "../transcript/server-blocks.js";
-import type { TokenCounter } from "./counter.js";
+import { countTokens, countTokensPaced, type TokenCounter } from "./counter.js";
 import { estimateOf } from "./media/estimate.js";
 
 /** What providers wrap around a message. The figure for a result is fitted to Anthropic's reports. */
@@ -66,11 +67,15 @@ export function textLengthOf({ content }: ModelMessage): number {
   return length;
 }
 
+/** Counting more text than this at once can hold the event loop for tens of milliseconds. */
+export const isSlowToCount = (message: ModelMessage): boolean => textLengthOf(message) > SAMPLES * SAMPLE_LENGTH;
+
 /** Counts the parts of requests with one counter, each part once. Its figures are not calibrated, and leave out media. */
 export class Sizer {
   readonly text: TokenCounter;
   readonly message: (message: ModelMessage) => number;
   private readonly sampled: (message: ModelMessage) => number;
+  private readonly countedAhead = new WeakMap<ModelMessage, number>();
   private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({
     maxSize: 256,
     sizeCalculation: () => 1,
@@ -78,9 +83,11 @@ export class Sizer {
   /** Most steps have the frame of the one before, and comparing is quicker than hashing. */
   private latest: { system: string; schemas: string; size: FrameSize } | undefined;
 
-  constructor(counter: TokenCounter) {
+  constructor(private readonly counter: TokenCounter) {
     this.text = (text) => (text === "" ? 0 : counter(text));
     this.message = memoByIdentity((message: ModelMessage) => {
+      const known = this.countedAhead.get(message);
+      if (known !== undefined) return known;
       const dropsCalls = message.role === "assistant" && wasInterrupted(message);
       const sent = blocksOf(message).filter((block) => !(dropsCalls && isToolCall(block)));
       return WRAPPER_TOKENS[message.role] + sumOf(sent, (block) => this.block(block));
@@ -93,11 +100,28 @@ export class Sizer {
     });
   }
 
-  /** A message whose text is far beyond `window` will be cut before it is sent, so samples of it are enough. */
   messageWithin(message: ModelMessage, window: number): number {
+    return this.estimateBeyond(message, window) ?? this.message(message);
+  }
+
+  /** Does the work of `messageWithin` a little at a time. A host's counter is only ever given whole texts. */
+  async countAhead(message: ModelMessage, window: number, pace: Pace): Promise<void> {
+    if (this.counter !== countTokens || !isSlowToCount(message) || this.countedAhead.has(message)) return;
+    await pace();
+    if (this.estimateBeyond(message, window) === undefined) {
+      const blocks = blocksOf(message);
+      let tokens = this.message({ ...message, content: blocks.filter((block) => !isText(block)) });
+      for (const { text } of blocks.filter(isText)) tokens += await countTokensPaced(text, pace);
+      this.countedAhead.set(message, tokens);
+    }
+    await pace();
+  }
+
+  /** A message whose text is far beyond `window` will be cut before it is sent, so samples of it are enough. */
+  private estimateBeyond(message: ModelMessage, window: number): number | undefined {
     const most = Math.max(2 * window, 2 * SAMPLES * SAMPLE_LENGTH);
     const estimate = textLengthOf(message) > most ? this.sampled(message) : 0;
-    return estimate > most ? estimate : this.message(message);
+    return estimate > most ? estimate : undefined;
   }
 
   frame({ system = "", tools = [] }: Frame): FrameSize {

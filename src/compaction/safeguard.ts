@@ -1,6 +1,7 @@
 import type { TokenCounter } from "../budget/counter.js";
 import { isUserInput } from "../context/open-request.js";
 import type { Item } from "../context/view.js";
+import { headOf, tailOf } from "../shared/text.js";
 import { speakerLabel } from "../transcript/speaker.js";
 import { copyOf, fitForSummary } from "./copies.js";
 import { redactCredentials } from "./credentials.js";
@@ -9,6 +10,10 @@ const SECTIONS = ["Goal", "Rules", "Decisions", "Progress", "Open work"];
 /** In less room than this, headings would crowd out what they head. */
 const LEAST_TOKENS_FOR_SECTIONS = 100;
 const LEAST_QUOTE_TOKENS = 24;
+/** More than a token of ordinary text holds. */
+const CHARS_PER_TOKEN = 8;
+/** Longer than any credential, so that one which a cut divides is left out whole. */
+const SECRET_MARGIN = 40_000;
 
 /** Whether a summary of this size is asked for in sections. */
 export function hasRoomForSections(maxTokens: number): boolean {
@@ -70,5 +75,14 @@ function quoteLine({ stored }: Item, maxTokens: number, count: TokenCounter): st
   const opening = `> ${stored.role === "toolResult" ? "tool" : stored.role}: `;
   const room = maxTokens - count(opening + speakerLabel(stored));
   // On one line, the text cannot pass for another speaker or for a part of the summary.
-  return opening + copyOf(stored, (text) => fitForSummary(redactCredentials(text).replace(/\s+/g, " "), room, count));
+  return opening + copyOf(stored, (text) => fitForSummary(redactedEnds(text, room).replace(/\s+/g, " "), room, count));
+}
+
+/** The text without credentials and, if it is huge, without a middle that `maxTokens` could never reach. */
+function redactedEnds(text: string, maxTokens: number): string {
+  const reach = Math.max(0, Math.ceil(maxTokens)) * CHARS_PER_TOKEN + SECRET_MARGIN;
+  if (text.length <= 2 * reach) return redactCredentials(text);
+  const [head, tail] = [redactCredentials(headOf(text, reach)), redactCredentials(tailOf(text, reach))];
+  const inner = ({ length }: string): number => Math.max(0, length - SECRET_MARGIN);
+  return `${headOf(head, inner(head))} … ${tailOf(tail, inner(tail))}`;
 }

@@ -1,5 +1,6 @@
-import { bytesOf } from "../budget/sizer.js";
+import { bytesOf, isSlowToCount, textLengthOf } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
+import type { Pace } from "../shared/pacer.js";
 import { applyChange, type Change } from "./edit.js";
 import { tokensOf } from "./media-costs.js";
 import { isUserInput, openRequestOf } from "./open-request.js";
@@ -24,7 +25,7 @@ const LEAST_USEFUL = 60;
  * Shortens the oversized results that the model has read. An unread one, or an earlier user message that was refused,
  * is shortened only if it could not fit even with the history out of its way.
  */
-export function shortenOversized(survey: Survey): Shortening {
+export function shortenOversized(survey: Survey, pace: Pace): Promise<Shortening> {
   const { view, budget } = survey;
   const room = budget.limit - essentialsOf(survey).total;
   const oversized = budget.threshold * OVERSIZED_SHARE;
@@ -33,7 +34,7 @@ export function shortenOversized(survey: Survey): Shortening {
     if (unread.has(item)) return survey.sizeOf(item) > room ? [[item, budget.threshold * UNREAD_SHARE]] : [];
     return item.message.role === "toolResult" && survey.sizeOf(item) > oversized ? [[item, oversized / 2]] : [];
   });
-  return shorten(survey, caps);
+  return shorten(survey, caps, pace);
 }
 
 /** The results and user messages since the last answer, but for the open request. */
@@ -45,19 +46,20 @@ function unreadIn(view: View): Set<Item> {
 }
 
 /** Shortens the largest results and unread messages, and if need be the largest answers, until `target` is met. */
-export function shortenToFit(survey: Survey, target: number): Shortening {
+export async function shortenToFit(survey: Survey, target: number, pace: Pace): Promise<Shortening> {
   const least = LEAST_USEFUL * survey.calibration.whole;
   const unread = unreadIn(survey.view);
-  const attempt = (roles: string[]): Shortening => {
+  const attempt = (roles: string[]): Promise<Shortening> => {
     const items = survey.view.items.filter((item) => unread.has(item) || roles.includes(item.message.role));
     const sizes = items.map((item) => textSizeOf(survey, item));
     const cap = Math.max(least, levelThatSaves(sizes, wholeEstimate(survey) - target));
     return shorten(
       survey,
       items.map((item) => [item, cap]),
+      pace,
     );
   };
-  const resultsOnly = attempt(["toolResult"]);
+  const resultsOnly = await attempt(["toolResult"]);
   return resultsOnly.tokens <= target ? resultsOnly : attempt(["toolResult", "assistant"]);
 }
 
@@ -78,8 +80,17 @@ function levelThatSaves(sizes: readonly number[], saving: number): number {
   return 0;
 }
 
-function shorten(survey: Survey, caps: Array<[item: Item, cap: number]>): Shortening {
-  const cuts = caps.flatMap(([item, cap]) => shortenItem(survey, item, cap) ?? []);
+interface Cut {
+  change: Change;
+  saved: number;
+}
+
+async function shorten(survey: Survey, caps: Array<[item: Item, cap: number]>, pace: Pace): Promise<Shortening> {
+  const cuts: Cut[] = [];
+  for (const [item, cap] of caps) {
+    const cut = await shortenItem(survey, item, cap, pace);
+    if (cut) cuts.push(cut);
+  }
   const tokens = cuts.length === 0 ? survey.tokens : wholeEstimate(survey) - sumOf(cuts, ({ saved }) => saved);
   return { changes: cuts.map(({ change }) => change), tokens };
 }
@@ -89,14 +100,17 @@ function textSizeOf(survey: Survey, item: Item): number {
   return survey.sizeOf(item) - survey.mediaOf(item);
 }
 
-function shortenItem(survey: Survey, item: Item, cap: number): { change: Change; saved: number } | undefined {
+async function shortenItem(survey: Survey, item: Item, cap: number, pace: Pace): Promise<Cut | undefined> {
   const before = textSizeOf(survey, item);
   if (before <= cap) return undefined;
+  const length = isSlowToCount(item.message) ? textLengthOf(item.message) : bytesOf(item.message);
   // Tokens are spread unevenly, so guess from the average and correct the guess by counting.
-  for (let kept = (bytesOf(item.message) * cap) / before; ; ) {
+  for (let kept = (length * cap) / before; ; ) {
     const [head, tail] = [Math.floor(kept * 0.6), Math.floor(kept * 0.4)];
     const change: Change = { op: "shorten", id: item.entry.id, head, tail, gap: GAP };
-    const after = textSizeOf(survey, { ...item, message: applyChange(item.message, change) });
+    const message = applyChange(item.message, change);
+    await survey.sizer.countAhead(message, survey.model.contextWindow, pace);
+    const after = textSizeOf(survey, { ...item, message });
     if (after <= cap || head === 0) return after < before ? { change, saved: before - after } : undefined;
     kept *= Math.min(0.85, cap / after);
   }

@@ -1,6 +1,7 @@
 import { buildView, extendView, type View } from "../context/view.js";
 import { hasCode, ThreadkeepError } from "../shared/error.js";
 import { sumOf } from "../shared/numbers.js";
+import { yieldToLoop } from "../shared/platform/event-loop.js";
 import type { Lock, LogInfo, LogLine, Storage } from "../storage/storage.js";
 import { textsOf } from "../storage/texts-of.js";
 import type { SessionEntry } from "../store/session-entry.js";
@@ -22,6 +23,9 @@ import { type LogSeal, unbrokenSince } from "./log-seal.js";
 import { ResumePoint } from "./resume-point.js";
 import { readGrowth } from "./transcript-growth.js";
 import { TranscriptReader } from "./transcript-reader.js";
+
+/** Making such a line and writing it each take long enough to let other work in between. */
+const HUGE_LINE = 1024 * 1024;
 
 type Appender = Pick<Storage, "appendLog">;
 
@@ -146,6 +150,7 @@ export class TranscriptLog {
     const goesOn = entries.every(({ appendMode }) => appendMode === "side") || entries[0]?.parentId === this.tip;
     const retracted = entries.filter(retractionOf).flatMap((entry) => retractionOf(entry)?.ids ?? []);
     const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
+    if (lines.some(({ length }) => length > HUGE_LINE)) await yieldToLoop();
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
     this.info = await via.appendLog(this.name, lines, { lock, ifUnchanged: this.info ?? null });

@@ -31,12 +31,11 @@ const BREAKS = ["\n\n", "\n", ". ", "。", " ", ","];
 /** "Thanks, Ann!" and "Hi Ann," */
 const ADDRESS = /(?:, |\b(?:Hi|Hey|Hello|Thanks) )([A-Z][a-z]+)[,.!?]/;
 
-export function passagesOf({ role, text, speaker, toolName }: Source): Passage[] {
+export function* passagesOf({ role, text, speaker, toolName }: Source): Iterable<Passage> {
   const by = role === "user" ? BY_USER : role === "assistant" ? BY_ASSISTANT : 0;
   const name = speaker ?? (by ? namedSpeakerOf(text) : undefined);
   const names = termsOf(headOf(name ?? "", 64));
   const labels = [...names, ...names.map(spokenBy), ...termsOf(headOf(toolName ?? "", 64))];
-  const passages: Passage[] = [];
   for (let start = 0, end = 0; start < text.length; start = end) {
     end = endOfPassage(text, start);
     const terms = new Map<string, number>();
@@ -52,9 +51,8 @@ export function passagesOf({ role, text, speaker, toolName }: Source): Passage[]
       const addressed = ADDRESS.exec(said)?.[1];
       if (addressed) terms.set(spokenTo(termOf(addressed)), 1);
     }
-    passages.push({ start, end, terms, length: Math.max(1, length), traits });
+    yield { start, end, terms, length: Math.max(1, length), traits };
   }
-  return passages;
 }
 
 const ENCODED = /[\w+/=-]+/y;

@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../shared/json.js";
 import { memoByIdentity, memoChanges } from "../shared/memo.js";
 import type { Entry } from "./entry.js";
 import { BRANCH_INTRODUCTION, defused, defusedContent, NOTICE_LABEL, PIN_TYPE } from "./marks.js";
-import { type Block, type ModelMessage, textOf, type UserMessage } from "./message.js";
+import { type Block, isText, type ModelMessage, textOf, type UserMessage } from "./message.js";
 import { isCount } from "./parse-line.js";
 import { speakerLabel, withSpeaker } from "./speaker.js";
 
@@ -36,9 +36,19 @@ export function shownMessageOf(entry: Entry): ModelMessage | null {
     : asPlain(message);
 }
 
+/** From this length, remembering that a message is harmless costs less than reading it again. */
+const LONG_TEXT = 32 * 1024;
+const harmless = new WeakSet<ModelMessage>();
+const isLongText = (block: Block): boolean => isText(block) && block.text.length > LONG_TEXT;
+
 const asPlain = memoChanges((message: ModelMessage): ModelMessage => {
-  const content = defusedContent(message.content);
-  return content === message.content ? message : ({ ...message, content } as ModelMessage);
+  const given = message.content;
+  const isLong = typeof given === "string" ? given.length > LONG_TEXT : given.some(isLongText);
+  if (isLong && harmless.has(message)) return message;
+  const content = defusedContent(given);
+  if (content !== given) return { ...message, content } as ModelMessage;
+  if (isLong) harmless.add(message);
+  return message;
 });
 
 /** A notice may quote a user or a tool. */

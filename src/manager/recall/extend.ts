@@ -44,9 +44,7 @@ export class Extension {
     const builder = new ColumnsBuilder();
     for (const { one, entry, isLeftOut } of items) {
       const message = isLeftOut || isRuntimeContext(entry) ? null : modelMessageOf(entry);
-      builder.add(entry.id, one.position, one.next, message ? sourceOf(entry, message) : undefined);
-      const pause = pace();
-      if (pause) await pause;
+      await builder.add(entry.id, one.position, one.next, message ? sourceOf(entry, message) : undefined, pace);
     }
     const body = await builder.finish(pace);
     const isComplete = this.done === gap.missing.length;

@@ -2,6 +2,7 @@ import type { Source } from "../../recall/corpus.js";
 import { digestOf, initialsOf, LEAST_PREFIX } from "../../recall/index-format/columns.js";
 import { fingerprintOf } from "../../recall/index-format/fingerprint.js";
 import { joined } from "../../recall/index-format/packing.js";
+import { pacer } from "../../shared/pacer.js";
 import type { ModelMessage } from "../../transcript/message.js";
 import { modelMessageOf } from "../../transcript/model-message.js";
 import { withoutCompactions } from "../../transcript/shown-message.js";
@@ -20,17 +21,21 @@ export async function originalOf(runtime: Runtime, snapshot: Snapshot, row: Row)
   const [position = 0, next] = [columns.positions[at], columns.nexts[at] || undefined];
   const log = snapshot.logs.findLast(({ first }) => first <= row.message);
   const name = log?.info.name ?? "";
+  const pace = pacer(undefined);
   const batches = log?.isUpgraded
     ? (await readerOf(runtime, name)).backward(next)
     : runtime.storage.readLogBackward(name, next);
   for await (const batch of batches) {
     const line = batch.find((other) => other.position <= position);
     if (!line) continue;
+    // For a huge message, each of these steps is long.
     const entry = entryOn(line);
+    await pace();
     const message = entry && modelMessageOf(entry);
     if (!message || fingerprintOf(entry.id) !== columns.ids[at]) break;
     const source = sourceOf(entry, message);
     if (columns.sizes[at] !== 0 && digestOf(source.text) !== columns.digests[at]) break;
+    await pace();
     return { ...source, id: entry.id, message: withoutCompactions(message) };
   }
   throw new StaleIndex(`${name} has changed since it was indexed.`);

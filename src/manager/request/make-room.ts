@@ -6,6 +6,7 @@ import type { Change } from "../../context/edit.js";
 import { dropOldMedia, type Load } from "../../context/media.js";
 import { shortenOversized, shortenToFit } from "../../context/shorten.js";
 import { essentialsOf, type Survey } from "../../context/survey.js";
+import { pacer } from "../../shared/pacer.js";
 import { inBackground, worksInBackground } from "../compact/background.js";
 import { compact } from "../compact/compact.js";
 import type { CompactionTrigger, FitRoute } from "../core/events.js";
@@ -38,8 +39,9 @@ export class RoomMaker {
     const target = ceiling ?? this.target;
     const most = Math.min(ceiling ?? limit, limit);
     const original = this.survey.view;
+    const pace = pacer(this.task.signal);
 
-    const oversized = shortenOversized(this.survey);
+    const oversized = await shortenOversized(this.survey, pace);
     if (oversized.tokens <= target * HEADROOM || this.survey.tokens > most)
       await this.edit("shorten", oversized.changes);
     if (this.survey.tokens <= Math.min(target, threshold) && this.survey.view !== original) return;
@@ -47,13 +49,13 @@ export class RoomMaker {
     await this.compactRecent(target);
     if (this.survey.tokens <= most) return;
 
-    const shortened = shortenToFit(this.survey, target * HEADROOM);
+    const shortened = await shortenToFit(this.survey, target * HEADROOM, pace);
     if (shortened.tokens <= most) await this.edit("shorten-newest", shortened.changes);
     if (this.survey.tokens <= limit && this.survey.view !== original) return;
 
     await this.compact("summarise-newest", "unanswered", target);
     if (this.survey.tokens > most)
-      await this.edit("shorten-newest", shortenToFit(this.survey, target * HEADROOM).changes);
+      await this.edit("shorten-newest", (await shortenToFit(this.survey, target * HEADROOM, pace)).changes);
     if (this.survey.tokens > limit) throw cannotFit(this.task, this.survey);
   }
 

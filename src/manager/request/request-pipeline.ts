@@ -15,6 +15,7 @@ import type { RequestRecord } from "../../transcript/entry.js";
 import type { LlmRequest } from "../../transcript/llm.js";
 import { outgoingOf, type Refusal, recordEdit, type Task, takeSurvey } from "../core/task.js";
 import { dropRecalled, fitRecalled, isRecallDue } from "../recall/auto-hook.js";
+import { countAhead } from "./count-ahead.js";
 import { surveyWithinBytes } from "./fit-bytes.js";
 import { RoomMaker } from "./make-room.js";
 import { stillRefused } from "./overflow-errors.js";
@@ -42,6 +43,8 @@ const MEDIA_KEPT_BY_RECOVERY = [0.5, 0.2, 0];
 /** The one pipeline: active branch, recorded edits, new edits, hygiene. */
 export async function buildRequest(task: Task, frame: Frame): Promise<Outstanding> {
   const { lastRequestAt } = task.handle.conversation;
+  const counting = countAhead(task);
+  if (counting) await counting;
   await prune(task);
   const room = new RoomMaker(task, "precheck", await surveyWithinBytes(task));
   if (room.survey.view.recalled.length > 0) room.survey = await fitRecalled(task, room.survey);

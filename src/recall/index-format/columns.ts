@@ -123,7 +123,7 @@ export class ColumnsBuilder {
   private readonly values = byColumn((): number[] => []);
   private readonly lists = new Map<string, number[]>();
 
-  add(id: string, position: number, next: number, source: Source | undefined): void {
+  async add(id: string, position: number, next: number, source: Source | undefined, pace: Pace): Promise<void> {
     const { values, lists } = this;
     const passages = source?.text ? passagesOf(source) : [];
     values.ids.push(fingerprintOf(id));
@@ -131,8 +131,9 @@ export class ColumnsBuilder {
     values.nexts.push(next);
     values.digests.push(digestOf(source?.text ?? ""));
     values.minutes.push(Math.max(0, (source?.time ?? 0) / 60_000));
-    values.sizes.push(passages.length);
     values.initials.push(initialsOf(id));
+    const first = values.starts.length;
+    await pace();
     for (const { start, end, length, traits, terms } of passages) {
       const passage = values.starts.push(start) - 1;
       values.ends.push(end);
@@ -143,7 +144,10 @@ export class ColumnsBuilder {
         if (list) list.push(passage, count);
         else lists.set(term, [passage, count]);
       });
+      const pause = pace();
+      if (pause) await pause;
     }
+    values.sizes.push(values.starts.length - first);
   }
 
   async finish(pace: Pace): Promise<{ columns: Columns; table: TermTable }> {
