@@ -2,6 +2,7 @@
 import { figure } from "../markdown.js";
 import { adapters } from "./adapters.js";
 import { sessionCommands, simulateCommand, storeCommands } from "./cli.js";
+import { conversations } from "./conversation.js";
 import { history } from "./history.js";
 import { hasPostgres, postgres } from "./postgres.js";
 import { compaction, context, counting, streamFilter } from "./pure.js";
@@ -16,6 +17,7 @@ const PATHS = [
   compaction,
   history,
   stall,
+  ...conversations,
   manySessions,
   adapters,
   storeCommands,

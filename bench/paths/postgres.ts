@@ -7,7 +7,7 @@ import { check, each, inTempDir, type Path, type Timing } from "./timing.js";
 const BIN = process.env.THREADKEEP_POSTGRES_BIN;
 
 /** A server of our own, which listens only on a socket in its temporary folder. */
-function withServer(work: (host: string) => Promise<void>): Promise<void> {
+export function withServer(work: (host: string) => Promise<void>): Promise<void> {
   return inTempDir(async (dir) => {
     // PostgreSQL refuses to run as root.
     const id = (flag: string): number => Number(execFileSync("id", [flag, "nobody"]));

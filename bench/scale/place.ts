@@ -28,6 +28,8 @@ function connect({ storage, at }: Place): () => Storage {
   if (storage === "files") return () => fileStorage({ dir: at });
   if (storage === "postgres") {
     const pool = new pg.Pool({ connectionString: at, allowExitOnIdle: true });
+    // A server that is stopped ends the connections that are idle.
+    pool.on("error", () => {});
     return () => postgresStorage(pool);
   }
   const db = openSqlite(at);
