@@ -1,4 +1,4 @@
-import { fromBase64, toBase64 } from "../../shared/base64.js";
+import { decodeBase64, encodeBase64 } from "../../shared/platform/bytes.js";
 import { mediaInString } from "../../transcript/media.js";
 import type { FilePart } from "./sdk-types.js";
 
@@ -23,9 +23,9 @@ function unpacked(file: FilePart, { href }: URL): FilePart {
 }
 
 function imageTypeOf(data: string | Uint8Array): string | undefined {
-  const head = typeof data === "string" ? data.slice(0, 16) : toBase64(data.subarray(0, 12));
+  const head = typeof data === "string" ? data.slice(0, 16) : encodeBase64(data.subarray(0, 12));
   const common = mediaInString(head);
   if (common?.kind === "image") return common.mimeType;
-  const hex = Array.from(fromBase64(head), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  const hex = Array.from(decodeBase64(head), (byte) => byte.toString(16).padStart(2, "0")).join("");
   return RARE_IMAGES.find(([start]) => start.test(hex))?.[1];
 }
