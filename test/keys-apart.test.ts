@@ -61,6 +61,20 @@ describe("accounts", () => {
     expect((await kit.send({ ...chat, account: "clinic" })).key).toBe(key);
   });
 
+  test("do not update a row that has become another's since it was last seen", async () => {
+    const kit = lifecycle();
+    const key = await storeWithoutAccount(kit, group, "clinic");
+    const theirs = await kit.storage.getRow(key);
+    const seen: unknown[] = [];
+    await kit.sessions.open(group).update((row) => {
+      seen.push(row.sessionId);
+      return { label: "mine" };
+    });
+    expect(await kit.storage.getRow(key)).toEqual(theirs);
+    expect(seen).not.toContain(theirs?.sessionId);
+    expect((await kit.rowOf(group))?.label).toBe("mine");
+  });
+
   test("do not follow a look-up by key into another's row", async () => {
     const kit = lifecycle();
     const key = await storeWithoutAccount(kit, direct, "clinic");

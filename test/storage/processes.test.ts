@@ -14,6 +14,12 @@ it("lost-update: four processes each add 1 a hundred times", async () => {
   expect(JSON.parse(site.read("sessions.json")).k.count).toBe(400);
 });
 
+it("a short script that never closes its storage leaves no spare lock files", async () => {
+  const site = onDisk();
+  await runTogether("forget", site.dir, 1);
+  expect(await site.names()).toEqual([]);
+});
+
 it("contenders for a killed holder's lock then hold it one at a time", async () => {
   const site = onDisk();
   site.save("count", "0");

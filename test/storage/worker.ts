@@ -29,5 +29,6 @@ while (job === "churn") {
   await new Promise((sent) => process.send?.(row?.count, sent));
   if (Number(row?.count) % 5 === 0) await storage.close();
 }
-await storage.close();
+if (job === "forget") for (let round = 0; round < 20; round++) await (await storage.lock("k", wait)).release();
+else await storage.close();
 process.disconnect();
