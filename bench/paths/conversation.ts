@@ -12,7 +12,7 @@ const CHAT = { owner: OWNER, chat: "long" };
 
 /** The SDK takes seconds to load, which a run of other paths should not pay. */
 async function webChat(sessions: SessionManager): Promise<(run: number) => Promise<void>> {
-  const [{ simulateReadableStream }, { MockLanguageModelV3 }, { chatResponse }] = await Promise.all([
+  const [{ simulateReadableStream }, { MockLanguageModelV4 }, { chatResponse }] = await Promise.all([
     import("ai"),
     import("ai/test"),
     import("threadkeep/ai-sdk"),
@@ -21,7 +21,7 @@ async function webChat(sessions: SessionManager): Promise<(run: number) => Promi
     inputTokens: { total: undefined, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
     outputTokens: { total: undefined, text: undefined, reasoning: undefined },
   };
-  const model = new MockLanguageModelV3({
+  const model = new MockLanguageModelV4({
     doStream: async () => ({
       stream: simulateReadableStream({
         initialDelayInMs: null,
