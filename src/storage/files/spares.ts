@@ -7,7 +7,7 @@ import { SignedFile } from "./signed-file.js";
 
 const PERIOD_MS = 1000;
 /** The locks of one turn. With no more than these in a period, spares would cost more than they save. */
-const USES_BEFORE_SPARES = 3;
+const USES_BEFORE_SPARES = 4;
 const MAX_SPARES = 256;
 
 /**
