@@ -64,7 +64,12 @@ export const stall: Path = {
         await watch("index and search", async () =>
           check((await second.open("chat").search("TK-4711")).length > 0, "a hit"),
         );
-        await watch("compact", () => second.open("chat").compact().then(() => second.settle()));
+        await watch("compact", () =>
+          second
+            .open("chat")
+            .compact()
+            .then(() => second.settle()),
+        );
         await second.close();
       });
   },

@@ -35,9 +35,7 @@ export class KeyFinder {
       await (earlier ? earlier.found.catch(() => {}) : this.fairShare.enter("new"));
       try {
         const row = mayGuess ? this.rowInMemory(key) : undefined;
-        return row && settlesKey(address, row)
-          ? { key, guessedFrom: row }
-          : { key: await this.findInStorage(address) };
+        return row && settlesKey(address, row) ? { key, guessedFrom: row } : { key: await this.findInStorage(address) };
       } finally {
         if (this.lookUps.get(key)?.found === found) this.lookUps.delete(key);
       }

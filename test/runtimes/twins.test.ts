@@ -39,7 +39,10 @@ test("the counter in plain JavaScript agrees with tiktoken's WASM and with js-ti
   const wasm = new Tiktoken(table, {}, "(?s).+");
   const inWasm = (word) => wasm.encode_ordinary(word).length;
   const [inNode, inPlain] = [onNode.loadEncoder(), plain.loadEncoder()];
-  const vocabulary = table.split(" ").slice(2).map((token) => Buffer.from(token, "base64").toString());
+  const vocabulary = table
+    .split(" ")
+    .slice(2)
+    .map((token) => Buffer.from(token, "base64").toString());
   expect(vocabulary.filter((word) => inNode(word) !== inWasm(word))).toEqual([]);
   const scripts = [
     "a",

@@ -10,6 +10,7 @@ import { originalBranch } from "../../conversation/original-branch.js";
 import { Timeline } from "../../conversation/timeline.js";
 import { withOriginals } from "../../conversation/transcript-originals.js";
 import { hasCode } from "../../shared/error.js";
+import { yieldToLoop } from "../../shared/platform/event-loop.js";
 import type { Runtime } from "../core/runtime.js";
 import { surveyOf, type Task } from "../core/task.js";
 
@@ -23,7 +24,10 @@ export async function surveyOfOriginals(task: Task, survey: Survey): Promise<Sur
   const { runtime } = task;
   try {
     const branch = await withOriginals(runtime.storage, survey.view.branch, needsFiles(runtime));
-    return branch === survey.view.branch ? survey : surveyOf(task, { view: buildView(branch) });
+    if (branch === survey.view.branch) return survey;
+    // Parsing a huge original and making its view each take long.
+    await yieldToLoop();
+    return surveyOf(task, { view: buildView(branch) });
   } catch (error) {
     if (hasCode(error, "LOG_CHANGED")) return undefined;
     throw error;

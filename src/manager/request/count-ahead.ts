@@ -15,7 +15,10 @@ function longUnreported({ items }: View): ModelMessage[] {
   const reported = items.findLastIndex(
     ({ message }) => message.role === "assistant" && message.usage !== undefined && promptTokens(message.usage) > 0,
   );
-  return items.slice(reported + 1).map(({ message }) => message).filter(isSlowToCount);
+  return items
+    .slice(reported + 1)
+    .map(({ message }) => message)
+    .filter(isSlowToCount);
 }
 
 async function countEach({ runtime, model, signal }: Task, messages: readonly ModelMessage[]): Promise<void> {
