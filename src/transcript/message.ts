@@ -1,9 +1,11 @@
+/** Plain text in a message. */
 export interface TextBlock {
   type: "text";
   text: string;
   textSignature?: string;
 }
 
+/** An image, held as its bytes. */
 export interface ImageBlock {
   type: "image";
   /** Base64. */
@@ -11,6 +13,7 @@ export interface ImageBlock {
   mimeType: string;
 }
 
+/** A model's reasoning, with the signature that its provider needs to take it back. */
 export interface ThinkingBlock {
   type: "thinking";
   thinking: string;
@@ -18,6 +21,7 @@ export interface ThinkingBlock {
   redacted?: boolean;
 }
 
+/** A model's request to run a tool. Answer it with a `toolResult` message whose `toolCallId` is this `id`. */
 export interface ToolCallBlock {
   type: "toolCall";
   id: string;
@@ -28,13 +32,40 @@ export interface ToolCallBlock {
   awaitingApproval?: boolean;
 }
 
+type Letters<Word> = Word extends `${infer First}${infer Rest}` ? First | Letters<Rest> : never;
+
+/**
+ * A name other than `text`, `image`, `thinking` and `toolCall`. TypeScript cannot subtract from `string`, and `string`
+ * would keep `Block` from narrowing, so this matches a name with a character, or a first letter, that those four lack.
+ */
+type OtherType = `${string}${Letters<"bcdfjpqrsuvwyz_-.:/">}${string}` | `${Letters<"aeghklmnox">}${string}`;
+
 /** A block that Threadkeep does not interpret, such as a file. It comes back unchanged. */
 export interface OtherBlock {
+  type: OtherType;
+  [field: string]: unknown;
+}
+
+/** A block of which nothing is known but that it has a `type`, as a provider's client may declare it. */
+export interface LooseBlock {
   type: string;
   [field: string]: unknown;
 }
 
-export type Block = TextBlock | ImageBlock | ThinkingBlock | ToolCallBlock | OtherBlock;
+type KnownBlock = TextBlock | ImageBlock | ThinkingBlock | ToolCallBlock;
+
+/**
+ * A part of a message's content. It narrows on `type`, and may have a provider's own fields.
+ *
+ * @example
+ * ```ts
+ * const answer = await session.step(llm);
+ * for (const block of answer.content) {
+ *   if (block.type === "text") await send(block.text);
+ * }
+ * ```
+ */
+export type Block = KnownBlock | (KnownBlock & Record<string, unknown>) | OtherBlock;
 
 /** Token counts of one call. `input` excludes cached tokens: the prompt is `input + cacheRead + cacheWrite`. */
 export interface Usage {
@@ -51,8 +82,10 @@ export interface Usage {
   cost?: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number; known?: boolean };
 }
 
+/** Why a model stopped. After `toolUse` it waits for the results of its calls. */
 export type StopReason = "stop" | "length" | "toolUse" | "error" | "aborted" | "deferred";
 
+/** What a person, or a system event such as a heartbeat, says to the model. */
 export interface UserMessage {
   role: "user";
   content: string | Block[];
@@ -92,6 +125,7 @@ export const TOOL_STARTED = "threadkeep-tool-started";
 /** The `customType` of the entry that follows a provisional answer once it has passed. */
 export const ANSWER_PASSED = "threadkeep-answer-passed";
 
+/** What a tool returned for one call. */
 export interface ToolResultMessage {
   role: "toolResult";
   toolCallId: string;

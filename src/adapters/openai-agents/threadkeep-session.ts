@@ -21,12 +21,25 @@ interface PausedRun extends RunRecord {
   getInterruptions(): unknown[];
 }
 
+/** A turn's outcome, with the result of the agent's run. */
 export interface AgentTurnResult<Run> extends TurnResult {
   /** The SDK's result. A duplicate, a chat command or an idle turn has none. */
   run: Run | undefined;
 }
 
-/** One conversation, as a `Session` of the Agents SDK. It holds no state, so one may be made for each message. */
+/**
+ * One conversation, as a `Session` of the Agents SDK. It holds no state, so one may be made for each message.
+ *
+ * @example
+ * ```ts
+ * import { Agent, OpenAIProvider, run } from "@openai/agents";
+ * import { ThreadkeepSession, threadkeepModel } from "threadkeep/openai-agents";
+ *
+ * const agent = new Agent({ name: "Clerk", model: threadkeepModel(await new OpenAIProvider().getModel("gpt-5")) });
+ * const chat = new ThreadkeepSession(sessions, "chat-42");
+ * const result = await chat.turn(text, (options) => run(agent, text, options));
+ * ```
+ */
 export class ThreadkeepSession implements AgentsSession {
   private readonly session: Session;
 
