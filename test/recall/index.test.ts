@@ -209,9 +209,10 @@ describe("the stored index", () => {
     await closed.say("What is the locker code?");
     await closed.sessions.close();
     expect(await indexLogs(storage)).toEqual([]);
-    const { say, sent } = chat({ storage }, 1);
+    const { say, sent, sessions } = chat({ storage }, 1);
     await say("What is the locker code?");
     await vi.waitFor(async () => expect(await indexLogs(storage)).toHaveLength(2), { timeout: 20_000 });
+    await sessions.settle();
     await say("Which code was it, for the locker?");
     expect(textIn(...sent.slice(-1))).toContain("plum");
   });
