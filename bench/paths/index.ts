@@ -2,10 +2,12 @@
 import { figure } from "../markdown.js";
 import { adapters } from "./adapters.js";
 import { sessionCommands, simulateCommand, storeCommands } from "./cli.js";
+import { conversations } from "./conversation.js";
 import { history } from "./history.js";
 import { hasPostgres, postgres } from "./postgres.js";
 import { compaction, context, counting, streamFilter } from "./pure.js";
 import { manySessions } from "./sessions.js";
+import { stall } from "./stall.js";
 import type { Path, Timing } from "./timing.js";
 
 const PATHS = [
@@ -14,6 +16,8 @@ const PATHS = [
   context,
   compaction,
   history,
+  stall,
+  ...conversations,
   manySessions,
   adapters,
   storeCommands,
