@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { wordCounterOf } from "./counter-ranks.js";
 
-/** The ranks are read only now, and let go of once they are packed. */
+/** tiktoken's WASM. It only ever gets single words, and without a pattern of its own it loads and runs much faster. */
 export function loadEncoder(): (word: string) => number {
-  const file = createRequire(import.meta.url).resolve("tiktoken/encoders/o200k_base.json");
-  return wordCounterOf(JSON.parse(readFileSync(file, "utf8")).bpe_ranks);
+  const require = createRequire(import.meta.url);
+  const lite: typeof import("tiktoken/lite") = require("tiktoken/lite");
+  const ranks = readFileSync(require.resolve("tiktoken/encoders/o200k_base.json"), "utf8");
+  const encoder = new lite.Tiktoken(JSON.parse(ranks).bpe_ranks, {}, "(?s).+");
+  return (word) => encoder.encode_ordinary(word).length;
 }

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import { deflateSync } from "node:zlib";
 import fc from "fast-check";
 import { getEncoding } from "js-tiktoken";
-import { Tiktoken } from "tiktoken";
 import { expect, test } from "vitest";
 import * as onNode from "../../src/budget/encoder.js";
 import * as plain from "../../src/budget/encoder.portable.js";
@@ -36,14 +35,12 @@ test("each twin is in the package's imports, and has the names of the module tha
 
 test("the counter in plain JavaScript agrees with tiktoken's WASM and with js-tiktoken", () => {
   const { bpe_ranks: table } = JSON.parse(readFileSync("node_modules/tiktoken/encoders/o200k_base.json", "utf8"));
-  const wasm = new Tiktoken(table, {}, "(?s).+");
-  const inWasm = (word) => wasm.encode_ordinary(word).length;
-  const [inNode, inPlain] = [onNode.loadEncoder(), plain.loadEncoder()];
+  const [inWasm, inPlain] = [onNode.loadEncoder(), plain.loadEncoder()];
   const vocabulary = table
     .split(" ")
     .slice(2)
     .map((token) => Buffer.from(token, "base64").toString());
-  expect(vocabulary.filter((word) => inNode(word) !== inWasm(word))).toEqual([]);
+  expect(vocabulary.filter((word) => inPlain(word) !== inWasm(word))).toEqual([]);
   const scripts = [
     "a",
     "ab",

@@ -1,13 +1,13 @@
 import { AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
 import { convertToOpenAITool, isLangChainTool } from "@langchain/core/utils/function_calling";
 import type { ModelRequest } from "langchain";
-import { isAgentError } from "./agent-errors.js";
 import { type AssistantMessage, type LlmRequest, type Session, type Tool, textOf, toolCallsOf } from "../../index.js";
 import { isObject, type JsonObject } from "../../shared/json.js";
 import { randomUUID } from "../../shared/platform/crypto.js";
 import { holdInbox } from "../../shared/turn-watch.js";
 import { isFinalAnswer } from "../../transcript/message.js";
 import { requireModel } from "../shared/serves-model.js";
+import { isAgentError } from "./agent-errors.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { nameOf } from "./model-name.js";
 import { modelFor, toToolDefinition } from "./model-settings.js";

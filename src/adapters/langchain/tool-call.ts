@@ -1,9 +1,9 @@
 import { type BaseMessageLike, coerceMessageLikeToMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
 import type { ToolCallRequest } from "langchain";
-import { isAgentError } from "./agent-errors.js";
 import type { Session } from "../../index.js";
 import { isObject, isSameJson } from "../../shared/json.js";
 import { TOOL_STARTED } from "../../transcript/message.js";
+import { isAgentError } from "./agent-errors.js";
 import { fromLangchainMessage } from "./from-langchain-message.js";
 import { stopStepWith } from "./run-callbacks.js";
 import { refuseOutsideTurn, storedRound } from "./stored-round.js";

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import type { SessionManager } from "../../index.js";
-import type { ManagerSettings } from "../../manager/core/options.js";
+import type { SessionManager, SessionManagerOptions } from "../../index.js";
 import { ThreadkeepError } from "../../shared/error.js";
 import { databaseLocations } from "./database-locations.js";
 import type { Io } from "./io.js";
@@ -13,7 +12,7 @@ import { loadSettings, type Settings } from "./settings.js";
 
 export interface Store extends StoreLocation, Settings {
   /** A new manager on this store, which is closed with it. By default it is offline; `modelOf` gives a row's model. */
-  manager(options?: Partial<ManagerSettings>): Promise<SessionManager>;
+  manager(options?: Partial<Omit<SessionManagerOptions, "dir" | "storage">>): Promise<SessionManager>;
 }
 
 interface OpenOptions extends StoreOptions {
