@@ -1,4 +1,11 @@
-import { type Calibration, calibrate, isBelievable, type Observation, UNCALIBRATED } from "../budget/calibration.js";
+import {
+  type Calibration,
+  calibrate,
+  isBelievable,
+  LEAST_RATIO,
+  type Observation,
+  UNCALIBRATED,
+} from "../budget/calibration.js";
 import { bytesOf, type FrameSize, mediaCount, mediaTokensOf, type Sizer } from "../budget/sizer.js";
 import { sumOf } from "../shared/numbers.js";
 import type { MediaRecord } from "../transcript/entry.js";
@@ -139,7 +146,8 @@ export function measure(view: View, options: MeasureOptions): Measure {
   };
   if (!last) return estimated();
   const estimate = isAnchor(view, last) && last.item.follows >= outgoing.staleBefore ? undefined : estimated();
-  if (estimate && (options.refusal || !isClearedByServer(view, last))) return estimate;
+  const isCleared = estimate && isClearedByServer(view, last);
+  if (estimate && (options.refusal || !(isCleared || (media.length === 0 && boundsEdits(view, last))))) return estimate;
   const request = last.item.entry.threadkeep?.request;
   const after = items.slice(last.at + 1);
   // Where nobody recorded the frame of that request, it is safer to assume that it had none.
@@ -155,14 +163,26 @@ export function measure(view: View, options: MeasureOptions): Measure {
   const shareOf = (counted: number): number => counted * calibrate(prior, [], wholeRequest(view, reports)).whole;
   const inReport = blocks === newBlocks ? 0 : Math.min(known, Math.ceil(shareOf(blocks - newBlocks)));
   const tokens = Math.ceil(known - inReport + (unreported && unreported * calibration().added)) + tokensOf(added);
-  // An estimate counts all that the provider clears. Our edits only take away, so its last report is still a bound.
   const recalled = inReport + inModelTokens(newBlocks);
-  if (estimate) return tokens < estimate.tokens ? Object.assign(estimate, { tokens, recalled }) : estimate;
-  return measured(
-    tokens,
-    recalled,
-    () => (request ? request.counted + sizer.message(replayed) + since + newBlocks : countAll() + blocks),
-    () => mediaRecordOf(added, known, unreported + newBlocks),
+  const counted = (): number =>
+    request ? request.counted + sizer.message(replayed) + since + newBlocks : countAll() + blocks;
+  if (!estimate) return measured(tokens, recalled, counted, () => mediaRecordOf(added, known, unreported + newBlocks));
+  // An estimate errs upwards, and counts all that the provider clears. Where edits only took away, the report is a bound.
+  const removed = isCleared ? 0 : counted() - estimate.counted();
+  const bound = tokens - Math.floor(removed * LEAST_RATIO);
+  return removed >= 0 && bound < estimate.tokens ? Object.assign(estimate, { tokens: bound, recalled }) : estimate;
+}
+
+/** Whether the report is of our own text as it stood before some edits, with no summary since. */
+function boundsEdits({ branch, compaction, edits, items }: View, report: Report): boolean {
+  const { item, prompt } = report;
+  const request = item.entry.threadkeep?.request;
+  if (!request || (edits.at(-1) ?? -1) <= item.follows) return false;
+  if (compaction && branch.indexOf(compaction) > item.follows) return false;
+  return (
+    isBelievable({ counted: request.counted, reported: prompt }) &&
+    !wasReworked(report) &&
+    !followsServerCompaction(items, report)
   );
 }
 

@@ -1,4 +1,5 @@
-import { fileStorage } from "threadkeep";
+import { createSessionManager, fileStorage, toolCallsOf } from "threadkeep";
+import { strictProvider, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { expect, test } from "vitest";
 import type { Report } from "../../src/cli/inspect/report.js";
 import { exchanges, filler, harness, toolRound } from "../support/harness.js";
@@ -37,4 +38,33 @@ test("inspect shows what the provider cleared and compacted", async () => {
     { kind: "compaction", reason: "provider", tokensBefore: 5000, tokensAfter: 40, excerpt: "The gist" },
   ]);
   expect(context.tokens).toBeLessThan(100);
+});
+
+test("clearing lowers the size, and not below the provider's count, when many small messages remain", async () => {
+  const contextWindow = 32_000;
+  let page = 0;
+  const reply = () => (++page > 200 ? "Done." : toolCallAnswer(toolCall("read", { page })));
+  const llm = strictProvider({ contextWindow, reply });
+  const sessions = createSessionManager({
+    dir: tempDir(),
+    model: { id: "example/model", contextWindow },
+    llm: "offline",
+    config: { contextPruning: { mode: "economy" } },
+  });
+  await sessions.turn("report", "Read the report.", async (session) => {
+    for (;;) {
+      const [call] = toolCallsOf(await session.step(llm));
+      if (!call) return;
+      await session.append({ role: "toolResult", toolCallId: call.id, content: "Sales rose again. ".repeat(60) });
+    }
+  });
+  const { transcript = "" } = await sessions.open("report").status();
+  await sessions.close();
+  const { reductions, requests }: Report = JSON.parse((await cli(["inspect", transcript, "--json"])).stdout);
+  const edits = reductions.filter(({ reason }) => reason === "economy");
+  expect(edits.length).toBeGreaterThan(5);
+  for (const { tokensBefore, tokensAfter, afterRequest } of edits) {
+    expect(tokensAfter).toBeLessThan(Number(tokensBefore));
+    expect(tokensAfter).toBeGreaterThanOrEqual(Number(requests[afterRequest]?.prompt));
+  }
 });
