@@ -16,5 +16,6 @@ test("the example carries the conversation from turn to turn", async () => {
 
 test.skipIf(!llamaLauncher)("the example runs against llama.cpp", async () => {
   const output = await runExample("openai-agents.ts", await startLlama(4096), "4096");
-  expect(output.match(/^\w+(?=:)/gm)).toEqual(["reply", "reply", "reply", "command"]);
+  // The untrained model sometimes stops before its first word.
+  expect(output.match(/^\w+(?=:)/gm)?.join()).toMatch(/^((reply|empty),){3}command$/);
 });

@@ -131,7 +131,8 @@ export const serverSide: Scenario[] = [
       expect(stage.last().answer.cleared).toBeGreaterThan(30_000);
       expect(await stage.say(filler(120_000), "other")).toBe("Noted.");
       expect(stage.reductions).toEqual([]);
-      expect(stage.server.calls.length).toBe(14);
+      // A summary may be prepared for so large a chat, but no request is sent twice.
+      expect(stage.server.calls.length - stage.summaries().length).toBe(14);
     },
   },
 ];
