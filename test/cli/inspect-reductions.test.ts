@@ -41,9 +41,9 @@ test("inspect shows what the provider cleared and compacted", async () => {
 });
 
 test("clearing lowers the size, and not below the provider's count, when many small messages remain", async () => {
-  const contextWindow = 32_000;
+  const contextWindow = 128_000;
   let page = 0;
-  const reply = () => (++page > 200 ? "Done." : toolCallAnswer(toolCall("read", { page })));
+  const reply = () => (++page > 300 ? "Done." : toolCallAnswer(toolCall("read", { page })));
   const llm = strictProvider({ contextWindow, reply });
   const sessions = createSessionManager({
     dir: tempDir(),
