@@ -1,8 +1,7 @@
 import { type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { type AssistantMessage, type Session, type ToolResultMessage, toolCallsOf } from "../../index.js";
 import { randomUUID } from "../../shared/platform/crypto.js";
-import { retractionOf } from "../../transcript/own-entries.js";
-import { entriesBack } from "../shared/entries-back.js";
+import { messagesBack } from "../shared/entries-back.js";
 import { extrasOf } from "./provider-fields.js";
 import type { Run } from "./run.js";
 import { isLimitNotice } from "./run-stop.js";
@@ -17,15 +16,12 @@ export interface UnseenRound {
 /** The last calls and their results, unless the model has answered since. Only that shows that the hooks passed them. */
 export async function unseenRound(session: Session): Promise<UnseenRound | undefined> {
   const results: ToolResultMessage[] = [];
-  const retracted = new Set<string>();
-  for await (const entry of entriesBack(session)) {
-    for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
-    if (entry.type !== "message") continue;
+  for await (const { entry, isRetracted } of messagesBack(session)) {
     const { id, message } = entry;
-    if (message.role === "toolResult" && !retracted.has(id)) results.unshift(message);
+    if (message.role === "toolResult" && !isRetracted) results.unshift(message);
     if (message.role !== "assistant") continue;
     if (toolCallsOf(message).length > 0)
-      return results.length > 0 && !retracted.has(id) ? { id, message, results } : undefined;
+      return results.length > 0 && !isRetracted ? { id, message, results } : undefined;
     // A system turn may be answered before a call is approved.
     if (results.length === 0 && !isLimitNotice(message)) break;
   }

@@ -1,6 +1,5 @@
 import type { AssistantMessage, Session, UserMessage } from "../../index.js";
-import { retractionOf } from "../../transcript/own-entries.js";
-import { entriesBack } from "./entries-back.js";
+import { messagesBack } from "./entries-back.js";
 
 export interface UnseenMessage {
   id: string;
@@ -15,13 +14,10 @@ export async function unseenMessages(
   isNotice?: (answer: AssistantMessage) => boolean,
 ): Promise<UnseenMessage[]> {
   const unseen: UnseenMessage[] = [];
-  const retracted = new Set<string>();
-  for await (const entry of entriesBack(session)) {
-    for (const id of retractionOf(entry)?.ids ?? []) retracted.add(id);
-    if (entry.type !== "message") continue;
+  for await (const { entry, isRetracted } of messagesBack(session)) {
     const { id, message } = entry;
     if (message.role === "assistant" && !isNotice?.(message)) break;
-    if (message.role === "user" && !retracted.has(id))
+    if (message.role === "user" && !isRetracted)
       unseen.push({
         id,
         message,

@@ -64,9 +64,14 @@ export async function buildRequest(task: Task, frame: Frame): Promise<Outstandin
   return outstandingFor(task, frame, room.survey, { refused: false });
 }
 
+/** The task that built a request, with the handle and signal of the call that builds it again. */
+function resumedOn({ task }: Outstanding, { handle, signal, notices }: Task): Task {
+  return { ...task, handle, signal, notices };
+}
+
 /** Builds the request again from the originals, for an `Llm` that cannot send the provider's compaction. */
 export async function rebuildFromOriginals(sent: Outstanding, on: Task, error: unknown): Promise<Outstanding> {
-  const task = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  const task = resumedOn(sent, on);
   if (!outgoingOf(task, sent.survey.view).isCompacted) throw error;
   await recordEdit(task, { reason: "api-changed", changes: [], dropCompactions: true });
   const rebuilt = await buildRequest(task, sent.frame);
@@ -77,7 +82,7 @@ export async function rebuildFromOriginals(sent: Outstanding, on: Task, error: u
 
 /** Builds the request again without its recalled blocks, whose content may be what was refused. */
 export async function rebuildWithoutRecalled(sent: Outstanding, on: Task): Promise<Outstanding> {
-  const task = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  const task = resumedOn(sent, on);
   await dropRecalled(task);
   return buildRequest(task, sent.frame);
 }
@@ -112,7 +117,7 @@ export async function rebuildRequest(
   { error, refusal, attempt }: { error: unknown; refusal: ProviderError | SilentOverflow; attempt: number },
 ): Promise<Outstanding> {
   if (attempt > MOST_RECOVERIES) throw stillRefused(MOST_RECOVERIES, error);
-  const before = { ...sent.task, handle: on.handle, signal: on.signal, notices: on.notices };
+  const before = resumedOn(sent, on);
   const task = "sign" in refusal ? learnFromAnswer(before, sent, refusal) : learnFrom(before, sent, refusal, error);
   const { key } = task.handle;
   task.runtime.events.emit("overflow", { ...refusal, key, attempt, error });
