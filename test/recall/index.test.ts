@@ -268,6 +268,8 @@ describe("the stored index", () => {
       await nextDay();
       await session.search("drawer");
     }
+    // The last turn's own maintenance would otherwise race the clean-up for the archive.
+    await sessions.settle();
     clock.advance(DAY / 4);
     const { deletedFiles } = await sessions.cleanup();
     expect(deletedFiles.filter(({ name }) => name.includes(".reset."))).toHaveLength(1);
