@@ -7,6 +7,8 @@ import { cheapCount, exchanges, filler, harness, labelsIn, textIn, toolRound } f
 type Chat = ReturnType<typeof harness>;
 
 async function serveOthers({ sessions, provider }: Chat, prefix: string) {
+  // Background work keeps its conversation in memory.
+  await sessions.settle();
   for (let index = 0; index < 30; index++)
     await sessions.turn(`${prefix}${index}`, "Hello", (session) => session.step(provider));
 }
