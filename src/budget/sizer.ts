@@ -75,7 +75,7 @@ export const isSlowToCount = (message: ModelMessage): boolean => textLengthOf(me
 
 /** Counts the parts of requests with one counter, each part once. Its figures are not calibrated, and leave out media. */
 export class Sizer {
-  readonly text: TokenCounter;
+  readonly text: TokenCounter = (text) => (text === "" ? 0 : this.counter.call(undefined, text));
   readonly message: (message: ModelMessage) => number;
   private readonly sampled: (message: ModelMessage) => number;
   private readonly countedAhead = new WeakMap<ModelMessage, number>();
@@ -87,7 +87,6 @@ export class Sizer {
   private latest: { system: string; schemas: string; size: FrameSize } | undefined;
 
   constructor(private readonly counter: TokenCounter) {
-    this.text = (text) => (text === "" ? 0 : counter(text));
     this.message = memoByIdentity((message: ModelMessage) => {
       const known = this.countedAhead.get(message);
       if (known !== undefined) return known;

@@ -248,9 +248,6 @@ function replayedTokens(message: AssistantMessage): number | undefined {
 const isAsStored = (item: Item): boolean =>
   item.message === item.stored && item.unanswered === 0 && mediaCount(item.message) === 0 && !compactsOnServer(item);
 
-/** By the later item of a round that was sent whole. Every request would otherwise study the same rounds again. */
-const studied = new WeakMap<Item, { from: Item; sizer: Sizer; growth: Observation | undefined }>();
-
 /** What was added between each two reports, by both counts. */
 function growthOf(
   view: View,
@@ -277,16 +274,20 @@ function growthOf(
         : sumOf(round, countOf) + countBlocks(view, sizer, earlier.item.follows, later.item.follows);
     return { counted: grown - countOf(earlier.item), reported: later.prompt - earlier.prompt - answer };
   };
+  // Every request would otherwise study the same rounds again.
+  view.memo.rounds ??= new Map();
+  const { rounds } = view.memo;
   const all: Observation[] = [];
   reports.forEach((later, index) => {
     const earlier = index > 0 && reports[index - 1];
     if (!earlier) return;
     const isSentWhole = outgoing.messageOf(earlier.item) === earlier.message;
-    const known = studied.get(later.item);
-    const isKnown = isSentWhole && known?.from === earlier.item && known.sizer === sizer;
+    const known = rounds.get(later.at);
+    const isKnown = isSentWhole && known?.from === earlier.item && known.to === later.item && known.sizer === sizer;
     const growth = isKnown ? known.growth : study(earlier, later, isSentWhole);
     const isOnRecord = earlier.item.entry.threadkeep?.request && later.item.entry.threadkeep?.request;
-    if (!isKnown && isSentWhole && isOnRecord) studied.set(later.item, { from: earlier.item, sizer, growth });
+    if (!isKnown && isSentWhole && isOnRecord)
+      rounds.set(later.at, { from: earlier.item, to: later.item, sizer, growth });
     if (growth) all.push(growth);
   });
   return all;

@@ -27,9 +27,6 @@ export function isEditedByServer({ items }: View): boolean {
   return last?.role === "assistant" && last.usage?.prompt !== undefined;
 }
 
-/** What each history was made without. A later message can change that for an earlier one. */
-const omissionsOf = new WeakMap<ValidHistory, string>();
-
 /** A view as it goes to one model. It follows from the transcript alone, so a restart changes nothing. */
 export class Outgoing {
   /** An answer to a request that ended before this index of the branch has lost its thinking. */
@@ -74,37 +71,43 @@ export class Outgoing {
     const { rules, staleBefore } = this;
     const { summary, items, memo, recalled } = this.view;
     const { cut, losses } = this.work;
+    // A later message can change what an earlier one goes without.
     const omissions =
       [...losses].map(([{ id }, lost]) => `${id}:${lost}`).join() + "-".repeat(recalled.filter(lacksPicture).length);
-    const withBlocks = (item: Item): ModelMessage[] => [
-      ...recalled.filter(({ block }) => block.before === item.entry.id).map(blockMessageOf),
-      this.messageOf(item),
-    ];
-    const from = (start: number): ModelMessage[] =>
-      recalled.length > 0
-        ? items.slice(start).flatMap(withBlocks)
-        : items.slice(start).map((item) => this.messageOf(item));
     const { sent } = memo;
     const isComparable =
       !cut &&
       sent?.history.rules === rules &&
-      (omissionsOf.get(sent.history) ?? "") === omissions &&
+      sent.omissions === omissions &&
       sent.staleBefore === staleBefore &&
       sent.items <= items.length;
-    const added = isComparable && from(sent.items);
+    const added = isComparable && this.messagesFrom(sent.items);
     const goesOn = added && sent.history.canGoOnWith(added);
     const history = goesOn ? sent.history : new ValidHistory(rules);
     if (cut) {
-      const kept = from(cut.from);
+      const kept = this.messagesFrom(cut.from);
       // The provider ignores whatever is in front of its summary, so pins come back at the first chance after it.
       const at = kept.findIndex(({ role }) => role !== "assistant");
       history.add(at < 0 ? kept : kept.toSpliced(at, 0, ...pinsBefore(this.view, cut)), isSent);
       return history.copy();
     }
-    history.add(goesOn ? added : summary ? [summary, ...from(0)] : from(0), isSent);
-    if (omissions) omissionsOf.set(history, omissions);
-    memo.sent = { history, staleBefore, items: items.length };
+    history.add(goesOn ? added : this.messagesFrom(0, summary), isSent);
+    memo.sent = { history, staleBefore, items: items.length, omissions };
     return history.copy();
+  }
+
+  /** The items from `start` on, each behind the recalled blocks that were found for it. */
+  private messagesFrom(start: number, summary?: ModelMessage): ModelMessage[] {
+    const { items, recalled } = this.view;
+    const hasBlock = new Set(recalled.map(({ block }) => block.before));
+    const messages = summary ? [summary] : [];
+    for (const item of items.slice(start)) {
+      const { id } = item.entry;
+      if (recalled.length > 0 && hasBlock.has(id))
+        messages.push(...recalled.filter(({ block }) => block.before === id).map(blockMessageOf));
+      messages.push(this.messageOf(item));
+    }
+    return messages;
   }
 
   /** Whether a tool loop is open, and thinking that belongs to it is not sent. */

@@ -27,9 +27,6 @@ export interface ServerWork {
 
 const NONE: ServerWork = { losses: new Map(), unbound: new Set() };
 
-/** How many items are known to have no such work, among the views that extend each other. */
-const plainItems = new WeakMap<View["memo"], number>();
-
 const isSpecial = ({ message }: Item): boolean => isPaused(message) || hasServerBlocks(message);
 
 const workUnder = memoByIdentity((view: View) => memoByIdentity((rules: HygieneRules) => findWork(view, rules)));
@@ -40,9 +37,9 @@ export function serverWorkIn(view: View, rules: HygieneRules): ServerWork {
 
 /** It looks only at the items that are new since it was last asked. */
 export function hasServerWork({ items, memo }: View): boolean {
-  let plain = plainItems.get(memo) ?? 0;
+  let plain = memo.plainItems ?? 0;
   while (plain < items.length && !isSpecial(items[plain] as Item)) plain += 1;
-  plainItems.set(memo, plain);
+  memo.plainItems = plain;
   return plain < items.length;
 }
 

@@ -1,4 +1,5 @@
-import { isMedia } from "../budget/sizer.js";
+import type { Observation } from "../budget/calibration.js";
+import { isMedia, type Sizer } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
@@ -60,8 +61,17 @@ export interface View {
   /** The models that have edits of their own, and the one whose edits this view has replayed. See `viewFor`. */
   editedFor: string[];
   model?: string;
-  /** Shared by the views that extend this one: the history last made valid, and how many items it covers. */
-  memo: { sent?: { history: ValidHistory; staleBefore: number; items: number } };
+  memo: ViewMemo;
+}
+
+/** What has been worked out for a view, shared by the views that extend it. */
+export interface ViewMemo {
+  /** The history last made valid, how many items it covers, and what it was made without. */
+  sent?: { history: ValidHistory; staleBefore: number; items: number; omissions: string };
+  /** How many items are known to hold no work of a provider's own. */
+  plainItems?: number;
+  /** By the place of its later report, what each round that was sent whole added. */
+  rounds?: Map<number, { from: Item; to: Item; sizer: Sizer; growth: Observation | undefined }>;
 }
 
 export function buildView(branch: readonly Entry[], model?: string): View {
@@ -69,7 +79,7 @@ export function buildView(branch: readonly Entry[], model?: string): View {
 }
 
 const viewsByModel = memoByIdentity((_: View) => new Map<string, View>());
-const memosByModel = memoByIdentity((_: View["memo"]) => new Map<string, View["memo"]>());
+const memosByModel = memoByIdentity((_: ViewMemo) => new Map<string, ViewMemo>());
 
 /** The view as one model gets it: without what its provider has refused. */
 export function viewFor(view: View, model: string): View {

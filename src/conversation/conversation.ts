@@ -103,7 +103,7 @@ export class Conversation {
   /** Frees what is held by work whose request has ended under it, as happens on workerd. */
   freeAbandoned(): void {
     const { holder, compaction } = this;
-    if (holder?.relay.hasEnded()) holder.abandon();
+    if (holder?.relay.hasEnded()) holder.abandon?.();
     if (compaction.background?.relay.hasEnded()) compaction.background.abandon();
   }
 

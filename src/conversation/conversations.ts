@@ -67,8 +67,9 @@ export class Conversations implements HandleSource {
 
   /** Leaves it to the work to confirm the address's own key, under the lock on the row. */
   private tryGuess<T>(address: Address, use: Use, work: (handle: Handle) => Promise<T>): Promise<T> {
+    const isOwnRow = (row: SessionEntry | undefined): boolean => settlesKey(address, row);
     return Handle.use(this, address.key, use, (handle) => {
-      handle.isOwnRow = (row) => settlesKey(address, row);
+      handle.isOwnRow = isOwnRow;
       return work(handle).catch(async (error) => {
         if (error !== WRONG_KEY) throw error;
         return Handle.use(this, await abortable(this.keys.confirm(address, undefined), use.signal), use, work);

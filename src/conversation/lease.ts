@@ -214,17 +214,20 @@ export class Lease {
     let isAtHead = false;
     const leave = (): void => {
       if (conversation.holder === this.waiter) conversation.holder = undefined;
+      // A timer that was set during the turn keeps its waiter, and must not keep the transcript with it.
+      if (this.waiter.abandon === abandon) this.waiter.abandon = undefined;
       if (isAtHead) conversation.turns.leave();
       this.holder.letGo();
     };
+    const abandon = (): void =>
+      this.abandon(() => {
+        isAtHead = true;
+        leave();
+      });
     try {
       if (waits) this.refuseEndlessWait(conversation);
       else if (conversation.turns.length > 0) throw keyIsBusy();
-      this.waiter.abandon = () =>
-        this.abandon(() => {
-          isAtHead = true;
-          leave();
-        });
+      this.waiter.abandon = abandon;
       // Its request may have ended while it waited. It then never goes on, and has to be found as the holder.
       const wait = conversation.queueUp(signal, isUrgent, () => {
         if (this.waiter.queuedAt === conversation) conversation.holder = this.waiter;
@@ -293,7 +296,7 @@ export class Lease {
 
   /** Runs in another request than the lease's own, which has ended. `leaveHead` is for one that never got the lock. */
   private abandon(leaveHead: () => void): void {
-    this.waiter.abandon = () => {};
+    this.waiter.abandon = undefined;
     // There, the timer's number would name another timer.
     this.watchdog = undefined;
     if (!this.held) leaveHead();

@@ -21,7 +21,7 @@ export class Waiter {
   isDetached = false;
   readonly relay = new Relay();
   /** Lets go of the key for it, once its request has ended. */
-  abandon = (): void => {};
+  abandon: (() => void) | undefined;
   private readonly parent = Waiter.current();
   private readonly children = new Set<Waiter>();
   private isOver = false;

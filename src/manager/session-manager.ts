@@ -129,8 +129,8 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   const runtime = createRuntime(options);
   const { conversations } = runtime;
   const maintenance = new Maintenance(runtime);
-  runtime.afterWrite = async (handle, isNewRow) => maintenance.afterWrite(handle, isNewRow);
-  runtime.afterCompaction = (handle) => indexSoon(runtime, handle);
+  runtime.afterWrite = maintenance.afterWrite.bind(maintenance);
+  runtime.afterCompaction = indexSoon.bind(undefined, runtime);
   const end =
     (how: "reset" | "delete"): SessionManager["reset"] =>
     async (target, given) =>

@@ -21,13 +21,16 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   });
 }
 
-/** One listener of ours on each signal serves all that wait on it. Node warns of a leak from the eleventh on. */
+/**
+ * One listener of ours on each signal serves all that wait on it. Node warns of a leak from the eleventh on.
+ * The set must not lead back to its signal, which V8 would then keep until its next full collection.
+ */
 const listenersOn = memoByIdentity((signal: AbortSignal) => {
-  const listeners = new Set<() => void>();
+  const listeners = new Set<(reason: unknown) => void>();
   signal.addEventListener(
     "abort",
     () => {
-      for (const listener of listeners) listener();
+      for (const listener of listeners) listener(signal.reason);
     },
     { once: true },
   );
@@ -39,7 +42,7 @@ export function whenAborted(signal: AbortSignal | undefined, listener: (reason: 
   if (signal?.aborted) listener(signal.reason);
   if (!signal || signal.aborted) return () => {};
   const listeners = listenersOn(signal);
-  const notify = (): void => listener(signal.reason);
+  const notify = (reason: unknown): void => listener(reason);
   listeners.add(notify);
   return () => listeners.delete(notify);
 }

@@ -42,10 +42,8 @@ export function withScanningQueries(plain: Plain): Storage {
     return [];
   }
   const { forAgent } = plain;
-  if (forAgent)
-    storage.forAgent = (agentId) => {
-      const own = forAgent.call(plain, agentId);
-      return hasQueries(own) ? own : withScanningQueries(own);
-    };
+  const withQueries = (own: Plain): Storage => (hasQueries(own) ? own : withScanningQueries(own));
+  const ofAgent = forAgent && ((agentId: string): Storage => withQueries(forAgent.call(plain, agentId)));
+  if (ofAgent) storage.forAgent = ofAgent;
   return storage;
 }

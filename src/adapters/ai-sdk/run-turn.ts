@@ -89,7 +89,7 @@ async function resume(
   const fresh = earlier ? undefined : decision;
   if (fresh ? !answersWhatWaits(fresh, status) : !message && awaitsDecision(status, settings)) return undefined;
   // A background turn leaves the calls waiting.
-  if (isBackground && message) recorder.beforeCalls = (ids) => forgetIfReused(session, status, ids);
+  if (isBackground && message) recorder.beforeCalls = forgetIfReused.bind(undefined, session, status);
   else await forgetRequests(session, status);
   return fresh ? applyDecision(fresh, status, recorder) : [prompt];
 }

@@ -46,7 +46,7 @@ export interface Runtime {
   commands: Commands;
   conversations: Conversations;
   /** Maintenance, which has its say after a turn and after any work that made a row. */
-  afterWrite(handle: Handle, isNewRow: boolean): Promise<void>;
+  afterWrite(handle: Handle, isNewRow: boolean): void;
   /** Recall, which indexes what has left the view. */
   afterCompaction(handle: Handle): Promise<void>;
   endings: Endings;
@@ -98,7 +98,7 @@ export function createRuntime(options: SessionManagerOptions): Runtime {
   };
   return {
     conversations: new Conversations(env, (address) => storedKeyOf(storage, address)),
-    afterWrite: async () => {},
+    afterWrite: () => {},
     afterCompaction: async () => {},
     addressOf: (target) => resolveTarget(target, routing),
     storage,

@@ -84,7 +84,7 @@ export async function releaseAndMaintain(runtime: Runtime, handle: Handle): Prom
   const isNewRow = conversation.hasNewRow;
   conversation.hasNewRow = false;
   runtime.lifespan.afterReply();
-  await runtime.afterWrite(handle, isNewRow);
+  runtime.afterWrite(handle, isNewRow);
 }
 
 export function outgoingOf({ model, frame }: Pick<Task, "model" | "frame">, view: View): Outgoing {

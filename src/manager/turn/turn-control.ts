@@ -70,7 +70,7 @@ export class TurnControl implements Stoppable {
   dispose(): void {
     clearInterval(this.poll);
     this.stopFollowing();
-    this.onStop = undefined;
+    this.onStop = this.onErase = undefined;
   }
 
   private async stop(by: StopCause, reason: unknown): Promise<void> {

@@ -43,11 +43,10 @@ export async function startTurn<T>(
   const askedAt = endings.count;
   let { key } = inbound.address;
   // A turn outlasts its response if the client leaves, or nobody reads its stream.
-  runtime.conversations.keepHostAlive(
-    new Promise((resolve) => {
-      control.onEnd = () => resolve(key);
-    }),
-  );
+  const ended = new Promise<void>((resolve) => {
+    control.onEnd = resolve;
+  });
+  runtime.conversations.keepHostAlive(ended.then(() => key));
   try {
     return await runtime.conversations.use(
       inbound.address,
@@ -57,7 +56,7 @@ export async function startTurn<T>(
         // What was queued before an erasure must not start the chat again.
         if (endings.since(askedAt, "erased", handle.key)) await control.abort();
         control.signal.throwIfAborted();
-        control.onErase = () => endings.note("erased", handle.key);
+        control.onErase = endings.note.bind(endings, "erased", key);
         return new Turn(runtime, inbound, handle, control).begin().then(use);
       },
     );
@@ -97,7 +96,7 @@ export class Turn implements TurnHooks {
     this.lease.waiter.atEnd = [];
     this.startedAt = runtime.now();
     this.answerMarks = inbound.options.send && { turn: control.id };
-    handle.onAppend = (entries) => this.tally.add(entries);
+    handle.onAppend = this.tally.add.bind(this.tally);
     this.session = new SessionMethods(
       runtime,
       inbound.address,
@@ -130,7 +129,7 @@ export class Turn implements TurnHooks {
       await this.wrapUp(undefined, true);
       throw error;
     }
-    control.onStop = () => this.end(false);
+    control.onStop = this.end.bind(this, false);
     return this;
   }
 

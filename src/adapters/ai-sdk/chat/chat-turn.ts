@@ -86,10 +86,11 @@ export class ChatTurn {
     }
     this.session = session;
     recorder.marks = { ui: { id: this.base.id } };
-    recorder.onStored = (message) => {
+    const onStored: typeof recorder.onStored = (message) => {
       this.stored.push(message);
       this.isUnsaved = true;
     };
+    recorder.onStored = onStored;
     return true;
   }
 
