@@ -45,10 +45,7 @@ export interface Carried {
   measure?: { model: string; frame: number; calibration: Calibration; media?: number };
 }
 
-// A ledger has hundreds, and `z.array` makes a context for each.
-const strings = z
-  .custom<string[]>((list) => Array.isArray(list) && list.every((item) => typeof item === "string"))
-  .transform((list) => [...list]);
+const strings = z.listOf((item) => typeof item === "string").transform((list) => [...list]);
 const ratio = z.number().positive();
 const storedSchema = z.object({
   notesLength: z.number(),

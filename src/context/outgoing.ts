@@ -99,12 +99,10 @@ export class Outgoing {
   /** The items from `start` on, each behind the recalled blocks that were found for it. */
   private messagesFrom(start: number, summary?: ModelMessage): ModelMessage[] {
     const { items, recalled } = this.view;
-    const hasBlock = new Set(recalled.map(({ block }) => block.before));
     const messages = summary ? [summary] : [];
-    for (const item of items.slice(start)) {
-      const { id } = item.entry;
-      if (recalled.length > 0 && hasBlock.has(id))
-        messages.push(...recalled.filter(({ block }) => block.before === id).map(blockMessageOf));
+    for (let at = start; at < items.length; at++) {
+      const item = items[at] as Item;
+      for (const shown of recalled) if (shown.inFrontOf === item.index) messages.push(blockMessageOf(shown));
       messages.push(this.messageOf(item));
     }
     return messages;

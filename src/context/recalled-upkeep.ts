@@ -5,6 +5,7 @@ import { isFinalAnswer } from "../transcript/message.js";
 import { editOf } from "./edit.js";
 import { countBlock, type Shown } from "./recalled.js";
 import type { Survey } from "./survey.js";
+import type { PlacedBlock } from "./view.js";
 
 /** How many more requests a conversation is expected to make before its cache is lost anyway. */
 const REQUESTS_AHEAD = 8;
@@ -29,8 +30,8 @@ export function worthKeeping(survey: Survey, { prices, isCold, lostFrom }: Cache
   let lost = 0;
   let end = cached;
   for (let from = recalled.length - 1; from >= 0; from--) {
-    const shown = recalled[from] as Shown;
-    const at = items.findLastIndex(({ entry }) => entry.id === shown.block.before);
+    const shown = recalled[from] as PlacedBlock;
+    const at = items.findLastIndex(({ index }) => index === shown.inFrontOf);
     const firstUse = at < cached ? prices.cacheRead : prices.cacheWrite;
     saved += sizeOfBlock(survey, shown) * (firstUse + prices.cacheRead * (REQUESTS_AHEAD - 1));
     const start = Math.min(at, lostFrom, end);
@@ -46,8 +47,8 @@ export function freeToRemove(survey: Survey): Shown[] {
   const { items, recalled } = survey.view;
   const cached = cachedItems(survey, Infinity);
   const lastAnswer = items.findLastIndex(({ stored }) => isFinalAnswer(stored));
-  const uncached = new Set(items.slice(cached, Math.max(0, lastAnswer)).map(({ entry }) => entry.id));
-  return recalled.filter(({ block }) => uncached.has(block.before));
+  const uncached = new Set(items.slice(cached, Math.max(0, lastAnswer)).map(({ index }) => index));
+  return recalled.filter(({ inFrontOf }) => uncached.has(inFrontOf));
 }
 
 /** How many items the next request would have in common with the last one. */

@@ -5,7 +5,7 @@ import { type Block, isFinalAnswer, type ModelMessage, type UserMessage } from "
 import { modelMessageOf } from "../transcript/model-message.js";
 import { retractionOf, stopCauseOf } from "../transcript/own-entries.js";
 import { isRecallEntry, type RecallBlock, recallBlockOf } from "../transcript/recall-entry.js";
-import { type Edit, editDraft, editOf } from "./edit.js";
+import { type Change, type Edit, editDraft, editOf } from "./edit.js";
 
 // Recalled blocks are no items of a view. They join it only in a request, so nothing else can take one for a message.
 
@@ -28,21 +28,29 @@ export const lastsOneTurn = ({ block }: Shown): boolean => block.picture !== und
 /** The blocks that are still in force, oldest first, and the indexes at which others left without an edit. */
 export function blocksIn(branch: readonly Entry[], from: number): { shown: Shown[]; edits: number[] } {
   let shown: Shown[] = [];
+  let hasFleeting = false;
   const edits: number[] = [];
   for (let index = from; index < branch.length; index++) {
     const entry = branch[index] as Entry;
-    const block = recallBlockOf(entry);
-    const edit = editOf(entry);
-    const retraction = retractionOf(entry);
-    if (block?.text) shown.push({ entry, index, block });
-    else if (retraction) shown = shown.filter((one) => !mayRepeat(one.block, retraction.ids));
-    else if (edit) shown = shown.filter((one) => !edit.changes.some(({ id }) => id === one.entry.id));
-    else if (shown.some(lastsOneTurn) && endsTurn(entry)) {
-      shown = shown.filter((one) => !lastsOneTurn(one));
-      edits.push(index);
+    if (entry.type === "custom") {
+      shown = blocksAfter(entry, index, shown);
+      hasFleeting = shown.some(lastsOneTurn);
     }
+    if (!hasFleeting || !endsTurn(entry)) continue;
+    shown = shown.filter((one) => !lastsOneTurn(one));
+    hasFleeting = false;
+    edits.push(index);
   }
   return { shown, edits };
+}
+
+function blocksAfter(entry: Entry, index: number, shown: Shown[]): Shown[] {
+  const block = recallBlockOf(entry);
+  if (block?.text) return [...shown, { entry, index, block }];
+  const retraction = retractionOf(entry);
+  if (retraction) return shown.filter((one) => !mayRepeat(one.block, retraction.ids));
+  const edit = editOf(entry);
+  return edit ? shown.filter((one) => !edit.changes.some(({ id }) => id === one.entry.id)) : shown;
 }
 
 /** A note or another conversation may hold a retracted message's words under an id of its own. */
@@ -59,6 +67,9 @@ function endsTurn(entry: Entry): boolean {
 export function removalOf(blocks: readonly Shown[]): Edit {
   return { reason: RECALL, changes: blocks.map(({ entry }) => ({ op: "clear", id: entry.id, text: "" })) };
 }
+
+/** An edit that takes blocks out changes no message, which spares its readers an index of them all. */
+export const changesToMessages = ({ reason, changes }: Edit): readonly Change[] => (reason === RECALL ? [] : changes);
 
 /** A block's entry keeps its place in a copy, since a request may refer to it. */
 export const withoutBlock = (entry: Entry): Entry =>

@@ -62,7 +62,7 @@ export function viewAfter(view: View, { holder, from }: Cut): View {
     ...view,
     summary: undefined,
     memo: {},
-    recalled: view.recalled.filter(({ block }) => kept.some(({ entry }) => entry.id === block.before)),
+    recalled: view.recalled.filter(({ inFrontOf }) => kept.some(({ index }) => index === inFrontOf)),
     items: kept.map((item) =>
       item === holder ? { ...item, message: withoutUsage(item.message as AssistantMessage) } : item,
     ),

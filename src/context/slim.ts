@@ -9,6 +9,7 @@ import { contentBlocks, shownMessageOf } from "../transcript/model-message.js";
 import { contentOf, omissionOf, withContent, withOmission } from "../transcript/omission.js";
 import { retractionOf } from "../transcript/own-entries.js";
 import { applyChange, type Change, editOf, mapStrings } from "./edit.js";
+import { changesToMessages } from "./recalled.js";
 
 /** Less than this is cheaper to hold than to read back. */
 export const LEAST_FILE = 2048;
@@ -86,7 +87,7 @@ export class Slimmer {
 /** Those that hold for every model. A retraction leaves no more of an entry than clearing it does. */
 function changesOf(entry: Entry): readonly Change[] {
   const edit = editOf(entry);
-  if (edit) return edit.model === undefined ? edit.changes : [];
+  if (edit) return edit.model === undefined ? changesToMessages(edit) : [];
   return retractionOf(entry)?.ids.map((id) => ({ op: "clear", id, text: "" })) ?? [];
 }
 

@@ -17,7 +17,7 @@ import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekee
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import type { LeaveOut } from "./leave-out.js";
 import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
-import { blocksIn, lastsOneTurn, type Shown } from "./recalled.js";
+import { blocksIn, changesToMessages, lastsOneTurn, type Shown } from "./recalled.js";
 
 /** One message of the context. */
 export interface Item {
@@ -37,6 +37,9 @@ export interface Item {
   isLeftOut?: boolean;
 }
 
+/** A recalled block, with the `index` of the item that it is sent in front of. */
+export type PlacedBlock = Shown & { inFrontOf: number };
+
 /** A live branch with its recorded edits replayed. */
 export interface View {
   branch: readonly Entry[];
@@ -49,7 +52,7 @@ export interface View {
   /** The same, with those that are left out. */
   all: Item[];
   /** The recalled blocks, oldest first. Each is sent in front of one of the items. */
-  recalled: readonly Shown[];
+  recalled: readonly PlacedBlock[];
   /** An item or a block will be left out when the present turn ends. */
   hasRuntimeContext: boolean;
   /** By index in `items`. */
@@ -122,7 +125,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     const edit = editOf(entry);
     if (edit?.model !== undefined) editedFor.add(edit.model);
     if (edit?.model !== undefined && edit.model !== model) return;
-    for (const change of edit && !undone.has(entry.id) ? edit.changes : []) {
+    for (const change of edit && !undone.has(entry.id) ? changesToMessages(edit) : []) {
       const item = itemOf(change.id);
       if (item) item.message = applyChange(item.message, change);
       if (change.op !== "leaveOut") continue;
@@ -151,7 +154,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   edits.push(...pins.edits, ...notePairing(shown, pairs));
   for (const index of answersToMore(all)) edits.push(index);
   const blocks = firstRecall < 0 ? undefined : blocksIn(branch, firstRecall);
-  const recalled = blocks?.shown.filter(({ block }) => itemOf(block.before)) ?? [];
+  const recalled = blocks?.shown.flatMap((one) => inFrontOfItsItem(one, items)) ?? [];
   if (blocks) edits.push(...blocks.edits);
   return {
     branch,
@@ -231,6 +234,12 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
     withMedia: view.withMedia.filter(({ index }) => index < start).concat(tail.withMedia),
   };
+}
+
+/** A block is stored just after its message, so few ids are compared. */
+function inFrontOfItsItem({ entry, index, block }: Shown, items: readonly Item[]): PlacedBlock | [] {
+  const item = items.findLast((one) => one.index < index && one.entry.id === block.before);
+  return item ? { entry, index, block, inFrontOf: item.index } : [];
 }
 
 const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;

@@ -52,7 +52,7 @@ export class Conversations implements HandleSource {
     const mayGuess = use.turn !== undefined || (use.checksRow === true && !address.parent);
     let found: FoundKey;
     try {
-      found = await looking(abortable(this.keys.find(address, mayGuess), use.signal));
+      found = await abortable(this.keys.find(address, mayGuess), use.signal);
     } catch (error) {
       done();
       throw error;

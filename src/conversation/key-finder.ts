@@ -1,6 +1,7 @@
 import { settlesKey } from "../routing/stored-key.js";
 import type { Address } from "../routing/target.js";
 import type { FairShare } from "../shared/fair-share.js";
+import { looking } from "../shared/relay.js";
 import type { SessionEntry } from "../store/session-entry.js";
 
 export interface FoundKey {
@@ -29,6 +30,8 @@ export class KeyFinder {
   find(address: Address, mayGuess: boolean): Promise<FoundKey> {
     const { key, given } = address;
     const earlier = this.lookUps.get(key);
+    // It may be another request's, and so no reason for workerd to keep this one alive.
+    if (earlier) looking(earlier.found).catch(() => {});
     if (earlier && earlier.given === given && (mayGuess || !earlier.mayGuess)) return earlier.found;
     // Two spellings of one key can each have a row, so they cannot share a look-up. One waits for the other.
     const find = async (): Promise<FoundKey> => {

@@ -30,6 +30,8 @@ interface Scan {
   walk: BranchWalk;
   /** The positions of the lines that could not be read. */
   damaged: number[];
+  /** Some message that was read has an unknown role. */
+  hasUnplaced: boolean;
   chars: number;
   lastStored: Entry | undefined;
 }
@@ -82,11 +84,11 @@ export class TranscriptReader {
   async branch(options: BranchOptions = {}): Promise<Branch> {
     let scan = await this.scan(options, KEPT_RANGE_CHARS);
     if (scan.walk.isIncomplete) scan = await this.scan(options, Infinity);
-    const { walk, damaged, lastStored, chars } = scan;
+    const { walk, damaged, hasUnplaced, lastStored, chars } = scan;
     if (damaged.length > 0) this.report(`Lines that cannot be read were skipped, at: ${listed(damaged)}.`);
     if (walk.gaps.length > 0) this.report(`Entries are missing, and their gaps were bridged: ${listed(walk.gaps)}.`);
     const entries = walk.branch;
-    const unplaced = entries.filter(hasUnknownRole).map(({ id }) => id);
+    const unplaced = hasUnplaced ? entries.filter(hasUnknownRole).map(({ id }) => id) : [];
     if (unplaced.length > 0) this.report(`Messages with an unknown role were left out: ${listed(unplaced)}.`);
     if (walk.lacksKeptEntry) this.report("The first kept entry of its last compaction is not on the branch.");
     return { entries, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
@@ -96,6 +98,7 @@ export class TranscriptReader {
     const walk = new BranchWalk(options);
     const slimmer = options.slim ? new Slimmer() : undefined;
     const damaged: number[] = [];
+    let hasUnplaced = false;
     let lastStored: Entry | undefined;
     let before: number | undefined;
     let earliest = Infinity;
@@ -118,6 +121,7 @@ export class TranscriptReader {
           }
           let { length } = text;
           if (entry && walk.lastTaken === entry) {
+            hasUnplaced ||= hasUnknownRole(entry);
             const slim = slimmer?.visit(entry, this.name) ?? entry;
             if (slim !== entry) {
               walk.replaceLast(slim);
@@ -132,7 +136,7 @@ export class TranscriptReader {
       }
       before = walk.done ? undefined : walk.reachedStart();
     } while (before !== undefined && !walk.done);
-    return { walk, damaged, lastStored, chars };
+    return { walk, damaged, hasUnplaced, lastStored, chars };
   }
 
   /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */

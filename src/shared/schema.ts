@@ -1,5 +1,6 @@
 import {
   number as anyNumber,
+  custom,
   lazy as eachTime,
   object,
   string,
@@ -55,6 +56,10 @@ export const lazy = <Schema extends ZodTypeAny>(make: () => Schema): ZodLazy<Sch
 export const number = (): ZodNumber => anyNumber().finite();
 export const int = (): ZodNumber => anyNumber().int().safe();
 export const uuid = (): ZodString => string().uuid();
+
+/** For the long lists that a resume reads, since `array` makes a context for each item and each of its fields. */
+export const listOf = <Item>(isItem: (value: unknown) => value is Item): ZodType<Item[]> =>
+  custom<Item[]>((list) => Array.isArray(list) && list.every(isItem));
 
 /** An object that keeps the fields that it does not name. */
 export const looseObject = <Shape extends ZodRawShape>(shape: Shape): ZodObject<Shape, "passthrough"> =>

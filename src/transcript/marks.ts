@@ -64,7 +64,9 @@ const LABEL = new RegExp(
 /** A variable in a list or an index: `[from, to]`, `useMemo(f, [pinned])`, `text[from:to]`. */
 const CODE =
   /\[\s*(?:pinned|notice|recalled|from)(?:,|\.\w|\][),;])|(?<=[\w)\]])\[(?:pinned\]|notice\]|recalled\]|from(?::\w| [-+:] ))/y;
-const TAG = new RegExp(`[<＜﹤〈⟨](?=${GAP}([/／∕⁄]${GAP})?${spelt("summary")}(?![\\w-]))`, "g");
+const ANGLE = "[<＜﹤〈⟨]";
+const SLASH = "[/／∕⁄]";
+const TAG = new RegExp(`${ANGLE}(?=${GAP}(${SLASH}${GAP})?${spelt("summary")}(?![\\w-]))`, "g");
 const LINE_START = new RegExp(`(?<=^[${UNSEEN}]*)`, "my");
 /** The telling words of each introduction. The match is what comes before the last of them. */
 const INTRODUCTION = new RegExp(
@@ -79,9 +81,12 @@ const INTRODUCTION = new RegExp(
 /** A piece of each. The whole pattern takes a millisecond to compile, and few texts need it. */
 const PART_OF_INTRODUCTION = new RegExp(["byth", "tpat", "treq"].map(spelt).join("|"));
 
-/** One pass, from rare letters, that clears nearly every text: each mark has a label's start, "summary" or "latest req". */
+/** The word as a tag or an introduction has it. Agents often write it in other ways. */
+const SUMMARY_IN_MARK = `(?:${ANGLE}|${SLASH}|${spelt("is")}|${spelt("in")})${GAP}${spelt("summary")}`;
+
+/** One pass, from rare letters, that clears nearly every text: each mark has a label's start, that word or "latest req". */
 const SUSPECT = new RegExp(
-  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${spelt("summary")}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("rec")}|${begun("fro")}))`,
+  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${SUMMARY_IN_MARK}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("rec")}|${begun("fro")}))`,
 );
 
 /** The text with nothing left in it that could pass for one of the marks. Other text, and a second pass, change nothing. */

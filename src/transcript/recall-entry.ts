@@ -1,3 +1,4 @@
+import { isObject } from "../shared/json.js";
 import { memoByIdentity } from "../shared/memo.js";
 import * as z from "../shared/schema.js";
 import type { CustomEntry, Draft, Entry } from "./entry.js";
@@ -33,19 +34,17 @@ export interface RecallBlock {
   picture?: { id: string; tokens: number };
 }
 
+function isSource(value: unknown): value is RecallSource {
+  if (!isObject(value)) return false;
+  const { id, key = "", file = "", start = 0, end = 0 } = value;
+  return [id, key, file].every((name) => typeof name === "string") && [start, end].every(Number.isFinite);
+}
+
 const schema: z.ZodType<RecallBlock> = z.lazy(() =>
   z.object({
     text: z.string(),
     counted: z.int().nonnegative().optional(),
-    sources: z.array(
-      z.object({
-        id: z.string(),
-        key: z.string().optional(),
-        file: z.string().optional(),
-        start: z.number().optional(),
-        end: z.number().optional(),
-      }),
-    ),
+    sources: z.listOf(isSource),
     before: z.string(),
     isOfSession: z.boolean().optional(),
     picture: z.object({ id: z.string(), tokens: z.int().nonnegative() }).optional(),

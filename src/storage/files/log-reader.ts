@@ -64,7 +64,7 @@ function* scanForward(folder: Folder, file: number, bytes: number): Iterable<Log
 
 function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<LogLine[]> {
   let lineEnd = bytes;
-  for (let end = bytes, size = LAST_CHUNK_BYTES; end > 0; end -= size, size = CHUNK_BYTES) {
+  for (let end = bytes, size = LAST_CHUNK_BYTES; end > 0; size = CHUNK_BYTES) {
     const chunk = new Chunk(folder, file, Math.max(0, end - size), end);
     const lines: LogLine[] = [];
     for (let at = chunk.bytes.lastIndexOf(NEWLINE); at >= 0; ) {
@@ -73,6 +73,8 @@ function* scanBackward(folder: Folder, file: number, bytes: number): Iterable<Lo
       at = at === 0 ? -1 : chunk.bytes.lastIndexOf(NEWLINE, at - 1);
     }
     if (chunk.start === 0) chunk.collect(lines, 0, lineEnd);
+    // The next chunk takes the line that this one cut, whole if it can, which spares that line a read of its own.
+    end = chunk.start > 0 && lineEnd < end ? lineEnd : chunk.start;
     yield lines;
   }
 }
