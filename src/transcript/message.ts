@@ -28,7 +28,10 @@ export interface ToolCallBlock {
   name: string;
   arguments: Record<string, unknown>;
   thoughtSignature?: string;
-  /** The call waits for someone's approval, so a missing result means that its tool did not run. */
+  /**
+   * The call waits for someone's approval, so a missing result means that its tool did not run. With `false` it waits
+   * too, but its tool may have run, as one that a client runs.
+   */
   awaitingApproval?: boolean;
 }
 

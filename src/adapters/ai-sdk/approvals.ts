@@ -20,6 +20,10 @@ export function mayNeedApproval({ toolApproval, tools }: Settings, name: string)
   return typeof toolApproval === "function" ? tool?.execute !== undefined : toolApproval?.[name] !== undefined;
 }
 
+export function isRunByClient({ tools }: Pick<Settings, "tools">, name: string): boolean {
+  return tools?.[name] !== undefined && !tools[name].execute;
+}
+
 /** Remembers the requests of a step that someone has to answer. */
 export async function saveRequests(session: Session, [answer]: readonly SdkMessage[]): Promise<void> {
   const parts = answer?.role === "assistant" && typeof answer.content !== "string" ? answer.content : [];

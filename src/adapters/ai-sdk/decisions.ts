@@ -2,7 +2,7 @@ import type { ModelMessage as SdkMessage } from "ai";
 import { judgeReply } from "../../context/silence.js";
 import { type Session, type SessionStatus, ThreadkeepError, textOf } from "../../index.js";
 import { isFinalAnswer, wasInterrupted } from "../../transcript/message.js";
-import { openRequests } from "./approvals.js";
+import { isRunByClient, openRequests } from "./approvals.js";
 import { approvalResult } from "./provider-approvals.js";
 import type { Recorder } from "./recorder.js";
 import type { Settings } from "./sdk-types.js";
@@ -12,10 +12,10 @@ import type { Decision } from "./turn-input.js";
 const RECENT_MESSAGES = 200;
 
 /** Whether the conversation only waits for an approval or for a client's results. */
-export function awaitsDecision(status: SessionStatus, { tools }: Settings): boolean {
+export function awaitsDecision(status: SessionStatus, settings: Settings): boolean {
   const { pendingCalls } = status;
   if (openRequests(status).length > 0) return true;
-  return pendingCalls.length > 0 && pendingCalls.every(({ name }) => tools?.[name] && !tools[name].execute);
+  return pendingCalls.length > 0 && pendingCalls.every(({ name }) => isRunByClient(settings, name));
 }
 
 export function answersWhatWaits({ responses, results }: Decision, status: SessionStatus): boolean {

@@ -9,7 +9,7 @@ import {
 } from "../../index.js";
 import { messageOf } from "../../shared/error.js";
 import { isFinalAnswer } from "../../transcript/message.js";
-import { mayNeedApproval } from "./approvals.js";
+import { isRunByClient, mayNeedApproval } from "./approvals.js";
 import { toAnswer, toResultMessage } from "./from-sdk.js";
 import type { Reply, Settings } from "./sdk-types.js";
 
@@ -108,7 +108,10 @@ export class Recorder {
   }
 
   private withApprovalMarks(answer: AssistantMessage): AssistantMessage {
-    for (const call of toolCallsOf(answer)) if (mayNeedApproval(this.settings, call.name)) call.awaitingApproval = true;
+    for (const call of toolCallsOf(answer)) {
+      if (mayNeedApproval(this.settings, call.name)) call.awaitingApproval = true;
+      else if (isRunByClient(this.settings, call.name)) call.awaitingApproval ??= false;
+    }
     return answer;
   }
 }

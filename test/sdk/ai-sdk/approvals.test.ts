@@ -173,6 +173,23 @@ describe.each([false, true])("streaming: %s", (stream) => {
     await expect(say(result, { tools })).rejects.toMatchObject(REFUSED);
     expect(await roles()).toBe("user assistant toolResult assistant");
   });
+
+  test.each([
+    ["heartbeat", true],
+    ["user", false],
+  ] as const)("after a %s's turn, a client's result is taken: %s", async (source, isTaken) => {
+    const { say, lookup, sent } = stage(stream, [[call("a")], [text("It is raining.")]]);
+    const tools = { lookup: { ...lookup, execute: undefined } };
+    const output = { type: "text", value: "Here." };
+    const result = { role: "tool", content: [{ type: "tool-result", toolCallId: "a", toolName: "lookup", output }] };
+    await say("Go.", { tools });
+    await say("Anything new?", { tools }, { source });
+    // The client may have run it.
+    expect(JSON.stringify(sent[1].prompt)).toContain("outcome is unknown");
+    if (!isTaken) return expect(say(result, { tools })).rejects.toMatchObject(REFUSED);
+    await say(result, { tools });
+    expect(JSON.stringify(sent[2].prompt)).toContain("Here.");
+  });
 });
 
 test("with approvals, an answer to a prompt that the server cut is asked for again", async () => {

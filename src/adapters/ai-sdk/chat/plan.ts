@@ -2,6 +2,7 @@ import { convertToModelMessages, type ModelMessage as SdkMessage, type ToolSet, 
 import type { Session, TurnOptions } from "../../../index.js";
 import { isSameJson } from "../../../shared/json.js";
 import * as z from "../../../shared/schema.js";
+import { isRunByClient } from "../approvals.js";
 import { hasOutcome, type Part, type ToolPart, toolPartsOf } from "./parts.js";
 import { questionOf, toSdkQuestion } from "./question.js";
 import { nothingWaits, Refusal } from "./refusal.js";
@@ -87,8 +88,7 @@ async function planContinuation(session: Session, { last, messageId }: ChatReque
     }
     const pending = pendingCalls.find(({ id }) => id === call.toolCallId);
     if (!pending) throw nothingWaits();
-    const tool = tools?.[pending.name];
-    const isClients = tool !== undefined && !tool.execute && !call.providerExecuted;
+    const isClients = isRunByClient({ tools }, pending.name) && !call.providerExecuted;
     decided.set(at, decide(call, claim, isClients));
   });
 

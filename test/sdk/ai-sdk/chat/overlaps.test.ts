@@ -1,6 +1,7 @@
+import { lastAssistantMessageIsCompleteWithToolCalls } from "ai";
 import { memoryStorage } from "threadkeep";
 import { importUIMessages, streamTurn, toUIMessages } from "threadkeep/ai-sdk";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { atRest, call, HANG, target, text, web } from "./web.js";
 
 const saying = (words: string, id = "u") => ({ messages: [{ id, role: "user", parts: [text(words)] }] });
@@ -56,6 +57,20 @@ test.each([false, true])("an approval holds behind background answers, reloaded:
     while (pages[0].length > 0) pages.unshift(await toUIMessages(session, { limit, before: pages[0][0].id }));
     expect(pages.flat()).toEqual(all);
   }
+});
+
+test.each([false, true])("a client's tool waits behind a background answer, reloaded: %s", async (isReloaded) => {
+  const { chat, clientOf, answers, sessions, session, model, prompt } = web();
+  answers.push([call("x", "locate")], [text("Report")], [text("Sunny there.")]);
+  await chat.sendMessage({ text: "Where am I?" });
+  await (await streamTurn(sessions, target, { model, prompt: "Report" }, { source: "cron" })).turn;
+  // The SDK's own rule looks only at the last message.
+  const sendAutomaticallyWhen = ({ messages }) =>
+    lastAssistantMessageIsCompleteWithToolCalls({ messages: messages.slice(0, 2) });
+  const client = clientOf(isReloaded ? await toUIMessages(session) : chat.messages, { sendAutomaticallyWhen });
+  await client.addToolOutput({ tool: "locate", toolCallId: "x", output: "Lisbon" });
+  await vi.waitFor(() => expect(JSON.stringify(client.messages[1])).toContain("Sunny there."), { timeout: 20_000 });
+  expect(prompt()).toContain("Lisbon");
 });
 
 test("a double click sends once and pays once", async () => {

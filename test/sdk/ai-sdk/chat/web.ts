@@ -121,8 +121,9 @@ export function web(extra: object = {}, options: object = {}) {
   });
   const post = (body: unknown) => chatResponse(sessions, target, body, settings);
   let changed = () => {};
-  const clientOf = (messages: UIMessage[] = []) =>
+  const clientOf = (messages: UIMessage[] = [], settings = {}) =>
     new Chat({
+      ...settings,
       id: target.chat,
       state: stateOf(messages, () => changed()),
       transport: new DefaultChatTransport({
