@@ -24,8 +24,8 @@ import { indexSoon } from "./recall/index-soon.js";
 import { openSession } from "./session/session-methods.js";
 import { abortTurn } from "./turn/abort.js";
 import { receive } from "./turn/receive.js";
+import { startTurn } from "./turn/start-turn.js";
 import type { Turn } from "./turn/turn.js";
-import { startTurn } from "./turn/turn.js";
 
 /** One agent's conversations. It routes each message to a session, and runs a session's turns one at a time. */
 export interface SessionManager {

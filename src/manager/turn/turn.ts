@@ -1,5 +1,4 @@
-import type { Progress } from "../../context/progress.js";
-import { progressOf, withdrawalDraft } from "../../context/progress.js";
+import { withdrawalDraft } from "../../context/progress.js";
 import { silenceOfEvent } from "../../context/silence-mode.js";
 import type { Survey } from "../../context/survey.js";
 import { warn } from "../../conversation/environment.js";
@@ -13,7 +12,7 @@ import type { CronRun } from "../../store/cron-runs.js";
 import { pendingOf, withoutUnsent, withUnsent } from "../../store/pending.js";
 import type { SessionEntry } from "../../store/session-entry.js";
 import { newEntryId } from "../../transcript/entry.js";
-import { isFinalAnswer, type UserMessage } from "../../transcript/message.js";
+import type { UserMessage } from "../../transcript/message.js";
 import type { Runtime } from "../core/runtime.js";
 import type { Session } from "../core/session.js";
 import type { Task, TurnHooks } from "../core/task.js";
@@ -27,45 +26,11 @@ import type { Admission, Inbound } from "./admit.js";
 import { admit } from "./admit.js";
 import type { Delivery, Send } from "./outbox.js";
 import { sendAll } from "./outbox.js";
+import { stillUnanswered } from "./still-unanswered.js";
 import { tidyUp } from "./tidy-up.js";
-import { TurnControl } from "./turn-control.js";
+import type { TurnControl } from "./turn-control.js";
 import { resultOf, unsentOf } from "./turn-result.js";
 import { TurnTally } from "./turn-tally.js";
-
-/** Waits for the key, admits the turn, and hands it to `use`. */
-export async function startTurn<T>(
-  runtime: Runtime,
-  inbound: Inbound,
-  use: (turn: Turn) => T | Promise<T>,
-): Promise<T> {
-  const control = new TurnControl(inbound.options.signal);
-  const { endings } = runtime;
-  const askedAt = endings.count;
-  let { key } = inbound.address;
-  // A turn outlasts its response if the client leaves, or nobody reads its stream.
-  const ended = new Promise<void>((resolve) => {
-    control.onEnd = resolve;
-  });
-  runtime.conversations.keepHostAlive(ended.then(() => key));
-  try {
-    return await runtime.conversations.use(
-      inbound.address,
-      { mode: "exclusive", signal: control.signal, turn: control },
-      async (handle) => {
-        key = handle.key;
-        // What was queued before an erasure must not start the chat again.
-        if (endings.since(askedAt, "erased", handle.key)) await control.abort();
-        control.signal.throwIfAborted();
-        control.onErase = endings.note.bind(endings, "erased", key);
-        return new Turn(runtime, inbound, handle, control).begin().then(use);
-      },
-    );
-  } catch (error) {
-    control.dispose();
-    control.onEnd?.();
-    throw error;
-  }
-}
 
 /** One turn, from getting its key to its result. */
 export class Turn implements TurnHooks {
@@ -286,24 +251,16 @@ export class Turn implements TurnHooks {
         await conversation.noteOnRow(() => ({ unanswered: undefined }));
       return undefined;
     }
-    // Most turns end in the answer to all that waited, which saves going through the context.
-    const last = conversation.view.all.at(-1);
-    const isAnswered =
-      !admission.background && last?.entry.id === tally.lastAnswerId && last && isFinalAnswer(last.stored);
-    const { user, event, isUnseen }: Partial<Progress> = isAnswered ? {} : progressOf(conversation.view);
+    const unanswered = stillUnanswered(conversation.view, tally, admission.background);
     const note = (row: SessionEntry): Partial<SessionEntry> => {
       const counters = survey && tally.rowFields(survey);
-      const { openTurn, unanswered } = pendingOf(row);
+      const pending = pendingOf(row);
       // A `begin` that let go of its key may have been taken for dead, and lost its mark.
-      if (!isOver || (openTurn && openTurn.id !== control.id)) return { ...counters };
-      // A host that ends a turn short of a final answer, as for an approval, means it to rest. A heartbeat settles
-      // nothing, and nor does a turn without an answer.
-      const stillWaiting =
-        (user && (isUnseen || admission.background)) || ((user || event) && !survey) ? unanswered : undefined;
+      if (!isOver || (pending.openTurn && pending.openTurn.id !== control.id)) return { ...counters };
       return {
         ...counters,
         openTurn: undefined,
-        unanswered: stillWaiting ?? (isUnseen ? {} : undefined),
+        unanswered: unanswered(pending.unanswered),
         ...(this.inbound.options.send && withUnsent(row, unsentOf(this.result(row), tally))),
       };
     };
