@@ -7,6 +7,8 @@ import { emptyDatabases, sql } from "../support/postgres.js";
 const emptyDatabase = emptyDatabases();
 const ROUTE = { channel: "telegram", group: "-100", peer: "Ann" };
 
+type Client = Awaited<ReturnType<PostgresPool["connect"]>>;
+
 interface Worker {
   sessions: SessionManager;
   /** Each statement that it has sent, with the text of its answer. */
@@ -25,15 +27,17 @@ function workerOn(pool: PostgresPool): Worker {
   let next: Parameters<Worker["intercept"]> | undefined;
   const storage = postgresStorage({
     async connect() {
-      const client = await pool.connect();
-      const send = async (text: string, values?: unknown[]): ReturnType<typeof client.query> => {
+      // PGlite has one connection, which the other worker needs while a statement is held back.
+      let client: Client | undefined;
+      const send = async (text: string, values?: unknown[]): ReturnType<Client["query"]> => {
+        client ??= await pool.connect();
         const result = await client.query(text, values);
         const answer = JSON.stringify([result].flat().map(({ rows }) => rows));
         if (!text.includes("SKIP LOCKED")) trips.push({ text, answer });
         return result;
       };
       return {
-        release: (end) => client.release(end),
+        release: (end) => client?.release(end),
         query(text, values) {
           if (!next || !text.includes(next[0])) return send(text, values);
           const [, around] = next;
