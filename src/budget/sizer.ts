@@ -1,6 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { hashOf } from "../shared/hash.js";
-import { memoByIdentity } from "../shared/memo.js";
+import { memoBounded, memoByIdentity } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Pace } from "../shared/pacer.js";
 import { byteLength } from "../shared/platform/bytes.js";
@@ -79,10 +78,7 @@ export class Sizer {
   readonly message: (message: ModelMessage) => number;
   private readonly sampled: (message: ModelMessage) => number;
   private readonly countedAhead = new WeakMap<ModelMessage, number>();
-  private readonly frames = new LRUCache<string, ReturnType<FrameSize["counts"]>>({
-    maxSize: 256,
-    sizeCalculation: () => 1,
-  });
+  private readonly frames = memoBounded<ReturnType<FrameSize["counts"]>>(256);
   /** Most steps have the frame of the one before, and comparing is quicker than hashing. */
   private latest: { system: string; schemas: string; size: FrameSize } | undefined;
 
@@ -135,11 +131,8 @@ export class Sizer {
 
   private sizeOfFrame(system: string, schemas: string): FrameSize {
     const hash = hashOf(`${system}\0${schemas}`, 16);
-    const counts = (): { system: number; tools: number } => {
-      const counted = this.frames.get(hash) ?? { system: this.text(system), tools: this.text(schemas) };
-      this.frames.set(hash, counted);
-      return counted;
-    };
+    const counts = (): { system: number; tools: number } =>
+      this.frames(hash, () => ({ system: this.text(system), tools: this.text(schemas) }));
     const estimate = (): number => estimateTokens(system) + estimateTokens(schemas);
     return { hash, bytes: byteLength(system) + byteLength(schemas), counts, estimate };
   }

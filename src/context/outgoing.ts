@@ -100,11 +100,12 @@ export class Outgoing {
   private messagesFrom(start: number, summary?: ModelMessage): ModelMessage[] {
     const { items, recalled } = this.view;
     const messages = summary ? [summary] : [];
-    for (let at = start; at < items.length; at++) {
-      const item = items[at] as Item;
-      for (const shown of recalled) if (shown.inFrontOf === item.index) messages.push(blockMessageOf(shown));
+    const withBlocks = recalled.map(({ inFrontOf }) => inFrontOf);
+    items.slice(start).forEach((item) => {
+      if (withBlocks.includes(item.index))
+        messages.push(...recalled.filter(({ inFrontOf }) => inFrontOf === item.index).map(blockMessageOf));
       messages.push(this.messageOf(item));
-    }
+    });
     return messages;
   }
 

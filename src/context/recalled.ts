@@ -1,8 +1,7 @@
 import type { Sizer } from "../budget/sizer.js";
-import { memoByIdentity } from "../shared/memo.js";
 import { type Entry, entryFrom } from "../transcript/entry.js";
 import { type Block, isFinalAnswer, type ModelMessage, type UserMessage } from "../transcript/message.js";
-import { modelMessageOf } from "../transcript/model-message.js";
+import { modelMessageOf, timeOf } from "../transcript/model-message.js";
 import { retractionOf, stopCauseOf } from "../transcript/own-entries.js";
 import { isRecallEntry, type RecallBlock, recallBlockOf } from "../transcript/recall-entry.js";
 import { type Change, type Edit, editDraft, editOf } from "./edit.js";
@@ -81,25 +80,34 @@ export function withoutRecalled(entries: readonly Entry[], now: number): Entry[]
   return entries.some(recallBlockOf) ? [...copy, entryFrom(editDraft(removalOf([])), now)] : copy;
 }
 
-const textMessageOf = memoByIdentity(
-  ({ text }: RecallBlock): UserMessage => ({ role: "user", content: [{ type: "text", text }] }),
-);
+/** It has the fields of any other user's message, since each further shape slows all code that reads messages. */
+function messageFor({ text }: RecallBlock, timestamp: number, ...pictures: Block[]): UserMessage {
+  return { role: "user", content: [{ type: "text", text }, ...pictures], timestamp };
+}
+
+const textMessages = new WeakMap<RecallBlock, UserMessage>();
+
+function textMessageOf({ block, entry }: Shown): UserMessage {
+  const message = textMessages.get(block) ?? messageFor(block, timeOf(entry));
+  textMessages.set(block, message);
+  return message;
+}
 
 /** A picture's bytes are stored only with its own message, and are read from there. */
 const withPictures = new WeakMap<RecallBlock, UserMessage>();
 
-export function attachPicture(block: RecallBlock, picture: Block): void {
-  withPictures.set(block, { role: "user", content: [{ type: "text", text: block.text }, picture] });
+export function attachPicture({ block, entry }: Shown, picture: Block): void {
+  withPictures.set(block, messageFor(block, timeOf(entry), picture));
 }
 
 export const lacksPicture = ({ block }: Shown): boolean => block.picture !== undefined && !withPictures.has(block);
 
-export const blockMessageOf = ({ block }: Shown): ModelMessage => withPictures.get(block) ?? textMessageOf(block);
+export const blockMessageOf = (shown: Shown): ModelMessage => withPictures.get(shown.block) ?? textMessageOf(shown);
 
 export function withCount(block: RecallBlock, sizer: Sizer): RecallBlock {
-  return { ...block, counted: sizer.message(textMessageOf(block)) };
+  return { ...block, counted: sizer.message(messageFor(block, 0)) };
 }
 
 /** In the counter's tokens. */
-export const countBlock = ({ block }: Shown, sizer: Sizer): number =>
-  (block.counted ?? sizer.message(textMessageOf(block))) + (block.picture?.tokens ?? 0);
+export const countBlock = (shown: Shown, sizer: Sizer): number =>
+  (shown.block.counted ?? sizer.message(textMessageOf(shown))) + (shown.block.picture?.tokens ?? 0);

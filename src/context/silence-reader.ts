@@ -8,6 +8,11 @@ const UNSURE = new RegExp([WRAPPING, CLOSING, IN_TOKEN].map(({ source }) => sour
 const USUAL = { kinds: ["token"], token: /no_reply/i } as const;
 const IN_HEARTBEAT = { kinds: ["token", "heartbeat"], token: /no_reply|heartbeat_ok/i } as const;
 
+/** Whether a whole reply has text and no token of any kind, so that there is nothing to classify. */
+export function isPlainReply(reply: string): boolean {
+  return typeof reply === "string" && /\S/.test(reply) && !IN_HEARTBEAT.token.test(reply);
+}
+
 /**
  * The one classifier. It decides a character at a time, and waits wherever it must look ahead, so how a reply was
  * split cannot change what comes out. Its members have `#` names, which a minifier shortens for browsers.

@@ -1,4 +1,4 @@
-import { SilenceReader } from "./silence-reader.js";
+import { isPlainReply, SilenceReader } from "./silence-reader.js";
 
 /** What a model answers when it has nothing to say. */
 export const NO_REPLY = "NO_REPLY";
@@ -28,6 +28,7 @@ export interface SilenceFilter {
 
 /** Whether a whole reply is to be delivered, and its text without the token. */
 export function judgeReply(reply: string, options?: SilenceOptions): JudgedReply {
+  if (isPlainReply(reply)) return { kind: "reply", text: reply };
   const reader = new SilenceReader(options);
   const text = reader.push(reply) + reader.end();
   return { kind: reader.kind, text };

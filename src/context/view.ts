@@ -1,6 +1,7 @@
 import type { Observation } from "../budget/calibration.js";
 import { isMedia, type Sizer } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
+import { keeping } from "../shared/lists.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
@@ -146,13 +147,17 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   const compaction = boundary?.type === "compaction" ? boundary : undefined;
   const carried = compaction ? carriedBy(compaction) : NOTHING_CARRIED;
   const pins = pinsInForce(carried.pins, branch);
-  const all = items.filter(({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)));
+  const all = keeping(
+    items,
+    ({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)),
+  );
   const hasRuntimeContext = markHousekeeping(all);
-  const shown = all.filter(({ isLeftOut }) => !isLeftOut);
-  for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
+  const shown = keeping(all, ({ isLeftOut }) => !isLeftOut);
+  if (thinkingDroppedAt >= 0)
+    for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
   const pairs = pairCalls(shown.map((item) => item.message));
   edits.push(...pins.edits, ...notePairing(shown, pairs));
-  for (const index of answersToMore(all)) edits.push(index);
+  if (shown !== all) for (const index of answersToMore(all)) edits.push(index);
   const blocks = firstRecall < 0 ? undefined : blocksIn(branch, firstRecall);
   const recalled = blocks?.shown.flatMap((one) => inFrontOfItsItem(one, items)) ?? [];
   if (blocks) edits.push(...blocks.edits);
@@ -190,37 +195,31 @@ export function extendView(view: View, branch: readonly Entry[]): View {
   )
     return buildView(branch);
   const newest = branch.slice(start);
-  const isPlain = (entry: Entry): boolean =>
-    entry.type === "message"
-      ? entry.threadkeep?.request?.after === undefined
-      : isHostData(entry) && !isToolStart(entry);
-  const earlier = view.all.slice(from);
   const made: ModelMessage[] = [];
-  for (const { index, stored } of earlier) made[index - start] = stored;
+  let at = view.items.length;
+  for (const { index, stored, isLeftOut } of view.all.slice(from)) {
+    made[index - start] = stored;
+    if (!isLeftOut) at -= 1;
+  }
   const tail = newest.every(isPlain) ? viewOf(newest, made) : undefined;
   if (
     !tail ||
     (view.all.length > view.items.length && tail.items.some(sawAll)) ||
-    hasStrayResult(
-      tail.items.map(({ message }) => message),
-      tail.pairs,
-    )
+    hasStrayResult(messagesOf(tail), tail.pairs)
   )
     return buildView(branch);
 
-  // The tail's items are its own, so they can be moved to their places in the whole branch.
-  const { all, items } = tail;
+  // The tail's items and pairs are its own, so they can be moved to their places in the whole branch.
+  const { all, items, pairs } = tail;
   for (const item of all) {
     item.index += start;
     item.follows += start;
   }
-  const at = view.items.length - earlier.filter(({ isLeftOut }) => !isLeftOut).length;
+  for (const pair of pairs) {
+    pair.callAt += at;
+    if (pair.resultAt !== undefined) pair.resultAt += at;
+  }
   const shown = view.items.slice(0, at).concat(items);
-  const pairs = tail.pairs.map(({ call, callAt, resultAt }) => ({
-    call,
-    callAt: callAt + at,
-    resultAt: resultAt === undefined ? undefined : resultAt + at,
-  }));
   const settled = view.pairs.findLastIndex(({ callAt }) => callAt < at) + 1;
   return {
     ...view,
@@ -229,7 +228,7 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     all: from + all.length === shown.length ? shown : view.all.slice(0, from).concat(all),
     hasRuntimeContext: tail.hasRuntimeContext,
     // The history that was last sent may hold what has just left.
-    memo: all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
+    memo: all !== items && all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
     pairs: view.pairs.slice(0, settled).concat(pairs),
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
     withMedia: view.withMedia.filter(({ index }) => index < start).concat(tail.withMedia),
@@ -243,6 +242,10 @@ function inFrontOfItsItem({ entry, index, block }: Shown, items: readonly Item[]
 }
 
 const isToolStart = (entry: Entry): boolean => entry.type === "custom" && entry.customType === TOOL_STARTED;
+
+/** It changes nothing that came before it. */
+const isPlain = (entry: Entry): boolean =>
+  entry.type === "message" ? entry.threadkeep?.request?.after === undefined : isHostData(entry) && !isToolStart(entry);
 
 const holdsMedia = (block: Block): boolean =>
   block.type !== "text" && block.type !== "toolCall" && (isImage(block) || isMedia(block));

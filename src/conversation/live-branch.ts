@@ -30,6 +30,8 @@ export class LiveBranch {
     for (const entry of onBranch) this.added.push(entry);
     this.tip = onBranch.at(-1)?.id ?? this.tip;
     this.chars += chars;
+    // A message takes nothing out of view.
+    if (onBranch.every(({ type }) => type === "message")) return;
     const compaction = onBranch.findLast((entry) => entry.type === "compaction");
     if (compaction) this.startAt(compaction.firstKeptEntryId);
     const slimmer = new Slimmer();

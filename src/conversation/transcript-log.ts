@@ -142,14 +142,13 @@ export class TranscriptLog {
     if (this.reader.upgraded) await this.catchUp();
     const timestamp = new Date(now()).toISOString();
     let parentId = drafts[0]?.parentId === undefined ? this.tip : drafts[0].parentId;
-    const entries = drafts.map(({ type, id = newEntryId(), parentId: _first, ...fields }) => {
-      const entry = { type, id, parentId, timestamp, ...fields } as Entry;
-      parentId = id;
+    const entries = drafts.map((draft) => {
+      const entry = placed(draft, parentId, timestamp);
+      parentId = entry.id;
       return entry;
     });
-    const goesOn = entries.every(({ appendMode }) => appendMode === "side") || entries[0]?.parentId === this.tip;
-    const retracted = entries.filter(retractionOf).flatMap((entry) => retractionOf(entry)?.ids ?? []);
-    const lines = linesWithMasks(entries, retracted.length > 0 ? await this.branchWith(retracted, entries) : []);
+    const goesOn = entries[0]?.parentId === this.tip || entries.every(({ appendMode }) => appendMode === "side");
+    const lines = linesWithMasks(entries, entries.some(retractionOf) ? await this.branchWithRetracted(entries) : []);
     if (lines.some(({ length }) => length > HUGE_LINE)) await yieldToLoop();
     await this.makeWritable(lock);
     if (this.reader.wasBlank && !this.hasAppended) lines.unshift(JSON.stringify(header()));
@@ -165,9 +164,9 @@ export class TranscriptLog {
     return entries;
   }
 
-  /** The branch, after those of these entries that the file has elsewhere. */
-  private async branchWith(ids: readonly string[], unwritten: readonly Entry[]): Promise<Entry[]> {
-    const sought = new Set(ids);
+  /** The branch, after the entries that these retract and that the file has elsewhere. */
+  private async branchWithRetracted(unwritten: readonly Entry[]): Promise<Entry[]> {
+    const sought = new Set(unwritten.flatMap((entry) => retractionOf(entry)?.ids ?? []));
     for (const { id } of [...this.branch, ...unwritten]) sought.delete(id);
     const found: Entry[] = [];
     for await (const batch of sought.size > 0 ? this.reader.backward(undefined) : []) {
@@ -207,6 +206,13 @@ export class TranscriptLog {
       );
     }
   }
+}
+
+/** Its place in the tree comes first on its line. */
+function placed(draft: Draft, parentId: string | null, timestamp: string): Entry {
+  const { type, id = newEntryId() } = draft;
+  const place = { type, id, parentId, timestamp };
+  return { ...place, ...draft, id, parentId } as Entry;
 }
 
 async function readLive(reader: TranscriptReader, point: ResumePoint, info: LogInfo | undefined): Promise<LiveBranch> {

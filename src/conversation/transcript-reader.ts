@@ -1,15 +1,13 @@
-import { Slimmer } from "../context/slim.js";
 import { ThreadkeepError } from "../shared/error.js";
 import type { JsonObject } from "../shared/json.js";
 import { firstFew } from "../shared/text.js";
 import type { LogLine, Storage } from "../storage/storage.js";
 import { allTextsOf, textsOf } from "../storage/texts-of.js";
-import { BranchWalk, type WalkOptions } from "../transcript/branch-walk.js";
 import { type Entry, type Header, ORDINARY_TYPES, TRANSCRIPT_VERSION } from "../transcript/entry.js";
-import { omissionOf } from "../transcript/omission.js";
 import { asEntry, asHeader, hasUnknownRole, parseRecord } from "../transcript/parse-line.js";
 import { causeOfUnreadable, isTornHeader } from "../transcript/unreadable.js";
 import { upgradeVersion1 } from "../transcript/upgrade.js";
+import { type BranchOptions, BranchScan } from "./branch-scan.js";
 
 export interface Branch {
   entries: Entry[];
@@ -19,21 +17,6 @@ export interface Branch {
   lastStored: Entry | undefined;
   /** The last compaction names a first kept entry that is not on the branch. */
   lacksKeptEntry: boolean;
-}
-
-export interface BranchOptions extends WalkOptions {
-  /** Leaves out the heavy content that is out of view, so that the reading is bounded in memory. */
-  slim?: boolean;
-}
-
-interface Scan {
-  walk: BranchWalk;
-  /** The positions of the lines that could not be read. */
-  damaged: number[];
-  /** Some message that was read has an unknown role. */
-  hasUnplaced: boolean;
-  chars: number;
-  lastStored: Entry | undefined;
 }
 
 /** How much is held on trust that a compaction's first kept entry will turn up. A longer kept range is read twice. */
@@ -94,49 +77,15 @@ export class TranscriptReader {
     return { entries, lastStored, chars, lacksKeptEntry: walk.lacksKeptEntry };
   }
 
-  private async scan(options: BranchOptions, allowance: number): Promise<Scan> {
-    const walk = new BranchWalk(options);
-    const slimmer = options.slim ? new Slimmer() : undefined;
-    const damaged: number[] = [];
-    let hasUnplaced = false;
-    let lastStored: Entry | undefined;
+  private async scan(options: BranchOptions, allowance: number): Promise<BranchScan> {
+    const scan = new BranchScan(this.name, options, allowance);
+    const { walk } = scan;
     let before: number | undefined;
-    let earliest = Infinity;
-    let keptChars = 0;
-    let chars = 0;
     do {
-      scan: for await (const batch of this.backward(before)) {
-        for (const { text, position } of batch) {
-          // A search for a missing entry reads lines that are read again once the gap is bridged.
-          const isNew = position < earliest;
-          if (isNew) earliest = position;
-          const record = parseRecord(text);
-          const entry = asEntry(record, position);
-          const held = walk.heldInKeptRange;
-          lastStored ??= entry;
-          if (entry) walk.visit(entry, position);
-          else if (!asHeader(record)) {
-            if (isNew) damaged.push(position);
-            walk.visitDamaged(text);
-          }
-          let { length } = text;
-          if (entry && walk.lastTaken === entry) {
-            hasUnplaced ||= hasUnknownRole(entry);
-            const slim = slimmer?.visit(entry, this.name) ?? entry;
-            if (slim !== entry) {
-              walk.replaceLast(slim);
-              length -= omissionOf(slim)?.chars ?? 0;
-            }
-            chars += length;
-          }
-          if (walk.done) break scan;
-          if (walk.heldInKeptRange > held) keptChars += length;
-          if (keptChars > allowance) walk.stopHolding();
-        }
-      }
+      for await (const batch of this.backward(before)) if (batch.some((line) => scan.endsAt(line))) break;
       before = walk.done ? undefined : walk.reachedStart();
     } while (before !== undefined && !walk.done);
-    return { walk, damaged, hasUnplaced, lastStored, chars };
+    return scan;
   }
 
   /** Up to `limit` entries stored before the one named, oldest first, or `undefined` if there is no such entry. */

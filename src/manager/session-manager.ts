@@ -144,11 +144,11 @@ export function createSessionManager(options: SessionManagerOptions): SessionMan
   };
   /** A function that had waited in line would keep its turn in memory long after it ended, so `use` is a new one. */
   const begin = async <T>(
-    [target, input, given = {}]: Parameters<SessionManager["begin"]>,
+    [target, input, given]: Parameters<SessionManager["begin"]>,
     use: (turn: Turn) => T | Promise<T>,
   ): Promise<T> => {
     const address = runtime.addressOf(target);
-    const checked = checkArguments("turn", given);
+    const checked = given === undefined ? {} : checkArguments("turn", given);
     if (input === null && checked.messageId !== undefined)
       throw new ThreadkeepError("INVALID_ARGUMENT", "A turn without input has no message, so it takes no messageId.");
     const arrival = input === null ? undefined : checkArrival(target, address, input, checked);

@@ -5,7 +5,7 @@ import { MAX_NESTING } from "./limits.js";
 export function storableCopy(value: unknown, code: ErrorCode, subject: string): unknown {
   const path: string[] = [];
   const copy = (item: unknown): unknown => {
-    if (typeof item === "string") return item;
+    if (isKeptAsItIs(item)) return item;
     if (typeof item === "bigint" || item instanceof Map || item instanceof Set || isBinary(item)) {
       const fault = `${path.join(".")}: a ${item.constructor.name} cannot be stored as JSON`;
       throw new ThreadkeepError(
@@ -14,7 +14,7 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
       );
     }
     if (typeof item === "function" || typeof item === "symbol") return undefined;
-    if (typeof item === "number") return Number.isFinite(item) ? item + 0 : null;
+    if (typeof item === "number") return Number.isFinite(item) ? 0 : null;
     if (typeof item !== "object" || item === null) return item;
     if (path.length >= MAX_NESTING) {
       const fault = `refers to itself or is nested more than ${MAX_NESTING} levels deep`;
@@ -27,6 +27,7 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
     if (Array.isArray(item)) return Array.from(item, (inner, index) => copyField(String(index), inner) ?? null);
     const fields: Record<string, unknown> = { ...item };
     for (const name of Object.keys(fields)) {
+      if (isKeptAsItIs(fields[name])) continue;
       fields[name] = copyField(name, fields[name]);
       if (fields[name] === undefined) delete fields[name];
     }
@@ -40,6 +41,10 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
   };
   return copy(value);
 }
+
+/** JSON has no negative zero. */
+const isKeptAsItIs = (value: unknown): boolean =>
+  typeof value === "string" || typeof value === "boolean" || (Number.isFinite(value) && !Object.is(value, -0));
 
 function isBinary(value: unknown): value is object {
   if (typeof value !== "object" || value?.constructor === Object) return false;

@@ -1,3 +1,4 @@
+import { isObject } from "../shared/json.js";
 import * as z from "../shared/schema.js";
 import type { SessionEntry } from "./session-entry.js";
 
@@ -50,27 +51,40 @@ export type TurnMark = z.infer<typeof turnMark>;
 export type InboxItem = z.infer<typeof inboxItem>;
 export type UnsentAnswer = z.infer<typeof unsentAnswer>;
 
-export interface Pending {
-  openTurn?: TurnMark;
-  unanswered?: z.infer<typeof unanswered>;
-  inbox: InboxItem[];
-  unsent: UnsentAnswer[];
-}
-
 // A row can be edited by hand, and one damaged item must not cost the others.
 const one = <T>(schema: z.ZodType<T>, value: unknown): T | undefined =>
   value === undefined ? undefined : schema.safeParse(value).data;
 const many = <T>(schema: z.ZodType<T>, value: unknown): T[] =>
   Array.isArray(value) ? value.flatMap((item) => one(schema, item) ?? []) : [];
 
-export function pendingOf(row: SessionEntry | undefined): Pending {
-  return {
-    openTurn: one(turnMark, row?.openTurn),
-    unanswered: one(unanswered, row?.unanswered),
-    inbox: many(inboxItem, row?.inbox),
-    unsent: many(unsentAnswer, row?.unsent),
-  };
+/** Each part is checked when it is read, since most callers want one and an inbox can be long. */
+export class Pending {
+  constructor(private readonly row: SessionEntry | undefined) {}
+
+  get openTurn(): TurnMark | undefined {
+    return one(turnMark, this.row?.openTurn);
+  }
+
+  get unanswered(): z.infer<typeof unanswered> | undefined {
+    return one(unanswered, this.row?.unanswered);
+  }
+
+  get inbox(): InboxItem[] {
+    return many(inboxItem, this.row?.inbox);
+  }
+
+  get unsent(): UnsentAnswer[] {
+    return many(unsentAnswer, this.row?.unsent);
+  }
+
+  /** Whether the mark is there, and is not this turn's. */
+  hasTurnBesides(id: string): boolean {
+    const mark = this.row?.openTurn;
+    return isObject(mark) && mark.id !== id && this.openTurn !== undefined;
+  }
 }
+
+export const pendingOf = (row: SessionEntry | undefined): Pending => new Pending(row);
 
 export const NOTHING_PENDING = { openTurn: undefined, unanswered: undefined, inbox: undefined, unsent: undefined };
 

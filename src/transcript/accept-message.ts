@@ -8,6 +8,7 @@ import {
   type Block,
   blocksOf,
   type CustomMessage,
+  isText,
   isToolCall,
   type LooseBlock,
   type Message,
@@ -49,7 +50,7 @@ export function checkMessage(input: unknown): CheckedMessage {
     const block = toStoredBlock(given);
     blocks[index] = block;
     const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
-    if (schema) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
+    if (schema && !isText(block)) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });
   return message;
 }
@@ -91,11 +92,8 @@ export function completeMessage(message: CheckedMessage, { now, model, toolNameO
 }
 
 function completeUsage(given: Partial<Usage> | undefined): Usage {
-  const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-  const usage = { ...none, ...given };
-  return {
-    ...usage,
-    totalTokens: usage.totalTokens ?? promptTokens(usage) + usage.output,
-    cost: completeCost(usage.cost),
-  };
+  const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, ...given };
+  usage.totalTokens ??= promptTokens(usage) + usage.output;
+  usage.cost = completeCost(usage.cost);
+  return usage;
 }

@@ -165,6 +165,6 @@ function userText(text: string, timestamp: number | undefined): UserMessage {
   return { role: "user", content: [{ type: "text", text }], timestamp };
 }
 
-function timeOf({ timestamp }: Entry): number {
+export function timeOf({ timestamp }: Entry): number {
   return (typeof timestamp === "string" && Date.parse(timestamp)) || 0;
 }

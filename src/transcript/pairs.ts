@@ -53,7 +53,7 @@ export function pairCalls(messages: readonly ModelMessage[]): Pair[] {
       for (const call of blocksOf(message)) {
         if (!isCompleteCall(call, message)) continue;
         if (waiting.size > 0) waiting.delete(call.id);
-        pairs.push({ call, callAt: index });
+        pairs.push({ call, callAt: index, resultAt: undefined });
       }
     }
   });
@@ -65,10 +65,10 @@ export function hasStrayResult(
   messages: readonly ModelMessage[],
   pairs: readonly Pair[] = pairCalls(messages),
 ): boolean {
-  return (
-    messages.filter(({ role }) => role === "toolResult").length >
-    pairs.filter(({ resultAt }) => resultAt !== undefined).length
-  );
+  let strays = 0;
+  for (const { role } of messages) if (role === "toolResult") strays += 1;
+  for (const { resultAt } of pairs) if (resultAt !== undefined) strays -= 1;
+  return strays > 0;
 }
 
 /** For each index up to the length, whether a boundary before that message leaves every call with its result. */

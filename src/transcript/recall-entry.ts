@@ -1,9 +1,8 @@
 import { isObject } from "../shared/json.js";
-import { memoByIdentity } from "../shared/memo.js";
-import * as z from "../shared/schema.js";
 import type { CustomEntry, Draft, Entry } from "./entry.js";
 import { RECALL_LABEL } from "./marks.js";
 import { type ModelMessage, textOf } from "./message.js";
+import { isCount } from "./parse-line.js";
 
 const RECALL = "threadkeep.recall";
 
@@ -34,22 +33,30 @@ export interface RecallBlock {
   picture?: { id: string; tokens: number };
 }
 
-function isSource(value: unknown): value is RecallSource {
+// A resume reads one of these for most turns, and nobody hears what is wrong with one. So they need no schema.
+
+const isString = (value: unknown): boolean => typeof value === "string";
+const isTokenCount = (value: unknown): boolean => isCount(value) && Number.isInteger(value);
+
+function isSource(value: unknown): boolean {
   if (!isObject(value)) return false;
   const { id, key = "", file = "", start = 0, end = 0 } = value;
-  return [id, key, file].every((name) => typeof name === "string") && [start, end].every(Number.isFinite);
+  return isString(id) && isString(key) && isString(file) && Number.isFinite(start) && Number.isFinite(end);
 }
 
-const schema: z.ZodType<RecallBlock> = z.lazy(() =>
-  z.object({
-    text: z.string(),
-    counted: z.int().nonnegative().optional(),
-    sources: z.listOf(isSource),
-    before: z.string(),
-    isOfSession: z.boolean().optional(),
-    picture: z.object({ id: z.string(), tokens: z.int().nonnegative() }).optional(),
-  }),
-);
+function isRecallBlock(value: unknown): value is RecallBlock {
+  if (!isObject(value)) return false;
+  const { text, counted = 0, sources, before, isOfSession = false, picture } = value;
+  return (
+    isString(text) &&
+    isString(before) &&
+    isTokenCount(counted) &&
+    typeof isOfSession === "boolean" &&
+    (picture === undefined || (isObject(picture) && isString(picture.id) && isTokenCount(picture.tokens))) &&
+    Array.isArray(sources) &&
+    sources.every(isSource)
+  );
+}
 
 export function recallDraft(block: RecallBlock): Draft {
   return { type: "custom", customType: RECALL, data: block };
@@ -61,8 +68,7 @@ export const isRecalled = (message: ModelMessage): boolean =>
 
 export const isRecallEntry = (entry: Entry): boolean => entry.type === "custom" && entry.customType === RECALL;
 
-const parsed = memoByIdentity(({ data }: CustomEntry): RecallBlock | null => schema.safeParse(data).data ?? null);
-
 export function recallBlockOf(entry: Entry): RecallBlock | null {
-  return isRecallEntry(entry) ? parsed(entry as CustomEntry) : null;
+  const data = isRecallEntry(entry) && (entry as CustomEntry).data;
+  return isRecallBlock(data) ? data : null;
 }

@@ -1,4 +1,4 @@
-import { isObject } from "../shared/json.js";
+import { isObject, type JsonObject } from "../shared/json.js";
 import type { Entry } from "./entry.js";
 import type { LlmRequest } from "./llm.js";
 import { type Usage, wasInterrupted } from "./message.js";
@@ -24,6 +24,8 @@ export interface UsageTotal {
   cost?: number;
 }
 
+type Cost = NonNullable<Usage["cost"]>;
+
 const COUNTS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 const PURPOSES: readonly unknown[] = ["reply", "summary", "memory"];
 
@@ -40,24 +42,36 @@ function countsIn(fields: Record<string, unknown>): Pick<Usage, (typeof COUNTS)[
 }
 
 /** A cost as it is stored. pi reads `total` of every answer, so one that nobody stated is zeros with `known: false`. */
-export function completeCost(given: unknown): NonNullable<Usage["cost"]> {
+export function completeCost(given: unknown): Cost {
   const stated = typeof given === "number" ? { total: given } : isObject(given) ? given : {};
-  const parts = countsIn(stated);
-  const total = countOf(stated.total ?? parts.input + parts.output + parts.cacheRead + parts.cacheWrite);
-  return { ...stated, ...parts, total, ...(total === 0 && { known: stated.total === 0 && stated.known !== false }) };
+  const { input, output, cacheRead, cacheWrite } = countsIn(stated);
+  const total = countOf(stated.total ?? input + output + cacheRead + cacheWrite);
+  const cost: Cost = { ...stated, input, output, cacheRead, cacheWrite, total };
+  if (total === 0) cost.known = stated.total === 0 && stated.known !== false;
+  return cost;
 }
 
-/** Usage from a file or a host, with a cost only if one is known. Other writers store a bare zero for "unknown". */
+/** Other writers store a bare zero for "unknown". */
+const isKnown = (cost: unknown): boolean => isObject(cost) && (countOf(cost.total) > 0 || cost.known === true);
+
+/** Usage from a file or a host, with this cost or with none. */
+function usageWith(fields: JsonObject, cost: Cost | undefined): Usage {
+  const { input, output, cacheRead, cacheWrite } = countsIn(fields);
+  const usage: Usage = { ...fields, input, output, cacheRead, cacheWrite, cost };
+  if (!cost) delete usage.cost;
+  return usage;
+}
+
 function usageIn(given: unknown): Usage {
-  const { cost, ...fields } = isObject(given) ? given : {};
-  const isKnown = isObject(cost) && (countOf(cost.total) > 0 || cost.known === true);
-  return { ...fields, ...countsIn(fields), ...(isKnown && { cost: completeCost(cost) }) };
+  const fields = isObject(given) ? given : {};
+  return usageWith(fields, isKnown(fields.cost) ? completeCost(fields.cost) : undefined);
 }
 
 /** The call that brought an answer which is not stored. The answer has not been checked, and may be anything. */
 export function chargeFor({ model, purpose }: Pick<Charge, "model" | "purpose">, answer: unknown): Charge {
   const usage = isObject(answer) && isObject(answer.usage) ? answer.usage : {};
-  return { model, purpose, usage: usageIn({ ...usage, cost: completeCost(usage.cost) }) };
+  const cost = completeCost(usage.cost);
+  return { model, purpose, usage: usageWith(usage, isKnown(cost) ? cost : undefined) };
 }
 
 export function isBilled({ usage }: Charge): boolean {

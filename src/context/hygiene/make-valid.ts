@@ -11,7 +11,7 @@ import {
 } from "../../transcript/message.js";
 import { hasStrayResult, pairCalls } from "../../transcript/pairs.js";
 import { compactionIn, isResumable } from "../../transcript/server-blocks.js";
-import { type IdIssuer, idIssuer, withAcceptedCallIds } from "./call-ids.js";
+import { CallIds } from "./call-ids.js";
 import { cleanMessage } from "./clean-message.js";
 import { GENERIC_RULES, type HygieneRules } from "./rules.js";
 import { isOwnAnswer, withAcceptedThinking } from "./thinking.js";
@@ -37,11 +37,11 @@ export function makeValid(messages: readonly ModelMessage[], rules: HygieneRules
 export class ValidHistory {
   readonly messages: ModelMessage[] = [];
   private readonly copiers: Copier[] = [];
-  private readonly accept: IdIssuer;
+  private readonly callIds: CallIds;
   private lastSpoken: ModelMessage | undefined;
 
   constructor(readonly rules: HygieneRules) {
-    this.accept = idIssuer(rules);
+    this.callIds = new CallIds(rules);
   }
 
   /** Whether adding these gives what adding everything at once would. */
@@ -52,21 +52,24 @@ export class ValidHistory {
 
   /** Neighbours are kept apart, since merging would change what was sent. Only a history that is not about to be sent may end in calls that await approval. */
   add(added: readonly ModelMessage[], isSent = false): void {
-    const { messages: valid, rules } = this;
-    for (const message of withAcceptedCallIds(withResultsAfterCalls(added, isSent).map(cleanMessage), this.accept)) {
-      if (message.content.length === 0) {
-        // The answer is left out, but what prompted it has been sent.
-        if (message.role === "assistant" && valid.at(-1)?.role === "assistant") valid.push(GO_ON);
-        continue;
-      }
-      const previous = valid.at(-1)?.role ?? "assistant";
-      if (message.role === "assistant" && previous === "assistant" && !goesWithoutPrompt(message, valid.at(-1)))
-        valid.push(GO_ON);
-      if (message.role === "user" && previous !== "assistant" && rules.noUserAfter.includes(previous))
-        valid.push(NO_ANSWER);
-      valid.push(withAcceptedToolNames(message, rules.toolName));
-    }
+    forEachPaired(added, isSent, (message) => this.addOne(this.callIds.acceptedIn(cleanMessage(message))));
     this.lastSpoken = added.findLast(({ role }) => role !== "toolResult") ?? this.lastSpoken;
+  }
+
+  private addOne(message: ModelMessage): void {
+    const { messages: valid, rules } = this;
+    const last = valid.at(-1);
+    if (message.content.length === 0) {
+      // The answer is left out, but what prompted it has been sent.
+      if (message.role === "assistant" && last?.role === "assistant") valid.push(GO_ON);
+      return;
+    }
+    const previous = last?.role ?? "assistant";
+    if (message.role === "assistant" && previous === "assistant" && !goesWithoutPrompt(message, last))
+      valid.push(GO_ON);
+    if (message.role === "user" && previous !== "assistant" && rules.noUserAfter.includes(previous))
+      valid.push(NO_ANSWER);
+    valid.push(withAcceptedToolNames(message, rules.toolName));
   }
 
   /** The messages, for a caller that may change them. */
@@ -92,20 +95,22 @@ export function makeAnswerable(valid: ModelMessage[]): ModelMessage[] {
 }
 
 /** Each call is followed directly by its result or a stand-in. Results without a call are left out. */
-function withResultsAfterCalls(messages: readonly ModelMessage[], isSent: boolean): ModelMessage[] {
+function forEachPaired(
+  messages: readonly ModelMessage[],
+  isSent: boolean,
+  visit: (message: ModelMessage) => void,
+): void {
   const pairs = pairCalls(messages);
   const lastSpoken = isSent ? Infinity : messages.findLastIndex(({ role }) => role !== "toolResult");
-  const paired: ModelMessage[] = [];
   let next = 0;
   messages.forEach((message, index) => {
-    if (message.role !== "toolResult") paired.push(message);
+    if (message.role !== "toolResult") visit(message);
     for (let pair = pairs[next]; pair?.callAt === index; pair = pairs[++next]) {
       const result = pair.resultAt === undefined ? undefined : messages[pair.resultAt];
-      if (result) paired.push(result);
-      else if (!pair.call.awaitingApproval || index < lastSpoken) paired.push(standIn(pair.call, message.timestamp));
+      if (result) visit(result);
+      else if (!pair.call.awaitingApproval || index < lastSpoken) visit(standIn(pair.call, message.timestamp));
     }
   });
-  return paired;
 }
 
 function standIn({ id, name, awaitingApproval }: ToolCallBlock, timestamp: number | undefined): ToolResultMessage {

@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { recentOf } from "../../shared/recent.js";
 
 export type How = "deleted" | "erased";
 const REMEMBERED = 10_000;
@@ -7,16 +7,13 @@ const REMEMBERED = 10_000;
 export class Endings {
   /** Grows with each ending. */
   count = 0;
-  private readonly latest = new LRUCache<string, number>({
-    maxSize: REMEMBERED,
-    sizeCalculation: () => 1,
-  });
+  private readonly latest = recentOf<number>(REMEMBERED);
 
   note(how: How, key: string): void {
-    this.latest.set(`${how} ${key}`, ++this.count);
+    this.latest().set(`${how} ${key}`, ++this.count);
   }
 
   since(count: number, how: How, key: string): boolean {
-    return this.count > count && (this.latest.get(`${how} ${key}`) ?? 0) > count;
+    return this.count > count && (this.latest().get(`${how} ${key}`) ?? 0) > count;
   }
 }

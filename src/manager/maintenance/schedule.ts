@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { clamp } from "../../shared/numbers.js";
+import { recentOf } from "../../shared/recent.js";
 import type { LogFacts } from "../../store/log-class.js";
 import type { Policy } from "../../store/maintenance/policy.js";
 import type { CleanupReport } from "../../store/maintenance/report.js";
@@ -21,7 +21,7 @@ export class Schedule {
   private room = { rows: Infinity, bytes: Infinity };
   private added = { rows: 0, bytes: 0 };
   /** Of the logs that were written lately. Any other counts as new, which can only bring a pass forward. */
-  private readonly sizes = new LRUCache<string, { bytes: number }>({ maxSize: 10_000, sizeCalculation: () => 1 });
+  private readonly sizes = recentOf<{ bytes: number }>(10_000);
 
   constructor(private readonly policy: Policy) {}
 
@@ -35,8 +35,8 @@ export class Schedule {
   }
 
   noteBytes(rowBytes: number, log: LogFacts | undefined): void {
-    this.added.bytes += rowBytes + (log ? log.bytes - (this.sizes.get(log.name)?.bytes ?? 0) : 0);
-    if (log) this.sizes.set(log.name, { bytes: log.bytes });
+    this.added.bytes += rowBytes + (log ? log.bytes - (this.sizes().get(log.name)?.bytes ?? 0) : 0);
+    if (log) this.sizes().set(log.name, { bytes: log.bytes });
   }
 
   /** If the pass fails, nothing more is due until the pause is over. */

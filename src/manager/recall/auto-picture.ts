@@ -34,7 +34,7 @@ export async function readPictures(task: Task, blocks: readonly Shown[]): Promis
   for (const shown of blocks) {
     const source = await recall(task, shown.block.picture?.id ?? "", {}).catch(() => task.signal?.throwIfAborted());
     const picture = source && pictureIn(source.message);
-    if (picture) attachPicture(shown.block, picture);
+    if (picture) attachPicture(shown, picture);
     else await recordEdit(task, removalOf([shown]));
   }
 }

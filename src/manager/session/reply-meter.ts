@@ -83,8 +83,9 @@ export class ReplyMeter {
   /** The entries hold copies of the answers, so each is known by what it cost. */
   stored({ runtime, handle }: Task, entries: readonly Entry[]): void {
     this.prepared = undefined;
-    for (const charge of entries.flatMap((entry) => chargeIn(entry) ?? [])) {
-      const paid = [...this.unsettled].findLast((one) => costsTheSame(one.charge.usage, charge.usage));
+    for (const entry of entries) {
+      const usage = chargeIn(entry)?.usage;
+      const paid = usage && [...this.unsettled].findLast(({ charge }) => costsTheSame(charge.usage, usage));
       if (paid) this.unsettled.delete(paid);
     }
     // The listeners heard of a retried answer when it first failed.

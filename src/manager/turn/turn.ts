@@ -256,7 +256,7 @@ export class Turn implements TurnHooks {
       const counters = survey && tally.rowFields(survey);
       const pending = pendingOf(row);
       // A `begin` that let go of its key may have been taken for dead, and lost its mark.
-      if (!isOver || (pending.openTurn && pending.openTurn.id !== control.id)) return { ...counters };
+      if (!isOver || pending.hasTurnBesides(control.id)) return { ...counters };
       return {
         ...counters,
         openTurn: undefined,

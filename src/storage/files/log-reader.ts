@@ -6,6 +6,9 @@ import type { Folder } from "./folder.js";
 import { checkLogName } from "./names.js";
 
 export const NEWLINE = 0x0a;
+const RETURN = 0x0d;
+const OPENING_BRACE = 0x7b;
+const BYTE_ORDER_MARK = 0xfeff;
 /** Most forward reads want only the header. */
 const FIRST_CHUNK_BYTES = 2 * 1024;
 /** Many backward reads want only one line. */
@@ -32,9 +35,9 @@ class Chunk {
   /** Adds the line between two positions of the file, unless it is blank. */
   collect(lines: LogLine[], from: number, to: number): void {
     let text = this.#text(from, to);
-    if (text[0] === "\uFEFF") text = text.slice(1);
-    if (text[text.length - 1] === "\r") text = text.slice(0, -1);
-    if (text[0] === "{" || /\S/.test(text)) lines.push({ text, position: from });
+    if (text.charCodeAt(0) === BYTE_ORDER_MARK) text = text.slice(1);
+    if (text.charCodeAt(text.length - 1) === RETURN) text = text.slice(0, -1);
+    if (text.charCodeAt(0) === OPENING_BRACE || /\S/.test(text)) lines.push({ text, position: from });
   }
 
   /** A line that reaches beyond the chunk is read again in one piece, so none is buffered before its size is known. */

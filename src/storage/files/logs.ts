@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { ThreadkeepError } from "../../shared/error.js";
+import { recentOf } from "../../shared/recent.js";
 import { checkLine, type Logs } from "../rules.js";
 import type { LogInfo } from "../storage.js";
 import type { Folder } from "./folder.js";
@@ -22,8 +22,8 @@ async function* terminateAll(lines: Iterable<string> | AsyncIterable<string>): A
 /** The log half of the storage. One file at most stays open between calls, and only while its lock is held. */
 export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
   /** The files whose names are known to be durable, which saves flushing the folder on every turn. */
-  const durableNames = new LRUCache<string, number>({ maxSize: 10_000, sizeCalculation: () => 1 });
-  const writer = new LogWriter(folder, (name) => durableNames.delete(name));
+  const durableNames = recentOf<number>(10_000);
+  const writer = new LogWriter(folder, (name) => durableNames().delete(name));
 
   function statLog(name: string): LogInfo | undefined {
     checkLogName(name);
@@ -56,8 +56,8 @@ export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
       checkLogName(name);
       const stat = folder.stat(name);
       if (!stat) return;
-      await Promise.all([folder.syncContent(name), durableNames.get(name) !== stat.id && folder.syncNames()]);
-      durableNames.set(name, stat.id);
+      await Promise.all([folder.syncContent(name), durableNames().get(name) !== stat.id && folder.syncNames()]);
+      durableNames().set(name, stat.id);
     },
 
     async writeLog(name, lines, options) {
@@ -66,9 +66,9 @@ export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
       await waitForOpenClaw(folder, name, lock?.options);
       writer.close();
       const stat = await folder.replace(name, terminateAll(lines), () => lock?.renew());
-      durableNames.delete(name);
+      durableNames().delete(name);
       await folder.syncNames();
-      durableNames.set(name, stat.id);
+      durableNames().set(name, stat.id);
       return infoOf(name, stat);
     },
 
@@ -81,8 +81,8 @@ export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
           const message = `Cannot rename ${name}: ${folder.path(newName)} exists. Choose another name.`;
           throw new ThreadkeepError("STORAGE_FAILED", message);
         }
-        durableNames.delete(name);
-        durableNames.delete(newName);
+        durableNames().delete(name);
+        durableNames().delete(newName);
         writer.close();
         folder.fs.rename(folder.path(name), folder.path(newName));
       });
@@ -91,7 +91,7 @@ export function folderLogs(folder: Folder): Omit<Logs, "listLogs"> {
     async deleteLog(name, options) {
       checkLogName(name);
       heldLock(options?.lock)?.renew();
-      durableNames.delete(name);
+      durableNames().delete(name);
       writer.close();
       folder.remove(name);
     },
