@@ -199,17 +199,23 @@ export class Conversation {
     const { key } = this;
     const { storage, now } = this.env;
     const stamped = (row: SessionEntry): SessionEntry => ({ ...change(row), updatedAt: now() });
-    const updated = await storage.updateRow(key, (row) => row && stamped(row), options);
-    this.lastSeenRow = updated;
-    if (updated) return updated;
-    this.hasNewRow = true;
+    // Only a new row has to be durable at once, so a key that is thought to have one tries the cheaper write first.
+    if (this.lastSeenRow) {
+      this.lastSeenRow = await storage.updateRow(key, (row) => row && stamped(row), options);
+      if (this.lastSeenRow) return this.lastSeenRow;
+    }
     const fresh: SessionEntry = {
       sessionId: randomUUID(),
       updatedAt: now(),
       sessionStartedAt: now(),
       ...firstFields(this),
     };
-    return (await storage.updateRow(key, (row) => stamped(row ?? fresh), { ...options, durable: true })) ?? fresh;
+    const stampedOrFresh = (row: SessionEntry | undefined): SessionEntry => {
+      this.hasNewRow ||= !row;
+      return stamped(row ?? fresh);
+    };
+    this.lastSeenRow = await storage.updateRow(key, stampedOrFresh, { ...options, durable: true });
+    return this.lastSeenRow ?? fresh;
   }
 
   /** Changes the row only if it still belongs to the session that is loaded. */

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { lazy } from "../shared/memo.js";
 import { Conversation, type SmallState } from "./conversation.js";
 
 const CACHE_BYTES = 28 * 1024 * 1024;
@@ -27,8 +28,11 @@ function weightOf(kept: Conversation | SmallState): number {
  * come back. More sessions than fit would otherwise push each other out unused, and memory would grow with that garbage.
  */
 export class IdleCache {
+  /** Those below that have been made. A key is in one at most. */
+  private readonly all: Array<Pick<LRUCache<string, Conversation | SmallState>, "has" | "peek" | "delete" | "clear">> =
+    [];
   /** What is left of those whose transcripts had to go. */
-  private readonly states = new LRUCache<string, SmallState>({
+  private readonly states = this.whenNeeded<SmallState>({
     maxSize: CACHE_BYTES,
     sizeCalculation: (state) => Math.min(weightOf(state), LARGE_BYTES),
   });
@@ -39,7 +43,6 @@ export class IdleCache {
     maxSize: ALL_LARGE_BYTES,
     sizeCalculation: (conversation) => Math.min(weightOf(conversation), ALL_LARGE_BYTES / 2),
   });
-  private readonly all = [this.newcomers, this.settled, this.large, this.states];
 
   /** The conversation, if all of it is kept. It does not count as a use. */
   peek(key: string): Conversation | undefined {
@@ -57,7 +60,7 @@ export class IdleCache {
   keep(conversation: Conversation, hasComeBack: boolean): void {
     const weight = weightOf(conversation);
     const isNewcomer = !hasComeBack && weight <= NEWCOMER_BYTES;
-    (isNewcomer ? this.newcomers : weight > LARGE_BYTES ? this.large : this.settled).set(
+    (isNewcomer ? this.newcomers : weight > LARGE_BYTES ? this.large : this.settled)().set(
       conversation.key,
       conversation,
     );
@@ -67,14 +70,23 @@ export class IdleCache {
     for (const cache of this.all) cache.clear();
   }
 
-  private shelf(bounds: Bounds): LRUCache<string, Conversation> {
-    return new LRUCache<string, Conversation>({
+  /** A manager that is made for one request uses only one of them. */
+  private whenNeeded<V extends SmallState>(options: LRUCache.Options<string, V, unknown>): () => LRUCache<string, V> {
+    return lazy(() => {
+      const cache = new LRUCache(options);
+      this.all.push(cache);
+      return cache;
+    });
+  }
+
+  private shelf(bounds: Bounds): () => LRUCache<string, Conversation> {
+    return this.whenNeeded<Conversation>({
       ...bounds,
       dispose: (conversation, key, reason) => {
         if (reason !== "evict") return;
         // Garbage that V8 has yet to find can still point to the conversation.
         conversation.log = undefined;
-        this.states.set(key, conversation.smallState);
+        this.states().set(key, conversation.smallState);
       },
     });
   }

@@ -56,14 +56,14 @@ export class TranscriptLog {
     row?: SessionEntry,
   ): Promise<TranscriptLog> {
     const { storage, onDamage, logger } = env;
-    const open = (): Promise<TranscriptReader> =>
-      TranscriptReader.open(storage, name, (problem) => {
-        logger.warn?.(`The transcript ${storage.locate(name)} is damaged. ${problem}`);
-        onDamage({ key, transcript: storage.locate(name), problem });
-      });
-    const reader = await open();
+    const report = (problem: string): void => {
+      logger.warn?.(`The transcript ${storage.locate(name)} is damaged. ${problem}`);
+      onDamage({ key, transcript: storage.locate(name), problem });
+    };
+    const open = (): Promise<TranscriptReader> => TranscriptReader.open(storage, name, report);
+    const reader = info ? await open() : TranscriptReader.ofMissing(storage, name, report);
     const point = new ResumePoint(env, key, name);
-    const live = await readLive(reader, point, info);
+    const live = info ? await readLive(reader, point, info) : new LiveBranch(name, [], null, 0);
     return new TranscriptLog(env, key, reader, open, info, live, point, info && unbrokenSince(info, row));
   }
 

@@ -53,6 +53,11 @@ export class TranscriptReader {
     return new TranscriptReader(storage, name, header, upgraded, !first, unreadable, report);
   }
 
+  /** For a transcript that was just found to be missing, which saves asking the storage again. */
+  static ofMissing(storage: Storage, name: string, report: (problem: string) => void): TranscriptReader {
+    return new TranscriptReader(storage, name, undefined, undefined, true, undefined, report);
+  }
+
   /** Such a file would otherwise pass for an empty conversation. */
   checkReadable(): void {
     if (this.unreadable === undefined) return;
