@@ -38,11 +38,12 @@ export type CheckedMessage = WithContent<Block>;
 export function checkMessage(input: unknown): CheckedMessage {
   const message = storableCopy(input, "INVALID_MESSAGE", "message") as CheckedMessage;
   refuseForeignShape(message);
-  const { message: whole, anyBlock, completeCall, fieldsOfBlock } = messageSchemas();
+  const { message: whole, anyContent, anyBlock, completeCall, fieldsOfBlock } = messageSchemas();
   validate(whole, message, "INVALID_MESSAGE", "message");
   // An answer that was cut off may hold half a call. It is stored as it came, and never sent.
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
+  if (!Array.isArray(blocks)) validate(anyContent, message, "INVALID_MESSAGE", "message");
   removeCacheMarks(message);
   blocks.forEach((given, index) => {
     if (!isObject(given) || typeof given.type !== "string")

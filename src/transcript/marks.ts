@@ -86,7 +86,10 @@ const SUMMARY_IN_MARK = `(?:${ANGLE}|${SLASH}|${spelt("is")}|${spelt("in")})${GA
 
 /** One pass, from rare letters, that clears nearly every text: each mark has a label's start, that word or "latest req". */
 const SUSPECT = new RegExp(
-  `[[［⟦〚⁅${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?:(?<=${SUMMARY_IN_MARK}|${spelt("latestreq")})|(?<=[[［⟦〚⁅])${GAP}(?:${begun("pin")}|${begun("not")}|${begun("rec")}|${begun("fro")}))`,
+  [
+    `[${letter("y").slice(1, -1)}${letter("q").slice(1, -1)}](?<=${SUMMARY_IN_MARK}|${spelt("latestreq")})`,
+    `[[［⟦〚⁅]${GAP}(?:${["pin", "not", "rec", "fro"].map(begun).join("|")})`,
+  ].join("|"),
 );
 
 /** The text with nothing left in it that could pass for one of the marks. Other text, and a second pass, change nothing. */

@@ -2,7 +2,9 @@ import { lazy } from "../shared/memo.js";
 import * as z from "../shared/schema.js";
 
 interface MessageSchemas {
+  /** All but its content. */
   message: z.ZodType;
+  anyContent: z.ZodType;
   anyBlock: z.ZodType;
   completeCall: z.ZodType;
   fieldsOfBlock: ReadonlyMap<string, z.ZodType>;
@@ -21,9 +23,8 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
     arguments: z.record(z.string(), z.unknown()),
   });
 
-  // Not `z.preprocess`: a transform keeps what it was given alive until V8's next full collection.
-  // zod words a fault for each option that it passes over, so the usual one comes first.
   const content = z.union([z.array(z.unknown()), z.string()], z.saying("expected a string or an array of blocks"));
+  const anyContent = z.object({ content });
   const anyBlock = z.object({ type: z.string() });
   const tokens = z.number().nonnegative().optional();
   const timestamp = z.number().optional();
@@ -33,10 +34,9 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
   const message = z.discriminatedUnion(
     "role",
     [
-      z.object({ role: z.literal("user"), content, timestamp }),
+      z.object({ role: z.literal("user"), timestamp }),
       z.object({
         role: z.literal("assistant"),
-        content,
         timestamp,
         api: name,
         provider: name,
@@ -47,13 +47,12 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
       }),
       z.object({
         role: z.literal("toolResult"),
-        content,
         timestamp,
         toolCallId: z.string(),
         toolName: name,
         isError: flag,
       }),
-      z.object({ role: z.literal("custom"), content, timestamp, customType: z.string(), display: flag }),
+      z.object({ role: z.literal("custom"), timestamp, customType: z.string(), display: flag }),
       z.object({
         role: z.literal("bashExecution"),
         timestamp,
@@ -66,5 +65,5 @@ export const messageSchemas: () => MessageSchemas = lazy(() => {
     z.saying("expected a message whose role is user, assistant, toolResult, custom or bashExecution"),
   );
 
-  return { message, anyBlock, completeCall, fieldsOfBlock };
+  return { message, anyContent, anyBlock, completeCall, fieldsOfBlock };
 });

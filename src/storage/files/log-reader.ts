@@ -34,6 +34,8 @@ class Chunk {
 
   /** Adds the line between two positions of the file, unless it is blank. */
   collect(lines: LogLine[], from: number, to: number): void {
+    // Every scan meets the empty line at the end, and reading past the end of a text would slow this for all others.
+    if (from === to) return;
     let text = this.#text(from, to);
     if (text.charCodeAt(0) === BYTE_ORDER_MARK) text = text.slice(1);
     if (text.charCodeAt(text.length - 1) === RETURN) text = text.slice(0, -1);
