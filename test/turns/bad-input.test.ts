@@ -87,3 +87,22 @@ it("is not changed by what a host does to the objects that it passed in or got b
   expect(await texts(session)).toEqual(["hi", "hello", "note", "noted"]);
   expect(await sessions.list()).toMatchObject([{ task: { name: "kept" }, deliveryContext: { to: "U1" } }]);
 });
+
+it.each([undefined, null, 7, { text: "x" }])("names the content when it is %j, for every role", async (content) => {
+  const session = manager().open("a");
+  for (const role of ["user", "assistant", "toolResult", "custom"])
+    await expect(session.append(bad({ role, content, toolCallId: "t", customType: "c" }))).rejects.toMatchObject({
+      ...coded("INVALID_MESSAGE"),
+      message: "Invalid message. content: expected a string or an array of blocks",
+    });
+});
+
+it("holds the numbers of a message as they will read back", async () => {
+  const storage = memoryStorage();
+  const numbers = [-0, 1.5, Number.NaN, Number.POSITIVE_INFINITY];
+  const call = { type: "toolCall", id: "t", name: "sum", arguments: { ...numbers, numbers } };
+  const session = manager({ storage }).open("a");
+  await session.append([user("x"), { role: "assistant", content: [call] }]);
+  for (const reader of [session, manager({ storage }).open("a")])
+    expect((await reader.context()).messages[1].content).toEqual([JSON.parse(JSON.stringify(call))]);
+});
