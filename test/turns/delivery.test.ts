@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Session, SessionManager } from "threadkeep";
+import { memoryStorage, type Session, type SessionManager } from "threadkeep";
 import { scriptedLlm, textAnswer, toolCall, toolCallAnswer } from "threadkeep/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { filler, textIn } from "../support/harness.js";
 import { busy, channel, fail, idOf, pause, shown, stores, talk, unwanted, waiting } from "./stores.js";
-import { coded, never, say, texts } from "./support.js";
+import { coded, manager, never, say, texts } from "./support.js";
 
 const KEY = expect.stringMatching(/:c$/);
 const all = stores();
@@ -285,4 +285,16 @@ describe.each(all)("slow work, on %s", (_, pair) => {
     expect(outcomes.filter(({ status }) => status === "rejected")).toEqual([]);
     expect((await there.turn("c", "next", say("ok"))).text).toBe("ok");
   });
+});
+
+it.each([
+  ["leaves the mark of a turn that has taken its place", { id: "another" }, { id: "another" }],
+  ["clears a mark that has been damaged", { id: 7 }, undefined],
+])("as it ends, a turn %s", async (_, openTurn, left) => {
+  const storage = memoryStorage();
+  const { key } = await manager({ storage }).turn("a", "Hello", async (session) => {
+    await say("Hi")(session);
+    await storage.updateRow(session.key, (row) => row && { ...row, openTurn });
+  });
+  expect((await storage.getRow(key))?.openTurn).toEqual(left);
 });
