@@ -49,9 +49,9 @@ export interface View {
   pins: PinsInForce;
   summary?: ModelMessage;
   /** In the order in which the model sees them. */
-  items: Item[];
-  /** The same, with those that are left out. */
-  all: Item[];
+  items: readonly Item[];
+  /** The same, with those that are left out. It is often the very same list. */
+  all: readonly Item[];
   /** The recalled blocks, oldest first. Each is sent in front of one of the items. */
   recalled: readonly PlacedBlock[];
   /** An item or a block will be left out when the present turn ends. */
@@ -157,7 +157,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
   const pairs = pairCalls(shown.map((item) => item.message));
   edits.push(...pins.edits, ...notePairing(shown, pairs));
-  if (shown !== all) for (const index of answersToMore(all)) edits.push(index);
+  if (all.length > shown.length) for (const index of answersToMore(all)) edits.push(index);
   const blocks = firstRecall < 0 ? undefined : blocksIn(branch, firstRecall);
   const recalled = blocks?.shown.flatMap((one) => inFrontOfItsItem(one, items)) ?? [];
   if (blocks) edits.push(...blocks.edits);
@@ -228,7 +228,7 @@ export function extendView(view: View, branch: readonly Entry[]): View {
     all: from + all.length === shown.length ? shown : view.all.slice(0, from).concat(all),
     hasRuntimeContext: tail.hasRuntimeContext,
     // The history that was last sent may hold what has just left.
-    memo: all !== items && all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
+    memo: all.some(({ index, isLeftOut }) => isLeftOut && index >= known) ? {} : view.memo,
     pairs: view.pairs.slice(0, settled).concat(pairs),
     edits: view.edits.filter((edit) => edit < start).concat(tail.edits.map((edit) => edit + start)),
     withMedia: view.withMedia.filter(({ index }) => index < start).concat(tail.withMedia),

@@ -34,7 +34,7 @@ export class BranchScan {
   }
 
   /** Reads a line, and tells whether the walk has seen enough. */
-  endsAt({ text, position }: LogLine): boolean {
+  read({ text, position }: LogLine): boolean {
     const { walk } = this;
     // A search for a missing entry reads lines that are read again once the gap is bridged.
     const isNew = position < this.earliest;

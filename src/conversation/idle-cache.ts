@@ -60,10 +60,8 @@ export class IdleCache {
   keep(conversation: Conversation, hasComeBack: boolean): void {
     const weight = weightOf(conversation);
     const isNewcomer = !hasComeBack && weight <= NEWCOMER_BYTES;
-    (isNewcomer ? this.newcomers : weight > LARGE_BYTES ? this.large : this.settled)().set(
-      conversation.key,
-      conversation,
-    );
+    const shelf = isNewcomer ? this.newcomers : weight > LARGE_BYTES ? this.large : this.settled;
+    shelf().set(conversation.key, conversation);
   }
 
   clear(): void {

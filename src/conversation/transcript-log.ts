@@ -208,7 +208,7 @@ export class TranscriptLog {
   }
 }
 
-/** Its place in the tree comes first on its line. */
+/** Its place in the tree comes first on its line, and wins over any that the draft has. */
 function placed(draft: Draft, parentId: string | null, timestamp: string): Entry {
   const { type, id = newEntryId() } = draft;
   const place = { type, id, parentId, timestamp };

@@ -87,7 +87,7 @@ export class TranscriptReader {
     const { walk } = scan;
     let before: number | undefined;
     do {
-      for await (const batch of this.backward(before)) if (batch.some((line) => scan.endsAt(line))) break;
+      for await (const batch of this.backward(before)) if (batch.some((line) => scan.read(line))) break;
       before = walk.done ? undefined : walk.reachedStart();
     } while (before !== undefined && !walk.done);
     return scan;

@@ -14,7 +14,7 @@ export function storableCopy(value: unknown, code: ErrorCode, subject: string): 
       );
     }
     if (typeof item === "function" || typeof item === "symbol") return undefined;
-    if (typeof item === "number") return Number.isFinite(item) ? 0 : null;
+    if (typeof item === "number") return Object.is(item, -0) ? 0 : null;
     if (typeof item !== "object" || item === null) return item;
     if (path.length >= MAX_NESTING) {
       const fault = `refers to itself or is nested more than ${MAX_NESTING} levels deep`;

@@ -43,6 +43,7 @@ export function checkMessage(input: unknown): CheckedMessage {
   // An answer that was cut off may hold half a call. It is stored as it came, and never sent.
   const cutOff = message.role === "assistant" && ["aborted", "error", "length"].includes(message.stopReason ?? "");
   const blocks = message.role === "bashExecution" || typeof message.content === "string" ? [] : message.content;
+  // Content is checked by hand, which is quicker. Its schemas only word the refusal.
   if (!Array.isArray(blocks)) validate(anyContent, message, "INVALID_MESSAGE", "message");
   removeCacheMarks(message);
   blocks.forEach((given, index) => {
@@ -51,6 +52,7 @@ export function checkMessage(input: unknown): CheckedMessage {
     const block = toStoredBlock(given);
     blocks[index] = block;
     const schema = isToolCall(block) && !cutOff ? completeCall : fieldsOfBlock.get(block.type);
+    // `isText` holds only if the text is a string, which is all that its schema asks.
     if (schema && !isText(block)) validate(schema, block, "INVALID_MESSAGE", `${block.type} block at content.${index}`);
   });
   return message;
