@@ -1,5 +1,5 @@
 import { hashOf } from "../shared/hash.js";
-import { memoBounded, memoByIdentity } from "../shared/memo.js";
+import { memoBounded, memoByIdentity, memoLatest } from "../shared/memo.js";
 import { sumOf } from "../shared/numbers.js";
 import type { Pace } from "../shared/pacer.js";
 import { byteLength } from "../shared/platform/bytes.js";
@@ -72,6 +72,9 @@ export function textLengthOf({ content }: ModelMessage): number {
 /** Counting more text than this at once can hold the event loop for tens of milliseconds. */
 export const isSlowToCount = (message: ModelMessage): boolean => textLengthOf(message) > SAMPLES * SAMPLE_LENGTH;
 
+/** Shared, since a host that makes a manager for each request gives each the same prompt. */
+const hashOfFrame = memoLatest((system: string, schemas: string) => hashOf(`${system}\0${schemas}`, 16));
+
 /** Counts the parts of requests with one counter, each part once. Its figures are not calibrated, and leave out media. */
 export class Sizer {
   readonly text: TokenCounter = (text) => (text === "" ? 0 : this.counter.call(undefined, text));
@@ -79,8 +82,8 @@ export class Sizer {
   private readonly sampled: (message: ModelMessage) => number;
   private readonly countedAhead = new WeakMap<ModelMessage, number>();
   private readonly frames = memoBounded<ReturnType<FrameSize["counts"]>>(256);
-  /** Most steps have the frame of the one before, and comparing is quicker than hashing. */
-  private latest: { system: string; schemas: string; size: FrameSize } | undefined;
+  /** Most steps have the frame of the one before. */
+  private readonly latest = memoLatest((system: string, schemas: string) => this.sizeOfFrame(system, schemas));
 
   constructor(private readonly counter: TokenCounter) {
     this.message = memoByIdentity((message: ModelMessage) => {
@@ -123,14 +126,11 @@ export class Sizer {
   }
 
   frame({ system = "", tools = [] }: Frame): FrameSize {
-    const schemas = tools.length > 0 ? JSON.stringify(tools) : "";
-    if (this.latest?.system !== system || this.latest.schemas !== schemas)
-      this.latest = { system, schemas, size: this.sizeOfFrame(system, schemas) };
-    return this.latest.size;
+    return this.latest(system, tools.length > 0 ? JSON.stringify(tools) : "");
   }
 
   private sizeOfFrame(system: string, schemas: string): FrameSize {
-    const hash = hashOf(`${system}\0${schemas}`, 16);
+    const hash = hashOfFrame(system, schemas);
     const counts = (): { system: number; tools: number } =>
       this.frames(hash, () => ({ system: this.text(system), tools: this.text(schemas) }));
     const estimate = (): number => estimateTokens(system) + estimateTokens(schemas);

@@ -100,9 +100,9 @@ export class Outgoing {
   private messagesFrom(start: number, summary?: ModelMessage): ModelMessage[] {
     const { items, recalled } = this.view;
     const messages = summary ? [summary] : [];
-    const withBlocks = recalled.map(({ inFrontOf }) => inFrontOf);
+    const withBlocks = new Set(recalled.map(({ inFrontOf }) => inFrontOf));
     items.slice(start).forEach((item) => {
-      if (withBlocks.includes(item.index))
+      if (withBlocks.has(item.index))
         messages.push(...recalled.filter(({ inFrontOf }) => inFrontOf === item.index).map(blockMessageOf));
       messages.push(this.messageOf(item));
     });

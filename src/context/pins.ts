@@ -54,7 +54,8 @@ export interface PinsInForce {
   edits: number[];
 }
 
-const NO_PINS: PinsInForce = { carried: [], set: new Map(), edits: [] };
+/** For a branch that neither carries, sets nor removes any. */
+export const NO_PINS: PinsInForce = { carried: [], set: new Map(), edits: [] };
 
 export function pinsInForce(carried: readonly Pin[], branch: readonly Entry[]): PinsInForce {
   if (carried.length === 0 && !branch.some(pinChangeOf)) return NO_PINS;

@@ -17,7 +17,7 @@ import { applyChange, editOf } from "./edit.js";
 import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import type { LeaveOut } from "./leave-out.js";
-import { type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
+import { NO_PINS, type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
 import { blocksIn, changesToMessages, lastsOneTurn, type Shown } from "./recalled.js";
 
 /** One message of the context. */
@@ -147,10 +147,8 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   const compaction = boundary?.type === "compaction" ? boundary : undefined;
   const carried = compaction ? carriedBy(compaction) : NOTHING_CARRIED;
   const pins = pinsInForce(carried.pins, branch);
-  const all = keeping(
-    items,
-    ({ entry, message }) => message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry)),
-  );
+  const isInForce = (entry: Entry): boolean => pins === NO_PINS || !pinChangeOf(entry) || pins.set.has(entry);
+  const all = keeping(items, ({ entry, message }) => message !== OMITTED && isInForce(entry));
   const hasRuntimeContext = markHousekeeping(all);
   const shown = keeping(all, ({ isLeftOut }) => !isLeftOut);
   if (thinkingDroppedAt >= 0)

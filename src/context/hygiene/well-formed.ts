@@ -6,14 +6,34 @@ export function wellFormed<T>(value: T): T {
   return isWellFormed(value) ? value : (repaired(value) as T);
 }
 
-/** The same for a message, apart from its usage and the names of its own fields, which are never sent. */
+/** The same for a message. The names of its fields and of its blocks' fields are a program's words, and are not read. */
 export function wellFormedMessage(message: ModelMessage): ModelMessage {
-  for (const name in message) {
-    const value = message[name as keyof ModelMessage];
-    const isSound = typeof value === "string" ? value.isWellFormed() : name === "usage" || isWellFormed(value);
-    if (!isSound) return repaired(message) as ModelMessage;
-  }
+  for (const name in message)
+    if (!isSoundField(name, message[name as keyof ModelMessage])) return repaired(message) as ModelMessage;
   return message;
+}
+
+function isSoundField(name: string, value: unknown): boolean {
+  switch (name) {
+    // Bookkeeping, which is most of an answer's fields, and holds no text to send.
+    case "role":
+    case "api":
+    case "provider":
+    case "model":
+    case "stopReason":
+    case "usage":
+    case "timestamp":
+      return true;
+    case "content":
+      return Array.isArray(value) ? value.every(isSoundBlock) : isWellFormed(value);
+    default:
+      return isWellFormed(value);
+  }
+}
+
+function isSoundBlock(block: JsonObject): boolean {
+  for (const name in block) if (name !== "type" && !isWellFormed(block[name])) return false;
+  return true;
 }
 
 function isWellFormed(value: unknown): boolean {

@@ -1,4 +1,5 @@
 import type { Address, Target } from "../../routing/target.js";
+import { lazy } from "../../shared/memo.js";
 import { isGroupChat } from "../../store/parse-key.js";
 import { blocksOf, isSystemEvent, isText, type UserMessage } from "../../transcript/message.js";
 import { uiOf } from "../../transcript/ui-record.js";
@@ -36,7 +37,7 @@ type Triggers = Array<[word: string, name: CommandName]>;
 
 /** A manager's commands. */
 export interface Commands {
-  triggers: Triggers;
+  triggers(): Triggers;
   allow: CommandOptions["allow"];
   /** The host passed `commands`. */
   areAskedFor: boolean;
@@ -44,7 +45,7 @@ export interface Commands {
 
 export function commandsFor(options: CommandOptions | false | undefined, resetTriggers: readonly string[]): Commands {
   return {
-    triggers: options === false ? [] : triggersFor(options ?? {}, resetTriggers),
+    triggers: lazy(() => (options === false ? [] : triggersFor(options ?? {}, resetTriggers))),
     allow: options ? options.allow : undefined,
     areAskedFor: Boolean(options),
   };
@@ -79,9 +80,9 @@ export function commandIn({ address, message, answer }: Arrival, commands: Comma
   const begins = (word: string): boolean =>
     text.slice(0, word.length).toLowerCase() === word && text.charAt(word.length).trim() === "";
   // Telegram adds the name of the bot that a command is meant for.
-  const addressed =
-    account === undefined ? [] : commands.triggers.map(([word, name]) => [`${word}@${account}`, name] as const);
-  const [word, name] = [...addressed, ...commands.triggers].find(([word]) => begins(word)) ?? [];
+  const triggers = commands.triggers();
+  const addressed = account === undefined ? [] : triggers.map(([word, name]) => [`${word}@${account}`, name] as const);
+  const [word, name] = [...addressed, ...triggers].find(([word]) => begins(word)) ?? [];
   if (!word || !name) return undefined;
   const argument = text.slice(word.length).trim();
   if (name === "status" && argument !== "") return undefined;
