@@ -70,7 +70,11 @@ function leaveOut(items: readonly Placed[]): void {
 
 /** Whether a later entry may show this one to be part of a silent turn. */
 export function mayYetBeLeftOut(entry: Entry): boolean {
-  if (isAnswer(entry)) return !isFinal(entry) && isOnlyText(entry);
+  return isAnswer(entry) ? !isFinal(entry) && isOnlyText(entry) : startsHousekeeping(entry);
+}
+
+/** Without such an entry, nothing is left out. */
+export function startsHousekeeping(entry: Entry): boolean {
   return isRuntimeContext(entry) || silenceAfter(entry)?.background === true;
 }
 

@@ -58,7 +58,6 @@ export interface PinsInForce {
 export const NO_PINS: PinsInForce = { carried: [], set: new Map(), edits: [] };
 
 export function pinsInForce(carried: readonly Pin[], branch: readonly Entry[]): PinsInForce {
-  if (carried.length === 0 && !branch.some(pinChangeOf)) return NO_PINS;
   const current = new Map<string, { pin: Pin; entry?: Entry }>(carried.map((pin) => [identityOf(pin), { pin }]));
   const edits: number[] = [];
   branch.forEach((entry, index) => {

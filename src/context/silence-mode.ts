@@ -17,9 +17,9 @@ export function silenceFor(message: Message): SilenceOptions {
 /** The same for an entry, if the next answer is to it. That is not so for what is overheard or comes from outside a turn. */
 export function silenceAfter(entry: Entry): SilenceOptions | undefined {
   if (isReminder(entry)) return FOR_USER;
+  if (entry.type !== "message" || entry.message.role !== "user") return undefined;
   const { interjected, received, noReply } = entry.threadkeep ?? {};
-  const asks = entry.type === "message" && entry.message.role === "user" && !interjected && !(received && noReply);
-  if (!asks) return undefined;
+  if (interjected || (received && noReply)) return undefined;
   return !entry.threadkeep && isOpenClawPoll(entry) ? FOR_HEARTBEAT : silenceFor(entry.message);
 }
 

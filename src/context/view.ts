@@ -1,7 +1,6 @@
 import type { Observation } from "../budget/calibration.js";
 import { isMedia, type Sizer } from "../budget/sizer.js";
 import { isObject } from "../shared/json.js";
-import { keeping } from "../shared/lists.js";
 import { memoByIdentity } from "../shared/memo.js";
 import { type CompactionEntry, type Entry, isBoundary, type OtherEntry } from "../transcript/entry.js";
 import { isHostData } from "../transcript/host-entry.js";
@@ -14,7 +13,7 @@ import { hasStrayResult, type Pair, pairCalls } from "../transcript/pairs.js";
 import { isRecallEntry } from "../transcript/recall-entry.js";
 import { type Carried, carriedBy, NOTHING_CARRIED } from "./carried.js";
 import { applyChange, editOf } from "./edit.js";
-import { answersToMore, eventBefore, markHousekeeping, sawAll } from "./housekeeping.js";
+import { answersToMore, eventBefore, markHousekeeping, sawAll, startsHousekeeping } from "./housekeeping.js";
 import type { ValidHistory } from "./hygiene/make-valid.js";
 import type { LeaveOut } from "./leave-out.js";
 import { NO_PINS, type Pin, type PinsInForce, pinChangeOf, pinsInForce, withPins } from "./pins.js";
@@ -105,6 +104,8 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
   let boundary: Entry | undefined;
   let thinkingDroppedAt = -1;
   let firstRecall = -1;
+  // Going over a long branch again is slow, so this pass notes which of the later ones can find anything.
+  const has = { pins: false, piEdits: false, housekeeping: false, media: false };
   // Most branches have no edit, and so need no index.
   let byId: Map<unknown, Item> | undefined;
   const itemOf = (id: unknown): Item | undefined => {
@@ -114,12 +115,15 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
 
   branch.forEach((entry, index) => {
     const stored = known[index] ?? shownMessageOf(entry);
+    has.pins ||= entry.type !== "message" && pinChangeOf(entry) !== undefined;
     if (stored) {
       const item = { entry, index, follows: lastSeenBy(branch, index), stored, message: stored, unanswered: 0 };
       // What arrived while the model was answering comes after the answer, as the model experienced it.
       if (item.follows === index - 1) items.push(item);
       else items.splice(items.findLastIndex((earlier) => earlier.index <= item.follows) + 1, 0, item);
       byId?.set(entry.id, item);
+      has.housekeeping ||= startsHousekeeping(entry);
+      has.media ||= hasMedia(item);
       return;
     }
     if (firstRecall < 0 && isRecallEntry(entry)) firstRecall = index;
@@ -139,18 +143,22 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     const retraction = retractionOf(entry);
     for (const id of retraction?.ids ?? []) retract(itemOf(id));
     if (edit?.dropThinking) thinkingDroppedAt = index;
-    if (entry.type === "context_edit") applyPiEdit(entry, itemOf(entry.targetId));
+    if (entry.type === "context_edit") {
+      applyPiEdit(entry, itemOf(entry.targetId));
+      has.piEdits = true;
+    }
     if (isBoundary(entry)) boundary = entry;
     if (edit || retraction || entry.type === "context_edit" || isBoundary(entry)) edits.push(index);
   });
 
   const compaction = boundary?.type === "compaction" ? boundary : undefined;
   const carried = compaction ? carriedBy(compaction) : NOTHING_CARRIED;
-  const pins = pinsInForce(carried.pins, branch);
-  const isInForce = (entry: Entry): boolean => pins === NO_PINS || !pinChangeOf(entry) || pins.set.has(entry);
-  const all = keeping(items, ({ entry, message }) => message !== OMITTED && isInForce(entry));
-  const hasRuntimeContext = markHousekeeping(all);
-  const shown = keeping(all, ({ isLeftOut }) => !isLeftOut);
+  const pins = has.pins || carried.pins.length > 0 ? pinsInForce(carried.pins, branch) : NO_PINS;
+  const isInForce = ({ entry, message }: Item): boolean =>
+    message !== OMITTED && (!pinChangeOf(entry) || pins.set.has(entry));
+  const all = has.pins || has.piEdits ? items.filter(isInForce) : items;
+  const hasRuntimeContext = has.housekeeping && markHousekeeping(all);
+  const shown = has.housekeeping ? all.filter(({ isLeftOut }) => !isLeftOut) : all;
   if (thinkingDroppedAt >= 0)
     for (const item of shown) if (item.follows < thinkingDroppedAt) item.message = withoutThinking(item.message);
   const pairs = pairCalls(shown.map((item) => item.message));
@@ -171,7 +179,7 @@ function viewOf(branch: readonly Entry[], known: ReadonlyArray<ModelMessage | un
     hasRuntimeContext: hasRuntimeContext || recalled.some(lastsOneTurn),
     pairs,
     edits: edits.sort((a, b) => a - b),
-    withMedia: shown.filter(hasMedia),
+    withMedia: has.media || has.piEdits ? shown.filter(hasMedia) : [],
     editedFor: [...editedFor],
     model: model !== undefined && editedFor.has(model) ? model : undefined,
     memo: {},

@@ -108,3 +108,24 @@ test("makeValid takes an answer whose content is a string, as a file may hold it
   const messages = [user, { role: "assistant", content: "Hello" }];
   expect(makeValid(messages)).toEqual(messages);
 });
+
+const HALF = "\ud83d";
+const called = (call, rest = {}) => [
+  user,
+  toolCallAnswer({ ...toolCall("read", {}, "a"), ...call }),
+  { ...result("a"), ...rest },
+];
+
+test.each([
+  ["a plain message", [{ role: "user", content: HALF }]],
+  ["a later block", [{ role: "user", content: [image(4), { type: "text", text: HALF }] }]],
+  ["a provider's own block", [{ role: "user", content: [{ type: "document", source: { data: HALF } }] }]],
+  ["an argument", called({ arguments: { model: [{ role: HALF }] } })],
+  ["the name of an argument", called({ arguments: { [HALF]: 1 } })],
+  ["a result's text", called({}, { content: [{ type: "text", text: HALF }] })],
+  ["a field that a host added", called({}, { providerOptions: { note: HALF } })],
+])("half a character in %s is repaired", (_, messages) => {
+  const sent = JSON.stringify(makeValid(messages));
+  expect(sent).toContain("\ufffd");
+  expect(sent).not.toContain("\\ud83d");
+});

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { type FileSystem, fileStorage, nodeFileSystem } from "threadkeep";
 import { toolCall } from "threadkeep/testing";
 import { describe, expect, it } from "vitest";
+import { image } from "../support/harness.js";
 import { tempDir } from "../support/temp-dir.js";
 import { coded, manager, say, user } from "../turns/support.js";
 import { compaction, entry, filesIn, folder, header, jsonl, recordsIn, said, shown } from "./support.js";
@@ -93,6 +94,19 @@ describe("versions", () => {
     ]);
     expect(await shown(open())).toEqual(["summary C", "edited"]);
     expect((await open().context()).system).toBe("base\n\nmore\n\n2");
+  });
+
+  it("leaves out a message that pi's user took out, and sizes a picture that one put in", async () => {
+    const edited = (replacement: unknown) =>
+      folder([
+        header(3),
+        said("a", null),
+        said("b", "a"),
+        entry("context_edit", "x", "b", { targetId: "a", replacement }),
+      ]).open();
+    expect(await shown(edited(null))).toEqual(["b"]);
+    const { tokens } = await edited({ content: [image(4000)] }).context();
+    expect(tokens).toBeGreaterThan(1000);
   });
 });
 

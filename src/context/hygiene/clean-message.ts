@@ -1,4 +1,3 @@
-import { keeping } from "../../shared/lists.js";
 import { memoChanges } from "../../shared/memo.js";
 import { type Block, blocksOf, isText, isToolCall, type ModelMessage } from "../../transcript/message.js";
 import { isCompleteCall } from "../../transcript/pairs.js";
@@ -14,7 +13,8 @@ export const cleanMessage: (message: ModelMessage) => ModelMessage = memoChanges
   (original: ModelMessage): ModelMessage => {
     const message = wellFormedMessage(original);
     const blocks = blocksOf(message);
-    const content = keeping(blocks, (block) => isSent(block, message));
+    const isKept = (block: Block): boolean => isSent(block, message);
+    const content = blocks.every(isKept) ? blocks : blocks.filter(isKept);
     if (message.role === "toolResult" && content.length === 0) return { ...message, content: [NO_OUTPUT] };
     return content === blocks ? message : { ...message, content };
   },
