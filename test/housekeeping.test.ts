@@ -27,6 +27,19 @@ test("HEARTBEAT_OK is silent in a heartbeat alone: in results, duplicates and me
     ]);
 });
 
+test("talk that is overheard during a heartbeat does not make its HEARTBEAT_OK an answer", async () => {
+  const { sessions, session } = scene();
+  const work = async (turn) => {
+    await turn.append(toolRound("Fine."));
+    await sessions.receive("chat", "Nice weather.", { answer: false });
+    await turn.step(scriptedLlm(["HEARTBEAT_OK"]));
+  };
+  expect(await sessions.turn("chat", "Poll.", work, { source: "heartbeat" })).toMatchObject({ kind: "silent" });
+  const seen = JSON.stringify(await session.messages());
+  expect(seen).toContain("Nice weather.");
+  expect(seen).not.toContain("HEARTBEAT_OK");
+});
+
 test("HEARTBEAT_OK is not sent after its turn has failed", async () => {
   const { sessions } = scene();
   const sent: unknown[] = [];
